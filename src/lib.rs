@@ -1,0 +1,5 @@
+//! Undo for AI coding agents. `docs/architecture.md` maps these modules.
+
+pub mod agents;
+pub mod model;
+pub mod text;

@@ -1,0 +1,97 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeId, StateId, Time, TurnId};
+
+/// What a person would call one thing: one row in every list. It owns the edits labelled with its id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub id: ChangeId,
+    pub cause: Cause,
+    /// The states that hold its edits, oldest first. Never empty.
+    pub states: Vec<StateId>,
+    /// When its last edit was made.
+    pub time: Time,
+    /// What the user called it at a checkpoint.
+    pub message: Option<String>,
+    /// Every undo that was aimed at it, including those that have been undone in turn.
+    pub undos: Vec<ChangeId>,
+}
+
+impl Change {
+    pub fn first_state(&self) -> StateId {
+        self.states.first().copied().unwrap_or_default()
+    }
+
+    /// The state that the change stands for where a state is wanted.
+    pub fn last_state(&self) -> StateId {
+        self.states.last().copied().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Cause {
+    /// The first snapshot.
+    Init {
+        files: u64,
+    },
+    /// A burst of edits that no agent accounts for.
+    Hand,
+    Turn(TurnId),
+    /// These turns fit equally well, or their edits could not be told from others'.
+    Candidates(Vec<TurnId>),
+    /// HEAD moved. `action` is git's own account of it, such as `pull: Fast-forward`.
+    Git {
+        action: String,
+        turn: Option<TurnId>,
+    },
+    /// Written by whydid itself. Never relabelled.
+    Operation(Operation),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operation {
+    /// Took out all of the `whole` changes, and some files or hunks of the `partly` ones.
+    Undo {
+        whole: Vec<ChangeId>,
+        partly: Vec<ChangeId>,
+    },
+    Restore {
+        to: StateId,
+        some_files: bool,
+    },
+    Fork {
+        from: StateId,
+        name: String,
+    },
+}
+
+impl Cause {
+    /// The `kind` that scripts see.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Init { .. } => "init",
+            Self::Hand | Self::Turn(_) | Self::Candidates(_) => "edit",
+            Self::Git { .. } => "git",
+            Self::Operation(operation) => operation.kind(),
+        }
+    }
+
+    /// The one turn that made the change or ran the command behind it.
+    pub fn turn(&self) -> Option<TurnId> {
+        match self {
+            Self::Turn(turn) => Some(*turn),
+            Self::Git { turn, .. } => *turn,
+            _ => None,
+        }
+    }
+}
+
+impl Operation {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Undo { .. } => "undo",
+            Self::Restore { .. } => "restore",
+            Self::Fork { .. } => "fork",
+        }
+    }
+}

@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// `.whydid/config.json`. A cloned project may bring its own, so nothing here may choose a URL,
+/// receive a key, run a command unasked or name a path outside the project.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Larger files are named as unprotected instead of being recorded.
+    pub max_file_mib: u64,
+    /// The pause that ends a burst of hand edits.
+    pub quiet_ms: u64,
+    /// Gitignore-style patterns to record although they are ignored.
+    pub include: Vec<String>,
+    /// Gitignore-style patterns never to record, even if git tracks them.
+    pub exclude: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { max_file_mib: 64, quiet_ms: 3000, include: Vec::new(), exclude: Vec::new() }
+    }
+}
+
+impl Config {
+    pub fn max_file_bytes(&self) -> u64 {
+        self.max_file_mib.saturating_mul(1 << 20)
+    }
+
+    pub fn quiet_period(&self) -> Duration {
+        Duration::from_millis(self.quiet_ms)
+    }
+}

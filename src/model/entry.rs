@@ -1,0 +1,69 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The first 160 bits of a content's BLAKE3 hash.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ContentHash(pub [u8; 20]);
+
+impl ContentHash {
+    pub fn of(bytes: &[u8]) -> Self {
+        blake3::hash(bytes).into()
+    }
+}
+
+impl From<blake3::Hash> for ContentHash {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(std::array::from_fn(|index| hash.as_bytes()[index]))
+    }
+}
+
+impl fmt::Display for ContentHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+impl fmt::Debug for ContentHash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_string()[..8])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FileKind {
+    /// A regular file with these permission bits.
+    File { mode: u16 },
+    /// Its content is its target's text.
+    Symlink,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Entry {
+    pub hash: ContentHash,
+    pub kind: FileKind,
+}
+
+/// What is known of one path at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Slot {
+    Absent,
+    /// Ignored, too large or unreadable: something may be there, and the store does not hold it.
+    Unobserved,
+    Present(Entry),
+}
+
+impl Slot {
+    pub fn entry(self) -> Option<Entry> {
+        match self {
+            Self::Present(entry) => Some(entry),
+            Self::Absent | Self::Unobserved => None,
+        }
+    }
+}
+
+impl From<Option<Entry>> for Slot {
+    fn from(entry: Option<Entry>) -> Self {
+        entry.map_or(Self::Absent, Self::Present)
+    }
+}

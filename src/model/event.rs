@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+/// One thing that an agent did, in the form that every integration produces.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// `claude`, `codex`, `cursor`, or whatever a generic hook calls itself.
+    pub agent: String,
+    pub session: String,
+    /// The agent's own id for the turn. Without one, the event belongs to the session's latest turn.
+    pub turn: Option<String>,
+    /// Set when a subagent did it. Its tools may outlast the turn that started it.
+    pub subagent: Option<String>,
+    pub time: Time,
+    pub source: Source,
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    /// The agent's own hook. The agent waited for it, so its time is an exact boundary.
+    Hook,
+    /// `whydid hook generic`: as exact, from a tool of which nothing else is known.
+    Generic,
+    /// A transcript, read after the fact.
+    Transcript,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum EventKind {
+    /// `record` identifies the prompt across the copies that forking a session makes.
+    Prompt {
+        text: String,
+        record: Option<String>,
+    },
+    ToolStarted(Tool),
+    /// May come with no start, from an agent that only reports afterwards.
+    ToolEnded(Tool),
+    /// The turn is over. An agent may report that and the text separately.
+    Reply {
+        text: Option<String>,
+    },
+    /// The turn was cut short by the user or by a failure.
+    Interrupted,
+    /// A sign of life that says nothing about a turn.
+    Heard,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub id: Option<String>,
+    pub reach: Reach<PathBuf>,
+}
+
+/// What a tool can have written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reach<Path> {
+    /// An edit tool: just these files. None for a tool that only reads, or that failed to write.
+    Files(Vec<Path>),
+    /// A shell or an unknown tool.
+    Anything,
+}

@@ -1,0 +1,108 @@
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, ProjectPath, Slot};
+
+/// One folder as last scanned. Together these rows are both the present tree and the stat cache.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    /// While it matches the disk, the folder's list of names has not changed.
+    pub stamp: Option<Stamp>,
+    /// A digest of the ignore rules under which the names were sorted into seen and hidden.
+    pub rules: u64,
+    /// The folder's `.gitignore` as last read. It stays in force if the file vanishes.
+    pub ignore_file: Option<IgnoreFile>,
+    /// Whether it holds a `.git`.
+    pub is_repository: bool,
+    /// Sorted by name.
+    pub items: Vec<Item>,
+}
+
+impl Folder {
+    pub fn position(&self, name: &[u8]) -> Result<usize, usize> {
+        self.items.binary_search_by(|item| item.name.as_slice().cmp(name))
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<&Seen> {
+        Some(&self.items[self.position(name).ok()?].seen)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IgnoreFile {
+    pub text: BString,
+    pub stamp: Option<Stamp>,
+    /// It has vanished or cannot be read.
+    pub lost: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub name: BString,
+    pub seen: Seen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Seen {
+    /// With no stamp, the file was too fresh to trust and must be read again.
+    File {
+        entry: Entry,
+        stamp: Option<Stamp>,
+    },
+    /// An `ignored` folder is entered only for what git tracks or the config includes.
+    Folder {
+        ignored: bool,
+    },
+    Ignored {
+        is_folder: bool,
+    },
+    /// A linked git worktree or another whydid project.
+    OtherProject,
+    Unprotected(Gap),
+}
+
+impl Seen {
+    /// What this says of a file at the same path.
+    pub fn slot(self) -> Slot {
+        match self {
+            Self::File { entry, .. } => Slot::Present(entry),
+            Self::Folder { .. } => Slot::Absent,
+            Self::Ignored { .. } | Self::OtherProject | Self::Unprotected(_) => Slot::Unobserved,
+        }
+    }
+}
+
+/// A digest of a file's size, times, mode and inode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(pub [u8; 8]);
+
+/// Why a path that is not ignored is not recorded either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Gap {
+    TooLarge,
+    Unreadable,
+    Special,
+    ReservedName,
+    IgnoreFileLost,
+}
+
+impl Gap {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too large: over the size limit (max_file_mib in the config)",
+            Self::Unreadable => "unreadable",
+            Self::Special => "special file: a pipe, socket or device",
+            Self::ReservedName => "its name is reserved on some filesystems",
+            Self::IgnoreFileLost => {
+                "missing or unreadable, so its last rules still hide files; \
+                 `whydid checkpoint --drop-lost-rules` records them"
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unprotected {
+    pub path: ProjectPath,
+    pub gap: Gap,
+}

@@ -1,0 +1,28 @@
+//! Plain types shared by every other module.
+//!
+//! Those that the store holds are encoded by position, so any edit to their fields or variants is a
+//! new store format (see `store::format`).
+
+mod change;
+mod config;
+mod entry;
+mod event;
+mod folder;
+mod id;
+mod path;
+mod state;
+mod time;
+mod turn;
+mod user;
+
+pub use change::*;
+pub use config::*;
+pub use entry::*;
+pub use event::*;
+pub use folder::*;
+pub use id::*;
+pub use path::*;
+pub use state::*;
+pub use time::*;
+pub use turn::*;
+pub use user::*;

@@ -1,0 +1,73 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeId, Entry, ProjectPath, Slot, StateId, Time};
+
+/// Every recorded file at one moment.
+pub type Tree = BTreeMap<ProjectPath, Entry>;
+
+/// A fact about the disk. Only the labels of its edits ever change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub id: StateId,
+    /// The state that this one grew from: the one before it in time, except after a restore or fork.
+    pub parent: Option<StateId>,
+    /// The line of work that it is on.
+    pub line: String,
+    pub time: Time,
+    /// Set when it was found by catching up: nobody had looked at the disk since then.
+    pub unwatched_since: Option<Time>,
+    pub git: Option<GitHead>,
+    /// What differs from the state before it in time, sorted by path. The first state has none: it
+    /// is held as a manifest.
+    pub edits: Vec<Edit>,
+}
+
+impl State {
+    pub fn edit_of(&self, path: &ProjectPath) -> Option<&Edit> {
+        let index = self.edits.binary_search_by(|edit| edit.path.cmp(path)).ok()?;
+        Some(&self.edits[index])
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GitHead {
+    /// `None` when HEAD is detached.
+    pub branch: Option<String>,
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub path: ProjectPath,
+    pub before: Slot,
+    pub after: Slot,
+    /// When the file was last written, by the filesystem's account.
+    pub time: Time,
+    /// `None` when the file only came into view or went out of it, which is nobody's doing.
+    pub label: Option<Label>,
+}
+
+impl Edit {
+    pub fn new(path: ProjectPath, before: Slot, after: Slot, time: Time) -> Self {
+        Self { path, before, after, time, label: None }
+    }
+
+    /// Whether both sides were seen, so that it is a real creation, deletion or modification.
+    pub fn is_observed(&self) -> bool {
+        self.before != Slot::Unobserved && self.after != Slot::Unobserved
+    }
+
+    pub fn change(&self) -> Option<ChangeId> {
+        self.label.map(|label| label.change)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label {
+    pub change: ChangeId,
+    /// Only timing ties the edit to its change: it may have been saved by someone else.
+    pub inferred: bool,
+}
