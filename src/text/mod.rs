@@ -1,1 +1,11 @@
 //! Pure functions on bytes: diff, undo merge, line origins, names defined and used.
+
+mod diff;
+mod likeness;
+mod lines;
+mod merge;
+
+pub use diff::*;
+pub use likeness::*;
+pub use lines::*;
+pub use merge::*;

@@ -1,0 +1,110 @@
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use crate::text::lines::{lacks_line_end, line_end};
+
+/// A file with a change taken out, as far as that could be done.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Merge {
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Piece {
+    Settled(Vec<u8>),
+    Blocked(Conflict),
+}
+
+/// Lines of the change that later work has touched too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conflict {
+    /// Where `current` lies in the present file, in lines counted from 0.
+    pub now: Range<usize>,
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+    pub current: Vec<u8>,
+    /// A likely replacement for `current`, which a person has to review.
+    pub proposal: Option<Vec<u8>>,
+}
+
+impl Merge {
+    pub(super) fn settle(&mut self, text: &[u8]) {
+        match self.pieces.last_mut() {
+            Some(Piece::Settled(settled)) => settled.extend(text),
+            _ => self.pieces.push(Piece::Settled(text.to_owned())),
+        }
+    }
+
+    pub(super) fn block(&mut self, conflict: Conflict) {
+        self.pieces.push(Piece::Blocked(conflict));
+    }
+
+    /// Empty if the undo is fully automatic.
+    pub fn conflicts(&self) -> Vec<&Conflict> {
+        let blocked = self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Settled(_) => None,
+            Piece::Blocked(conflict) => Some(conflict),
+        });
+        blocked.collect()
+    }
+
+    /// The file with every free hunk undone. Blocked ones stay as they are now.
+    pub fn render(&self, accept_proposals: bool) -> Vec<u8> {
+        bstr::concat(self.pieces.iter().map(|piece| match piece {
+            Piece::Settled(text) => text,
+            Piece::Blocked(Conflict { proposal: Some(text), .. }) if accept_proposals => text,
+            Piece::Blocked(conflict) => &conflict.current,
+        }))
+    }
+
+    /// The file with each conflict between markers, for an editor.
+    pub fn with_markers(&self) -> Vec<u8> {
+        let plain = self.render(false);
+        let (end, width) = (line_end(&plain), self.marker_width());
+        let mut marked = Vec::new();
+        for piece in &self.pieces {
+            let conflict = match piece {
+                Piece::Settled(text) => {
+                    marked.extend(text);
+                    continue;
+                }
+                Piece::Blocked(conflict) => conflict,
+            };
+            for (sign, label, text) in [
+                ("<", " now", &conflict.current[..]),
+                ("|", " as the change left it", &conflict.after),
+                ("=", "", &conflict.before),
+                (">", " before the change", b""),
+            ] {
+                if lacks_line_end(&marked) {
+                    marked.extend(end);
+                }
+                marked
+                    .extend([sign.repeat(width).as_bytes(), label.as_bytes(), end, text].concat());
+            }
+        }
+        marked
+    }
+
+    /// Whether an edited copy of `with_markers` still holds one of its markers.
+    pub fn has_markers(&self, edited: &[u8]) -> bool {
+        let width = self.marker_width();
+        edited.lines().any(|line| marker_run(line) == width)
+    }
+
+    /// Unlike anything that resembles a marker in the texts themselves.
+    fn marker_width(&self) -> usize {
+        let texts = self.pieces.iter().flat_map(|piece| match piece {
+            Piece::Settled(text) => vec![text],
+            Piece::Blocked(conflict) => vec![&conflict.before, &conflict.after, &conflict.current],
+        });
+        let runs: Vec<_> = texts.flat_map(|text| text.lines()).map(marker_run).collect();
+        (7..).find(|width| !runs.contains(width)).unwrap_or(7)
+    }
+}
+
+fn marker_run(line: &[u8]) -> usize {
+    let sign = line.first().filter(|sign| b"<|=>".contains(sign));
+    line.iter().take_while(|byte| Some(*byte) == sign).count()
+}
