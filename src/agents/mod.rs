@@ -1,1 +1,4 @@
-//! A file per agent: its formats turned into [`crate::model::Event`], and its hook set-up.
+//! Turns each agent's own formats into [`Event`](crate::model::Event)s.
+
+mod claude;
+pub mod transcript;
