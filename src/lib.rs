@@ -2,4 +2,6 @@
 
 pub mod agents;
 pub mod model;
+pub mod platform;
+pub mod store;
 pub mod text;

@@ -76,6 +76,23 @@ impl Cause {
         }
     }
 
+    /// Every turn that it names.
+    pub fn turns(&self) -> &[TurnId] {
+        match self {
+            Self::Turn(turn) | Self::Git { turn: Some(turn), .. } => std::slice::from_ref(turn),
+            Self::Candidates(turns) => turns,
+            _ => &[],
+        }
+    }
+
+    /// The changes that it undid, wholly or in part.
+    pub fn undone(&self) -> Vec<ChangeId> {
+        match self {
+            Self::Operation(Operation::Undo { whole, partly }) => [&whole[..], partly].concat(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The one turn that made the change or ran the command behind it.
     pub fn turn(&self) -> Option<TurnId> {
         match self {
@@ -87,6 +104,18 @@ impl Cause {
 }
 
 impl Operation {
+    /// What to call it if only some of its files were written.
+    pub fn in_part(&self) -> Self {
+        match self {
+            Self::Undo { whole, partly } => {
+                Self::Undo { whole: Vec::new(), partly: [&whole[..], partly].concat() }
+            }
+            Self::Restore { to, .. } | Self::Fork { from: to, .. } => {
+                Self::Restore { to: *to, some_files: true }
+            }
+        }
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Undo { .. } => "undo",

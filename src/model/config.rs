@@ -15,11 +15,19 @@ pub struct Config {
     pub include: Vec<String>,
     /// Gitignore-style patterns never to record, even if git tracks them.
     pub exclude: Vec<String>,
+    /// Scan on a timer, for a mount on which native watching misses changes.
+    pub poll: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { max_file_mib: 64, quiet_ms: 3000, include: Vec::new(), exclude: Vec::new() }
+        Self {
+            max_file_mib: 64,
+            quiet_ms: 3000,
+            include: Vec::new(),
+            exclude: Vec::new(),
+            poll: false,
+        }
     }
 }
 

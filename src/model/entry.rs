@@ -12,6 +12,12 @@ impl ContentHash {
     }
 }
 
+/// A short, stable stand-in for some byte strings.
+pub fn digest(parts: &[&[u8]]) -> u64 {
+    let hash = ContentHash::of(&parts.join(&0));
+    u64::from_be_bytes(std::array::from_fn(|index| hash.0[index]))
+}
+
 impl From<blake3::Hash> for ContentHash {
     fn from(hash: blake3::Hash) -> Self {
         Self(std::array::from_fn(|index| hash.as_bytes()[index]))

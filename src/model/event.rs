@@ -63,3 +63,10 @@ pub enum Reach<Path> {
     /// A shell or an unknown tool.
     Anything,
 }
+
+impl EventKind {
+    /// Whether a turn starts or ends here.
+    pub fn bounds_turn(&self) -> bool {
+        matches!(self, Self::Prompt { .. } | Self::Reply { .. } | Self::Interrupted)
+    }
+}

@@ -3,6 +3,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, ProjectPath, Slot};
 
+pub const IGNORE_FILE: &[u8] = b".gitignore";
+
 /// One folder as last scanned. Together these rows are both the present tree and the stat cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Folder {
@@ -13,7 +15,9 @@ pub struct Folder {
     /// The folder's `.gitignore` as last read. It stays in force if the file vanishes.
     pub ignore_file: Option<IgnoreFile>,
     /// Whether it holds a `.git`.
-    pub is_repository: bool,
+    pub has_git: bool,
+    /// The index of the repository that starts here, or that the whole project lies in.
+    pub git_index: Option<GitIndex>,
     /// Sorted by name.
     pub items: Vec<Item>,
 }
@@ -26,6 +30,16 @@ impl Folder {
     pub fn get(&self, name: &[u8]) -> Option<&Seen> {
         Some(&self.items[self.position(name).ok()?].seen)
     }
+
+    /// The names in it that are neither recorded nor ignored.
+    pub fn gaps(&self) -> impl Iterator<Item = (&[u8], Gap)> {
+        let lost = self.ignore_file.as_ref().filter(|file| file.lost);
+        let gaps = self.items.iter().filter_map(|item| match item.seen {
+            Seen::Unprotected(gap) => Some((item.name.as_slice(), gap)),
+            _ => None,
+        });
+        gaps.chain(lost.map(|_| (IGNORE_FILE, Gap::IgnoreFileLost)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,10 +50,19 @@ pub struct IgnoreFile {
     pub lost: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitIndex {
+    pub stamp: Stamp,
+    /// A digest of the paths in it.
+    pub paths: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub name: BString,
     pub seen: Seen,
+    /// False for what whydid itself just created: the ignore rules have yet to be applied to it.
+    pub judged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,18 +79,37 @@ pub enum Seen {
     Ignored {
         is_folder: bool,
     },
-    /// A linked git worktree or another whydid project.
-    OtherProject,
     Unprotected(Gap),
 }
 
 impl Seen {
+    /// `None` where that is not known.
+    pub fn is_folder(self) -> Option<bool> {
+        match self {
+            Self::File { .. } => Some(false),
+            Self::Folder { .. } => Some(true),
+            Self::Ignored { is_folder } => Some(is_folder),
+            Self::Unprotected(_) => None,
+        }
+    }
+
+    /// What this says of a file below it that has no row of its own.
+    pub fn slot_inside(self) -> Slot {
+        match self {
+            Self::Ignored { is_folder: true }
+            | Self::Unprotected(Gap::Unreadable | Gap::ReservedName | Gap::OtherProject) => {
+                Slot::Unobserved
+            }
+            _ => Slot::Absent,
+        }
+    }
+
     /// What this says of a file at the same path.
     pub fn slot(self) -> Slot {
         match self {
             Self::File { entry, .. } => Slot::Present(entry),
             Self::Folder { .. } => Slot::Absent,
-            Self::Ignored { .. } | Self::OtherProject | Self::Unprotected(_) => Slot::Unobserved,
+            Self::Ignored { .. } | Self::Unprotected(_) => Slot::Unobserved,
         }
     }
 }
@@ -84,6 +126,7 @@ pub enum Gap {
     Special,
     ReservedName,
     IgnoreFileLost,
+    OtherProject,
 }
 
 impl Gap {
@@ -93,6 +136,7 @@ impl Gap {
             Self::Unreadable => "unreadable",
             Self::Special => "special file: a pipe, socket or device",
             Self::ReservedName => "its name is reserved on some filesystems",
+            Self::OtherProject => "a linked git worktree or whydid project, with its own history",
             Self::IgnoreFileLost => {
                 "missing or unreadable, so its last rules still hide files; \
                  `whydid checkpoint --drop-lost-rules` records them"

@@ -4,6 +4,9 @@ use std::path::{Component, Path, PathBuf};
 use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
+/// The folder in a project's root that holds its history.
+pub const STORE_FOLDER: &str = ".whydid";
+
 /// A path below the project's root: the raw bytes of its names, joined by `/`. Empty for the root.
 ///
 /// One read from the store is untrusted: `worktree` checks each name before it touches the disk.

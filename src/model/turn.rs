@@ -23,7 +23,7 @@ pub struct Turn {
     /// If so, an edit made while none of its tools ran is not the agent's.
     pub reports_tools: bool,
     pub tools: Vec<ToolRun>,
-    /// The changes made by it or by the git commands it ran.
+    /// The changes that name it: its own, its git commands', and any that it is a candidate for.
     pub changes: Vec<ChangeId>,
 }
 

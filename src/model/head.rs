@@ -1,0 +1,39 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeId, StateId, Time, TurnId};
+
+/// Where the history stands now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The newest state, which is always the present one, and its time.
+    pub state: StateId,
+    pub time: Time,
+    /// The line of work that the present is on.
+    pub line: String,
+    /// When the first snapshot was taken.
+    pub started: Time,
+    /// How many files the present state has.
+    pub files: u64,
+    pub first_change: ChangeId,
+    pub next_change: ChangeId,
+    pub next_turn: TurnId,
+    /// Every edit made before this moment is known to be recorded. File times are too coarse to
+    /// place an edit made just after it, so later edits are dated no earlier.
+    pub boundary: Time,
+    /// The newest burst of hand edits, until a checkpoint, a prompt or an operation closes it.
+    pub burst: Option<ChangeId>,
+    /// The newest state when the user last made a checkpoint or an operation.
+    pub checkpointed: StateId,
+    pub edits_since_manifest: u64,
+    /// Counts the scans that found new folders, so that the watcher notices when another process did.
+    pub layout: u64,
+}
+
+/// One conversation with an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub agent: String,
+    pub id: String,
+    pub last_heard: Time,
+    pub reports_tools: bool,
+}

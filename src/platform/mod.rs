@@ -1,0 +1,13 @@
+//! Everything that differs between operating systems.
+
+mod dir;
+#[cfg_attr(unix, path = "dir_unix.rs")]
+#[cfg_attr(windows, path = "dir_windows.rs")]
+mod dir_os;
+mod files;
+mod process;
+
+pub use dir::{NodeKind, Stat};
+pub use dir_os::Dir;
+pub use files::*;
+pub use process::*;

@@ -1,0 +1,49 @@
+//! zstd, alone or against an earlier version.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, anyhow};
+use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
+
+const LEVEL: i32 = 3;
+
+thread_local! {
+    // A fresh context costs more than compressing a typical source file.
+    static COMPRESSOR: RefCell<CCtx<'static>> = RefCell::new(CCtx::create());
+}
+
+fn checked(result: zstd_safe::SafeResult) -> Result<usize> {
+    result.map_err(|code| anyhow!("zstd: {}", zstd_safe::get_error_name(code)))
+}
+
+pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
+    checked(COMPRESSOR.with_borrow_mut(|context| context.compress(&mut packed, bytes, LEVEL)))?;
+    Ok(packed)
+}
+
+pub(super) fn compress_against(base: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
+    let span = (base.len() + bytes.len()).max(1 << 10);
+    let mut context = CCtx::create();
+    for parameter in [
+        CParameter::CompressionLevel(LEVEL),
+        CParameter::WindowLog(span.next_power_of_two().ilog2()),
+        // The ordinary match finder forgets most of a large base.
+        CParameter::EnableLongDistanceMatching(span > 256 << 10),
+    ] {
+        checked(context.set_parameter(parameter))?;
+    }
+    checked(context.ref_prefix(base))?;
+    let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
+    checked(context.compress2(&mut packed, bytes))?;
+    Ok(packed)
+}
+
+/// `base` is empty for a content that was compressed alone.
+pub(super) fn decompress(base: &[u8], packed: &[u8], size: usize) -> Result<Vec<u8>> {
+    let mut context = DCtx::create();
+    checked(context.ref_prefix(base))?;
+    let mut bytes = Vec::with_capacity(size);
+    checked(context.decompress(&mut bytes, packed))?;
+    Ok(bytes)
+}

@@ -1,0 +1,195 @@
+//! Contents by hash: stored once, a new version as a delta on its predecessor.
+
+use std::io::{self, Read};
+use std::sync::PoisonError;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::appender::Appender;
+use super::pack::{self, Coding, Header, PIECE_BYTES, Record};
+use super::tables::{CONTENTS, PACK_TAIL};
+use super::{History, Writer, codec};
+use crate::model::ContentHash;
+
+/// Reading a content decodes its whole chain of deltas, so the chain is bounded in steps and bytes.
+const LONGEST_CHAIN: usize = 63;
+const CHAIN_BYTES: usize = 32 << 20;
+
+impl History {
+    /// The very bytes that were recorded, or an error that names the damage.
+    pub fn content(&self, hash: ContentHash) -> Result<Vec<u8>> {
+        let read = || {
+            let record = self.record(hash)?;
+            let bytes = match record.header.coding {
+                Coding::Pieces => {
+                    let mut bytes = Vec::new();
+                    for piece in pieces(&record) {
+                        bytes.extend(self.unpack(self.record(piece)?)?);
+                    }
+                    bytes
+                }
+                _ => self.unpack(record)?,
+            };
+            ensure!(ContentHash::of(&bytes) == hash, "its bytes do not match its hash");
+            Ok(bytes)
+        };
+        read().with_context(|| format!("stored content {hash:?} is damaged or missing"))
+    }
+
+    /// A content's length, without decoding it.
+    pub fn content_size(&self, hash: ContentHash) -> Result<u64> {
+        Ok(self.record(hash)?.header.size)
+    }
+
+    pub(super) fn record(&self, hash: ContentHash) -> Result<Record> {
+        self.packs.read(self.get(CONTENTS, &hash)?.context("it is not in the index")?)
+    }
+
+    fn unpack(&self, newest: Record) -> Result<Vec<u8>> {
+        let mut chain = vec![newest];
+        while let Some(Coding::Delta { base, .. }) = chain.last().map(|record| record.header.coding)
+        {
+            ensure!(chain.len() <= LONGEST_CHAIN, "its chain of deltas does not end");
+            chain.push(self.record(base)?);
+        }
+        chain.iter().rev().try_fold(Vec::new(), |base, Record { header, payload }| {
+            if header.coding == Coding::Pieces || header.size > PIECE_BYTES as u64 {
+                bail!("a piece of it is not a piece");
+            }
+            codec::decompress(&base, payload, header.size as usize)
+        })
+    }
+
+    /// A content's pieces, or itself if it is in one.
+    fn pieces_of(&self, hash: ContentHash) -> Vec<ContentHash> {
+        match self.record(hash) {
+            Ok(record) if record.header.coding == Coding::Pieces => pieces(&record).collect(),
+            _ => vec![hash],
+        }
+    }
+
+    /// `bytes` as a delta on `base`, unless the chain is full or the base is damaged.
+    fn delta(&self, base: ContentHash, bytes: &[u8]) -> Option<(Coding, Vec<u8>)> {
+        let record = self.record(base).ok()?;
+        let depth = match record.header.coding {
+            Coding::Whole => 1,
+            Coding::Delta { depth, .. } => depth.checked_add(1)?,
+            Coding::Pieces => return None,
+        };
+        if usize::from(depth) > LONGEST_CHAIN.min(CHAIN_BYTES / bytes.len().max(1)) {
+            return None;
+        }
+        let base_bytes = self.unpack(record).ok().filter(|bytes| ContentHash::of(bytes) == base)?;
+        Some((Coding::Delta { base, depth }, codec::compress_against(&base_bytes, bytes).ok()?))
+    }
+}
+
+pub(super) fn pieces(record: &Record) -> impl Iterator<Item = ContentHash> {
+    record.payload.as_chunks().0.iter().copied().map(ContentHash)
+}
+
+impl Writer<'_> {
+    /// Stores `bytes` as the next version of `previous`. They can be read after the next commit.
+    pub fn keep(&self, mut bytes: &[u8], previous: Option<ContentHash>) -> Result<ContentHash> {
+        let size = bytes.len() as u64;
+        Ok(self.keep_stream(&mut bytes, size, previous)??)
+    }
+
+    /// Stores all that `source` gives, which is expected to be `size` bytes. The inner error is the
+    /// source's own.
+    pub fn keep_stream(
+        &self,
+        source: &mut dyn Read,
+        size: u64,
+        previous: Option<ContentHash>,
+    ) -> Result<io::Result<ContentHash>> {
+        let mut piece = Vec::with_capacity(size.min(PIECE_BYTES as u64) as usize + 1);
+        let (mut hashes, mut whole, mut bases) = (Vec::new(), blake3::Hasher::new(), None);
+        loop {
+            piece.clear();
+            if let Err(error) = source.take(PIECE_BYTES as u64).read_to_end(&mut piece) {
+                return Ok(Err(error));
+            }
+            let is_last = piece.len() < PIECE_BYTES;
+            if is_last && hashes.is_empty() {
+                return self.keep_piece(&piece, previous).map(Ok);
+            }
+            if !piece.is_empty() {
+                let bases =
+                    bases.get_or_insert_with(|| previous.map_or(Vec::new(), |p| self.pieces_of(p)));
+                hashes.push(self.keep_piece(&piece, bases.get(hashes.len()).copied())?);
+                whole.update(&piece);
+            }
+            if is_last {
+                break;
+            }
+        }
+        let header =
+            Header { hash: whole.finalize().into(), size: whole.count(), coding: Coding::Pieces };
+        if hashes.len() > 1 && self.record(header.hash).is_err() {
+            self.append(&header, &hashes.iter().flat_map(|hash| hash.0).collect::<Vec<_>>())?;
+        }
+        Ok(Ok(header.hash))
+    }
+
+    fn keep_piece(&self, bytes: &[u8], base: Option<ContentHash>) -> Result<ContentHash> {
+        let hash = ContentHash::of(bytes);
+        let known = self.get(CONTENTS, &hash)?.is_some();
+        // A stored copy counts only if it is intact. Otherwise these bytes heal it.
+        let is_stored = match known {
+            true => self.is_intact(hash),
+            false => self.with_appender(|appender| Ok(appender.added.contains_key(&hash)))?,
+        };
+        if is_stored {
+            return Ok(hash);
+        }
+        // Later versions may be deltas on a damaged content, so its new copy must not depend on them.
+        let delta = base.filter(|_| !known).and_then(|base| self.delta(base, bytes));
+        let (coding, payload) = match delta {
+            Some(delta) if delta.1.len() <= bytes.len() / 8 => delta,
+            delta => {
+                let whole = codec::compress(bytes)?;
+                let pays = |(_, delta): &(Coding, Vec<u8>)| delta.len() + 24 < whole.len() * 3 / 4;
+                delta.filter(pays).unwrap_or((Coding::Whole, whole))
+            }
+        };
+        self.append(&Header { hash, size: bytes.len() as u64, coding }, &payload)?;
+        Ok(hash)
+    }
+
+    /// Whether every record that a content needs passes its check.
+    pub fn is_intact(&self, hash: ContentHash) -> bool {
+        let chain_is_intact = |mut hash| {
+            for _ in 0..=LONGEST_CHAIN {
+                match self.record(hash).map(|record| record.header) {
+                    Ok(header) if header.hash != hash => break,
+                    Ok(Header { coding: Coding::Whole, .. }) => return true,
+                    Ok(Header { coding: Coding::Delta { base, .. }, .. }) => hash = base,
+                    _ => break,
+                }
+            }
+            false
+        };
+        chain_is_intact(hash) || self.pieces_of(hash).into_iter().all(chain_is_intact)
+    }
+
+    fn append(&self, header: &Header, payload: &[u8]) -> Result<()> {
+        let record = pack::encode(header, payload)?;
+        self.with_appender(|appender| Ok(appender.append(header.hash, &record)?))
+    }
+
+    fn with_appender<T>(&self, action: impl FnOnce(&mut Appender) -> Result<T>) -> Result<T> {
+        let dir = self.store.dir();
+        let mut slot = self.appender.lock().unwrap_or_else(PoisonError::into_inner);
+        let cannot = || format!("cannot write the history in {}", dir.display());
+        // Put back only on success: after a failed write its offsets would be wrong.
+        let mut appender = match slot.take() {
+            Some(appender) => appender,
+            None => Appender::open(dir, self.cell(PACK_TAIL)?.unwrap_or_default())
+                .with_context(cannot)?,
+        };
+        let result = action(&mut appender).with_context(cannot)?;
+        *slot = Some(appender);
+        Ok(result)
+    }
+}

@@ -1,0 +1,70 @@
+//! Whether a folder holds a store that this whydid may open. `docs/architecture.md` describes the
+//! format.
+//!
+//! The version stands in a file of its own, so that a store from a newer whydid is refused before anything
+//! else in it is opened.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Store;
+use crate::platform;
+
+const VERSION: u32 = 1;
+const FILE: &str = "format";
+
+pub(super) fn write(dir: &Path) -> Result<()> {
+    let mut file =
+        platform::private_file().write(true).create(true).truncate(true).open(dir.join(FILE))?;
+    writeln!(file, "{VERSION}")?;
+    Ok(file.sync_all()?)
+}
+
+pub(super) fn check(dir: &Path) -> Result<()> {
+    let file = dir.join(FILE);
+    let read = || -> Result<u32> { Ok(fs::read_to_string(&file)?.trim().parse()?) };
+    let version = read().with_context(|| format!("cannot read {}", file.display()))?;
+    ensure!(
+        version == VERSION,
+        "the history in {} has format {version}, and this whydid reads format {VERSION}\n\
+         hint: upgrade whydid; the history is untouched",
+        dir.display()
+    );
+    Ok(())
+}
+
+/// Refuses a folder that holds a history which this whydid did not write.
+pub fn refuse_foreign(dir: &Path) -> Result<()> {
+    if dir.join(FILE).exists() {
+        return check(dir);
+    }
+    if dir.join("objects").is_dir() && !Store::exists(dir) {
+        bail!(
+            "{} holds a history of the Node.js whydid, which this one cannot read\n\
+             hint: `whydid reset` moves it out of the project, intact, and starts afresh",
+            dir.display()
+        );
+    }
+    Ok(())
+}
+
+/// A cloned project can bring a `.whydid` whose links would lead our writes out of it.
+pub(super) fn refuse_symlinks(dir: &Path) -> Result<()> {
+    let refuse = |path: &Path, kind: fs::FileType| {
+        ensure!(
+            !kind.is_symlink(),
+            "{} is a symlink, and whydid keeps its history only in real files\nhint: remove the link",
+            path.display()
+        );
+        Ok(())
+    };
+    refuse(dir, fs::symlink_metadata(dir)?.file_type())?;
+    for entry in fs::read_dir(dir).with_context(|| format!("cannot open {}", dir.display()))? {
+        let entry = entry?;
+        refuse(&entry.path(), entry.file_type()?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! Pack files: contents laid end to end. Each record names and checks itself, so the index can be
+//! rebuilt from the packs alone.
+//!
+//! ```text
+//! "wd"  check: 4 bytes  body length: u32 LE  body: postcard Header, then the payload
+//! ```
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::model::ContentHash;
+use crate::platform;
+
+/// Larger contents are stored in pieces of this size, which bounds the memory that any takes.
+pub(super) const PIECE_BYTES: usize = 4 << 20;
+/// No record is longer, even of a piece that compression made larger.
+const LONGEST_RECORD: usize = 2 * PIECE_BYTES;
+const MAGIC: &[u8; 2] = b"wd";
+const FRAME_BYTES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Header {
+    pub hash: ContentHash,
+    /// The content's own length.
+    pub size: u64,
+    pub coding: Coding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Coding {
+    /// A zstd frame.
+    Whole,
+    /// A zstd frame with `base` as its prefix, `depth` steps from a whole content.
+    Delta { base: ContentHash, depth: u8 },
+    /// The hashes of its pieces.
+    Pieces,
+}
+
+/// Where a record lies.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub pack: u32,
+    pub offset: u64,
+    pub length: u32,
+}
+
+/// The end of the last record that the index knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tail {
+    pub pack: u32,
+    pub length: u64,
+}
+
+pub(super) fn folder(dir: &Path) -> PathBuf {
+    dir.join("packs")
+}
+
+pub(super) fn path(dir: &Path, pack: u32) -> PathBuf {
+    folder(dir).join(format!("{pack:06}.pack"))
+}
+
+fn check(body: &[u8]) -> [u8; 4] {
+    let hash = blake3::hash(body);
+    std::array::from_fn(|index| hash.as_bytes()[index])
+}
+
+pub(super) fn encode(header: &Header, payload: &[u8]) -> Result<Vec<u8>> {
+    let mut record = Vec::with_capacity(payload.len() + 64);
+    record.resize(FRAME_BYTES, 0);
+    let mut record = postcard::to_extend(header, record)?;
+    record.extend(payload);
+    let (frame, body) = record.split_at_mut(FRAME_BYTES);
+    let length = u32::try_from(body.len())?.to_le_bytes();
+    frame.copy_from_slice(&[&MAGIC[..], &check(body), &length].concat());
+    Ok(record)
+}
+
+pub(super) struct Record {
+    pub header: Header,
+    pub payload: Vec<u8>,
+}
+
+/// The intact record at the start of `bytes`, and its length.
+pub(super) fn decode(bytes: &[u8]) -> Option<(Record, usize)> {
+    let (expected, rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<4>()?;
+    let (length, rest) = rest.split_first_chunk::<4>()?;
+    let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
+    let (header, payload) =
+        postcard::take_from_bytes(body).ok().filter(|_| check(body) == *expected)?;
+    Some((Record { header, payload: payload.to_vec() }, FRAME_BYTES + body.len()))
+}
+
+/// The packs, opened for reading as they are needed.
+pub(super) struct Packs {
+    dir: PathBuf,
+    open: Mutex<HashMap<u32, Arc<File>>>,
+}
+
+impl Packs {
+    pub fn new(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), open: Mutex::default() }
+    }
+
+    pub fn read(&self, place: Place) -> Result<Record> {
+        let read = || {
+            let mut bytes = vec![0; (place.length as usize).min(LONGEST_RECORD)];
+            platform::read_exact_at(&*self.file(place.pack)?, &mut bytes, place.offset)?;
+            decode(&bytes).map(|(record, _)| record).context("the record fails its check")
+        };
+        read().with_context(|| {
+            format!("{} at byte {}", path(&self.dir, place.pack).display(), place.offset)
+        })
+    }
+
+    fn file(&self, pack: u32) -> Result<Arc<File>> {
+        const MOST_OPEN: usize = 64;
+        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = open.get(&pack) {
+            return Ok(file.clone());
+        }
+        if open.len() >= MOST_OPEN {
+            open.clear();
+        }
+        let file = platform::private_file().read(true).open(path(&self.dir, pack))?;
+        Ok(open.entry(pack).or_insert(Arc::new(file)).clone())
+    }
+}

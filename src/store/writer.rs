@@ -1,0 +1,103 @@
+//! Writing the tables.
+
+use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::appender::Appender;
+use super::history::definition;
+use super::lock::Lock;
+use super::tables::{CONTENTS, PACK_TAIL, REVISION};
+use super::{Cell, History, Key, Store, Table};
+use crate::model::Time;
+
+/// Holds the lock, so what it reads stays true. Rows gather in memory until [`Self::commit`]; those
+/// of a writer that is dropped first are forgotten.
+pub struct Writer<'s> {
+    history: History,
+    pub(super) store: &'s Store,
+    /// Opened when the first content arrives.
+    pub(super) appender: Mutex<Option<Appender>>,
+    lock: Lock,
+}
+
+impl<'s> Writer<'s> {
+    pub(super) fn new(store: &'s Store, lock: Lock) -> Result<Self> {
+        Ok(Self { history: store.read()?, store, appender: Mutex::new(None), lock })
+    }
+
+    /// What the filesystem's own clock read when the lock was taken.
+    pub fn clock(&self) -> Time {
+        self.lock.clock
+    }
+
+    pub fn put<K: Key, V: Serialize>(
+        &mut self,
+        table: Table<K, V>,
+        key: &K,
+        value: &V,
+    ) -> Result<()> {
+        let value = postcard::to_stdvec(value)?;
+        self.history.pending.entry(table.name).or_default().insert(key.to_bytes(), Some(value));
+        Ok(())
+    }
+
+    pub fn remove<K: Key, V>(&mut self, table: Table<K, V>, key: &K) {
+        self.history.pending.entry(table.name).or_default().insert(key.to_bytes(), None);
+    }
+
+    pub fn set<V: Serialize>(&mut self, cell: Cell<V>, value: &V) -> Result<()> {
+        self.put(cell.table, &cell.name.to_owned(), value)
+    }
+
+    pub fn clear<V>(&mut self, cell: Cell<V>) {
+        self.remove(cell.table, &cell.name.to_owned());
+    }
+
+    /// Makes the new contents durable and then the rows that name them, and keeps the lock. Costs
+    /// nothing if there is nothing to write.
+    pub fn commit(&mut self) -> Result<()> {
+        let dir = self.store.dir();
+        self.try_commit().with_context(|| format!("cannot write the history in {}", dir.display()))
+    }
+
+    fn try_commit(&mut self) -> Result<()> {
+        let appender = self.appender.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(appender) = appender {
+            let (tail, added) = appender.finish()?;
+            added.iter().try_for_each(|(hash, place)| self.put(CONTENTS, hash, place))?;
+            self.set(PACK_TAIL, &tail)?;
+        }
+        if self.history.pending.is_empty() {
+            return Ok(());
+        }
+        self.set(REVISION, &self.cell(REVISION)?.unwrap_or(0).wrapping_add(1))?;
+        let pending = std::mem::take(&mut self.history.pending);
+        self.history.release();
+        self.store.with_database(|database| {
+            let transaction = database.begin_write()?;
+            for (name, rows) in pending {
+                let mut table = transaction.open_table(definition(name))?;
+                for (key, value) in rows {
+                    match value {
+                        Some(value) => table.insert(key.as_slice(), value.as_slice())?,
+                        None => table.remove(key.as_slice())?,
+                    };
+                }
+            }
+            Ok(transaction.commit()?)
+        })?;
+        self.history = self.store.read()?;
+        Ok(())
+    }
+}
+
+impl Deref for Writer<'_> {
+    type Target = History;
+
+    fn deref(&self) -> &History {
+        &self.history
+    }
+}
