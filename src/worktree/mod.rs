@@ -1,0 +1,19 @@
+//! The project's files: ignore rules, scanning, safe writes, and what git says about them.
+
+mod git;
+mod ignore_file;
+mod names;
+mod read;
+mod rewrite;
+mod rules;
+mod scan;
+mod scope;
+mod visit;
+
+pub use git::Repository;
+pub use names::check_writable;
+pub use read::read_entry;
+pub use rewrite::{Leftover, Rewrite};
+pub use rules::Patterns;
+pub use scan::{Findings, Memory, Observer, Scan};
+pub use scope::Scope;

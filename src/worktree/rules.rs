@@ -1,0 +1,210 @@
+//! Which names are recorded. Strongest first: the config's `exclude`, its `include`, what git tracks,
+//! ignore files from the nearest outwards, and the built-in excludes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::git::{Repository, Tracked};
+use crate::model::{Config, ProjectPath, digest};
+
+const BUILT_IN_FOLDERS: &[&str] = &[
+    ".cache",
+    ".gradle",
+    ".hg",
+    ".jj",
+    ".mypy_cache",
+    ".next",
+    ".nuxt",
+    ".parcel-cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".svelte-kit",
+    ".svn",
+    ".tox",
+    ".turbo",
+    ".venv",
+    "__pycache__",
+    "build",
+    "dist",
+    "node_modules",
+    "target",
+    "venv",
+];
+/// Finder's notes, compiled Python, and Vim's swap files.
+const BUILT_IN_ENDINGS: &[&str] = &[".DS_Store", ".pyc", ".swo", ".swp", ".swx"];
+
+fn is_built_in(name: &[u8], is_folder: bool) -> bool {
+    match is_folder {
+        true => BUILT_IN_FOLDERS.iter().any(|folder| folder.as_bytes() == name),
+        // Emacs locks a file with a link named so.
+        false => {
+            name.starts_with(b".#") || BUILT_IN_ENDINGS.iter().any(|end| name.ends_with_str(end))
+        }
+    }
+}
+
+/// The config's `include` and `exclude`.
+pub struct Patterns {
+    root: PathBuf,
+    include: Gitignore,
+    exclude: Gitignore,
+    include_lines: Vec<String>,
+    digest: u64,
+}
+
+impl Patterns {
+    pub fn new(root: &Path, config: &Config) -> Result<Self> {
+        let compile = |key: &str, lines: &[String]| {
+            if lines.is_empty() {
+                return Ok(Gitignore::empty());
+            }
+            let mut builder = GitignoreBuilder::new(root);
+            for line in lines {
+                builder
+                    .add_line(None, line)
+                    .with_context(|| format!("bad pattern in \"{key}\""))?;
+            }
+            anyhow::Ok(builder.build()?)
+        };
+        let settings = format!("{:?} {:?} {}", config.include, config.exclude, config.max_file_mib);
+        Ok(Self {
+            root: root.to_owned(),
+            include: compile("include", &config.include)?,
+            exclude: compile("exclude", &config.exclude)?,
+            include_lines: config.include.clone(),
+            digest: digest(&[settings.as_bytes()]),
+        })
+    }
+
+    /// Whether `include` names this file or a folder above it. Such a file is likely a secret, and
+    /// never reaches an AI request or an export.
+    pub fn includes(&self, path: &ProjectPath) -> bool {
+        let is_match = |path: &ProjectPath, is_folder| {
+            !path.is_root() && self.include.matched(path.on_disk(&self.root), is_folder).is_ignore()
+        };
+        is_match(path, false) || path.ancestors().any(|folder| is_match(&folder, true))
+    }
+
+    fn includes_inside(&self, folder: &Path) -> bool {
+        let inside = || ProjectPath::below(&self.root, folder).unwrap_or_default().join(b"");
+        let mut lines =
+            self.include_lines.iter().map(|line| line.trim_start_matches('/').as_bytes());
+        lines.any(|line| line.starts_with(inside().as_bytes()))
+    }
+}
+
+/// One ignore file. Most scans meet no new name, so it is compiled only when asked.
+pub(super) struct Layer {
+    folder: PathBuf,
+    text: Vec<u8>,
+    matcher: OnceLock<Gitignore>,
+}
+
+impl Layer {
+    pub fn new(folder: &Path, text: &[u8]) -> Self {
+        Self { folder: folder.to_owned(), text: text.to_owned(), matcher: OnceLock::new() }
+    }
+
+    /// Whether it ignores the path, if it speaks of it at all.
+    pub fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        let compile = || {
+            let mut builder = GitignoreBuilder::new(&self.folder);
+            for line in self.text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
+                // git passes over a malformed line too.
+                let _ = builder.add_line(None, line);
+            }
+            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        };
+        let found = self.matcher.get_or_init(compile).matched(path, is_folder);
+        (!found.is_none()).then(|| found.is_ignore())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Record,
+    /// An ignored folder that holds something to record.
+    Enter,
+    Ignore,
+}
+
+/// The rules in force in one folder.
+#[derive(Clone)]
+pub(super) struct Rules<'a> {
+    patterns: &'a Patterns,
+    layers: Vec<Arc<Layer>>,
+    pub tracked: Option<Arc<Tracked>>,
+    pub digest: u64,
+}
+
+impl<'a> Rules<'a> {
+    /// The rules that reach the project's root from outside it.
+    pub fn outside(patterns: &'a Patterns, global_ignore: Option<&Path>) -> Self {
+        let root = &patterns.root;
+        let bare = Self { patterns, layers: Vec::new(), tracked: None, digest: patterns.digest };
+        let Some(repository) = Repository::around(root) else { return bare };
+        let top = repository.work_root.clone();
+        let mut rules = bare.clone();
+        rules.add_file(&top, global_ignore);
+        if top == *root {
+            return rules;
+        }
+        rules.enter(repository);
+        let inner: Vec<_> = root.ancestors().take_while(|folder| *folder != top).collect();
+        for folder in inner.into_iter().rev() {
+            let parent = folder.parent().unwrap_or(&top);
+            rules.add_file(parent, Some(&parent.join(".gitignore")));
+            // As under a home folder that is a repository ignoring `*`: that git has no say here.
+            if rules.ignores(folder, true) == Some(true) {
+                return bare;
+            }
+        }
+        rules
+    }
+
+    pub fn enter(&mut self, repository: Repository) {
+        self.add_file(&repository.work_root, Some(&repository.common_dir.join("info/exclude")));
+        self.tracked = Some(Arc::new(Tracked::new(repository)));
+    }
+
+    fn add_file(&mut self, folder: &Path, file: Option<&Path>) {
+        if let Some(text) = file.filter(|file| file.is_file()).and_then(|file| fs::read(file).ok())
+        {
+            self.add(folder, &text);
+        }
+    }
+
+    pub fn add(&mut self, folder: &Path, text: &[u8]) {
+        self.digest = digest(&[&self.digest.to_le_bytes(), text]);
+        self.layers.push(Arc::new(Layer::new(folder, text)));
+    }
+
+    fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        self.layers.iter().rev().find_map(|layer| layer.ignores(path, is_folder))
+    }
+
+    pub fn judge(&self, path: &Path, name: &[u8], is_folder: bool, in_ignored: bool) -> Verdict {
+        if self.patterns.exclude.matched(path, is_folder).is_ignore() {
+            return Verdict::Ignore;
+        }
+        let is_ignored =
+            || self.ignores(path, is_folder).unwrap_or_else(|| is_built_in(name, is_folder));
+        if self.patterns.include.matched(path, is_folder).is_ignore()
+            || !(in_ignored || is_ignored())
+        {
+            return Verdict::Record;
+        }
+        let is_tracked =
+            self.tracked.as_ref().is_some_and(|tracked| tracked.covers(path, is_folder));
+        match is_folder {
+            true if is_tracked || self.patterns.includes_inside(path) => Verdict::Enter,
+            false if is_tracked => Verdict::Record,
+            _ => Verdict::Ignore,
+        }
+    }
+}

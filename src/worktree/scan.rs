@@ -1,0 +1,267 @@
+//! Comparing the disk with the folders as last scanned. This file walks folders; `visit` looks at
+//! each name in one.
+//!
+//! An unchanged folder costs one stat of itself and one of each file in it: no listing, no ignore
+//! matching and no write.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, anyhow};
+use bstr::BString;
+use rayon::prelude::*;
+
+use super::names::{GIT, is_machinery};
+use super::rules::Rules;
+use super::visit::{Name, gap_for};
+use super::{Patterns, Repository, Scope};
+use crate::model::{
+    ContentHash, Edit, Folder, Gap, IGNORE_FILE, Item, ProjectPath, STORE_FOLDER, Seen, Slot, Time,
+};
+use crate::platform::Dir;
+
+/// What a scan needs of the store.
+pub trait Memory: Sync {
+    fn folder(&self, path: &ProjectPath) -> Result<Option<Folder>>;
+
+    /// Stores all that `source` gives. The inner error is the source's own.
+    fn keep(
+        &self,
+        source: &mut dyn Read,
+        size: u64,
+        previous: Option<ContentHash>,
+    ) -> Result<io::Result<ContentHash>>;
+}
+
+/// Hears of a scan's progress, from several threads.
+pub trait Observer: Sync {
+    /// Called before a whole folder, or git's own, is looked at: a watch set here misses nothing.
+    fn entering(&self, _folder: &Path) {}
+
+    fn stored(&self, _bytes: u64) {}
+}
+
+impl Observer for () {}
+
+pub struct Scan<'a> {
+    pub root: &'a Path,
+    pub patterns: &'a Patterns,
+    pub global_ignore: Option<&'a Path>,
+    pub max_file_bytes: u64,
+    /// The filesystem's clock before the scan began.
+    pub clock: Time,
+    /// When the disk was last recorded.
+    pub since: Time,
+    /// Forget the rules of ignore files that have vanished.
+    pub drop_lost_rules: bool,
+    pub memory: &'a dyn Memory,
+    pub observer: &'a dyn Observer,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Sorted by path, and not yet labelled.
+    pub edits: Vec<Edit>,
+    /// The rows that differ; `None` for a folder that is gone or out of view.
+    pub folders: Vec<(ProjectPath, Option<Folder>)>,
+    pub has_new_folders: bool,
+}
+
+/// One folder in the course of a scan.
+#[derive(Clone)]
+pub(super) struct Site<'a> {
+    pub path: ProjectPath,
+    pub scope: &'a Scope,
+    pub rules: &'a Rules<'a>,
+    pub is_ignored: bool,
+    /// Earlier verdicts on its names no longer hold.
+    pub rejudge: bool,
+    /// What a name with no row was before: absent, unless this folder has just come into view.
+    pub unknown: Slot,
+    /// When the folder last changed, and the latest such time of it and any new folder above it.
+    pub changed: Time,
+    pub arrived: Time,
+    pub findings: &'a Mutex<Findings>,
+}
+
+impl Site<'_> {
+    pub fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Why a folder or file has no row or entry. `None` if it is gone.
+pub(super) type Missed = Option<Gap>;
+
+impl Scan<'_> {
+    pub fn run(&self, scope: &Scope) -> Result<Findings> {
+        let cannot = || format!("cannot read the project's folder, {}", self.root.display());
+        let findings = Mutex::default();
+        let site = Site {
+            path: ProjectPath::root(),
+            scope,
+            rules: &Rules::outside(self.patterns, self.global_ignore),
+            is_ignored: false,
+            rejudge: false,
+            unknown: Slot::Absent,
+            changed: Time::default(),
+            arrived: Time::default(),
+            findings: &findings,
+        };
+        self.folder(&Dir::open(self.root).with_context(cannot)?, site)?
+            .map_err(|_| anyhow!(cannot()))?;
+        let mut findings = findings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        findings.edits.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(findings)
+    }
+
+    pub(super) fn folder(&self, dir: &Dir, site: Site) -> Result<Result<(), Missed>> {
+        let known = self.memory.folder(&site.path)?;
+        let disk = site.path.on_disk(self.root);
+        let is_whole = known.is_none() || *site.scope == Scope::Everything;
+        if is_whole {
+            self.observer.entering(&disk);
+        }
+        let is_new = known.is_none();
+        let known = known.unwrap_or_default();
+        let look = || {
+            let stat = dir.own_stat()?;
+            let is_stale = known.stamp != Some(stat.stamp) || is_whole && !Dir::STAMPS_ARE_SURE;
+            Ok((stat, is_stale.then(|| dir.list()).transpose()?))
+        };
+        let (stat, listing) = match look() {
+            Ok(looked) => looked,
+            Err(error) => return Ok(Err(gap_for(error)?)),
+        };
+        let lists = |name: &[u8]| listing.iter().flatten().any(|(listed, _)| listed == name);
+
+        let has_git = if listing.is_some() { lists(GIT) } else { known.has_git };
+        let repository = has_git.then(|| Repository::at(&disk)).flatten();
+        let is_worktree = repository.as_ref().is_some_and(Repository::is_linked_worktree);
+        if !site.path.is_root() && (is_worktree || lists(STORE_FOLDER.as_bytes())) {
+            return Ok(Err(Some(Gap::OtherProject)));
+        }
+
+        let mut row =
+            Folder { stamp: stat.settled_stamp(self.clock), has_git, ..Folder::default() };
+        let mut rules = Cow::Borrowed(site.rules);
+        let owns_index = repository.is_some() || site.path.is_root();
+        if let Some(repository) = repository {
+            rules.to_mut().enter(repository);
+        }
+        if let Some(tracked) = rules.tracked.as_ref().filter(|_| owns_index) {
+            if is_whole || !known.has_git && has_git {
+                self.observer.entering(&tracked.repository.git_dir);
+            }
+            row.git_index = tracked.fingerprint(known.git_index);
+        }
+        let had_ignore_file = known.ignore_file.is_some() || known.get(IGNORE_FILE).is_some();
+        if !site.is_ignored && (had_ignore_file || lists(IGNORE_FILE)) {
+            row.ignore_file = self.ignore_file(dir, &site.path, known.ignore_file.as_ref())?;
+        }
+        if let Some(file) = &row.ignore_file {
+            rules.to_mut().add(&disk, &file.text);
+        }
+        row.rules = rules.digest ^ u64::from(site.is_ignored);
+
+        let tracked_paths = |row: &Folder| row.git_index.map(|index| index.paths);
+        let rejudge = site.rejudge
+            || row.rules != known.rules
+            || tracked_paths(&row) != tracked_paths(&known);
+        let site = Site {
+            scope: if rejudge { &Scope::Everything } else { site.scope },
+            rules: &rules,
+            rejudge,
+            changed: stat.changed,
+            arrived: if is_new { site.arrived.max(stat.changed) } else { site.arrived },
+            ..site
+        };
+        row.items = self.items(dir, &site, &known, listing)?;
+        if is_new || row != known {
+            let mut findings = site.findings();
+            findings.has_new_folders |= is_new;
+            findings.folders.push((site.path.clone(), Some(row)));
+        }
+        Ok(Ok(()))
+    }
+
+    fn items(
+        &self,
+        dir: &Dir,
+        site: &Site,
+        known: &Folder,
+        listing: Option<Vec<(BString, Option<bool>)>>,
+    ) -> Result<Vec<Item>> {
+        let names: Vec<Name> = match listing {
+            None => known.items.iter().map(Name::known).collect(),
+            Some(mut listing) => {
+                listing.retain(|(name, _)| !is_machinery(name));
+                listing.sort_unstable();
+                listing.dedup_by(|a, b| a.0 == b.0);
+                let is_gone = |item: &&Item| {
+                    listing.binary_search_by(|(name, _)| name.cmp(&item.name)).is_err()
+                };
+                for item in known.items.iter().filter(is_gone) {
+                    self.note(site, &item.name, Some(item.seen), None, site.changed)?;
+                }
+                let with_row = |(name, is_folder): (BString, _)| Name {
+                    known: known.position(&name).ok().map(|index| &known.items[index]),
+                    name,
+                    is_folder,
+                };
+                listing.into_iter().map(with_row).collect()
+            }
+        };
+        let visit = |name| self.visit(dir, site, name).transpose();
+        match site.scope.is_wide() && names.len() > 1 {
+            true => names.into_par_iter().filter_map(visit).collect(),
+            false => names.into_iter().filter_map(visit).collect(),
+        }
+    }
+
+    /// Notes the edits implied by what was and is at one name.
+    pub(super) fn note(
+        &self,
+        site: &Site,
+        name: &[u8],
+        was: Option<Seen>,
+        is: Option<Seen>,
+        time: Time,
+    ) -> Result<()> {
+        if matches!(was, Some(Seen::Folder { .. })) && !matches!(is, Some(Seen::Folder { .. })) {
+            self.lose_folder(
+                site,
+                site.path.join(name),
+                is.map_or(Slot::Absent, Seen::slot_inside),
+            )?;
+        }
+        let (before, after) =
+            (was.map_or(site.unknown, Seen::slot), is.map_or(Slot::Absent, Seen::slot));
+        if before != after && (before.entry().is_some() || after.entry().is_some()) {
+            site.findings().edits.push(Edit::new(site.path.join(name), before, after, time));
+        }
+        Ok(())
+    }
+
+    fn lose_folder(&self, site: &Site, path: ProjectPath, fate: Slot) -> Result<()> {
+        for item in self.memory.folder(&path)?.unwrap_or_default().items {
+            let path = path.join(&item.name);
+            match item.seen {
+                Seen::Folder { .. } => self.lose_folder(site, path, fate)?,
+                Seen::File { entry, .. } => {
+                    site.findings().edits.push(Edit::new(
+                        path,
+                        Slot::Present(entry),
+                        fate,
+                        site.changed,
+                    ));
+                }
+                Seen::Ignored { .. } | Seen::Unprotected(_) => {}
+            }
+        }
+        site.findings().folders.push((path, None));
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Looking at one name in a folder.
+
+use std::io::{self, Read};
+
+use anyhow::{Context, Result};
+use bstr::BString;
+
+use super::names::is_reserved;
+use super::read::is_gone;
+use super::rules::Verdict;
+use super::scan::{Missed, Site};
+use super::{Scan, Scope};
+use crate::model::{Entry, FileKind, Gap, Item, Seen, Time};
+use crate::platform::{Dir, NodeKind, Stat};
+
+pub(super) struct Name<'a> {
+    pub name: BString,
+    pub known: Option<&'a Item>,
+    /// What the folder's listing says.
+    pub is_folder: Option<bool>,
+}
+
+impl<'a> Name<'a> {
+    pub fn known(item: &'a Item) -> Self {
+        Self { name: item.name.clone(), known: Some(item), is_folder: item.seen.is_folder() }
+    }
+}
+
+/// What a failure to read a path says about it. Running out of handles or memory says nothing.
+pub(super) fn gap_for(error: io::Error) -> Result<Missed> {
+    let is_out_of_handles = cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24));
+    if is_out_of_handles || error.kind() == io::ErrorKind::OutOfMemory {
+        return Err(error).context("cannot scan the project");
+    }
+    Ok((!is_gone(&error)).then_some(Gap::Unreadable))
+}
+
+impl Scan<'_> {
+    pub(super) fn visit(&self, dir: &Dir, site: &Site, name: Name) -> Result<Option<Item>> {
+        let Name { name, known, is_folder } = name;
+        let was = known.map(|item| item.seen);
+        let standing = known.filter(|item| item.judged && !site.rejudge).map(|item| item.seen);
+        let scope = site.scope.of(&name);
+        if let Some(seen) = standing {
+            let is_same_kind = seen.is_folder().is_none() || seen.is_folder() == is_folder;
+            if is_same_kind && (scope.is_none() || matches!(seen, Seen::Ignored { .. })) {
+                return Ok(Some(Item { name, seen, judged: true }));
+            }
+        }
+        let scope = scope.filter(|_| standing.is_some()).unwrap_or(&Scope::Everything);
+        let mut time = site.changed;
+        let found = match dir.stat(&name) {
+            Err(error) => Err(gap_for(error)?),
+            Ok(stat) => match (self.verdict(site, &name, &stat, standing), stat.kind) {
+                (Verdict::Ignore, kind) => {
+                    Ok(Seen::Ignored { is_folder: kind == NodeKind::Folder })
+                }
+                _ if standing.is_none_or(|seen| seen.is_folder().is_none())
+                    && is_reserved(&name) =>
+                {
+                    Err(Some(Gap::ReservedName))
+                }
+                (verdict, NodeKind::Folder) => {
+                    let site = Site {
+                        path: site.path.join(&name),
+                        scope,
+                        is_ignored: verdict == Verdict::Enter,
+                        unknown: was.map_or(site.unknown, Seen::slot_inside),
+                        ..site.clone()
+                    };
+                    self.subfolder(dir, &name, site)?
+                }
+                _ => self.file(dir, &name, stat, was)?.map(|(seen, changed)| {
+                    // A file keeps its old times when its folder is moved here.
+                    time = if changed > self.since { changed } else { changed.max(site.arrived) };
+                    seen
+                }),
+            },
+        };
+        let is = found.map_or_else(|missed| missed.map(Seen::Unprotected), Some);
+        if is != was {
+            self.note(site, &name, was, is, time)?;
+        }
+        Ok(is.map(|seen| Item { name, seen, judged: true }))
+    }
+
+    fn verdict(&self, site: &Site, name: &[u8], stat: &Stat, standing: Option<Seen>) -> Verdict {
+        match (standing, stat.kind == NodeKind::Folder) {
+            (Some(Seen::File { .. }), false) | (Some(Seen::Folder { ignored: false }), true) => {
+                Verdict::Record
+            }
+            (Some(Seen::Folder { ignored: true }), true) => Verdict::Enter,
+            (_, is_folder) => site.rules.judge(
+                &site.path.join(name).on_disk(self.root),
+                name,
+                is_folder,
+                site.is_ignored,
+            ),
+        }
+    }
+
+    fn subfolder(&self, dir: &Dir, name: &[u8], site: Site) -> Result<Result<Seen, Missed>> {
+        let seen = Seen::Folder { ignored: site.is_ignored };
+        match dir.child(name) {
+            Ok(child) => Ok(self.folder(&child, site)?.map(|()| seen)),
+            Err(error) => Ok(Err(gap_for(error)?)),
+        }
+    }
+
+    /// A file as it is, and when it last changed.
+    fn file(
+        &self,
+        dir: &Dir,
+        name: &[u8],
+        mut stat: Stat,
+        was: Option<Seen>,
+    ) -> Result<Result<(Seen, Time), Missed>> {
+        const READS: usize = 3;
+        if let Some(seen @ Seen::File { stamp, .. }) = was
+            && stamp == Some(stat.stamp)
+        {
+            return Ok(Ok((seen, stat.changed)));
+        }
+        let previous = was.and_then(|seen| seen.slot().entry());
+        let mut found = Err(None);
+        // Read again if it changed meanwhile, so as not to record half of two versions.
+        for _ in 0..READS {
+            let read = self.read(dir, name, &stat, previous)?;
+            let after = match dir.stat(name) {
+                Ok(after) => after,
+                Err(error) => return Ok(Err(gap_for(error)?)),
+            };
+            let held_still = after.stamp == stat.stamp;
+            let stamp = stat.settled_stamp(self.clock).filter(|_| held_still);
+            found = read.map(|entry| (Seen::File { entry, stamp }, stat.changed));
+            if held_still {
+                break;
+            }
+            stat = after;
+        }
+        Ok(found)
+    }
+
+    fn read(
+        &self,
+        dir: &Dir,
+        name: &[u8],
+        stat: &Stat,
+        previous: Option<Entry>,
+    ) -> Result<Result<Entry, Missed>> {
+        let kind = match stat.kind {
+            NodeKind::File(_) if stat.size > self.max_file_bytes => {
+                return Ok(Err(Some(Gap::TooLarge)));
+            }
+            NodeKind::File(kind) => kind,
+            NodeKind::Special => return Ok(Err(Some(Gap::Special))),
+            NodeKind::Folder => return Ok(Err(None)),
+        };
+        let source: io::Result<Box<dyn Read>> = match kind {
+            FileKind::Symlink => {
+                dir.read_link(name).map(|target| Box::new(io::Cursor::new(target)) as _)
+            }
+            FileKind::File { .. } => dir.open_file(name).map(|file| Box::new(file) as _),
+        };
+        let mut source = match source {
+            Ok(source) => source.take(self.max_file_bytes.saturating_add(1)),
+            Err(error) => return Ok(Err(gap_for(error)?)),
+        };
+        match self.memory.keep(&mut source, stat.size, previous.map(|entry| entry.hash))? {
+            Ok(_) if source.limit() == 0 => Ok(Err(Some(Gap::TooLarge))),
+            Ok(hash) => {
+                self.observer.stored(stat.size);
+                Ok(Ok(Entry { hash, kind }))
+            }
+            Err(error) => Ok(Err(gap_for(error)?)),
+        }
+    }
+}
