@@ -1,6 +1,7 @@
 //! Undo for AI coding agents. `docs/architecture.md` maps these modules.
 
 pub mod agents;
+pub mod engine;
 pub mod model;
 pub mod platform;
 pub mod store;

@@ -1,0 +1,86 @@
+//! Who made an edit, by the evidence of the turns around it.
+
+use std::time::Duration;
+
+use crate::model::{Cause, Edit, Moment, ProjectPath, Reach, Source, Time, ToolRun, Turn, TurnId};
+
+/// A file's time comes from a clock that can lag the agent's by one scheduler tick.
+const CLOCK_LAG: Duration = Duration::from_millis(10);
+/// Transcripts round their times down to the millisecond.
+pub(super) const ROUNDING: Duration = Duration::from_millis(1);
+
+/// What is known of the time between a state and the one before it.
+pub(super) struct Evidence<'a> {
+    pub turns: &'a [Turn],
+    /// When the state before was saved.
+    pub since: Time,
+    pub was_watched: bool,
+}
+
+impl Evidence<'_> {
+    /// The edit's cause, and whether that is only inferred.
+    pub fn owner(&self, edit: &Edit) -> (Cause, bool) {
+        let during =
+            |turn: &Turn, tool: &ToolRun| spans(tool.started, turn.end_of(tool), edit.time);
+        let named = self.turns_with(|turn, tool| names(tool, &edit.path) && during(turn, tool));
+        let mut inferred = named.is_empty();
+        let mut owners = named;
+        if owners.is_empty() {
+            owners =
+                self.turns_with(|turn, tool| tool.reach == Reach::Anything && during(turn, tool));
+        }
+        if owners.is_empty() {
+            let is_open =
+                |turn: &&Turn| !turn.reports_tools && spans(turn.started, turn.end(), edit.time);
+            owners = self.turns.iter().filter(is_open).map(|turn| turn.id).collect();
+        }
+
+        // What other turns did to the file since it was last saved is part of this edit too.
+        let came_before = |turn: &Turn, tool: &ToolRun| {
+            let ended_before = tool.ended.is_some_and(|end| end.time < edit.time);
+            tool.started.time > self.since && ended_before && !owners.contains(&turn.id)
+        };
+        let earlier =
+            self.turns_with(|turn, tool| came_before(turn, tool) && names(tool, &edit.path));
+        inferred |= !self.was_watched
+            && !self
+                .turns_with(|turn, tool| came_before(turn, tool) && tool.reach == Reach::Anything)
+                .is_empty();
+
+        match (&owners[..], &earlier[..]) {
+            ([], []) => (Cause::Hand, false),
+            ([turn], []) => (Cause::Turn(*turn), inferred),
+            _ => {
+                owners.extend(earlier);
+                owners.sort_unstable();
+                (Cause::Candidates(owners), true)
+            }
+        }
+    }
+
+    fn turns_with(&self, fits: impl Fn(&Turn, &ToolRun) -> bool) -> Vec<TurnId> {
+        let turns = self.turns.iter().filter(|turn| turn.tools.iter().any(|tool| fits(turn, tool)));
+        turns.map(|turn| turn.id).collect()
+    }
+}
+
+/// The first moment at which an edit can be the doing of something that began at `start`.
+pub(super) fn earliest_effect(start: Time) -> Time {
+    start - CLOCK_LAG
+}
+
+fn spans(start: Moment, end: Time, time: Time) -> bool {
+    match start.source {
+        Source::Transcript => earliest_effect(start.time) < time && time <= end + ROUNDING,
+        Source::Hook | Source::Generic => start.time < time && time <= end,
+    }
+}
+
+/// Whether an edit tool named this file, or saves that file by way of this one.
+fn names(tool: &ToolRun, path: &ProjectPath) -> bool {
+    let is_it = |named: &ProjectPath| {
+        let rest = path.as_bytes().strip_prefix(named.as_bytes());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b".tmp."))
+    };
+    matches!(&tool.reach, Reach::Files(files) if files.iter().any(is_it))
+}

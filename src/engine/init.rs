@@ -1,0 +1,83 @@
+//! Starting a history.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::recorder::Recorder;
+use super::{Engine, Location, Observer, Scope};
+use crate::model::{Cause, Change, ChangeId, Head, State, StateId, Time, Tree, TurnId, UserDirs};
+use crate::store::{Store, tables};
+
+/// The line of work that a history starts on.
+const FIRST_LINE: &str = "main";
+
+pub struct Setup {
+    pub engine: Engine,
+    /// False if the project had a history already.
+    pub is_new: bool,
+}
+
+impl Engine {
+    /// Gives `root` a history, unless it has one. An interrupted first snapshot is taken up again.
+    pub fn init(
+        root: &Path,
+        user: UserDirs,
+        force: bool,
+        observer: &dyn Observer,
+    ) -> Result<Setup> {
+        let location = Location::at(root)?;
+        let holds_home =
+            Location::at(&user.home).is_ok_and(|home| home.root.starts_with(&location.root));
+        ensure!(
+            force
+                || Store::exists(&location.dir)
+                || !(holds_home || location.root.parent().is_none()),
+            "{} is far more than a project, and all of it would be recorded\n\
+             hint: run `whydid init` in a project's folder, or add --force",
+            location.root.display()
+        );
+        let engine = Self::open_at(location, user, Store::create)?;
+        if !engine.location.config_file().exists() {
+            engine.save_config(engine.config())?;
+        }
+        let is_new = engine.take_first_snapshot(observer)?;
+        Ok(Setup { engine, is_new })
+    }
+
+    fn take_first_snapshot(&self, observer: &dyn Observer) -> Result<bool> {
+        let writer = self.store.write()?;
+        if writer.cell(tables::HEAD)?.is_some() {
+            return Ok(false);
+        }
+        let (time, id) = (Time::now(), ChangeId::first(getrandom::u64()?));
+        let head = Head {
+            state: StateId::FIRST,
+            time,
+            line: FIRST_LINE.into(),
+            started: time,
+            files: 0,
+            first_change: id,
+            next_change: id,
+            next_turn: TurnId(1),
+            boundary: time,
+            burst: None,
+            checkpointed: StateId::FIRST,
+            edits_since_manifest: 0,
+            layout: 0,
+        };
+        let mut recorder = Recorder::new(self, writer, head);
+        let edits = recorder.scan(&Scope::Everything, observer, false)?;
+        let tree: Tree =
+            edits.into_iter().filter_map(|edit| Some((edit.path, edit.after.entry()?))).collect();
+        recorder.head.files = tree.len() as u64;
+        recorder.put_manifest(&tree)?;
+        let state =
+            State { id: StateId::FIRST, parent: None, time, ..recorder.next_state(Vec::new()) };
+        recorder.put(tables::STATES, &state.id, &state)?;
+        let change = recorder.new_change(Cause::Init { files: tree.len() as u64 });
+        recorder.put_change(None, &Change { states: vec![state.id], time, ..change })?;
+        recorder.commit()?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,101 @@
+//! Recording, labelling, querying and undoing. It returns plans and reports, and never prints or asks.
+//!
+//! Queries and plans are methods of a [`History`] snapshot. Whatever writes goes through a
+//! `Recorder`, which holds the lock.
+
+mod apply;
+mod attribute;
+mod changes;
+mod files;
+mod init;
+mod label;
+mod location;
+mod plan;
+mod presence;
+mod present;
+mod record;
+mod recorder;
+mod resolve;
+mod restore;
+mod settings;
+mod spool;
+mod states;
+mod status;
+mod transcripts;
+mod turns;
+mod undo;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use anyhow::Result;
+
+pub use apply::{Applied, PlanChanged};
+pub use changes::Row;
+pub use files::{FileChange, FileStatus, Run};
+pub use init::Setup;
+pub use location::{Location, NoHistory};
+pub use plan::{Obstacle, Plan};
+pub use presence::{WatcherInfo, WatcherRole};
+pub use present::Present;
+pub use record::{Look, Recorded, Which};
+pub use resolve::Point;
+pub use restore::RestoreRequest;
+pub use spool::Spool;
+pub use status::Status;
+pub use undo::*;
+
+use crate::model::UserDirs;
+use crate::store::Store;
+pub use crate::store::{History, Order};
+pub use crate::worktree::{Observer, Scope};
+
+/// One project. Threads may share it.
+pub struct Engine {
+    location: Location,
+    user: UserDirs,
+    store: Store,
+    /// The last settings that were valid.
+    settings: Mutex<Arc<settings::Settings>>,
+    caught_up: Mutex<Option<Instant>>,
+}
+
+impl Engine {
+    /// Opens the project that holds `folder`.
+    pub fn open(folder: &Path, user: UserDirs) -> Result<Self> {
+        Self::open_at(Location::find(folder)?, user, Store::open)
+    }
+
+    fn open_at(
+        location: Location,
+        user: UserDirs,
+        open: fn(&Path) -> Result<Store>,
+    ) -> Result<Self> {
+        let settings = Mutex::new(Arc::new(settings::Settings::load(&location)?));
+        Ok(Self {
+            store: open(&location.dir)?,
+            location,
+            user,
+            settings,
+            caught_up: Mutex::new(None),
+        })
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.location.root
+    }
+
+    pub fn user(&self) -> &UserDirs {
+        &self.user
+    }
+
+    /// The history as recorded so far; see [`Self::catch_up`]. Hold it only briefly.
+    pub fn history(&self) -> Result<History> {
+        self.store.read()
+    }
+}

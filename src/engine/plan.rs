@@ -1,0 +1,109 @@
+//! What an undo, a restore or a fork would write.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::History;
+use super::present::Present;
+use crate::model::{ContentHash, Entry, Intent, Operation, ProjectPath, Seen, Slot, Step};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub intent: Intent,
+    /// Contents that a merge made, which the store does not hold yet.
+    pub merged: HashMap<ContentHash, Vec<u8>>,
+    /// Files that cannot be written without destroying something else, and so are left alone.
+    pub obstacles: Vec<(ProjectPath, Obstacle)>,
+    /// The history's revision when it was made.
+    pub(super) revision: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it is now ignored, too large or unreadable, so whydid holds no copy of what is there")]
+    Unobserved,
+    #[error("it was not being recorded then")]
+    UnobservedThen,
+    #[error("it has been edited since")]
+    EditedSince,
+    #[error("{0} is in the way")]
+    InTheWay(ProjectPath),
+}
+
+impl Plan {
+    pub fn steps(&self) -> &[Step] {
+        &self.intent.steps
+    }
+
+    /// The bytes of either side of a step.
+    pub fn bytes_of(&self, history: &History, entry: Option<Entry>) -> Result<Vec<u8>> {
+        match entry.and_then(|entry| self.merged.get(&entry.hash)) {
+            Some(merged) => Ok(merged.clone()),
+            None => history.bytes_of(entry),
+        }
+    }
+}
+
+impl History {
+    /// The plan that gives each path the entry `wanted` for it, as far as that is safe.
+    pub(super) fn plan(
+        &self,
+        operation: Operation,
+        wanted: BTreeMap<ProjectPath, Option<Entry>>,
+    ) -> Result<Plan> {
+        let mut present = self.present();
+        let (mut steps, mut obstacles) = (Vec::new(), Vec::new());
+        for (path, &to) in &wanted {
+            let slot = present.slot(path)?;
+            let obstacle = match (slot, to) {
+                (Slot::Unobserved, _) => Some(Obstacle::Unobserved),
+                (Slot::Absent, Some(_)) => {
+                    in_the_way(&mut present, path, &wanted)?.map(Obstacle::InTheWay)
+                }
+                _ => None,
+            };
+            match obstacle {
+                Some(obstacle) => obstacles.push((path.clone(), obstacle)),
+                None if slot.entry() == to => {}
+                None => steps.push(Step { path: path.clone(), from: slot.entry(), to }),
+            }
+        }
+        let intent = Intent { operation, steps, graft: None };
+        Ok(Plan { intent, merged: HashMap::new(), obstacles, revision: self.revision()? })
+    }
+}
+
+/// Something that stays where a new file needs a folder, or in a folder that it must replace.
+fn in_the_way(
+    present: &mut Present,
+    path: &ProjectPath,
+    wanted: &BTreeMap<ProjectPath, Option<Entry>>,
+) -> Result<Option<ProjectPath>> {
+    let goes = |path: &ProjectPath, seen| {
+        matches!(seen, Seen::File { .. }) && wanted.get(path) == Some(&None)
+    };
+    for folder in path.ancestors() {
+        let is_free = present
+            .seen(&folder)?
+            .is_none_or(|seen| matches!(seen, Seen::Folder { .. }) || goes(&folder, seen));
+        if !is_free || matches!(wanted.get(&folder), Some(Some(_))) {
+            return Ok(Some(folder));
+        }
+    }
+    let mut folders = vec![path.clone()];
+    while let Some(path) = folders.pop() {
+        let Some(folder) = present.folder(&path)? else { continue };
+        if folder.has_git {
+            return Ok(Some(path.join(b".git")));
+        }
+        for item in &folder.items {
+            match (path.join(&item.name), item.seen) {
+                (path, Seen::Folder { .. }) => folders.push(path),
+                (path, seen) if !goes(&path, seen) => return Ok(Some(path)),
+                _ => {}
+            }
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,105 @@
+//! Electing the one watcher, and telling other processes how it is.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Seek, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Location;
+use crate::platform;
+
+const LOCK: &str = "watcher.lock";
+const INFO: &str = "watcher.json";
+/// The note is overwritten in place, so that a failure can be published even on a full disk.
+const INFO_BYTES: usize = 4096;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WatcherInfo {
+    pub pid: u32,
+    /// It has caught up and is watching.
+    pub ready: bool,
+    /// Why it scans on a timer instead of being told of changes.
+    pub polling: Option<String>,
+    /// Why its last attempt to record failed.
+    pub failure: Option<String>,
+}
+
+impl WatcherInfo {
+    /// Whether it would notice a spooled request at once.
+    pub fn is_listening(&self) -> bool {
+        self.ready && self.polling.is_none() && self.failure.is_none()
+    }
+}
+
+/// Held by the project's one watcher. The OS takes it back when that process dies.
+pub struct WatcherRole {
+    lock: File,
+    note: File,
+    info: WatcherInfo,
+}
+
+impl Location {
+    /// The live watcher, if there is one.
+    pub fn watcher(&self) -> Option<WatcherInfo> {
+        let lock = File::open(self.dir.join(LOCK)).ok()?;
+        if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
+            let _ = lock.unlock();
+            return None;
+        }
+        let note = fs::read(self.dir.join(INFO)).unwrap_or_default();
+        Some(serde_json::from_slice(&note).unwrap_or_default())
+    }
+
+    /// `None` if there is a watcher already.
+    pub fn claim_watcher_role(&self) -> Result<Option<WatcherRole>> {
+        let claim = || -> io::Result<_> {
+            let open =
+                |name| platform::private_file().write(true).create(true).open(self.dir.join(name));
+            let lock = open(LOCK)?;
+            // A process that is only asking holds the lock for an instant.
+            for _ in 0..20 {
+                match lock.try_lock() {
+                    Ok(()) => {
+                        let mut role =
+                            WatcherRole { lock, note: open(INFO)?, info: WatcherInfo::default() };
+                        role.publish(|info| info.pid = std::process::id());
+                        return Ok(Some(role));
+                    }
+                    Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                    Err(TryLockError::Error(error)) => return Err(error),
+                }
+            }
+            Ok(None)
+        };
+        claim().with_context(|| format!("cannot write to {}", self.dir.display()))
+    }
+}
+
+impl WatcherRole {
+    pub fn info(&self) -> &WatcherInfo {
+        &self.info
+    }
+
+    pub fn publish(&mut self, update: impl FnOnce(&mut WatcherInfo)) {
+        let before = self.info.clone();
+        update(&mut self.info);
+        if self.info != before {
+            let mut note = serde_json::to_vec(&self.info).unwrap_or_default();
+            note.resize(note.len().max(INFO_BYTES), b' ');
+            // A stale note only makes commands scan for themselves.
+            let _ = self.note.rewind().and_then(|()| self.note.write_all(&note));
+            let _ = self.note.set_len(note.len() as u64);
+        }
+    }
+}
+
+impl Drop for WatcherRole {
+    fn drop(&mut self) {
+        self.publish(|info| *info = WatcherInfo::default());
+        // Closing is not enough while a child that another thread is starting shares the file.
+        let _ = self.lock.unlock();
+    }
+}

@@ -1,0 +1,77 @@
+//! What a number, an id, a milestone or the name of a line refers to.
+
+use anyhow::{Context, Result, bail};
+
+use super::History;
+use crate::model::{Change, ChangeId, StateId};
+use crate::store::{Order, tables};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Point {
+    Change(Change),
+    State(StateId),
+}
+
+impl Point {
+    /// A change stands for the state at its last edit.
+    pub fn state(&self) -> StateId {
+        match self {
+            Self::Change(change) => change.last_state(),
+            Self::State(state) => *state,
+        }
+    }
+}
+
+const SEE_LIST: &str = "hint: `whydid list` shows each change's number and id";
+
+impl History {
+    pub fn resolve(&self, text: &str) -> Result<Point> {
+        if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+            let change = self.nth_change(text.parse().unwrap_or(usize::MAX))?;
+            let count = self.change_count()?;
+            return change.map(Point::Change).with_context(|| {
+                format!("there is no change {text}: numbers run from 1, the newest, to {count}\n{SEE_LIST}")
+            });
+        }
+        let (head, name) = (self.head()?, text.to_owned());
+        let named = match self.get(tables::MILESTONES, &name)? {
+            None if head.line == name => Some(head.state),
+            None => self.get(tables::LINES, &name)?,
+            milestone => milestone,
+        };
+        if let Some(state) = named.or(text.parse().ok()) {
+            return Ok(Point::State(self.state(state)?.id));
+        }
+        let serials = (head.first_change.0..head.next_change.0).map(ChangeId);
+        let mut found: Vec<Change> = Vec::new();
+        for id in serials.filter(|id| !text.is_empty() && id.letters().starts_with(text.as_bytes()))
+        {
+            found.extend(self.find_change(id)?.filter(|change| !found.contains(change)));
+            if let [one, other] = &found[..] {
+                bail!(
+                    "\"{text}\" starts more than one id, such as {} and {}\nhint: give more of it",
+                    one.id,
+                    other.id
+                );
+            }
+        }
+        found.pop().map(Point::Change).with_context(|| {
+            format!("no change, state, milestone or branch is called \"{text}\"\n{SEE_LIST}")
+        })
+    }
+
+    /// As [`Self::resolve`]; a state stands for the last change to end by then.
+    pub fn resolve_change(&self, text: &str) -> Result<Change> {
+        match self.resolve(text)? {
+            Point::Change(change) => Ok(change),
+            Point::State(state) => self.change_at(state),
+        }
+    }
+
+    /// The last change to end at or before a state.
+    pub fn change_at(&self, state: StateId) -> Result<Change> {
+        let before = ..(state.next(), Default::default(), Default::default());
+        let last = self.rows(tables::CHANGE_ORDER, before, Order::Descending)?.next();
+        self.change(last.with_context(|| format!("no change ends by {state}"))??.0.2)
+    }
+}

@@ -1,0 +1,84 @@
+//! The project's `config.json`.
+
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError};
+use std::{fs, io};
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::{Engine, Location};
+use crate::model::{Config, ProjectPath};
+use crate::platform;
+use crate::worktree::Patterns;
+
+pub(super) struct Settings {
+    pub config: Config,
+    pub patterns: Patterns,
+}
+
+impl Location {
+    pub fn config_file(&self) -> PathBuf {
+        self.dir.join("config.json")
+    }
+}
+
+impl Settings {
+    pub fn load(location: &Location) -> Result<Self> {
+        let file = location.config_file();
+        read(location).and_then(|config| Self::new(location, config)).map_err(|error| {
+            anyhow!(
+                "{} is not valid: {error:#}\nhint: correct it, or delete it to get the defaults",
+                file.display()
+            )
+        })
+    }
+
+    fn new(location: &Location, config: Config) -> Result<Self> {
+        ensure!(config.max_file_mib > 0, "\"max_file_mib\" must be at least 1");
+        Ok(Self { patterns: Patterns::new(&location.root, &config)?, config })
+    }
+}
+
+fn read(location: &Location) -> Result<Config> {
+    let text = match fs::read_to_string(location.config_file()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        text => text?,
+    };
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Ok(Config::default()),
+        _ => Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?),
+    }
+}
+
+impl Engine {
+    /// The config as it is on disk now, or as it last was valid: a slip in editing it must not stop
+    /// a running watcher.
+    pub fn config(&self) -> Config {
+        self.settings().config.clone()
+    }
+
+    /// Checks a config and stores it. It is in force at once, in every process.
+    pub fn save_config(&self, config: Config) -> Result<()> {
+        let text =
+            serde_json::to_string_pretty(&Settings::new(&self.location, config)?.config)? + "\n";
+        Ok(platform::replace_private_file(&self.location.config_file(), text.as_bytes())?)
+    }
+
+    /// A test for files that the config's `include` brought in. They never reach an AI request or an
+    /// export.
+    pub fn private_files(&self) -> impl Fn(&ProjectPath) -> bool + use<> {
+        let settings = self.settings();
+        move |path| settings.patterns.includes(path)
+    }
+
+    pub(super) fn settings(&self) -> Arc<Settings> {
+        let mut settings = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Ok(config) = read(&self.location)
+            && config != settings.config
+            && let Ok(fresh) = Settings::new(&self.location, config)
+        {
+            *settings = Arc::new(fresh);
+        }
+        settings.clone()
+    }
+}

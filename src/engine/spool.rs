@@ -1,0 +1,110 @@
+//! Requests to record, as files in `.whydid/spool/`.
+//!
+//! A request reaches the watcher through the same queue as the edits before it, so its arrival
+//! proves that the queue has drained. Its removal is the answer. One that nobody answers waits for
+//! the next process that records.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::{Location, Which};
+use crate::model::Event;
+use crate::platform;
+
+const EXTENSION: &str = "request";
+
+pub struct Spool {
+    folder: PathBuf,
+}
+
+pub struct Request(PathBuf);
+
+impl Spool {
+    pub fn of(location: &Location) -> Self {
+        Self { folder: location.dir.join("spool") }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn is_request(path: &Path) -> bool {
+        path.extension().is_some_and(|extension| extension == EXTENSION)
+    }
+
+    /// Makes the folder, but never the store's folder around it.
+    pub fn create(&self) -> io::Result<()> {
+        match std::fs::create_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                platform::Dir::open(self.folder.parent().unwrap_or(&self.folder))?
+                    .child(b"spool")
+                    .map(drop)
+            }
+            result => result.and_then(|()| platform::make_folder_private(&self.folder)),
+        }
+    }
+
+    pub fn post(&self, events: &[Event]) -> Result<Request> {
+        let post = || {
+            self.create()?;
+            let path = self.folder.join(format!("{:016x}.{EXTENSION}", getrandom::u64()?));
+            let create = |path| platform::private_file().write(true).create_new(true).open(path);
+            if events.is_empty() {
+                create(&path)?;
+            } else {
+                let draft = path.with_extension("draft");
+                create(&draft)?.write_all(&serde_json::to_vec(events)?)?;
+                std::fs::rename(&draft, &path)?;
+            }
+            anyhow::Ok(Request(path))
+        };
+        post().with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
+    pub(super) fn requests(&self, which: &Which) -> Vec<Request> {
+        let paths: Vec<_> = match which {
+            Which::All => std::fs::read_dir(&self.folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|file| file.path())
+                .collect(),
+            Which::These(paths) => paths.iter().cloned().collect(),
+        };
+        paths.into_iter().filter(|path| Self::is_request(path)).map(Request).collect()
+    }
+}
+
+impl Request {
+    pub fn is_answered_within(&self, patience: Duration) -> bool {
+        let started = Instant::now();
+        while self.0.exists() {
+            if started.elapsed() > patience {
+                return false;
+            }
+            std::thread::sleep(
+                (started.elapsed() / 16)
+                    .clamp(Duration::from_micros(50), Duration::from_millis(10)),
+            );
+        }
+        true
+    }
+
+    /// None for a plain request to record, and for one that is gone or garbled.
+    pub(super) fn events(&self) -> Vec<Event> {
+        let mut bytes = Vec::new();
+        let read = platform::private_file()
+            .read(true)
+            .open(&self.0)
+            .and_then(|mut file| file.read_to_end(&mut bytes));
+        read.ok().and_then(|_| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn answer(self) {
+        // If it stays, it is taken in again, and an event counts only once.
+        let _ = std::fs::remove_file(self.0);
+    }
+}

@@ -1,0 +1,40 @@
+//! Whether the project is protected right now.
+
+use anyhow::Result;
+
+use super::{Engine, Row, WatcherInfo};
+use crate::model::{GitHead, Head, Unfinished, Unprotected};
+use crate::worktree::Repository;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub head: Head,
+    pub watcher: Option<WatcherInfo>,
+    pub git: Option<GitHead>,
+    pub changes: usize,
+    pub latest: Option<Row>,
+    pub unprotected: Vec<Unprotected>,
+    pub unfinished: Option<Unfinished>,
+    pub store_bytes: u64,
+}
+
+impl Engine {
+    pub fn status(&self) -> Result<Status> {
+        let history = self.history()?;
+        Ok(Status {
+            head: history.head()?,
+            watcher: self.location.watcher(),
+            git: self.git_head(),
+            changes: history.change_count()?,
+            latest: history.nth_change(1)?.map(|change| history.row(change)).transpose()?,
+            unprotected: history.unprotected()?,
+            unfinished: history.unfinished()?,
+            store_bytes: self.store.disk_use(),
+        })
+    }
+
+    /// Where git stands now, if the project is in a repository.
+    pub fn git_head(&self) -> Option<GitHead> {
+        Repository::around(self.root())?.head()
+    }
+}

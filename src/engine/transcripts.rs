@@ -1,0 +1,55 @@
+//! Following Claude Code's transcripts from where they were last read.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::recorder::Recorder;
+use super::{Location, Which};
+use crate::agents::transcript::{self, Cursor};
+use crate::model::{Event, EventKind, digest};
+use crate::store::Table;
+
+/// By the digest of the transcript's path.
+const CURSORS: Table<u64, Cursor> = Table::new("transcript cursors");
+
+impl Recorder<'_> {
+    pub(super) fn read_transcripts(&mut self, which: &Which) -> Result<Vec<Event>> {
+        let (engine, started) = (self.engine, self.head.started);
+        let files: Vec<_> = match which {
+            Which::All => {
+                let folders = transcript::folders(&engine.user, engine.root());
+                folders.iter().flat_map(|folder| transcript::files(folder, started)).collect()
+            }
+            Which::These(paths) => paths
+                .iter()
+                .filter_map(|path| Some((path.clone(), path.metadata().ok()?.len())))
+                .collect(),
+        };
+        let is_ours = |folder: &Path| match folder.exists() {
+            true => Location::find(folder).is_ok_and(|found| found.root == engine.root()),
+            false => folder.starts_with(engine.root()),
+        };
+        let mut all = Vec::new();
+        for (path, length) in files {
+            let key = digest(&[path.as_os_str().as_encoded_bytes()]);
+            let known = self.get(CURSORS, &key)?.unwrap_or_default();
+            if known.offset == length {
+                continue;
+            }
+            let mut cursor = known.clone();
+            // An unreadable transcript costs labels, never a record.
+            let Ok(events) = transcript::read(&path, &mut cursor, &is_ours) else { continue };
+            // Of the turns that began before the history did, only the last can reach into it.
+            let is_old_prompt = |event: &Event| {
+                event.time < started && matches!(event.kind, EventKind::Prompt { .. })
+            };
+            let first = events.iter().rposition(is_old_prompt).unwrap_or(0);
+            all.extend(events.into_iter().skip(first));
+            if cursor != known {
+                self.put(CURSORS, &key, &cursor)?;
+            }
+        }
+        Ok(all)
+    }
+}
