@@ -4,8 +4,10 @@ mod diff;
 mod likeness;
 mod lines;
 mod merge;
+mod wording;
 
 pub use diff::*;
 pub use likeness::*;
 pub use lines::*;
 pub use merge::*;
+pub use wording::*;

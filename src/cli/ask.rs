@@ -1,0 +1,78 @@
+//! Questions, and the flags that answer them for scripts.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail};
+
+use super::output::{note, warn};
+use super::render::style::STRONG;
+use super::{Exit, NeedsDecision};
+use crate::engine::Caution;
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks until the answer starts one of `options`, and returns that one. The first is the default.
+pub fn choose<'a>(question: &str, options: &[&'a str]) -> Result<&'a str> {
+    let listed: Vec<_> =
+        options.iter().map(|option| format!("[{}]{}", &option[..1], &option[1..])).collect();
+    loop {
+        write!(
+            anstream::stderr(),
+            "{STRONG}{question}{STRONG:#} {} (Enter: {}) ",
+            listed.join(", "),
+            options[0]
+        )?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        if let Some(option) =
+            options.iter().find(|option| option.starts_with(&answer.trim().to_lowercase()))
+        {
+            return Ok(option);
+        }
+    }
+}
+
+/// Ends the command because the user said no.
+pub fn declined() -> anyhow::Error {
+    note("Nothing was written.");
+    Exit(3).into()
+}
+
+/// The flags of every command that writes the project's files.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Consent {
+    /// Do not preview or ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show what would be done, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// With --yes, go ahead even while an agent is working, or on another git branch
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Consent {
+    pub fn may_ask(self) -> bool {
+        !self.yes && !self.dry_run && can_ask()
+    }
+
+    /// Returns only if the command may go ahead.
+    pub fn confirm(self, question: &str, cautions: &[Caution]) -> Result<()> {
+        cautions.iter().for_each(warn);
+        if self.yes && !cautions.is_empty() && !self.force {
+            bail!(NeedsDecision(
+                "nothing was written\nhint: add --force to go ahead all the same".into()
+            ));
+        }
+        if !self.yes && !can_ask() {
+            bail!(NeedsDecision("there is no terminal to ask on, so nothing was written\nhint: add --yes to go ahead".into()));
+        }
+        if !self.yes && choose(question, &["no", "yes"])? == "no" {
+            return Err(declined());
+        }
+        Ok(())
+    }
+}

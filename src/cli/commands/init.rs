@@ -1,0 +1,118 @@
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{daemon as daemon_command, status};
+use crate::cli::Context;
+use crate::cli::output::note;
+use crate::cli::render::style::GOOD;
+use crate::engine::{Engine, Observer, Setup};
+use crate::model::Seen;
+use crate::serve::daemon::{self, Wish};
+use crate::text::{counted, size};
+
+/// Start recording the project in this folder
+///
+/// Takes the first snapshot, and writes nothing outside .whydid/. On a terminal it also starts the
+/// watcher. Running it again does no harm.
+#[derive(clap::Args)]
+#[command(after_long_help = "Example:\n  cd my-project && whydid init")]
+pub struct Args {
+    /// Do not start the watcher
+    #[arg(long)]
+    no_daemon: bool,
+    /// Go ahead even in a home folder or at the top of a drive
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Setup { engine, is_new } =
+            Engine::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
+        let location = engine.location();
+        let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+        if !self.no_daemon && is_attended && daemon::wish(location) != Wish::Stopped {
+            daemon::start(location)?;
+        } else if !self.no_daemon {
+            daemon::revive_and_wait(location)?;
+        }
+
+        let status = engine.status()?;
+        let mut out = context.output();
+        if context.json {
+            let mut line = status::to_json(&engine, &status);
+            line["created"] = json!(is_new);
+            out.json(&line)?;
+            return out.finish();
+        }
+        let (root, files) = (engine.root().display(), counted(status.head.files as usize, "file"));
+        let root = crate::text::printable(&root.to_string());
+        match is_new {
+            true => writeln!(
+                out,
+                "{GOOD}Recorded the first snapshot{GOOD:#} of {root}: {files}, in {}.",
+                size(status.store_bytes)
+            )?,
+            false => writeln!(out, "whydid is already set up in {root}, with {files}.")?,
+        }
+        status::write_unprotected(&mut out, &status.unprotected)?;
+        writeln!(out, "{}", daemon_command::describe(status.watcher.as_ref()))?;
+        writeln!(out, "Run `whydid` to open the dashboard.")?;
+        out.finish()?;
+        if engine.history()?.present().seen(&".env".into())?
+            == Some(Seen::Ignored { is_folder: false })
+        {
+            note(
+                ".env is ignored, so whydid cannot bring it back. To record it, set \"include\": [\".env\"] in .whydid/config.json",
+            );
+        }
+        Ok(())
+    }
+}
+
+/// A count on stderr, once the snapshot has taken long enough to wonder about.
+struct Progress(Mutex<Counts>);
+
+struct Counts {
+    files: usize,
+    bytes: u64,
+    next_line: Instant,
+    is_shown: bool,
+}
+
+impl Progress {
+    fn new() -> Self {
+        let next_line = Instant::now() + Self::pause();
+        Self(Mutex::new(Counts { files: 0, bytes: 0, next_line, is_shown: false }))
+    }
+
+    fn pause() -> Duration {
+        Duration::from_millis(if io::stderr().is_terminal() { 200 } else { 5000 })
+    }
+}
+
+impl Observer for Progress {
+    fn stored(&self, bytes: u64) {
+        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        (counts.files, counts.bytes) = (counts.files + 1, counts.bytes + bytes);
+        if Instant::now() >= counts.next_line {
+            (counts.next_line, counts.is_shown) =
+                (Instant::now() + Self::pause(), io::stderr().is_terminal());
+            let line =
+                format!("Recording: {}, {}", counted(counts.files, "file"), size(counts.bytes));
+            let _ = write!(io::stderr(), "{line:40}{}", if counts.is_shown { '\r' } else { '\n' });
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.0.get_mut().is_ok_and(|counts| counts.is_shown) {
+            let _ = write!(io::stderr(), "{:40}\r", "");
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::cli::output::{Output, note, width};
+use crate::cli::render::style::DIM;
+use crate::cli::render::{change, json};
+use crate::cli::{Context, numbers};
+use crate::engine::History;
+use crate::model::{Change, ChangeId};
+
+const USUAL_COUNT: usize = 20;
+/// Of a run of hand edits, this many stay in view and the rest fold into one row.
+const UNFOLDED: usize = 2;
+/// How far to look for a prompt beneath a run of hand edits.
+const LOOK_AHEAD: usize = 500;
+
+/// List recent changes, newest first, with their prompts, replies and files
+///
+/// Long runs of hand edits fold into one row so that prompts stay in view; -n and --all never fold.
+#[derive(clap::Args)]
+#[command(visible_alias = "ls", after_long_help = "Example:\n  whydid list -n 5")]
+pub struct Args {
+    /// How many changes to list [default: 20]
+    #[arg(short = 'n', long = "limit", value_name = "COUNT")]
+    count: Option<usize>,
+    /// List every change
+    #[arg(long, conflicts_with = "count")]
+    all: bool,
+}
+
+/// A change and its number.
+type Numbered = (usize, Change);
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        context.catch_up(&engine);
+        let history = engine.history()?;
+        let changes = (1..).zip(history.changes()?).map(|(number, change)| Ok((number, change?)));
+        let count = if self.all { usize::MAX } else { self.count.unwrap_or(USUAL_COUNT) };
+        let mut out = context.paged_output();
+        if context.json {
+            for numbered in changes.take(count) {
+                let (number, change): Numbered = numbered?;
+                let files = history.files(&change)?;
+                out.json(&json::change(number, &history.row(change)?, &files))?;
+            }
+            return out.finish();
+        }
+
+        let groups = match self.all || self.count.is_some() {
+            true => {
+                changes.take(count).map(|numbered| Ok(vec![numbered?])).collect::<Result<_>>()?
+            }
+            false => fold(changes)?,
+        };
+        let shown: Vec<(usize, ChangeId)> =
+            groups.iter().flatten().map(|(number, change)| (*number, change.id)).collect();
+        numbers::remember(&engine, &shown);
+        let last = shown.last().map_or(0, |(number, _)| *number);
+        for group in groups {
+            write_group(&mut out, &history, group, last.to_string().len())?;
+        }
+        out.finish()?;
+        match history.change_count()? {
+            1 => note("No changes yet. Edit a file, or give your agent a prompt."),
+            total if total > last && self.count.is_none() => {
+                note(format_args!("{} more; `whydid list --all` shows them.", total - last));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The usual number of rows, each a single change or a run of hand edits that lies above a prompt.
+fn fold(mut changes: impl Iterator<Item = Result<Numbered>>) -> Result<Vec<Vec<Numbered>>> {
+    let (mut groups, mut run) = (Vec::new(), Vec::new());
+    while groups.len() < USUAL_COUNT && run.len() < LOOK_AHEAD {
+        let Some((number, change)) = changes.next().transpose()? else { break };
+        if change.is_plain_edit() {
+            run.push((number, change));
+            continue;
+        }
+        let buries_prompt = run.len() > UNFOLDED + 1 && !change.cause.turns().is_empty();
+        let folded = buries_prompt.then(|| run.split_off(UNFOLDED));
+        groups.extend(
+            run.drain(..).map(|edit| vec![edit]).chain(folded).chain([vec![(number, change)]]),
+        );
+    }
+    groups.extend(run.into_iter().map(|edit| vec![edit]));
+    groups.truncate(USUAL_COUNT);
+    Ok(groups)
+}
+
+fn write_group(
+    out: &mut Output,
+    history: &History,
+    group: Vec<Numbered>,
+    digits: usize,
+) -> Result<()> {
+    let (numbers, mut changes): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+    if let [first, .., last] = numbers[..] {
+        let indent = " ".repeat(digits + 2);
+        writeln!(
+            out,
+            "{indent}{DIM}{first}-{last}: {} more edits (no prompt recorded){DIM:#}",
+            changes.len()
+        )?;
+        let files = history.files_of_all(&changes)?;
+        return Ok(writeln!(
+            out,
+            "{indent}{}",
+            change::file_line(&files, width().saturating_sub(indent.len()))
+        )?);
+    }
+    change::row(out, history, &format!("{:>digits$}", numbers[0]), &history.row(changes.remove(0))?)
+}

@@ -1,0 +1,44 @@
+//! Each command's file holds its arguments, its help and its `run`.
+
+mod checkpoint;
+mod daemon;
+pub mod dashboard;
+mod diff;
+mod init;
+mod list;
+mod resume;
+pub mod serve;
+mod status;
+mod undo;
+
+use anyhow::Result;
+
+use super::Context;
+
+/// In the order in which help lists them.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Init(init::Args),
+    List(list::Args),
+    Diff(diff::Args),
+    Undo(undo::Args),
+    Status(status::Args),
+    Checkpoint(checkpoint::Args),
+    Daemon(daemon::Args),
+    Resume(resume::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Init(args) => args.run(context),
+            Self::List(args) => args.run(context),
+            Self::Diff(args) => args.run(context),
+            Self::Undo(args) => args.run(context),
+            Self::Status(args) => args.run(context),
+            Self::Checkpoint(args) => args.run(context),
+            Self::Daemon(args) => args.run(context),
+            Self::Resume(args) => args.run(context),
+        }
+    }
+}

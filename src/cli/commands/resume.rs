@@ -1,0 +1,98 @@
+use std::io::Write;
+
+use anyhow::{Result, bail};
+
+use crate::cli::ask::{self, Consent};
+use crate::cli::render::plan;
+use crate::cli::{Context, NeedsDecision};
+use crate::engine::{Applied, Choice, UndoRequest};
+use crate::text::counted;
+
+/// Finish, or take back, an undo or restore that was cut short
+///
+/// A file that has been edited since is left alone either way.
+#[derive(clap::Args)]
+#[command(after_long_help = "Example:\n  whydid resume --finish --yes")]
+pub struct Args {
+    /// Write the files that it had not reached
+    #[arg(long, group = "way")]
+    finish: bool,
+    /// Put back the files that it had written
+    #[arg(long, group = "way")]
+    take_back: bool,
+    /// Leave every file as it is
+    #[arg(long, group = "way")]
+    dismiss: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open_quietly()?;
+        engine.catch_up()?;
+        let mut out = context.output();
+        let Some(unfinished) = engine.history()?.unfinished()? else {
+            match context.json {
+                true => out.json(&serde_json::json!({ "id": null, "files": [] }))?,
+                false => writeln!(out, "Nothing is unfinished.")?,
+            }
+            return out.finish();
+        };
+        let (kind, left) =
+            (unfinished.rest.operation.kind(), counted(unfinished.rest.steps.len(), "file"));
+        let situation = format!("An earlier {kind} was cut short with {left} left to write.");
+        let way = match (self.finish, self.take_back, self.dismiss) {
+            (true, ..) => "finish",
+            (_, true, _) => "take back",
+            (.., true) => "dismiss",
+            _ if ask::can_ask() => {
+                ask::choose(&situation, &["quit", "finish", "take back", "dismiss"])?
+            }
+            _ => bail!(NeedsDecision(format!(
+                "{situation}\nhint: add --finish, --take-back or --dismiss"
+            ))),
+        };
+
+        let done = unfinished.done.filter(|_| way == "take back");
+        let mut request =
+            UndoRequest { changes: done.into_iter().collect(), ..UndoRequest::default() };
+        let plan = match way {
+            "quit" => return Err(ask::declined()),
+            "finish" => engine.history()?.plan_rest(&unfinished)?,
+            _ => {
+                for overlap in engine.history()?.plan_undo(&request)?.overlaps {
+                    crate::cli::output::warn(format_args!(
+                        "{} is left alone: it has been edited since",
+                        overlap.path
+                    ));
+                    request.choices.insert(overlap.path, Choice::Keep);
+                }
+                engine.history()?.plan_undo(&request)?.plan
+            }
+        };
+        plan::warn_of_obstacles(&plan);
+        if !context.json && (!self.consent.yes || self.consent.dry_run) {
+            plan::preview(&mut out, &engine.history()?, &plan, self.consent.dry_run)?;
+            out.flush()?;
+        }
+        let mut applied = Applied::default();
+        if !self.consent.dry_run {
+            if !plan.steps().is_empty() {
+                self.consent.confirm("Go ahead?", &engine.cautions(&[])?)?;
+            }
+            applied = match way {
+                "finish" => engine.finish(&unfinished, &plan)?,
+                _ => engine.apply(&plan, |history| Ok(history.plan_undo(&request)?.plan))?,
+            };
+            engine.dismiss_unfinished()?;
+        }
+        plan::warn_of_rescues(&applied);
+        match context.json {
+            true => out.json(&plan::to_json(&plan, &applied))?,
+            false if self.consent.dry_run => {}
+            false => plan::report(&mut out, &format!("The {kind} is settled."), &plan, &applied)?,
+        }
+        out.finish()
+    }
+}

@@ -1,0 +1,91 @@
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::daemon;
+use crate::cli::Context;
+use crate::cli::render::style::{DIM, WARNING};
+use crate::cli::render::{change, json};
+use crate::engine::{Engine, Status};
+use crate::model::Unprotected;
+use crate::text::{counted, printable, size};
+
+const LISTED_FILES: usize = 50;
+
+/// Show whether the project is protected, and the latest change
+#[derive(clap::Args)]
+#[command(after_long_help = "Example:\n  whydid status")]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        if let Err(error) = crate::serve::daemon::revive_and_wait(engine.location()) {
+            crate::cli::output::warn(format_args!("{error:#}"));
+        }
+        context.catch_up(&engine);
+        let status = engine.status()?;
+        let mut out = context.output();
+        if context.json {
+            out.json(&to_json(&engine, &status))?;
+            return out.finish();
+        }
+        writeln!(out, "{}\n", daemon::describe(status.watcher.as_ref()))?;
+        let git = status.git.as_ref().and_then(|head| head.branch.as_ref());
+        let git = git.map_or(String::new(), |branch| format!(", on git branch {branch}"));
+        field(&mut out, "Project", &format!("{}{git}", engine.root().display()))?;
+        let (files, changes) =
+            (counted(status.head.files as usize, "file"), counted(status.changes, "change"));
+        field(
+            &mut out,
+            "History",
+            &format!("{changes} to {files}, in {}", size(status.store_bytes)),
+        )?;
+        field(&mut out, "State", &format!("{} on line {}", status.head.state, status.head.line))?;
+        if let Some(latest) = &status.latest {
+            writeln!(out)?;
+            change::row(&mut out, &engine.history()?, "1", latest)?;
+        }
+        write_unprotected(&mut out, &status.unprotected)?;
+        out.finish()
+    }
+}
+
+fn field(out: &mut impl Write, label: &str, value: &str) -> Result<()> {
+    Ok(writeln!(out, "{DIM}{label:9}{DIM:#}{}", printable(value))?)
+}
+
+pub fn write_unprotected(out: &mut impl Write, files: &[Unprotected]) -> Result<()> {
+    if !files.is_empty() {
+        writeln!(out, "\n{WARNING}Not protected:{WARNING:#}")?;
+    }
+    for file in files.iter().take(LISTED_FILES) {
+        writeln!(out, "  {}  {DIM}{}{DIM:#}", file.path, file.gap.reason())?;
+    }
+    if files.len() > LISTED_FILES {
+        writeln!(
+            out,
+            "  and {} more, which `whydid status --json` lists",
+            files.len() - LISTED_FILES
+        )?;
+    }
+    Ok(())
+}
+
+pub fn to_json(engine: &Engine, status: &Status) -> Value {
+    let unprotected =
+        |file: &Unprotected| json::with_path(&file.path, json!({ "reason": file.gap.reason() }));
+    let mut line = daemon::to_json(status.watcher.as_ref());
+    line["root"] = json!(engine.root().to_string_lossy());
+    line["state"] = json!(status.head.state.to_string());
+    line["branch"] = json!(status.head.line);
+    line["files"] = json!(status.head.files);
+    line["changes"] = json!(status.changes);
+    line["latest"] = json!(json::id(status.latest.as_ref().map(|row| row.change.id)));
+    line["unfinished"] =
+        json!(status.unfinished.as_ref().map(|unfinished| unfinished.rest.operation.kind()));
+    line["unprotected"] = status.unprotected.iter().map(unprotected).collect();
+    line["store_bytes"] = json!(status.store_bytes);
+    line
+}

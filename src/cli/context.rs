@@ -1,0 +1,90 @@
+//! What a command knows of where and how it was called.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::output::{Output, note, warn};
+use crate::engine::Engine;
+use crate::model::{ProjectPath, UserDirs};
+use crate::serve::daemon;
+
+pub struct Context {
+    /// The current folder, after `-C`.
+    pub folder: PathBuf,
+    pub user: UserDirs,
+    pub json: bool,
+    may_page: bool,
+}
+
+impl Context {
+    pub fn new(json: bool, may_page: bool) -> Result<Self> {
+        let folder = env::current_dir().context("cannot tell the current folder")?;
+        Ok(Self { folder, user: user_dirs(), json, may_page: may_page && !json })
+    }
+
+    /// Opens the project, revives its daemon, and says what the user must know before anything else.
+    pub fn open(&self) -> Result<Engine> {
+        let engine = self.open_quietly()?;
+        if let Err(error) = daemon::revive(engine.location()) {
+            warn(format_args!("{error:#}"));
+        }
+        if engine.history()?.is_mid_operation()? {
+            self.catch_up(&engine);
+        }
+        if let Some(unfinished) = engine.history()?.unfinished()? {
+            warn(format_args!("an earlier {} was cut short", unfinished.rest.operation.kind()));
+            note("`whydid resume` finishes it or takes it back");
+        }
+        Ok(engine)
+    }
+
+    /// Opens the project and does nothing else.
+    pub fn open_quietly(&self) -> Result<Engine> {
+        Engine::open(&self.folder, self.user.clone())
+    }
+
+    /// For commands that only read: the history is still worth showing if it cannot be added to.
+    pub fn catch_up(&self, engine: &Engine) {
+        if let Err(error) = engine.catch_up() {
+            warn(format_args!("the latest edits are not recorded: {error:#}"));
+        }
+    }
+
+    pub fn output(&self) -> Output {
+        Output::plain()
+    }
+
+    /// Goes through the user's pager on a terminal.
+    pub fn paged_output(&self) -> Output {
+        if self.may_page { Output::paged() } else { Output::plain() }
+    }
+
+    /// A path as the user gave it, which is relative to the current folder.
+    pub fn path(&self, engine: &Engine, path: &Path) -> Result<ProjectPath> {
+        let found = engine.location().project_path(&self.folder.join(path));
+        found.with_context(|| {
+            format!("{} is outside the project, {}", path.display(), engine.root().display())
+        })
+    }
+
+    pub fn paths(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Vec<ProjectPath>> {
+        paths.iter().map(|path| self.path(engine, path)).collect()
+    }
+}
+
+fn user_dirs() -> UserDirs {
+    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = UserDirs::under(&env::home_dir().unwrap_or_else(env::temp_dir));
+    let own = |xdg, windows| variable(xdg).or_else(|| variable(windows).filter(|_| cfg!(windows)));
+    UserDirs {
+        claude: variable("CLAUDE_CONFIG_DIR").unwrap_or(usual.claude),
+        config: own("XDG_CONFIG_HOME", "APPDATA")
+            .map_or(usual.config, |folder| folder.join("whydid")),
+        state: own("XDG_STATE_HOME", "LOCALAPPDATA")
+            .map_or(usual.state, |folder| folder.join("whydid")),
+        global_ignore: ignore::gitignore::gitconfig_excludes_path(),
+        home: usual.home,
+    }
+}

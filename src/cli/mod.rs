@@ -1,0 +1,116 @@
+//! The command line: a file per command in `commands`, and what they share.
+
+mod ask;
+mod commands;
+mod context;
+mod numbers;
+mod output;
+mod render;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{ColorChoice, Parser};
+
+use commands::Command;
+use context::Context;
+use render::style::{ERROR, HINT};
+
+/// Undo for AI coding agents
+///
+/// whydid records every change to a project with the prompt behind it, and undoes just the one that
+/// went wrong. Run it with no command to open the dashboard.
+#[derive(Parser)]
+#[command(name = "whydid", version, max_term_width = 100)]
+#[command(after_long_help = "Examples:\n  whydid init\n  whydid list\n  whydid undo 3")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Watch the project in the foreground, with no dashboard
+    #[arg(long)]
+    serve: bool,
+    #[arg(long, hide = true, requires = "serve")]
+    detached: bool,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    folder: Option<PathBuf>,
+    /// Print JSON Lines for scripts
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// When to use colour
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Global options"
+    )]
+    color: ColorChoice,
+    /// Do not page long output
+    #[arg(long, global = true, help_heading = "Global options")]
+    no_pager: bool,
+}
+
+/// Ends the command with exit code 3: nothing was written, because the user must decide something.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct NeedsDecision(String);
+
+/// Ends the command with this code, when all has been said already.
+#[derive(Debug, thiserror::Error)]
+#[error("exit code {0}")]
+struct Exit(u8);
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if cli.serve && cli.command.is_some() {
+        let conflict = clap::error::ErrorKind::ArgumentConflict;
+        <Cli as clap::CommandFactory>::command().error(conflict, "--serve takes no command").exit();
+    }
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => ExitCode::from(report(&error)),
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    match cli.color {
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        ColorChoice::Auto => {}
+    }
+    if let Some(folder) = &cli.folder {
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot enter {}", folder.display()))?;
+    }
+    let context = Context::new(cli.json, !cli.no_pager)?;
+    match cli.command {
+        Some(command) => command.run(&context),
+        None if cli.serve => commands::serve::run(&context, cli.detached),
+        None => commands::dashboard::run(&context),
+    }
+}
+
+/// Prints an error and returns its exit code.
+fn report(error: &anyhow::Error) -> u8 {
+    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    if error.downcast_ref().is_some_and(is_closed_pipe) {
+        return 0;
+    }
+    if let Some(Exit(code)) = error.downcast_ref() {
+        return *code;
+    }
+    let needs_decision = error.is::<NeedsDecision>();
+    let mut stderr = anstream::stderr();
+    let _ =
+        write!(stderr, "{ERROR}{}:{ERROR:#} ", if needs_decision { "stopped" } else { "error" });
+    for line in format!("{error:#}").lines().map(crate::text::printable) {
+        let _ = match line.strip_prefix("hint:") {
+            Some(hint) => writeln!(stderr, "{HINT}hint:{HINT:#}{hint}"),
+            None => writeln!(stderr, "{line}"),
+        };
+    }
+    if needs_decision { 3 } else { 1 }
+}

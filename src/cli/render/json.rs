@@ -1,0 +1,59 @@
+//! The JSON that scripts rely on. Fields may be added, but none may change or go.
+
+use base64::Engine as _;
+use serde_json::{Value, json};
+
+use crate::engine::{FileChange, Row};
+use crate::model::{ChangeId, ProjectPath, Time, Turn};
+
+pub fn time(time: Time) -> String {
+    format!("{:.3}", time.timestamp())
+}
+
+pub fn id(id: Option<ChangeId>) -> Option<String> {
+    id.map(|id| id.to_string())
+}
+
+pub fn ids(ids: &[ChangeId]) -> Vec<String> {
+    ids.iter().map(ChangeId::to_string).collect()
+}
+
+pub fn path(path: &ProjectPath) -> String {
+    String::from_utf8_lossy(path.as_bytes()).into_owned()
+}
+
+/// `object` with a `path`, and for a name that is not UTF-8 also its exact bytes in `path_base64`.
+pub fn with_path(name: &ProjectPath, mut object: Value) -> Value {
+    object["path"] = path(name).into();
+    if str::from_utf8(name.as_bytes()).is_err() {
+        object["path_base64"] = base64::prelude::BASE64_STANDARD.encode(name.as_bytes()).into();
+    }
+    object
+}
+
+pub fn file(file: &FileChange) -> Value {
+    with_path(&file.path, json!({ "status": file.status().name(), "inferred": file.inferred }))
+}
+
+pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
+    let turn = row.turn.as_ref();
+    let candidate = |turn: &Turn| json!({ "agent": turn.agent, "session": turn.session, "prompt": turn.prompt() });
+    json!({
+        "number": number,
+        "id": row.change.id.to_string(),
+        "kind": row.change.cause.kind(),
+        "time": time(row.change.time),
+        "state": row.change.last_state().to_string(),
+        "title": row.title,
+        "agent": turn.map(|turn| &turn.agent),
+        "session": turn.map(|turn| &turn.session),
+        "prompt": turn.and_then(Turn::prompt),
+        "reply": row.reply(),
+        "message": row.change.message,
+        "candidates": row.candidates.iter().map(candidate).collect::<Vec<_>>(),
+        "running": row.is_running,
+        "undone_by": id(row.undone_by),
+        "unwatched_seconds": row.unwatched.map(|gap| gap.as_secs()),
+        "files": files.iter().map(file).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,93 @@
+//! Previews of plans, and reports of what was written.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::change::named;
+use super::diff::Versions;
+use super::json;
+use super::style::{DIM, GOOD, ID};
+use crate::cli::output::warn;
+use crate::engine::{Applied, FileStatus, History, Plan};
+use crate::text::counted;
+
+/// Before a question, a longer diff would push out of sight what it is about.
+const PREVIEW_LINES: usize = 60;
+const LISTED_FILES: usize = 20;
+
+/// The diff that the plan would make, in full or cut short, and then every file that it would write.
+pub fn preview(out: &mut impl Write, history: &History, plan: &Plan, in_full: bool) -> Result<()> {
+    let mut room = if in_full { usize::MAX } else { PREVIEW_LINES };
+    for step in plan.steps() {
+        let mut diff = Vec::new();
+        Versions::read(&step.path, (step.from, step.to), |entry| plan.bytes_of(history, entry))?
+            .write(&mut diff)?;
+        let lines = crate::text::lines(&diff);
+        out.write_all(&lines[..lines.len().min(room)].concat())?;
+        if lines.len() > room {
+            writeln!(out, "{DIM}… --dry-run shows the whole diff{DIM:#}")?;
+            break;
+        }
+        room -= lines.len();
+    }
+    if !plan.steps().is_empty() {
+        writeln!(out, "\nThis writes {}:", counted(plan.steps().len(), "file"))?;
+    }
+    files(out, plan, usize::MAX)
+}
+
+fn files(out: &mut impl Write, plan: &Plan, most: usize) -> Result<()> {
+    for step in plan.steps().iter().take(most) {
+        let deleted = if step.to.is_none() { " (deleted)" } else { "" };
+        writeln!(out, "  {}{deleted}", named(FileStatus::of(step.from, step.to), &step.path))?;
+    }
+    if plan.steps().len() > most {
+        writeln!(out, "  {DIM}and {} more{DIM:#}", plan.steps().len() - most)?;
+    }
+    Ok(())
+}
+
+pub fn warn_of_obstacles(plan: &Plan) {
+    for (path, obstacle) in &plan.obstacles {
+        warn(format_args!("{path} is left alone: {obstacle}"));
+    }
+}
+
+/// Says that it is `done`, and how to take it back.
+pub fn report(out: &mut impl Write, done: &str, plan: &Plan, applied: &Applied) -> Result<()> {
+    writeln!(out, "{GOOD}{done}{GOOD:#}")?;
+    files(out, plan, LISTED_FILES)?;
+    if let Some(id) = applied.change {
+        writeln!(out, "To take this back: whydid undo {ID}{id}{ID:#}")?;
+    }
+    Ok(())
+}
+
+pub fn warn_of_rescues(applied: &Applied) {
+    for path in &applied.rescued {
+        warn(format_args!(
+            "something wrote to {path} just as it was replaced; that version is in the history"
+        ));
+    }
+}
+
+/// The one line that an operation gives scripts, whether or not anything was written.
+pub fn to_json(plan: &Plan, applied: &Applied) -> Value {
+    let steps = plan.steps().iter();
+    let left = plan
+        .obstacles
+        .iter()
+        .map(|(path, why)| json::with_path(path, json!({ "reason": why.to_string() })));
+    json!({
+        "id": json::id(applied.change),
+        "files": steps.clone().map(|step| json::path(&step.path)).collect::<Vec<_>>(),
+        "steps": steps
+            .map(|step| json::with_path(&step.path, json!({ "status": FileStatus::of(step.from, step.to).name() })))
+            .collect::<Vec<_>>(),
+        "left_alone": left.collect::<Vec<_>>(),
+        "overlaps": [],
+        "dependents": [],
+    })
+}

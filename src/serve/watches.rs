@@ -1,0 +1,159 @@
+//! Native file watching. Events are only hints of where to look.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use notify::{ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::daemon;
+use super::inbox::Inbox;
+use crate::agents::transcript;
+use crate::engine::{Engine, Location, Look, Observer, Spool, Which};
+use crate::model::ProjectPath;
+use crate::platform;
+
+/// Linux has no recursive watch, so each recorded folder gets its own and ignored ones cost nothing.
+/// Elsewhere one watch on the root covers all.
+const WATCHES_EACH_FOLDER: bool = !cfg!(any(target_os = "macos", windows));
+
+pub(super) struct Watches {
+    engine: Arc<Engine>,
+    /// Or why there is none, and the watcher must poll.
+    native: Mutex<Result<RecommendedWatcher, String>>,
+}
+
+impl Watches {
+    pub fn start(engine: Arc<Engine>, inbox: Arc<Inbox>) -> Self {
+        let native = if engine.config().poll {
+            Err("the config says \"poll\"".into())
+        } else if platform::is_remote(engine.root()) {
+            Err("the project is on a network or shared drive".into())
+        } else {
+            let router = Router {
+                location: engine.location().clone(),
+                spool: Spool::of(engine.location()).folder().to_owned(),
+                transcripts: transcript::projects_folder(engine.user()),
+                inbox,
+            };
+            let config = notify::Config::default()
+                .with_event_kinds(EventKindMask::CORE)
+                .with_follow_symlinks(false);
+            RecommendedWatcher::new(move |event| router.route(event), config)
+                .map_err(|error| explain(&error))
+        };
+        let watches = Self { engine, native: Mutex::new(native) };
+        if !WATCHES_EACH_FOLDER {
+            watches.watch(watches.engine.root(), RecursiveMode::Recursive);
+        }
+        watches
+    }
+
+    /// Why the watcher must poll, if it must.
+    pub fn failure(&self) -> Option<String> {
+        self.native.lock().unwrap_or_else(PoisonError::into_inner).as_ref().err().cloned()
+    }
+
+    /// Sets the watches outside the project's tree that `look` may need. The folders come and go.
+    pub fn prepare(&self, look: &Look) {
+        if look.requests == Which::All {
+            let spool = Spool::of(self.engine.location());
+            // If it cannot be made, neither can a request.
+            let _ = spool.create();
+            self.entering(spool.folder());
+        }
+        if look.transcripts == Which::All {
+            let projects = transcript::projects_folder(self.engine.user());
+            // From the outside in, so that a folder made meanwhile is either seen or reported.
+            let folders: Vec<_> = projects.ancestors().take(3).collect();
+            folders.into_iter().rev().for_each(|folder| self.entering(folder));
+            for folder in transcript::folders(self.engine.user(), self.engine.root()) {
+                self.watch(&folder, RecursiveMode::Recursive);
+            }
+        }
+    }
+
+    fn watch(&self, folder: &Path, mode: RecursiveMode) {
+        let mut native = self.native.lock().unwrap_or_else(PoisonError::into_inner);
+        let Ok(watcher) = native.as_mut() else { return };
+        match watcher.watch(folder, mode) {
+            // A folder that is gone or closed to us has nothing to report.
+            Err(error)
+                if folder.read_dir().is_ok() && !matches!(error.kind, ErrorKind::PathNotFound) =>
+            {
+                *native = Err(explain(&error));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Observer for Watches {
+    fn entering(&self, folder: &Path) {
+        if WATCHES_EACH_FOLDER || !folder.starts_with(self.engine.root()) {
+            self.watch(folder, RecursiveMode::NonRecursive);
+        }
+    }
+}
+
+fn explain(error: &notify::Error) -> String {
+    match error.kind {
+        ErrorKind::MaxFilesWatch => {
+            "the system's limit on watched folders is reached (fs.inotify.max_user_watches)".into()
+        }
+        _ => format!("watching is not possible here ({error})"),
+    }
+}
+
+/// Sorts events into the inbox, on notify's thread.
+struct Router {
+    location: Location,
+    spool: PathBuf,
+    transcripts: PathBuf,
+    inbox: Arc<Inbox>,
+}
+
+impl Router {
+    fn route(&self, event: notify::Result<notify::Event>) {
+        match event {
+            Ok(event) if !event.need_rescan() => {
+                event.paths.into_iter().for_each(|path| self.route_path(path))
+            }
+            // Events were lost.
+            _ => self.inbox.add_urgent(|look| *look = Look::everything()),
+        }
+    }
+
+    fn route_path(&self, path: PathBuf) {
+        if path == self.spool || path == self.location.dir {
+            if !self.spool.exists() || WATCHES_EACH_FOLDER {
+                self.inbox.add(|look| *look = Look::everything());
+            }
+        } else if path.starts_with(&self.location.dir) {
+            if path == daemon::stop_file(&self.location) && path.exists() {
+                self.inbox.stop();
+            } else if Spool::is_request(&path) && path.exists() {
+                self.inbox.add_urgent(|look| look.requests.add(path));
+            }
+        } else if let Ok(inside) = path.strip_prefix(&self.transcripts) {
+            let is_ours = |folder| {
+                transcript::may_belong(&self.transcripts.join(folder), &self.location.root)
+            };
+            // A new record may end a turn, so what is pending is saved before the next turn adds to it.
+            match path.extension() {
+                _ if !inside.iter().next().is_none_or(is_ours) => {}
+                Some(extension) if extension == "jsonl" => {
+                    self.inbox.add_urgent(|look| look.transcripts.add(path))
+                }
+                _ if path.is_dir() => self.inbox.add_urgent(|look| look.transcripts = Which::All),
+                _ => {}
+            }
+        } else if let Some(path) = ProjectPath::below(&self.location.root, &path) {
+            self.inbox.add(|look| look.scope.add(&path));
+        } else if self.transcripts.starts_with(&path) {
+            self.inbox.add_urgent(|look| look.transcripts = Which::All);
+        } else if path.ends_with("index") || path.ends_with("HEAD") {
+            // git's own folder lies outside the project. Every scan checks it.
+            self.inbox.add(|_| ());
+        }
+    }
+}

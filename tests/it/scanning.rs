@@ -1,0 +1,194 @@
+//! What a scan records, and what it names instead.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+
+use crate::support::{Project, Ran, chmod, files_on_disk, paths_of};
+
+#[test]
+fn ignore_files_and_built_in_excludes_apply_without_git() {
+    let project = Project::with(&[
+        (".gitignore", "\u{feff}*.log\r\n!keep.log\r\n/top\r\n!dist/"),
+        ("sub/.gitignore", "secret/\n"),
+        ("a.log", ""),
+        ("keep.log", ""),
+        ("top", ""),
+        ("sub/top", ""),
+        ("sub/secret/x", ""),
+        ("dist/kept", ""),
+        ("sub/node_modules/x", ""),
+        (".hidden", ""),
+    ]);
+    assert_eq!(
+        project.recorded_paths(),
+        [".gitignore", ".hidden", "dist/kept", "keep.log", "sub/.gitignore", "sub/top"]
+    );
+}
+
+#[test]
+fn what_git_tracks_is_recorded_under_any_ignore_rule() {
+    let project = Project::with(&[
+        (".gitignore", "*.gen\n"),
+        ("a.gen", ""),
+        ("b.gen", ""),
+        ("build/x/keep", ""),
+        ("build/x/junk", ""),
+    ]);
+    project.git("init");
+    project.git("add -f a.gen build/x/keep");
+    assert_eq!(project.json("list").len(), 1, "coming into view is not a change");
+    assert_eq!(project.recorded_paths(), [".gitignore", "a.gen", "build/x/keep"]);
+    project.write("build/x/keep", "edited");
+    assert_eq!(paths_of(&project.json("list")[0]), ["build/x/keep"]);
+}
+
+#[test]
+fn a_project_in_a_subfolder_obeys_its_repository_unless_that_ignores_it_all() {
+    let project = Project::bare();
+    project.git("init ..");
+    project.write("../.gitignore", "*.log\n");
+    project.write("a", "");
+    project.write("a.log", "");
+    project.ok("init");
+    assert_eq!(project.recorded_paths(), ["a"]);
+    project.write("../.gitignore", "*\n");
+    project.ok("list");
+    assert_eq!(project.recorded_paths(), ["a", "a.log"]);
+}
+
+#[test]
+fn nested_repositories_are_recorded_but_other_projects_are_not() {
+    let project = Project::with(&[("inner/a", ""), ("other/b", "")]);
+    project.git("init inner");
+    project.git("-C inner commit --allow-empty -m first");
+    project.git("-C inner worktree add ../linked");
+    project.write("linked/c", "");
+    project.ok("-C other init");
+    project.write("inner/new", "");
+    assert_eq!(paths_of(&project.json("list")[0]), ["inner/new"]);
+    assert_eq!(project.recorded_paths(), ["inner/a", "inner/new"]);
+    project.run("-C linked list").fails(1, "no whydid history");
+}
+
+#[test]
+fn the_config_includes_and_excludes() {
+    let project = Project::with(&[
+        (".gitignore", ".env\n"),
+        (".env", ""),
+        ("build/src/a", ""),
+        ("build/b", ""),
+        ("notes", ""),
+    ]);
+    assert!(project.run("init").stderr.contains("\"include\": [\".env\"]"));
+    project.write(
+        ".whydid/config.json",
+        r#"{"include": [".env", "build/src/"], "exclude": ["notes"]}"#,
+    );
+    assert_eq!(project.json("list").len(), 1);
+    assert_eq!(project.recorded_paths(), [".env", ".gitignore", "build/src/a"]);
+}
+
+#[test]
+fn a_vanished_ignore_file_exposes_nothing_until_the_user_accepts() {
+    let project = Project::with(&[
+        (".gitignore", ".env\n"),
+        ("sub/.env", "secret"),
+        ("sub/.gitignore", "unused\n"),
+    ]);
+    project.remove(".gitignore");
+    project.remove("sub/.gitignore");
+    let unprotected = project.json("status")[0]["unprotected"].clone();
+    assert_eq!(
+        (unprotected.as_array().unwrap().len(), &unprotected[0]["path"]),
+        (1, &".gitignore".into())
+    );
+    assert!(project.recorded_paths().is_empty());
+    project.ok("checkpoint --drop-lost-rules");
+    assert_eq!(project.recorded_paths(), ["sub/.env"]);
+}
+
+#[test]
+fn large_and_special_files_are_named_and_never_look_deleted() {
+    let project = Project::with(&[("grows", "small"), ("a", "1")]);
+    File::create(project.path("grows")).unwrap().set_len(10 << 30).unwrap();
+    Ran::from(project.program("mkfifo").arg("pipe"), b"").ok();
+    project.write("a", "2");
+    assert!(project.run("checkpoint").ok().stderr.contains("grows is not protected"));
+    assert_eq!(paths_of(&project.json("list")[0]), ["a"]);
+    let status = project.ok("status");
+    assert!(status.contains("grows  too large") && status.contains("pipe  special"), "{status}");
+
+    project.remove("grows");
+    project.remove("pipe");
+    assert_eq!(project.json("status")[0]["unprotected"], serde_json::json!([]));
+}
+
+#[test]
+fn the_size_limit_can_be_changed() {
+    let project = Project::with(&[]);
+    project.write(".whydid/config.json", r#"{"max_file_mib": 1}"#);
+    project.write("at", vec![1; 1 << 20]);
+    project.write("over", vec![1; (1 << 20) + 1]);
+    assert_eq!(project.json("status")[0]["unprotected"][0]["path"], "over");
+    assert_eq!(project.recorded_paths(), ["at"]);
+}
+
+#[test]
+fn an_edit_that_keeps_size_and_modification_time_is_recorded() {
+    let project = Project::with(&[("a", "0000")]);
+    let engine = project.engine();
+    let modified = fs::metadata(project.path("a")).unwrap().modified().unwrap();
+    // In one process and back to back, so that many rounds fall within one tick of the clock.
+    for round in 1..=200 {
+        project.write("a", format!("{round:04}"));
+        File::open(project.path("a")).unwrap().set_modified(modified).unwrap();
+        assert_eq!(
+            engine.record(&whydid::engine::Look::everything(), &()).unwrap().files,
+            1,
+            "round {round}"
+        );
+    }
+}
+
+#[test]
+fn odd_names_bytes_links_and_modes_come_back_exactly() {
+    let project = Project::bare();
+    let mut names = vec![
+        OsStr::new("日本語 🎉"),
+        OsStr::new("two\nlines"),
+        OsStr::new("-rf"),
+        OsStr::new("nul"),
+    ];
+    names.extend(cfg!(target_os = "linux").then(|| OsStr::from_bytes(b"latin-\xe9")));
+    names.iter().for_each(|name| project.write(name, b"\xff\xfeh\0i\0\r\n"));
+    project.write("d/run", "#!/bin/sh\n");
+    chmod(&project.path("d/run"), 0o755);
+    project.write("private", "key");
+    chmod(&project.path("private"), 0o600);
+    symlink("..", project.path("d/loop")).unwrap();
+    symlink("nowhere", project.path("dangling")).unwrap();
+    project.ok("init");
+    let before = files_on_disk(&project.root);
+
+    names.iter().for_each(|name| project.write(name, "plain"));
+    project.remove("d");
+    project.remove("dangling");
+    project.write("dangling", "a file now");
+    chmod(&project.path("private"), 0o666);
+    project.ok("undo --yes");
+    assert_eq!(files_on_disk(&project.root), before);
+}
+
+#[test]
+fn nothing_is_written_through_a_link() {
+    let project = Project::with(&[("d/a", "ours")]);
+    project.remove("d/a");
+    let change = project.checkpoint();
+    project.write("../outside/b", "theirs");
+    project.remove("d");
+    symlink("../outside", project.path("d")).unwrap();
+    project.run(&format!("undo {change} --yes")).fails(3, "d/a");
+    assert!(!project.path("../outside/a").exists());
+}

@@ -1,0 +1,120 @@
+//! How contents and states are kept.
+
+use std::fs;
+
+use whydid::engine::Look;
+use whydid::model::StateId;
+
+use crate::support::{Project, files_at, files_on_disk};
+
+fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+fn pack_bytes(project: &Project) -> u64 {
+    let packs = fs::read_dir(project.path(".whydid/packs")).unwrap();
+    packs.map(|pack| pack.unwrap().metadata().unwrap().len()).sum()
+}
+
+#[test]
+fn copies_are_stored_once_and_versions_as_deltas() {
+    let project = Project::with(&[]);
+    let mut bytes = noise(1, 100_000);
+    ["a", "b", "c"].iter().for_each(|name| project.write(name, &bytes));
+    project.checkpoint();
+    assert!(pack_bytes(&project) < 101_000);
+
+    let (engine, mut versions) = (project.engine(), Vec::new());
+    for round in 0..150 {
+        bytes[round * 500] ^= 1;
+        project.write("a", &bytes);
+        versions.push((
+            engine.record(&Look::everything(), &()).unwrap().state.unwrap(),
+            files_on_disk(&project.root),
+        ));
+    }
+    // Two more whole copies end the chains of deltas.
+    assert!((300_000..330_000).contains(&pack_bytes(&project)), "{}", pack_bytes(&project));
+    let history = engine.history().unwrap();
+    assert!(versions.into_iter().all(|(state, files)| files_at(&history, state) == files));
+}
+
+#[test]
+fn a_small_edit_to_a_large_file_costs_little() {
+    let project = Project::with(&[]);
+    for length in [4 << 20, 8 << 20, (9 << 20) + 1] {
+        let mut bytes = noise(length as u64, length);
+        project.write("big", &bytes);
+        project.checkpoint();
+        let (stored, original) = (pack_bytes(&project), bytes.clone());
+        bytes[length - 1] ^= 1;
+        project.write("big", &bytes);
+        project.ok("undo --yes");
+        let cost = pack_bytes(&project) - stored;
+        assert!(cost < length as u64 / 100, "{cost} bytes for {length}");
+        assert!(fs::read(project.path("big")).unwrap() == original, "{length}");
+    }
+}
+
+#[test]
+fn states_on_both_sides_of_a_later_manifest_read_back() {
+    let project = Project::with(&[]);
+    let mut expected = Vec::new();
+    for (round, files) in [10, 2100, 10].into_iter().enumerate() {
+        (0..files)
+            .for_each(|index| project.write(format!("{}/{index}", index % 7), format!("{round}")));
+        project.checkpoint();
+        expected.push(files_on_disk(&project.root));
+    }
+    let history = project.engine().history().unwrap();
+    assert_eq!(history.count(whydid::store::tables::MANIFESTS).unwrap(), 2);
+    assert!((2..).zip(expected).all(|(state, files)| files_at(&history, StateId(state)) == files));
+}
+
+#[test]
+fn a_store_from_a_newer_whydid_is_refused_untouched() {
+    let project = Project::with(&[("a", "1")]);
+    project.write(".whydid/format", "99\n");
+    let before = files_on_disk(&project.path(".whydid"));
+    project.run("list").fails(1, "upgrade whydid");
+    project.run("init").fails(1, "upgrade whydid");
+    assert_eq!(files_on_disk(&project.path(".whydid")), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_store_is_owner_only() {
+    use std::os::unix::fs::MetadataExt;
+    let project = Project::with(&[("a", "1")]);
+    for path in [".whydid", ".whydid/history.redb", ".whydid/packs/000000.pack"] {
+        assert_eq!(fs::metadata(project.path(path)).unwrap().mode() & 0o077, 0, "{path}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_cloned_store_cannot_lead_a_write_outside() {
+    let project = Project::bare();
+    project.write("../precious", "mine");
+    project.write(".whydid/config.json", "{}");
+    std::os::unix::fs::symlink("../../precious", project.path(".whydid/lock-holder")).unwrap();
+    project.run("init").fails(1, "symlink");
+    assert_eq!(project.read("../precious"), "mine");
+}
+
+#[test]
+fn writers_queue() {
+    let project = Project::with(&[]);
+    std::thread::scope(|scope| {
+        for index in 0..8 {
+            let project = &project;
+            scope.spawn(move || {
+                project.write(format!("{index}"), "x");
+                project.ok("checkpoint");
+            });
+        }
+    });
+    assert_eq!(project.recorded_paths().len(), 8);
+}
