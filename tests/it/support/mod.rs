@@ -128,6 +128,7 @@ impl Project {
                 .filter_map(|name| Some((name, std::env::var_os(name)?))),
         );
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("TZ", "UTC");
+        command.env("WHYDID_AI", "off").env("WHYDID_KEYCHAIN", "off");
         command
     }
 
