@@ -29,18 +29,38 @@ const BUILT_IN_FOLDERS: &[&str] = &[
     ".turbo",
     ".venv",
     "__pycache__",
-    "build",
-    "dist",
     "node_modules",
-    "target",
     "venv",
+];
+/// These hold build output at the top of a project or package. Anywhere else they are likely source,
+/// as in `src/commands/build/`.
+const OUTPUT_FOLDERS: &[&str] = &["build", "dist", "target"];
+const PACKAGE_FILES: &[&str] = &[
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.sbt",
+    "meson.build",
+    "package.json",
+    "pom.xml",
+    "pubspec.yaml",
+    "pyproject.toml",
+    "setup.py",
 ];
 /// Finder's notes, compiled Python, and Vim's swap files.
 const BUILT_IN_ENDINGS: &[&str] = &[".DS_Store", ".pyc", ".swo", ".swp", ".swx"];
 
-fn is_built_in(name: &[u8], is_folder: bool) -> bool {
+fn is_built_in(root: &Path, path: &Path, name: &[u8], is_folder: bool) -> bool {
+    let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
+    let is_package = |folder: &Path| {
+        folder == root || PACKAGE_FILES.iter().any(|file| folder.join(file).exists())
+    };
     match is_folder {
-        true => BUILT_IN_FOLDERS.iter().any(|folder| folder.as_bytes() == name),
+        true => {
+            is_one_of(BUILT_IN_FOLDERS)
+                || is_one_of(OUTPUT_FOLDERS) && path.parent().is_some_and(is_package)
+        }
         // Emacs locks a file with a link named so.
         false => {
             name.starts_with(b".#") || BUILT_IN_ENDINGS.iter().any(|end| name.ends_with_str(end))
@@ -192,8 +212,10 @@ impl<'a> Rules<'a> {
         if self.patterns.exclude.matched(path, is_folder).is_ignore() {
             return Verdict::Ignore;
         }
-        let is_ignored =
-            || self.ignores(path, is_folder).unwrap_or_else(|| is_built_in(name, is_folder));
+        let is_ignored = || {
+            self.ignores(path, is_folder)
+                .unwrap_or_else(|| is_built_in(&self.patterns.root, path, name, is_folder))
+        };
         if self.patterns.include.matched(path, is_folder).is_ignore()
             || !(in_ignored || is_ignored())
         {

@@ -28,6 +28,17 @@ fn ignore_files_and_built_in_excludes_apply_without_git() {
 }
 
 #[test]
+fn a_folder_named_like_build_output_is_source_unless_it_is_at_the_top_of_a_package() {
+    let project = Project::with(&[
+        ("build/a", ""),
+        ("web/package.json", ""),
+        ("web/dist/b", ""),
+        ("src/build/c", ""),
+    ]);
+    assert_eq!(project.recorded_paths(), ["src/build/c", "web/package.json"]);
+}
+
+#[test]
 fn what_git_tracks_is_recorded_under_any_ignore_rule() {
     let project = Project::with(&[
         (".gitignore", "*.gen\n"),
