@@ -1,6 +1,13 @@
 //! What the benchmarks share: scratch copies of a tree, whole processes, and medians.
 
-#![allow(dead_code, reason = "each benchmark is a crate of its own and uses only some of this")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "each benchmark is a crate of its own and uses only some of this"
+)]
+
+mod edits;
+mod table;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -10,6 +17,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+
+pub use edits::*;
+pub use table::Table;
 
 pub const WHYDID: &str = env!("CARGO_BIN_EXE_whydid");
 
@@ -92,6 +102,21 @@ pub fn feed(command: &mut Command, input: &[u8]) -> Result<String> {
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Runs a command, and returns the most memory that it held if GNU time is there to tell.
+pub fn peak_memory(mut command: Command) -> Result<Option<u64>> {
+    if !cfg!(target_os = "linux") || !Path::new("/usr/bin/time").exists() {
+        return run(&mut command).map(|_| None);
+    }
+    let (report, mut time) = (tempfile::NamedTempFile::new()?, Command::new("/usr/bin/time"));
+    time.args(["-f", "%M", "-o"])
+        .arg(report.path())
+        .arg(command.get_program())
+        .args(command.get_args());
+    time.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    run(time.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))?;
+    Ok(Some(fs::read_to_string(report)?.trim().parse::<u64>()? * 1024))
 }
 
 pub fn timed<T>(action: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
