@@ -1,13 +1,30 @@
-//! Claude Code: what its hooks and its transcripts have in common.
+//! Claude Code: its hook file, and what its hooks and its transcripts have in common.
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde_json::Value;
-
+use super::setup::{Agent, Layout};
 use crate::model::Reach;
 
 pub const NAME: &str = "claude";
+
+pub const AGENT: Agent = Agent {
+    name: NAME,
+    title: "Claude Code",
+    file: ".claude/settings.local.json",
+    layout: Layout::Grouped,
+    events: &[
+        "SessionStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "SubagentStart",
+        "Stop",
+        "StopFailure",
+        "SessionEnd",
+    ],
+    approval: "trust this folder when Claude Code asks",
+};
 
 /// Tools that write nothing in the project. A subagent's own tools are reported separately.
 const HARMLESS_TOOLS: &[&str] = &[
@@ -35,16 +52,8 @@ const HARMLESS_TOOLS: &[&str] = &[
     "WebSearch",
 ];
 
-/// Any tool may use these names for values of any type.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ToolInput {
-    pub file_path: Value,
-    pub notebook_path: Value,
-}
-
-pub fn reach(tool: &str, input: &ToolInput, cwd: &Path) -> Reach<PathBuf> {
-    let path = input.file_path.as_str().or(input.notebook_path.as_str());
+/// What a tool can write, given the path in its input.
+pub fn reach(tool: &str, path: Option<&str>, cwd: &Path) -> Reach<PathBuf> {
     match (tool, path) {
         ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", Some(path)) => {
             Reach::Files(vec![cwd.join(path)])

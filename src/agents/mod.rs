@@ -1,4 +1,9 @@
-//! Turns each agent's own formats into [`Event`](crate::model::Event)s.
+//! A file per agent: its formats turned into [`crate::model::Event`], and its hook set-up.
 
 mod claude;
+mod codex;
+mod cursor;
+mod generic;
+pub mod hook;
+pub mod setup;
 pub mod transcript;

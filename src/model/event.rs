@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,8 @@ pub enum EventKind {
     },
     /// The turn was cut short by the user or by a failure.
     Interrupted,
+    /// The event's subagent was given work by the event's turn.
+    SubagentStarted,
     /// A sign of life that says nothing about a turn.
     Heard,
 }
@@ -53,6 +56,8 @@ pub enum EventKind {
 pub struct Tool {
     pub id: Option<String>,
     pub reach: Reach<PathBuf>,
+    /// How long it ran, not counting the wait for permission, if its end says so.
+    pub lasted: Option<Duration>,
 }
 
 /// What a tool can have written.

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use bstr::{BString, ByteSlice};
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-
-use crate::agents::claude::ToolInput;
+use serde_json::Value;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -59,6 +58,20 @@ pub struct Block {
     pub input: ToolInput,
     pub tool_use_id: Option<String>,
     pub is_error: Option<bool>,
+}
+
+/// Any tool may use these names for values of any type.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolInput {
+    file_path: Value,
+    notebook_path: Value,
+}
+
+impl ToolInput {
+    pub fn path(&self) -> Option<&str> {
+        self.file_path.as_str().or(self.notebook_path.as_str())
+    }
 }
 
 /// A list of blocks, or a bare string that stands for one text block.

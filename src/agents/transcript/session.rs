@@ -86,7 +86,7 @@ impl Session {
                 Reach::Files(_) if result.is_error == Some(true) => Reach::Files(Vec::new()),
                 reach => reach,
             };
-            Some(EventKind::ToolEnded(Tool { id: result.tool_use_id.clone(), reach }))
+            Some(EventKind::ToolEnded(Tool { id: result.tool_use_id.clone(), reach, lasted: None }))
         });
         results.chain(said).collect()
     }
@@ -105,9 +105,9 @@ impl Session {
         let cwd = record.cwd.as_deref().unwrap_or(Path::new(""));
         let mut kinds = Vec::new();
         for call in message.content.blocks("tool_use") {
-            let reach = claude::reach(&call.name, &call.input, cwd);
+            let reach = claude::reach(&call.name, call.input.path(), cwd);
             self.running.extend(call.id.clone().map(|id| (id, reach.clone())));
-            kinds.push(EventKind::ToolStarted(Tool { id: call.id.clone(), reach }));
+            kinds.push(EventKind::ToolStarted(Tool { id: call.id.clone(), reach, lasted: None }));
         }
         if message.stop_reason.as_deref() == Some("end_turn") && !text.is_empty() {
             let continues = message.id.is_some() && self.message.0 == message.id;
