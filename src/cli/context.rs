@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use super::output::{Output, note, warn};
 use crate::engine::Engine;
 use crate::model::{ProjectPath, UserDirs};
-use crate::serve::daemon;
+use crate::serve::{daemon, worktrees};
 
 pub struct Context {
     /// The current folder, after `-C`.
@@ -40,8 +40,9 @@ impl Context {
         Ok(engine)
     }
 
-    /// Opens the project and does nothing else.
+    /// Opens the project and says nothing. A new worktree of a project gets its history here.
     pub fn open_quietly(&self) -> Result<Engine> {
+        worktrees::adopt_around(&self.folder, &self.user)?;
         Engine::open(&self.folder, self.user.clone())
     }
 
@@ -74,7 +75,7 @@ impl Context {
     }
 }
 
-fn user_dirs() -> UserDirs {
+pub fn user_dirs() -> UserDirs {
     let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let usual = UserDirs::under(&env::home_dir().unwrap_or_else(env::temp_dir));
     let own = |xdg, windows| variable(xdg).or_else(|| variable(windows).filter(|_| cfg!(windows)));

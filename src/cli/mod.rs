@@ -81,6 +81,13 @@ fn run(cli: Cli) -> Result<()> {
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         ColorChoice::Auto => {}
     }
+    // A hook must not fail, even where the folder is gone.
+    if let Some(Command::Hook(hook)) = cli.command {
+        return match cli.folder.map(std::env::set_current_dir) {
+            Some(Err(_)) => Ok(()),
+            _ => hook.run(),
+        };
+    }
     if let Some(folder) = &cli.folder {
         std::env::set_current_dir(folder)
             .with_context(|| format!("cannot enter {}", folder.display()))?;

@@ -266,6 +266,7 @@ impl Recorder<'_> {
                 self.put(tables::CHANGES, &target.id, &target)?;
             }
         }
+        self.leave_notes(&change)?;
         (self.head.burst, self.head.checkpointed) = (None, state.id);
         Ok(change.id)
     }

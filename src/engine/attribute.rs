@@ -22,9 +22,17 @@ impl Evidence<'_> {
     pub fn owner(&self, edit: &Edit) -> (Cause, bool) {
         let during =
             |turn: &Turn, tool: &ToolRun| spans(tool.started, turn.end_of(tool), edit.time);
-        let named = self.turns_with(|turn, tool| names(tool, &edit.path) && during(turn, tool));
-        let mut inferred = named.is_empty();
-        let mut owners = named;
+
+        // An edit tool that never reports its end may have been refused.
+        let is_sure = |tool: &ToolRun| tool.ended.is_some() && !tool.is_guessed;
+        let sure = self.turns_with(|turn, tool| {
+            is_sure(tool) && names(tool, &edit.path) && during(turn, tool)
+        });
+        let mut inferred = sure.is_empty();
+        let mut owners = sure;
+        if owners.is_empty() {
+            owners = self.turns_with(|turn, tool| names(tool, &edit.path) && during(turn, tool));
+        }
         if owners.is_empty() {
             owners =
                 self.turns_with(|turn, tool| tool.reach == Reach::Anything && during(turn, tool));

@@ -67,6 +67,7 @@ impl Engine {
             layout: 0,
         };
         let mut recorder = Recorder::new(self, writer, head);
+        recorder.skip_git_moves()?;
         let edits = recorder.scan(&Scope::Everything, observer, false)?;
         let tree: Tree =
             edits.into_iter().filter_map(|edit| Some((edit.path, edit.after.entry()?))).collect();

@@ -40,9 +40,13 @@ impl Recorder<'_> {
             let mut state = self.state(id)?;
             let evidence =
                 Evidence { turns: &turns, since, was_watched: state.unwatched_since.is_none() };
-            let judge = |edit: &Edit, cause: Option<&Cause>| {
-                matches!(cause, Some(Cause::Hand | Cause::Turn(_) | Cause::Candidates(_)))
-                    .then(|| evidence.owner(edit))
+            let judge = |edit: &Edit, cause: Option<&Cause>| match cause? {
+                Cause::Hand | Cause::Turn(_) | Cause::Candidates(_) => Some(evidence.owner(edit)),
+                Cause::Git { action, .. } => Some((
+                    Cause::Git { action: action.clone(), turn: evidence.owner(edit).0.turn() },
+                    false,
+                )),
+                Cause::Init { .. } | Cause::Operation(_) => None,
             };
             if self.assign(&mut state, &mut burst, judge)? {
                 self.put(tables::STATES, &id, &state)?;
@@ -111,13 +115,13 @@ impl Recorder<'_> {
         for id in options.into_iter().rev() {
             let change = self.get(tables::CHANGES, &id)?.filter(|change| change.cause == *cause);
             if let Some(change) =
-                change.filter(|change| *cause != Cause::Hand || time.since(change.time) < quiet)
+                change.filter(|change| !cause.turns().is_empty() || time.since(change.time) < quiet)
             {
                 return Ok(change);
             }
         }
         let change = self.new_change(cause.clone());
-        if *cause == Cause::Hand {
+        if cause.turns().is_empty() {
             *burst = Some(change.id);
         }
         Ok(change)

@@ -25,6 +25,8 @@ pub struct WatcherInfo {
     pub polling: Option<String>,
     /// Why its last attempt to record failed.
     pub failure: Option<String>,
+    /// The URL of its hook endpoint.
+    pub endpoint: Option<String>,
 }
 
 impl WatcherInfo {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::recorder::Recorder;
-use super::{Engine, Observer, Scope, Spool};
+use super::{Engine, Observer, Request, Scope, Spool};
 use crate::model::{Cause, Change, Edit, Event, Source, StateId, Time};
 
 /// How long a live watcher gets to answer before this process does the work itself.
@@ -76,18 +76,28 @@ impl Engine {
 
     /// Records what is pending on disk and then takes in `events`, so that they are an exact boundary.
     pub fn report(&self, events: &[Event]) -> Result<()> {
-        let watcher = self.location.watcher();
-        let is_listening = watcher.as_ref().is_some_and(|watcher| watcher.is_listening());
         let spool = Spool::of(&self.location);
-        let request = match events {
-            // A failure to ask only means doing the work here, which reports the cause better.
-            [] => is_listening.then(|| spool.post(events).ok()).flatten(),
-            _ => Some(spool.post(events)?),
-        };
-        if !(is_listening
-            && request.is_some_and(|request| request.is_answered_within(WATCHER_PATIENCE)))
-        {
-            self.record(&Look { is_catch_up: watcher.is_none(), ..Look::everything() }, &())?;
+        if !events.is_empty() {
+            return self.see_to(spool.post(events)?);
+        }
+        let is_listening = self.location.watcher().is_some_and(|watcher| watcher.is_listening());
+        // A failure to ask only means doing the work here, which reports the cause better.
+        match is_listening.then(|| spool.post(events).ok()).flatten() {
+            Some(request) => self.see_to(request),
+            None => self.record_unless(|| false),
+        }
+    }
+
+    /// Returns once a spooled request has been recorded, by the watcher or else by this process.
+    pub fn see_to(&self, request: Request) -> Result<()> {
+        self.record_unless(|| request.is_answered_within(WATCHER_PATIENCE))
+    }
+
+    fn record_unless(&self, watcher_answers: impl FnOnce() -> bool) -> Result<()> {
+        let watcher = self.location.watcher();
+        if !(watcher.as_ref().is_some_and(|watcher| watcher.is_listening()) && watcher_answers()) {
+            let is_catch_up = watcher.is_none_or(|watcher| !watcher.ready);
+            self.record(&Look { is_catch_up, ..Look::everything() }, &())?;
         }
         *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
         Ok(())
@@ -100,16 +110,19 @@ impl Engine {
         // Listed before the scan, so that the scan sees every edit that came before a request.
         let requests = spool.requests(&look.requests);
         let layout = recorder.head.layout;
-        let edits = recorder.scan(&look.scope, observer, look.drop_lost_rules)?;
+        let (moves, mut scope) = (recorder.git_moves()?, look.scope.clone());
+        moves.paths().for_each(|path| scope.add(path));
+        let edits = recorder.scan(&scope, observer, look.drop_lost_rules)?;
         let files = edits.len();
 
         let mut events = recorder.read_transcripts(&look.transcripts)?;
         events.extend(requests.iter().flat_map(|request| request.events()));
         events.sort_by_key(|event| event.time);
-        if let Some(since) = recorder.take_in(&events)? {
+        if let Some(since) = recorder.take_in(&events, &edits)? {
             recorder.relabel(since)?;
         }
         let state = recorder.save(edits, look.is_catch_up)?;
+        recorder.label_git_moves(&moves)?;
         for event in events.iter().filter(|event| event.source != Source::Transcript) {
             recorder.head.boundary = recorder.head.boundary.max(event.time.min(Time::now()));
             recorder.head.burst = recorder.head.burst.filter(|_| !event.kind.bounds_turn());

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Engine, Row, WatcherInfo};
+use super::{AgentStatus, Engine, Row, WatcherInfo, Worktree};
 use crate::model::{GitHead, Head, Unfinished, Unprotected};
 use crate::worktree::Repository;
 
@@ -16,6 +16,8 @@ pub struct Status {
     pub unprotected: Vec<Unprotected>,
     pub unfinished: Option<Unfinished>,
     pub store_bytes: u64,
+    pub agents: Vec<AgentStatus>,
+    pub worktrees: Vec<Worktree>,
 }
 
 impl Engine {
@@ -30,6 +32,8 @@ impl Engine {
             unprotected: history.unprotected()?,
             unfinished: history.unfinished()?,
             store_bytes: self.store.disk_use(),
+            agents: self.agents()?,
+            worktrees: self.location.worktrees(),
         })
     }
 

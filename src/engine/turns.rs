@@ -6,14 +6,12 @@ use anyhow::{Context, Result};
 
 use super::History;
 use super::recorder::Recorder;
-use crate::model::{
-    Event, EventKind, Moment, ProjectPath, Reach, Session, Source, Time, Tool, ToolRun, Turn,
-    TurnId, digest,
-};
+use super::sessions::session_key;
+use crate::model::{Edit, Event, EventKind, Moment, Source, Time, Turn, TurnId, digest};
 use crate::store::{Order, tables};
 
-/// How far back a tool may reach whose end is the first that is heard of its turn.
-const UNANNOUNCED_TOOL: Duration = Duration::from_secs(10);
+/// Two reports of a prompt that come this close together are of the same one.
+const ECHO: Duration = Duration::from_secs(2);
 
 impl History {
     pub fn turn(&self, id: TurnId) -> Result<Turn> {
@@ -31,131 +29,169 @@ impl History {
         Ok(self.turns_active_since(now)?.into_iter().filter(|turn| turn.is_running(now)).collect())
     }
 
-    /// The session's last turn to start by `time`.
-    fn turn_at(&self, session: u64, time: Time) -> Result<Option<Turn>> {
-        let range = (session, Time(0), TurnId(0))..=(session, time, TurnId(u64::MAX));
+    /// The last turn of the event's session to start by the event's time.
+    fn turn_before(&self, event: &Event) -> Result<Option<Turn>> {
+        let session = session_key(&event.agent, &event.session);
+        let range = (session, Time(0), TurnId(0))..=(session, event.time, TurnId(u64::MAX));
         let last = self.rows(tables::SESSION_TURNS, range, Order::Descending)?.next();
         last.map(|row| self.turn(row?.0.2)).transpose()
     }
+
+    fn turn_named(&self, name: Option<u64>) -> Result<Option<Turn>> {
+        let id = name.map(|name| self.get(tables::TURN_NAMES, &name)).transpose()?.flatten();
+        id.map(|id| self.turn(id)).transpose()
+    }
+
+    /// The turn that an event belongs to, unless it starts one.
+    fn turn_of(&self, event: &Event, names: &Names) -> Result<Option<Turn>> {
+        // A hook tells which turn is current, and a subagent may be working for an earlier one.
+        let follows_subagent =
+            event.source != Source::Transcript && event.kind != EventKind::SubagentStarted;
+        let surest = names.record.or(names.subagent.filter(|_| follows_subagent));
+        if let Some(turn) = self.turn_named(surest)? {
+            return Ok(Some(turn));
+        }
+        let turn = if names.turn.is_some() {
+            self.turn_named(names.turn)?
+        } else {
+            self.turn_before(event)?
+        };
+        let EventKind::Prompt { text, .. } = &event.kind else { return Ok(turn) };
+        Ok(turn.filter(|turn| match names.turn {
+            // A fork's own first prompt has the id that it gave to its copy of the original.
+            Some(_) => turn.session == event.session,
+            None => {
+                let is_fresh = turn.ended.is_none() && event.time.since(turn.started.time) < ECHO;
+                turn.prompts.first() == Some(text) && (is_fresh || turn.started.time == event.time)
+            }
+        }))
+    }
 }
 
-fn session_key(agent: &str, session: &str) -> u64 {
-    digest(&[agent.as_bytes(), session.as_bytes()])
+/// Digests of the ids by which an event can be tied to a turn.
+struct Names {
+    turn: Option<u64>,
+    /// A prompt's record, which is all that a forked session keeps of it.
+    record: Option<u64>,
+    subagent: Option<u64>,
 }
 
-/// The names that an event gives its turn. A forked session keeps only the prompt's record.
-fn turn_names(event: &Event) -> Vec<u64> {
-    let (agent, session) = (event.agent.as_bytes(), event.session.as_bytes());
-    let record = match &event.kind {
-        EventKind::Prompt { record: Some(record), .. } => Some(digest(&[agent, record.as_bytes()])),
-        _ => None,
-    };
-    record
-        .into_iter()
-        .chain(event.turn.iter().map(|turn| digest(&[agent, session, turn.as_bytes()])))
-        .collect()
+impl Names {
+    fn of(event: &Event) -> Self {
+        let name = |scope: &str, kind: &str, id: &String| {
+            digest(&[&event.agent, scope, kind, id].map(str::as_bytes))
+        };
+        let record = match &event.kind {
+            EventKind::Prompt { record, .. } => record.as_ref(),
+            _ => None,
+        };
+        Self {
+            turn: event.turn.as_ref().map(|id| name(&event.session, "turn", id)),
+            record: record.map(|id| name("", "record", id)),
+            subagent: event.subagent.as_ref().map(|id| name(&event.session, "subagent", id)),
+        }
+    }
 }
 
 impl Recorder<'_> {
-    /// Returns the time from which edits may now belong to someone else.
-    pub(super) fn take_in(&mut self, events: &[Event]) -> Result<Option<Time>> {
+    /// Returns the time from which edits may now belong to someone else. The `unsaved` edits are
+    /// those of the state that is about to be added.
+    pub(super) fn take_in(&mut self, events: &[Event], unsaved: &[Edit]) -> Result<Option<Time>> {
         let mut earliest = None;
         for event in events {
-            let key = session_key(&event.agent, &event.session);
-            let known = self.get(tables::SESSIONS, &key)?;
-            let is_tool = matches!(event.kind, EventKind::ToolStarted(_) | EventKind::ToolEnded(_));
-            let session = Session {
-                agent: event.agent.clone(),
-                id: event.session.clone(),
-                last_heard: known
-                    .as_ref()
-                    .map_or(event.time, |known| known.last_heard.max(event.time)),
-                reports_tools: is_tool
-                    || event.source == Source::Transcript
-                    || known.is_some_and(|known| known.reports_tools),
-            };
-            self.put(tables::SESSIONS, &key, &session)?;
-            if event.kind != EventKind::Heard {
-                let since = self.fold(event, key, &session)?;
-                earliest = Some(earliest.map_or(since, |earliest: Time| earliest.min(since)));
-            }
+            let reports_tools = self.hear(event)?;
+            let since = self.fold(event, reports_tools, unsaved)?;
+            earliest = earliest.into_iter().chain(since).min();
         }
         Ok(earliest)
     }
 
-    fn fold(&mut self, event: &Event, key: u64, session: &Session) -> Result<Time> {
-        let names = turn_names(event);
-        let named = names
-            .iter()
-            .find_map(|name| self.get(tables::TURN_NAMES, name).transpose())
-            .transpose()?;
-        let is_prompt = matches!(event.kind, EventKind::Prompt { .. });
-        let known = match named {
-            Some(id) => Some(self.turn(id)?),
-            None if event.turn.is_some() => None,
-            // A prompt starts a turn, unless it is the very same event again.
-            None => self
-                .turn_at(key, event.time)?
-                .filter(|turn| !is_prompt || turn.started.time == event.time),
+    fn fold(
+        &mut self,
+        event: &Event,
+        reports_tools: bool,
+        unsaved: &[Edit],
+    ) -> Result<Option<Time>> {
+        let names = Names::of(event);
+        let known = self.turn_of(event, &names)?;
+        let mut turn = match (&known, &event.kind) {
+            (_, EventKind::Heard)
+            | (None, EventKind::Interrupted | EventKind::Reply { text: None }) => return Ok(None),
+            (Some(known), _) => known.clone(),
+            (None, _) => self.start_turn(event)?,
         };
-        let mut turn = match &known {
-            Some(known) => known.clone(),
-            None => self.start_turn(event, key)?,
-        };
-        for name in names {
-            self.put(tables::TURN_NAMES, &name, &turn.id)?;
+        let is_copy = turn.session != event.session || event.time + ECHO < turn.started.time;
+        for name in [names.turn, names.record, names.subagent].into_iter().flatten() {
+            let is_renamed = known.is_none() || event.kind == EventKind::SubagentStarted;
+            if is_renamed || self.get(tables::TURN_NAMES, &name)?.is_none() {
+                self.put(tables::TURN_NAMES, &name, &turn.id)?;
+            }
         }
+        let is_prompt = matches!(event.kind, EventKind::Prompt { .. });
+        if is_copy
+            && event.source == Source::Transcript
+            && !(is_prompt && turn.session == event.session)
+        {
+            return Ok(None);
+        }
+
         // A turn or tool that had been given up as silent may turn out to have gone on.
-        let mut since = event.time.min(turn.end());
-        if session.reports_tools && !std::mem::replace(&mut turn.reports_tools, true) {
+        let mut since = if turn.ended.is_none() { event.time.min(turn.end()) } else { event.time };
+        if reports_tools && !std::mem::replace(&mut turn.reports_tools, true) {
             since = since.min(turn.started.time);
         }
         let moment = Moment { time: event.time, source: event.source };
         match &event.kind {
-            EventKind::Prompt { text, .. } => {
-                if !turn.prompts.contains(text) {
-                    turn.prompts.push(text.clone());
-                }
-                turn.started = if moment.time < turn.started.time { moment } else { turn.started };
-            }
+            EventKind::Prompt { text, .. } => add_prompt(&mut turn, text, moment),
             EventKind::ToolStarted(tool) => {
-                let run = self.tool_run(&mut turn, event, tool, moment);
-                run.started = surer(Some(run.started), moment);
-                since = since.min(run.started.time);
+                since = since.min(self.start_tool(&mut turn, event, tool))
             }
             EventKind::ToolEnded(tool) => {
-                let time = if known.is_some() {
-                    turn.last_heard.min(event.time)
-                } else {
-                    event.time - UNANNOUNCED_TOOL
-                };
-                let run = self.tool_run(
-                    &mut turn,
-                    event,
-                    tool,
-                    Moment { time, source: Source::Transcript },
-                );
-                run.ended = Some(surer(run.ended, moment));
-                since = since.min(run.started.time);
+                since = since.min(self.end_tool(&mut turn, event, tool, unsaved)?)
             }
             EventKind::Reply { text } => {
-                turn.reply = text.clone().or(turn.reply.take());
-                turn.ended = Some(moment).into_iter().chain(turn.ended).max_by_key(|end| end.time);
+                // Cursor reports each passage of its answer, and may work on between them.
+                let goes_on =
+                    event.source == Source::Hook && !turn.interrupted && event.time > turn.end();
+                if turn.ended.is_none()
+                    || goes_on
+                    || event.time < turn.end() && turn.reply.is_none()
+                {
+                    since = since.min(turn.end());
+                    turn.ended = Some(moment);
+                }
+                turn.reply =
+                    text.clone().filter(|text| !text.trim().is_empty()).or(turn.reply.take());
             }
-            EventKind::Interrupted => (turn.interrupted, turn.ended) = (true, Some(moment)),
-            EventKind::Heard => {}
+            EventKind::Interrupted if event.time <= turn.end() && turn.reply.is_none() => {
+                (turn.interrupted, turn.ended) = (true, Some(moment));
+            }
+            EventKind::Interrupted | EventKind::SubagentStarted | EventKind::Heard => {}
         }
-        turn.last_heard = turn.last_heard.max(event.time);
+        if turn.ended.is_none() {
+            turn.last_heard = turn.last_heard.max(event.time);
+        }
+        if known.as_ref() == Some(&turn) {
+            return Ok(None);
+        }
         self.put_turn(known.as_ref(), &turn)?;
-        Ok(since)
+        Ok(Some(since))
     }
 
     /// A session runs one turn at a time, so this also ends the one before.
-    fn start_turn(&mut self, event: &Event, session: u64) -> Result<Turn> {
+    fn start_turn(&mut self, event: &Event) -> Result<Turn> {
         let started = Moment { time: event.time, source: event.source };
-        if let Some(old) = self.turn_at(session, event.time)?.filter(|turn| turn.ended.is_none()) {
-            let ended = Some(Moment { time: old.end().min(event.time), ..started });
-            self.put_turn(Some(&old), &Turn { ended, interrupted: true, ..old.clone() })?;
+        let mut queued = Vec::new();
+        if let Some(old) = self.turn_before(event)?.filter(|_| event.subagent.is_none()) {
+            let ended = old.ended.or(Some(Moment { time: old.end().min(event.time), ..started }));
+            let mut before = Turn { ended, queued: Vec::new(), ..old.clone() };
+            // Claude Code announces a queued prompt as it is typed, and not again when its turn comes.
+            if !matches!(&event.kind, EventKind::Prompt { text, .. } if !old.queued.contains(text))
+            {
+                before.prompts.retain(|prompt| !old.queued.contains(prompt));
+                queued.clone_from(&old.queued);
+            }
+            self.put_turn(Some(&old), &before)?;
         }
         let id = self.head.next_turn;
         self.head.next_turn.0 += 1;
@@ -163,7 +199,8 @@ impl Recorder<'_> {
             id,
             agent: event.agent.clone(),
             session: event.session.clone(),
-            prompts: Vec::new(),
+            prompts: queued.clone(),
+            queued,
             reply: None,
             started,
             ended: None,
@@ -175,49 +212,6 @@ impl Recorder<'_> {
         })
     }
 
-    /// The run that `tool` speaks of, new if need be.
-    fn tool_run<'t>(
-        &self,
-        turn: &'t mut Turn,
-        event: &Event,
-        tool: &Tool,
-        started: Moment,
-    ) -> &'t mut ToolRun {
-        let reach = match &tool.reach {
-            Reach::Anything => Reach::Anything,
-            Reach::Files(paths) => {
-                Reach::Files(paths.iter().flat_map(|path| self.names_of(path)).collect())
-            }
-        };
-        let is_end = matches!(event.kind, EventKind::ToolEnded(_));
-        let is_same = |run: &ToolRun| match &tool.id {
-            Some(_) => run.id == tool.id,
-            None => is_end && run.id.is_none() && run.ended.is_none(),
-        };
-        let index = turn.tools.iter().rposition(is_same).unwrap_or_else(|| {
-            let (id, subagent) = (tool.id.clone(), event.subagent.clone());
-            turn.tools.push(ToolRun { id, subagent, reach: Reach::Anything, started, ended: None });
-            turn.tools.len() - 1
-        });
-        let run = &mut turn.tools[index];
-        if run.reach == Reach::Anything || is_end && reach != Reach::Anything {
-            run.reach = reach;
-        }
-        run
-    }
-
-    /// The project's names for a file that a tool wrote: its own, and its target's if it is a link.
-    fn names_of(&self, path: &std::path::Path) -> Vec<ProjectPath> {
-        let paths = [Some(path.to_owned()), dunce::canonicalize(path).ok()];
-        let mut names: Vec<_> = paths
-            .iter()
-            .flatten()
-            .filter_map(|path| self.engine.location.project_path(path))
-            .collect();
-        names.dedup();
-        names
-    }
-
     pub(super) fn put_turn(&mut self, old: Option<&Turn>, turn: &Turn) -> Result<()> {
         let session = session_key(&turn.agent, &turn.session);
         if let Some(old) = old {
@@ -226,11 +220,29 @@ impl Recorder<'_> {
         }
         self.put(tables::TURN_ENDS, &(turn.active_until(), turn.id), &())?;
         self.put(tables::SESSION_TURNS, &(session, turn.started.time, turn.id), &())?;
+        self.note_session(turn)?;
         self.put(tables::TURNS, &turn.id, turn)
     }
 }
 
-/// Of two accounts of one moment, a hook's is exact.
-fn surer(known: Option<Moment>, new: Moment) -> Moment {
-    known.filter(|known| known.source != Source::Transcript).unwrap_or(new)
+fn add_prompt(turn: &mut Turn, text: &String, moment: Moment) {
+    let settled = turn.prompts.len().saturating_sub(turn.queued.len());
+    // A hook and a transcript can word one prompt differently, as when it holds a picture.
+    let is_reworded = settled > 0
+        && moment.source != turn.started.source
+        && moment.time.since(turn.started.time) < ECHO;
+    let is_from_transcript = moment.source == Source::Transcript;
+    if is_from_transcript && turn.queued.contains(text) {
+        turn.queued.retain(|queued| queued != text);
+    } else if turn.prompts.contains(text) || is_reworded {
+        // Known already.
+    } else if is_from_transcript || turn.prompts.is_empty() {
+        turn.prompts.insert(settled, text.clone());
+    } else {
+        turn.prompts.push(text.clone());
+        turn.queued.push(text.clone());
+    }
+    if moment.time < turn.started.time {
+        turn.started.time = moment.time;
+    }
 }

@@ -17,6 +17,8 @@ pub struct Config {
     pub exclude: Vec<String>,
     /// Scan on a timer, for a mount on which native watching misses changes.
     pub poll: bool,
+    /// After an undo or a restore, tell the agent what was taken out.
+    pub tell_agents: bool,
 }
 
 impl Default for Config {
@@ -27,6 +29,7 @@ impl Default for Config {
             include: Vec::new(),
             exclude: Vec::new(),
             poll: false,
+            tell_agents: true,
         }
     }
 }

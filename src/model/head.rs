@@ -35,5 +35,21 @@ pub struct Session {
     pub agent: String,
     pub id: String,
     pub last_heard: Time,
-    pub reports_tools: bool,
+}
+
+impl Session {
+    pub fn full_name(&self) -> String {
+        format!("{}:{}", self.agent, self.id)
+    }
+
+    /// The shortest start of its id, of a readable length, that tells it from the others.
+    pub fn short_name(&self, all: &[Self]) -> String {
+        let others = || all.iter().filter(|other| other.id != self.id || other.agent != self.agent);
+        if others().any(|other| other.id == self.id) {
+            return self.full_name();
+        }
+        let mut starts = self.id.char_indices().skip(8).map(|(end, _)| &self.id[..end]);
+        let is_unique = |start: &&str| !others().any(|other| other.id.starts_with(start));
+        starts.find(is_unique).filter(|_| self.id.len() > 16).unwrap_or(&self.id).to_owned()
+    }
 }

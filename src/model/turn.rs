@@ -6,6 +6,8 @@ use super::{ChangeId, ProjectPath, Reach, Source, Time, TurnId};
 
 /// How long a turn or a tool that never reports its end is taken to have lasted.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(10 * 60);
+/// A command that outlives its turn by more than this was a server or a watcher, not an edit.
+const STRAGGLER_LIMIT: Duration = Duration::from_secs(60);
 
 /// One prompt and all that the agent did about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,8 @@ pub struct Turn {
     pub session: String,
     /// The prompt, then any that the user typed while the turn ran.
     pub prompts: Vec<String>,
+    /// The last of those, while they may yet become turns of their own.
+    pub queued: Vec<String>,
     pub reply: Option<String>,
     pub started: Moment,
     pub ended: Option<Moment>,
@@ -41,6 +45,14 @@ pub struct ToolRun {
     pub reach: Reach<ProjectPath>,
     pub started: Moment,
     pub ended: Option<Moment>,
+    /// It was reported only after the edit that is put down to it.
+    pub is_guessed: bool,
+}
+
+impl ToolRun {
+    pub fn is_harmless(&self) -> bool {
+        matches!(&self.reach, Reach::Files(files) if files.is_empty())
+    }
 }
 
 impl Turn {
@@ -56,14 +68,19 @@ impl Turn {
         self.ended.is_none() && now < self.end()
     }
 
-    /// When a tool stopped. One that never said so stops with its turn, unless a subagent ran it.
+    /// When a tool stopped. One that has not said so stops when the next starts, or with its turn.
+    /// A subagent's may outlast the turn.
     pub fn end_of(&self, tool: &ToolRun) -> Time {
-        let timeout = tool.started.time + SILENCE_LIMIT;
-        match (tool.ended, &tool.subagent) {
-            (Some(ended), _) => ended.time,
-            (None, Some(_)) => timeout,
-            (None, None) => timeout.min(self.end()),
-        }
+        let turn_end = self.ended.filter(|_| tool.subagent.is_none()).map(|ended| ended.time);
+        let Some(ended) = tool.ended else {
+            let same_thread = self.tools.iter().filter(|next| next.subagent == tool.subagent);
+            let later =
+                same_thread.map(|next| next.started.time).filter(|time| *time > tool.started.time);
+            return later.chain(turn_end).fold(tool.started.time + SILENCE_LIMIT, Time::min);
+        };
+        let is_left_running =
+            |end: &Time| tool.started.time < *end && ended.time.since(*end) > STRAGGLER_LIMIT;
+        turn_end.filter(is_left_running).unwrap_or(ended.time)
     }
 
     /// The last moment at which it can have written anything.

@@ -44,6 +44,10 @@ fn set_wish(location: &Location, wish: &[u8]) -> Result<()> {
         .with_context(|| format!("cannot write to {}", location.dir.display()))
 }
 
+pub(super) fn copy_wish(from: &Location, to: &Location) -> Result<()> {
+    fs::read(wish_file(from)).map_or(Ok(()), |wish| set_wish(to, &wish))
+}
+
 /// Starts a watcher unless there is one, and waits until it has caught up.
 pub fn start(location: &Location) -> Result<WatcherInfo> {
     set_wish(location, b"running\n")?;

@@ -1,10 +1,13 @@
 //! The watcher and its background jobs, in the foreground, as a daemon, or inside the TUI.
 
 pub mod daemon;
+mod endpoint;
+pub mod hook;
 mod inbox;
 mod log;
 mod watcher;
 mod watches;
+pub mod worktrees;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;

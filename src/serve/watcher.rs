@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::endpoint::Endpoint;
 use super::inbox::Inbox;
 use super::watches::Watches;
+use super::worktrees::Adopter;
 use super::{Log, OnRecord, daemon};
 use crate::engine::{Engine, Look, Recorded, WatcherRole};
 use crate::model::Time;
@@ -49,6 +51,11 @@ impl Watcher {
             self.engine.root().display(),
             std::process::id()
         ));
+        match Endpoint::start(self.engine.clone()).await {
+            Ok(url) => self.role.publish(|info| info.endpoint = Some(url)),
+            Err(error) => self.log.line(format_args!("no hook endpoint: {error:#}")),
+        }
+        let mut adopter = Adopter::default();
         let (mut look, mut retry) = (Look::catch_up(), FIRST_RETRY);
         loop {
             let is_last =
@@ -68,6 +75,8 @@ impl Watcher {
                 self.log.line("stopped");
                 return result.and_then(|()| self.engine.watched_until(time));
             }
+            self.watches.watch_git();
+            adopter.look(&self.engine, &self.log);
             look = if result.is_err() {
                 self.inbox.rest(retry).await;
                 retry = (retry * 2).min(LONGEST_RETRY);

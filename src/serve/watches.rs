@@ -1,7 +1,9 @@
 //! Native file watching. Events are only hints of where to look.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use notify::{ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
@@ -20,6 +22,8 @@ pub(super) struct Watches {
     engine: Arc<Engine>,
     /// Or why there is none, and the watcher must poll.
     native: Mutex<Result<RecommendedWatcher, String>>,
+    inbox: Arc<Inbox>,
+    git_folders: Mutex<HashSet<(PathBuf, Option<SystemTime>)>>,
 }
 
 impl Watches {
@@ -33,7 +37,7 @@ impl Watches {
                 location: engine.location().clone(),
                 spool: Spool::of(engine.location()).folder().to_owned(),
                 transcripts: transcript::projects_folder(engine.user()),
-                inbox,
+                inbox: inbox.clone(),
             };
             let config = notify::Config::default()
                 .with_event_kinds(EventKindMask::CORE)
@@ -41,7 +45,8 @@ impl Watches {
             RecommendedWatcher::new(move |event| router.route(event), config)
                 .map_err(|error| explain(&error))
         };
-        let watches = Self { engine, native: Mutex::new(native) };
+        let watches =
+            Self { engine, native: Mutex::new(native), inbox, git_folders: Mutex::default() };
         if !WATCHES_EACH_FOLDER {
             watches.watch(watches.engine.root(), RecursiveMode::Recursive);
         }
@@ -70,6 +75,18 @@ impl Watches {
                 self.watch(&folder, RecursiveMode::Recursive);
             }
         }
+    }
+
+    /// Watches the folders in which git finishes a move of HEAD or a new worktree, as they appear.
+    pub fn watch_git(&self) {
+        let folders: HashSet<_> = self.engine.location().git_folders().into_iter().collect();
+        let mut known = self.git_folders.lock().unwrap_or_else(PoisonError::into_inner);
+        for (folder, _) in folders.difference(&known) {
+            self.entering(folder);
+            // Git may have finished just before.
+            self.inbox.add(|_| ());
+        }
+        *known = folders;
     }
 
     fn watch(&self, folder: &Path, mode: RecursiveMode) {
@@ -151,7 +168,9 @@ impl Router {
             self.inbox.add(|look| look.scope.add(&path));
         } else if self.transcripts.starts_with(&path) {
             self.inbox.add_urgent(|look| look.transcripts = Which::All);
-        } else if path.ends_with("index") || path.ends_with("HEAD") {
+        } else if ["index", "HEAD", "logs", "worktrees"].iter().any(|name| {
+            path.ends_with(name) || path.parent().is_some_and(|folder| folder.ends_with(name))
+        }) {
             // git's own folder lies outside the project. Every scan checks it.
             self.inbox.add(|_| ());
         }

@@ -69,7 +69,7 @@ fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn read_line(path: &Path) -> Option<String> {
+pub(super) fn read_line(path: &Path) -> Option<String> {
     // Opening a pipe would hang.
     fs::metadata(path).ok().filter(|file| file.is_file() && file.len() < 1 << 16)?;
     Some(fs::read(path).ok()?.trim().to_str_lossy().into_owned())

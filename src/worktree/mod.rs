@@ -1,18 +1,22 @@
 //! The project's files: ignore rules, scanning, safe writes, and what git says about them.
 
+mod checkouts;
 mod git;
 mod ignore_file;
 mod names;
 mod read;
+mod reflog;
 mod rewrite;
 mod rules;
 mod scan;
 mod scope;
 mod visit;
 
+pub use checkouts::Checkout;
 pub use git::Repository;
 pub use names::check_writable;
 pub use read::read_entry;
+pub use reflog::{Blob, ReflogCursor, blobs_of};
 pub use rewrite::{Leftover, Rewrite};
 pub use rules::Patterns;
 pub use scan::{Findings, Memory, Observer, Scan};

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary so that it links once.
 
 mod basics;
+mod hooks;
 mod main_job;
 #[cfg(unix)]
 mod random_histories;

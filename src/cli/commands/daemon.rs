@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::cli::Context;
 use crate::cli::render::style::{ERROR, GOOD, WARNING};
 use crate::engine::{Location, WatcherInfo};
-use crate::serve::{Log, daemon};
+use crate::serve::{Log, daemon, worktrees};
 use crate::text::one_line;
 
 /// Start or stop the watcher that records changes in the background
@@ -34,6 +34,7 @@ enum Action {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
+        worktrees::adopt_around(&context.folder, &context.user)?;
         let location = Location::find(&context.folder)?;
         let (watcher, last_line) = match self.action {
             Action::Start => {
@@ -50,10 +51,13 @@ impl Args {
                 (location.watcher(), format!("Log: {}", Log::new(&location, false).path.display()))
             }
         };
+        let endpoint = watcher.as_ref().and_then(|watcher| watcher.endpoint.as_ref());
+        let endpoint =
+            endpoint.map_or(String::new(), |url| format!("Hook endpoint: {}\n", one_line(url, 80)));
         let mut out = context.output();
         match context.json {
             true => out.json(&to_json(watcher.as_ref()))?,
-            false => writeln!(out, "{}\n{last_line}", describe(watcher.as_ref()))?,
+            false => writeln!(out, "{}\n{endpoint}{last_line}", describe(watcher.as_ref()))?,
         }
         out.finish()
     }
@@ -86,6 +90,7 @@ pub fn to_json(watcher: Option<&WatcherInfo>) -> Value {
     json!({
         "watching": watcher.is_some(),
         "pid": watcher.map(|watcher| watcher.pid),
+        "endpoint": watcher.and_then(|watcher| watcher.endpoint.as_ref()),
         "polling": watcher.and_then(|watcher| watcher.polling.as_ref()),
         "failure": watcher.and_then(|watcher| watcher.failure.as_ref()),
     })

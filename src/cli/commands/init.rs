@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{daemon as daemon_command, status};
+use super::{agents, daemon as daemon_command, status};
 use crate::cli::Context;
 use crate::cli::output::note;
 use crate::cli::render::style::GOOD;
@@ -16,11 +16,14 @@ use crate::text::{counted, size};
 
 /// Start recording the project in this folder
 ///
-/// Takes the first snapshot, and writes nothing outside .whydid/. On a terminal it also starts the
-/// watcher. Running it again does no harm.
+/// Takes the first snapshot, and writes nothing outside .whydid/ without --agents. On a terminal it
+/// also starts the watcher. Running it again does no harm.
 #[derive(clap::Args)]
 #[command(after_long_help = "Example:\n  cd my-project && whydid init")]
 pub struct Args {
+    /// Also connect Claude Code, Codex and Cursor, by adding hooks to their files in this project
+    #[arg(long)]
+    agents: bool,
     /// Do not start the watcher
     #[arg(long)]
     no_daemon: bool,
@@ -41,13 +44,16 @@ impl Args {
             daemon::revive_and_wait(location)?;
         }
 
+        let mut connections = Vec::new();
+        let connected =
+            if self.agents { agents::connect_all(&engine, &mut connections) } else { Ok(()) };
         let status = engine.status()?;
         let mut out = context.output();
         if context.json {
             let mut line = status::to_json(&engine, &status);
             line["created"] = json!(is_new);
             out.json(&line)?;
-            return out.finish();
+            return out.finish().and(connected);
         }
         let (root, files) = (engine.root().display(), counted(status.head.files as usize, "file"));
         let root = crate::text::printable(&root.to_string());
@@ -61,6 +67,7 @@ impl Args {
         }
         status::write_unprotected(&mut out, &status.unprotected)?;
         writeln!(out, "{}", daemon_command::describe(status.watcher.as_ref()))?;
+        out.write_all(&connections)?;
         writeln!(out, "Run `whydid` to open the dashboard.")?;
         out.finish()?;
         if engine.history()?.present().seen(&".env".into())?
@@ -70,7 +77,7 @@ impl Args {
                 ".env is ignored, so whydid cannot bring it back. To record it, set \"include\": [\".env\"] in .whydid/config.json",
             );
         }
-        Ok(())
+        connected
     }
 }
 

@@ -1,13 +1,16 @@
 //! Each command's file holds its arguments, its help and its `run`.
 
+mod agents;
 mod checkpoint;
 mod daemon;
 pub mod dashboard;
 mod diff;
+mod hook;
 mod init;
 mod list;
 mod resume;
 pub mod serve;
+mod sessions;
 mod status;
 mod undo;
 
@@ -23,9 +26,12 @@ pub enum Command {
     Diff(diff::Args),
     Undo(undo::Args),
     Status(status::Args),
+    Sessions(sessions::Args),
+    Agents(agents::Args),
     Checkpoint(checkpoint::Args),
     Daemon(daemon::Args),
     Resume(resume::Args),
+    Hook(hook::Args),
 }
 
 impl Command {
@@ -39,6 +45,9 @@ impl Command {
             Self::Checkpoint(args) => args.run(context),
             Self::Daemon(args) => args.run(context),
             Self::Resume(args) => args.run(context),
+            Self::Sessions(args) => args.run(context),
+            Self::Agents(args) => args.run(context),
+            Self::Hook(args) => args.run(),
         }
     }
 }

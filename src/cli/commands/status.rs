@@ -3,11 +3,11 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::daemon;
+use super::{agents, daemon};
 use crate::cli::Context;
 use crate::cli::render::style::{DIM, WARNING};
 use crate::cli::render::{change, json};
-use crate::engine::{Engine, Status};
+use crate::engine::{Engine, Status, Worktree};
 use crate::model::Unprotected;
 use crate::text::{counted, printable, size};
 
@@ -43,11 +43,20 @@ impl Args {
             &format!("{changes} to {files}, in {}", size(status.store_bytes)),
         )?;
         field(&mut out, "State", &format!("{} on line {}", status.head.state, status.head.line))?;
+        for worktree in &status.worktrees {
+            let state = match worktree.location.watcher() {
+                Some(_) => "watching",
+                None if worktree.has_history() => "not watching",
+                None => "no history",
+            };
+            field(&mut out, "Worktree", &format!("{}: {state}", worktree.location.root.display()))?;
+        }
         if let Some(latest) = &status.latest {
             writeln!(out)?;
             change::row(&mut out, &engine.history()?, "1", latest)?;
         }
         write_unprotected(&mut out, &status.unprotected)?;
+        agents::write_silent(&mut out, &status.agents)?;
         out.finish()
     }
 }
@@ -87,5 +96,12 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
         json!(status.unfinished.as_ref().map(|unfinished| unfinished.rest.operation.kind()));
     line["unprotected"] = status.unprotected.iter().map(unprotected).collect();
     line["store_bytes"] = json!(status.store_bytes);
+    line["agents"] = status.agents.iter().map(agents::to_json).collect();
+    let worktree = |worktree: &Worktree| {
+        let (path, watching) =
+            (worktree.location.root.to_string_lossy(), worktree.location.watcher().is_some());
+        json!({ "path": path, "has_history": worktree.has_history(), "watching": watching })
+    };
+    line["worktrees"] = status.worktrees.iter().map(worktree).collect();
     line
 }

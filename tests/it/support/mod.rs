@@ -1,6 +1,7 @@
 //! A scratch project with a scratch home, and the real binary to run in it.
 
 mod disk;
+mod hooks;
 
 use std::fs;
 use std::io::Write;

@@ -1,0 +1,183 @@
+//! Finding the edits that git made when it moved HEAD.
+//!
+//! Git writes the files first and its reflog last, so those edits may already be saved, over
+//! several states, under another label.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::recorder::Recorder;
+use crate::model::{Cause, ChangeId, Edit, ProjectPath, Slot, StateId};
+use crate::store::{Cell, Order, tables};
+use crate::worktree::{Blob, ReflogCursor, Repository, blobs_of};
+
+const PROGRESS: Cell<Progress> = Cell::new("reflog progress");
+/// A move's edits are looked for in no more states than this.
+const STATES: usize = 200;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Progress {
+    cursor: ReflogCursor,
+    /// The present when the log last grew. What was saved by then is no later move's doing.
+    state: StateId,
+    /// The change that the next step of a rebase joins.
+    change: Option<ChangeId>,
+}
+
+/// What the moves since the last look did to each file, oldest first.
+#[derive(Default)]
+pub(super) struct GitMoves {
+    /// Where to go on from, if the log has grown.
+    cursor: Option<ReflogCursor>,
+    actions: Vec<String>,
+    files: BTreeMap<ProjectPath, Vec<FileMove>>,
+}
+
+struct FileMove {
+    old: Blob,
+    new: Blob,
+    /// An index into the actions.
+    action: usize,
+}
+
+impl GitMoves {
+    pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
+        self.files.keys()
+    }
+}
+
+impl Recorder<'_> {
+    /// Call it before scanning, and scan its paths, so that every edit of these moves gets saved.
+    pub(super) fn git_moves(&self) -> Result<GitMoves> {
+        let mut moves = GitMoves::default();
+        let Some(repository) = Repository::around(self.engine.root()) else { return Ok(moves) };
+        let known = self.cell(PROGRESS)?.unwrap_or_default().cursor;
+        let mut cursor = known;
+        for step in repository
+            .head_moves(&mut cursor)
+            .iter()
+            .filter(|step| step.goes_anywhere() && !step.is_commit())
+        {
+            for blob in repository.blobs_changed_by(step) {
+                let on_disk = ProjectPath::new(blob.path).on_disk(&repository.work_root);
+                if let Some(path) = ProjectPath::below(self.engine.root(), &on_disk) {
+                    let action = moves.actions.len();
+                    moves.files.entry(path).or_default().push(FileMove {
+                        old: blob.old,
+                        new: blob.new,
+                        action,
+                    });
+                }
+            }
+            moves.actions.push(step.action());
+        }
+        moves.cursor = Some(cursor).filter(|cursor| *cursor != known);
+        Ok(moves)
+    }
+
+    /// Passes over what git did before the history began.
+    pub(super) fn skip_git_moves(&mut self) -> Result<()> {
+        let mut progress = Progress::default();
+        if let Some(repository) = Repository::around(self.engine.root()) {
+            repository.head_moves(&mut progress.cursor);
+        }
+        self.set(PROGRESS, &progress)
+    }
+
+    pub(super) fn label_git_moves(&mut self, moves: &GitMoves) -> Result<()> {
+        let Some(cursor) = moves.cursor else { return Ok(()) };
+        let mut progress = self.cell(PROGRESS)?.unwrap_or_default();
+        let wanted = if moves.files.is_empty() { 0 } else { STATES };
+        let recent =
+            self.rows(tables::STATES, progress.state.next().., Order::Descending)?.take(wanted);
+        let states = recent.map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+        let mut actions = HashMap::new();
+        for (path, steps) in &moves.files {
+            let edits: Vec<_> =
+                states.iter().filter_map(|state| Some((state.id, state.edit_of(path)?))).collect();
+            actions.extend(
+                self.explained(&edits, steps)
+                    .into_iter()
+                    .map(|(state, action)| ((state, path), action)),
+            );
+        }
+        for mut state in states.into_iter().rev() {
+            let id = state.id;
+            let judge = |edit: &Edit, cause: Option<&Cause>| {
+                let action = moves.actions[*actions.get(&(id, &edit.path))?].clone();
+                match cause? {
+                    Cause::Hand | Cause::Candidates(_) => {
+                        Some((Cause::Git { action, turn: None }, false))
+                    }
+                    // An edit tool's work stays its own, even if a commit has the same.
+                    Cause::Turn(turn) if edit.label?.inferred => {
+                        Some((Cause::Git { action, turn: Some(*turn) }, false))
+                    }
+                    _ => None,
+                }
+            };
+            if self.assign(&mut state, &mut progress.change, judge)? {
+                self.put(tables::STATES, &id, &state)?;
+            }
+        }
+        (progress.cursor, progress.state) = (cursor, self.head.state);
+        self.set(PROGRESS, &progress)
+    }
+
+    /// Of one file's edits, newest first, the states of those that lead from a move's old content to
+    /// its new one, or a later move's. Each comes with that move's action.
+    fn explained(
+        &self,
+        mut edits: &[(StateId, &Edit)],
+        mut steps: &[FileMove],
+    ) -> Vec<(StateId, usize)> {
+        let mut found = Vec::new();
+        while let (Some((_, edit)), false) = (edits.first(), steps.is_empty()) {
+            let after = self.blobs(edit.after);
+            let run = steps.iter().rposition(|step| after.contains(&step.new)).and_then(|last| {
+                // The watcher may have caught git between removing the file and finishing the new one.
+                for (index, (_, earlier)) in edits.iter().enumerate() {
+                    let before = self.blobs(earlier.before);
+                    if let Some(first) =
+                        steps[..=last].iter().rposition(|step| before.contains(&step.old))
+                    {
+                        return Some((index + 1, first, steps[last].action));
+                    }
+                    if !self.is_on_the_way(earlier.before, edit.after) {
+                        break;
+                    }
+                }
+                None
+            });
+            let Some((length, first, action)) = run else {
+                edits = &edits[1..];
+                continue;
+            };
+            found.extend(edits[..length].iter().map(|(state, _)| (*state, action)));
+            (edits, steps) = (&edits[length..], &steps[..first]);
+        }
+        found
+    }
+
+    /// The names that git can have for what is in a slot. None if its content cannot be read.
+    fn blobs(&self, slot: Slot) -> Vec<Blob> {
+        match slot {
+            Slot::Absent => vec![None],
+            Slot::Unobserved => Vec::new(),
+            Slot::Present(entry) => {
+                self.content(entry.hash).map(|bytes| blobs_of(&bytes)).unwrap_or_default()
+            }
+        }
+    }
+
+    /// Whether a file looks half written. Git writes in blocks, so a person's shorter version does not.
+    fn is_on_the_way(&self, seen: Slot, goal: Slot) -> bool {
+        let (Ok(part), Ok(whole)) = (self.bytes_of(seen.entry()), self.bytes_of(goal.entry()))
+        else {
+            return false;
+        };
+        seen != Slot::Unobserved && part.len() % 512 == 0 && whole.starts_with(&part)
+    }
+}

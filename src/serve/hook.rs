@@ -1,0 +1,68 @@
+//! Getting a hook's event into the history, from a process that may be cut off at any moment.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::daemon::{self, Wish};
+use super::worktrees;
+use crate::agents::hook::Call;
+use crate::engine::{Engine, Location, NoHistory, Request, Spool, Worktree};
+use crate::model::UserDirs;
+
+/// An agent waits no longer than this, which leaves time to start and to exit within 2 s.
+pub const DEADLINE: Duration = Duration::from_millis(1500);
+
+/// Records the event in each project that the agent works in, and returns any note for the agent.
+/// `fallback` is tried if none of the call's own folders is in a project.
+pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<Option<String>> {
+    let mut projects = projects_around(&call.folders)?;
+    if projects.is_empty() {
+        projects = projects_around(fallback.map(Path::to_owned).as_slice())?;
+    }
+    // First the steps that wait for nobody: after them the event is safe, whatever else stalls.
+    let mut requests = Vec::new();
+    for (location, _) in &projects {
+        requests.push(Spool::of(location).post(std::slice::from_ref(&call.event))?);
+        if location.watcher().is_none() && daemon::wish(location) != Wish::Stopped {
+            // Without one, each hook records for itself.
+            let _ = daemon::spawn(location);
+        }
+    }
+    let mut notes = Vec::new();
+    for ((location, worktree), request) in projects.into_iter().zip(requests) {
+        worktree.map(|worktree| worktree.adopt(user.clone())).transpose()?;
+        let engine = Engine::open(&location.root, user.clone())?;
+        notes.extend(settle(&engine, call, request)?);
+    }
+    Ok((!notes.is_empty()).then(|| notes.join("\n")))
+}
+
+/// Waits until a spooled event is recorded, and returns any note for the agent.
+pub(super) fn settle(engine: &Engine, call: &Call, request: Request) -> Result<Option<String>> {
+    engine.see_to(request)?;
+    match call.answer.carries_notes() {
+        true => engine.take_note(&call.event.agent, &call.event.session),
+        false => Ok(None),
+    }
+}
+
+/// Each with its worktree, if that is yet to get its first snapshot.
+fn projects_around(folders: &[PathBuf]) -> Result<Vec<(Location, Option<Worktree>)>> {
+    let mut projects = Vec::new();
+    // The agent may have deleted the folder that it stands in.
+    for folder in
+        folders.iter().filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()))
+    {
+        let worktree = Worktree::new_around(folder);
+        worktree.as_ref().map(worktrees::reserve).transpose()?;
+        match Location::find(folder) {
+            Ok(location) if projects.iter().any(|(known, _)| *known == location) => {}
+            Ok(location) => projects.push((location, worktree)),
+            Err(error) if error.is::<NoHistory>() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(projects)
+}

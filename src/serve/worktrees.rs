@@ -1,0 +1,56 @@
+//! Starting a watcher in each new linked worktree, which then takes its own first snapshot.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::{Log, daemon};
+use crate::engine::{Engine, Worktree};
+use crate::model::{Time, UserDirs};
+
+/// Gives the worktree that holds `folder` its history, if it is a new one of a whydid project.
+pub fn adopt_around(folder: &std::path::Path, user: &UserDirs) -> Result<()> {
+    let Some(worktree) = Worktree::new_around(folder) else { return Ok(()) };
+    reserve(&worktree)?;
+    worktree.adopt(user.clone())
+}
+
+/// A worktree starts with its parent's wish for a watcher.
+pub(super) fn reserve(worktree: &Worktree) -> Result<()> {
+    if !worktree.has_history() {
+        worktree.reserve()?;
+        daemon::copy_wish(&worktree.parent, &worktree.location)?;
+    }
+    Ok(())
+}
+
+/// The worktrees that this watcher has seen to.
+#[derive(Default)]
+pub(super) struct Adopter(HashSet<(OsString, Time)>);
+
+impl Adopter {
+    /// Those older than the history are left until an agent or a command runs in them.
+    pub fn look(&mut self, engine: &Engine, log: &Log) {
+        for worktree in engine.location().worktrees() {
+            let checkout = &worktree.checkout;
+            if !checkout.is_ready || !self.0.insert((checkout.name.clone(), checkout.created)) {
+                continue;
+            }
+            let started =
+                engine.history().and_then(|history| history.head()).map(|head| head.started);
+            if !worktree.is_new() || !started.is_ok_and(|started| checkout.created >= started) {
+                continue;
+            }
+            let root = worktree.location.root.display();
+            match reserve(&worktree).and_then(|()| daemon::spawn(&worktree.location)) {
+                Ok(mut child) => {
+                    log.line(format_args!("started a watcher in the new worktree {root}"));
+                    // Or it would linger as a zombie when it ends.
+                    std::thread::spawn(move || child.wait());
+                }
+                Err(error) => log.line(format_args!("cannot watch the worktree {root}: {error:#}")),
+            }
+        }
+    }
+}
