@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 const LEVEL: i32 = 3;
 
 thread_local! {
-    // A fresh context costs more than compressing a typical source file.
+    // A fresh context costs more than coding a typical source file.
     static COMPRESSOR: RefCell<CCtx<'static>> = RefCell::new(CCtx::create());
+    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
 fn checked(result: zstd_safe::SafeResult) -> Result<usize> {
@@ -23,27 +24,33 @@ pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub(super) fn compress_against(base: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
+    // `decompress` would take such a base for a trained dictionary instead of plain bytes.
+    ensure!(
+        !base.starts_with(&zstd_safe::MAGIC_DICTIONARY.to_le_bytes()),
+        "the base is a zstd dictionary"
+    );
     let span = (base.len() + bytes.len()).max(1 << 10);
-    let mut context = CCtx::create();
-    for parameter in [
-        CParameter::CompressionLevel(LEVEL),
-        CParameter::WindowLog(span.next_power_of_two().ilog2()),
-        // The ordinary match finder forgets most of a large base.
-        CParameter::EnableLongDistanceMatching(span > 256 << 10),
-    ] {
-        checked(context.set_parameter(parameter))?;
-    }
-    checked(context.ref_prefix(base))?;
     let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
-    checked(context.compress2(&mut packed, bytes))?;
+    COMPRESSOR.with_borrow_mut(|context| {
+        for parameter in [
+            CParameter::CompressionLevel(LEVEL),
+            CParameter::WindowLog(span.next_power_of_two().ilog2()),
+            // The ordinary match finder forgets most of a large base.
+            CParameter::EnableLongDistanceMatching(span > 256 << 10),
+        ] {
+            checked(context.set_parameter(parameter))?;
+        }
+        checked(context.compress_with_prefix(&mut packed, bytes, base))
+    })?;
     Ok(packed)
 }
 
 /// `base` is empty for a content that was compressed alone.
 pub(super) fn decompress(base: &[u8], packed: &[u8], size: usize) -> Result<Vec<u8>> {
-    let mut context = DCtx::create();
-    checked(context.ref_prefix(base))?;
     let mut bytes = Vec::with_capacity(size);
-    checked(context.decompress(&mut bytes, packed))?;
+    checked(
+        DECOMPRESSOR
+            .with_borrow_mut(|context| context.decompress_using_dict(&mut bytes, packed, base)),
+    )?;
     Ok(bytes)
 }

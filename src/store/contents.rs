@@ -1,7 +1,7 @@
 //! Contents by hash: stored once, a new version as a delta on its predecessor.
 
 use std::io::{self, Read};
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -24,11 +24,11 @@ impl History {
                 Coding::Pieces => {
                     let mut bytes = Vec::new();
                     for piece in pieces(&record) {
-                        bytes.extend(self.unpack(self.record(piece)?)?);
+                        bytes.extend_from_slice(&self.unpack(self.record(piece)?)?);
                     }
                     bytes
                 }
-                _ => self.unpack(record)?,
+                _ => self.unpack(record)?.to_vec(),
             };
             ensure!(ContentHash::of(&bytes) == hash, "its bytes do not match its hash");
             Ok(bytes)
@@ -45,19 +45,32 @@ impl History {
         self.packs.read(self.get(CONTENTS, &hash)?.context("it is not in the index")?)
     }
 
-    fn unpack(&self, newest: Record) -> Result<Vec<u8>> {
-        let mut chain = vec![newest];
-        while let Some(Coding::Delta { base, .. }) = chain.last().map(|record| record.header.coding)
-        {
+    fn unpack(&self, newest: Record) -> Result<Arc<Vec<u8>>> {
+        let decoded = || self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut known, mut chain) = (decoded().get(newest.header.hash), Vec::new());
+        let mut next = Some(newest).filter(|_| known.is_none());
+        while let Some(record) = next.take() {
             ensure!(chain.len() <= LONGEST_CHAIN, "its chain of deltas does not end");
-            chain.push(self.record(base)?);
-        }
-        chain.iter().rev().try_fold(Vec::new(), |base, Record { header, payload }| {
-            if header.coding == Coding::Pieces || header.size > PIECE_BYTES as u64 {
-                bail!("a piece of it is not a piece");
+            if let Coding::Delta { base, .. } = record.header.coding {
+                known = decoded().get(base);
+                next = known.is_none().then(|| self.record(base)).transpose()?;
             }
-            codec::decompress(&base, payload, header.size as usize)
-        })
+            chain.push(record);
+        }
+        let kept = decoded().steps_to_keep();
+        chain.iter().enumerate().rev().try_fold(
+            known.unwrap_or_default(),
+            |base, (step, Record { header, payload })| {
+                if header.coding == Coding::Pieces || header.size > PIECE_BYTES as u64 {
+                    bail!("a piece of it is not a piece");
+                }
+                let bytes = Arc::new(codec::decompress(&base, payload, header.size as usize)?);
+                if step < kept {
+                    decoded().insert(header.hash, bytes.clone());
+                }
+                Ok(bytes)
+            },
+        )
     }
 
     /// A content's pieces, or itself if it is in one.

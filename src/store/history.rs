@@ -13,6 +13,7 @@ use redb::{
 };
 use serde::de::DeserializeOwned;
 
+use super::decoded::Decoded;
 use super::pack::Packs;
 use super::{Cell, Key, Table};
 
@@ -38,12 +39,13 @@ pub struct History {
     tables: Mutex<HashMap<&'static str, Option<Arc<RawTable>>>>,
     pub(super) pending: Pending,
     pub(super) packs: Packs,
+    pub(super) decoded: Mutex<Decoded>,
 }
 
 impl History {
     pub(super) fn new(dir: &Path, snapshot: ReadTransaction) -> Self {
-        let (tables, pending) = Default::default();
-        Self { snapshot: Some(snapshot), tables, pending, packs: Packs::new(dir) }
+        let (tables, pending, decoded) = Default::default();
+        Self { snapshot: Some(snapshot), tables, pending, decoded, packs: Packs::new(dir) }
     }
 
     /// Lets go of the snapshot, so that a commit can reuse the pages that it pins.

@@ -7,6 +7,7 @@
 mod appender;
 mod codec;
 mod contents;
+mod decoded;
 mod format;
 mod history;
 mod key;

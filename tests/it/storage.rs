@@ -42,6 +42,18 @@ fn copies_are_stored_once_and_versions_as_deltas() {
 }
 
 #[test]
+fn versions_of_a_file_that_looks_like_a_zstd_dictionary_read_back() {
+    let project = Project::with(&[]);
+    let original = [&[0x37, 0xa4, 0x30, 0xec], &noise(2, 5000)[..]].concat();
+    project.write("dictionary", &original);
+    project.checkpoint();
+    project.write("dictionary", [&original, &b"more"[..]].concat());
+    project.ok("undo --yes");
+    project.ok("undo --yes");
+    assert!(fs::read(project.path("dictionary")).unwrap() == [&original, &b"more"[..]].concat());
+}
+
+#[test]
 fn a_small_edit_to_a_large_file_costs_little() {
     let project = Project::with(&[]);
     for length in [4 << 20, 8 << 20, (9 << 20) + 1] {
