@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::recorder::Recorder;
+use super::spool::{Checkpoint, Message};
 use super::{Engine, Observer, Request, Scope, Spool};
 use crate::model::{Cause, Change, Edit, Event, Source, StateId, Time};
+use crate::store::tables;
 
 /// How long a live watcher gets to answer before this process does the work itself.
 const WATCHER_PATIENCE: Duration = Duration::from_millis(700);
@@ -76,28 +78,42 @@ impl Engine {
 
     /// Records what is pending on disk and then takes in `events`, so that they are an exact boundary.
     pub fn report(&self, events: &[Event]) -> Result<()> {
-        let spool = Spool::of(&self.location);
-        if !events.is_empty() {
-            return self.see_to(spool.post(events)?);
-        }
+        self.submit(Message { events: events.to_vec(), checkpoint: None })
+    }
+
+    /// Catches up and closes the newest change, if it is newer than the last checkpoint.
+    pub fn checkpoint(&self, message: Option<String>) -> Result<Option<Change>> {
+        let last = self.history()?.head()?.checkpointed;
+        self.submit(Message { events: Vec::new(), checkpoint: Some(Checkpoint { message }) })?;
+        let history = self.history()?;
+        Ok(Some(history.change_at(history.head()?.checkpointed)?)
+            .filter(|change| is_open(change, last)))
+    }
+
+    fn submit(&self, message: Message) -> Result<()> {
         let is_listening = self.location.watcher().is_some_and(|watcher| watcher.is_listening());
         // A failure to ask only means doing the work here, which reports the cause better.
-        match is_listening.then(|| spool.post(events).ok()).flatten() {
+        match is_listening.then(|| Spool::of(&self.location).post_message(&message).ok()).flatten()
+        {
             Some(request) => self.see_to(request),
-            None => self.record_unless(|| false),
+            None => self.record_unless(|| false, Some(message)),
         }
     }
 
     /// Returns once a spooled request has been recorded, by the watcher or else by this process.
     pub fn see_to(&self, request: Request) -> Result<()> {
-        self.record_unless(|| request.is_answered_within(WATCHER_PATIENCE))
+        self.record_unless(|| request.is_answered_within(WATCHER_PATIENCE), None)
     }
 
-    fn record_unless(&self, watcher_answers: impl FnOnce() -> bool) -> Result<()> {
+    fn record_unless(
+        &self,
+        watcher_answers: impl FnOnce() -> bool,
+        own: Option<Message>,
+    ) -> Result<()> {
         let watcher = self.location.watcher();
         if !(watcher.as_ref().is_some_and(|watcher| watcher.is_listening()) && watcher_answers()) {
             let is_catch_up = watcher.is_none_or(|watcher| !watcher.ready);
-            self.record(&Look { is_catch_up, ..Look::everything() }, &())?;
+            self.record_with(&Look { is_catch_up, ..Look::everything() }, &(), own)?;
         }
         *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
         Ok(())
@@ -105,6 +121,15 @@ impl Engine {
 
     /// Looks at the disk in this process. Once this returns, what it saw survives a crash.
     pub fn record(&self, look: &Look, observer: &dyn Observer) -> Result<Recorded> {
+        self.record_with(look, observer, None)
+    }
+
+    fn record_with(
+        &self,
+        look: &Look,
+        observer: &dyn Observer,
+        own: Option<Message>,
+    ) -> Result<Recorded> {
         let mut recorder = self.recorder()?;
         let spool = Spool::of(&self.location);
         // Listed before the scan, so that the scan sees every edit that came before a request.
@@ -116,7 +141,11 @@ impl Engine {
         let files = edits.len();
 
         let mut events = recorder.read_transcripts(&look.transcripts)?;
-        events.extend(requests.iter().flat_map(|request| request.events()));
+        let mut checkpoints = Vec::new();
+        for message in requests.iter().map(|request| request.message()).chain(own) {
+            events.extend(message.events);
+            checkpoints.extend(message.checkpoint);
+        }
         events.sort_by_key(|event| event.time);
         if let Some(since) = recorder.take_in(&events, &edits)? {
             recorder.relabel(since)?;
@@ -127,27 +156,10 @@ impl Engine {
             recorder.head.boundary = recorder.head.boundary.max(event.time.min(Time::now()));
             recorder.head.burst = recorder.head.burst.filter(|_| !event.kind.bounds_turn());
         }
+        checkpoints.into_iter().try_for_each(|checkpoint| recorder.close_change(checkpoint))?;
         recorder.commit()?;
         requests.into_iter().for_each(|request| request.answer());
         Ok(Recorded { state, files, layout: (layout, recorder.head.layout) })
-    }
-
-    /// Catches up and closes the newest change, if it is newer than the last checkpoint.
-    pub fn checkpoint(&self, message: Option<String>) -> Result<Option<Change>> {
-        self.catch_up()?;
-        let mut recorder = self.recorder()?;
-        let is_open = |change: &Change| {
-            change.last_state() > recorder.head.checkpointed
-                && !matches!(change.cause, Cause::Operation(_))
-        };
-        let Some(old) = recorder.nth_change(1)?.filter(is_open) else { return Ok(None) };
-        let change = Change { message: message.or(old.message.clone()), ..old.clone() };
-        if change != old {
-            recorder.put_change(Some(&old), &change)?;
-        }
-        (recorder.head.burst, recorder.head.checkpointed) = (None, recorder.head.state);
-        recorder.commit()?;
-        Ok(Some(change))
     }
 
     /// Notes that the watcher saw everything until `time`, so that a later gap is measured from then.
@@ -158,7 +170,25 @@ impl Engine {
     }
 }
 
+/// Whether a checkpoint can close this change, given the state at the last one.
+fn is_open(change: &Change, checkpointed: StateId) -> bool {
+    change.last_state() > checkpointed && !matches!(change.cause, Cause::Operation(_))
+}
+
 impl Recorder<'_> {
+    fn close_change(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        let newest = self.nth_change(1)?.filter(|change| is_open(change, self.head.checkpointed));
+        if let (Some(change), Some(message)) = (newest, checkpoint.message) {
+            self.put(
+                tables::CHANGES,
+                &change.id,
+                &Change { message: Some(message), ..change.clone() },
+            )?;
+        }
+        (self.head.burst, self.head.checkpointed) = (None, self.head.state);
+        Ok(())
+    }
+
     /// Labels what a scan found and adds it as a state, if it found anything.
     pub(super) fn save(&mut self, edits: Vec<Edit>, is_catch_up: bool) -> Result<Option<StateId>> {
         if edits.is_empty() {

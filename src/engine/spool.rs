@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::{Location, Which};
 use crate::model::Event;
@@ -21,6 +22,18 @@ pub struct Spool {
 }
 
 pub struct Request(PathBuf);
+
+/// What a request brings with it, to be taken in once the disk is recorded.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Message {
+    pub events: Vec<Event>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Checkpoint {
+    pub message: Option<String>,
+}
 
 impl Spool {
     pub fn of(location: &Location) -> Self {
@@ -48,15 +61,19 @@ impl Spool {
     }
 
     pub fn post(&self, events: &[Event]) -> Result<Request> {
+        self.post_message(&Message { events: events.to_vec(), checkpoint: None })
+    }
+
+    pub(super) fn post_message(&self, message: &Message) -> Result<Request> {
         let post = || {
             self.create()?;
             let path = self.folder.join(format!("{:016x}.{EXTENSION}", getrandom::u64()?));
             let create = |path| platform::private_file().write(true).create_new(true).open(path);
-            if events.is_empty() {
+            if *message == Message::default() {
                 create(&path)?;
             } else {
                 let draft = path.with_extension("draft");
-                create(&draft)?.write_all(&serde_json::to_vec(events)?)?;
+                create(&draft)?.write_all(&serde_json::to_vec(message)?)?;
                 std::fs::rename(&draft, &path)?;
             }
             anyhow::Ok(Request(path))
@@ -93,8 +110,8 @@ impl Request {
         true
     }
 
-    /// None for a plain request to record, and for one that is gone or garbled.
-    pub(super) fn events(&self) -> Vec<Event> {
+    /// Empty for a plain request to record, and for one that is gone or garbled.
+    pub(super) fn message(&self) -> Message {
         let mut bytes = Vec::new();
         let read = platform::private_file()
             .read(true)
