@@ -85,7 +85,7 @@ pub fn user_dirs() -> UserDirs {
             .map_or(usual.config, |folder| folder.join("whydid")),
         state: own("XDG_STATE_HOME", "LOCALAPPDATA")
             .map_or(usual.state, |folder| folder.join("whydid")),
-        global_ignore: ignore::gitignore::gitconfig_excludes_path(),
+        global_ignore: ignore::gitignore::gitconfig_excludes_path,
         home: usual.home,
     }
 }

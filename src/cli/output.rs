@@ -13,13 +13,24 @@ use super::render::style::{DIM, WARNING};
 use crate::text::printable;
 
 pub struct Output {
-    writer: BufWriter<Box<dyn Write>>,
+    writer: AutoStream<Box<dyn Write>>,
     pager: Option<Child>,
 }
 
 impl Output {
     pub fn plain() -> Self {
-        Self { writer: BufWriter::new(Box::new(anstream::stdout())), pager: None }
+        Self::to(io::stdout(), None)
+    }
+
+    /// The buffer lies beneath the stripping, which hands on text in small pieces.
+    fn to(sink: impl Write + 'static, pager: Option<Child>) -> Self {
+        let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(32 << 10, sink));
+        // Asking for stdout's own choice also prepares a Windows console for styles.
+        let writer = match anstream::stdout().current_choice() {
+            ColorChoice::AlwaysAnsi => AutoStream::always_ansi(buffered),
+            _ => AutoStream::never(buffered),
+        };
+        Self { writer, pager }
     }
 
     /// Plain if there is no terminal, or no pager that starts.
@@ -33,12 +44,7 @@ impl Output {
                 command.env("LESS", "FRX");
             }
             let mut pager = command.args(&words[1..]).stdin(Stdio::piped()).spawn().ok()?;
-            let input: Box<dyn Write> = Box::new(pager.stdin.take()?);
-            let input: Box<dyn Write> = match AutoStream::choice(&io::stdout()) {
-                ColorChoice::Never => Box::new(AutoStream::never(input)),
-                _ => input,
-            };
-            Some(Self { writer: BufWriter::new(input), pager: Some(pager) })
+            Some(Self::to(pager.stdin.take()?, Some(pager)))
         };
         io::stdout().is_terminal().then(start).flatten().unwrap_or_else(Self::plain)
     }
@@ -69,7 +75,7 @@ impl Write for Output {
 impl Drop for Output {
     fn drop(&mut self) {
         // Closes the pager's input, which it waits for.
-        self.writer = BufWriter::new(Box::new(io::sink()));
+        self.writer = AutoStream::never(Box::new(io::sink()));
         let _ = self.pager.as_mut().map(Child::wait);
     }
 }

@@ -58,7 +58,7 @@ impl<'e> Recorder<'e> {
         let scan = Scan {
             root: self.engine.root(),
             patterns: &self.settings.patterns,
-            global_ignore: self.engine.user.global_ignore.as_deref(),
+            global_ignore: self.engine.user.global_ignore,
             max_file_bytes: self.settings.config.max_file_bytes(),
             clock: self.writer.clock(),
             since: self.head.time,

@@ -10,8 +10,8 @@ pub struct UserDirs {
     pub config: PathBuf,
     /// whydid's own data.
     pub state: PathBuf,
-    /// git's ignore file for all of this user's repositories.
-    pub global_ignore: Option<PathBuf>,
+    /// Finds git's ignore file for all of this user's repositories, which takes a moment.
+    pub global_ignore: fn() -> Option<PathBuf>,
 }
 
 impl UserDirs {
@@ -22,7 +22,7 @@ impl UserDirs {
             claude: home.join(".claude"),
             config: home.join(".config").join("whydid"),
             state: home.join(".local").join("state").join("whydid"),
-            global_ignore: None,
+            global_ignore: || None,
         }
     }
 }

@@ -164,13 +164,13 @@ pub(super) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     /// The rules that reach the project's root from outside it.
-    pub fn outside(patterns: &'a Patterns, global_ignore: Option<&Path>) -> Self {
+    pub fn outside(patterns: &'a Patterns, global_ignore: fn() -> Option<PathBuf>) -> Self {
         let root = &patterns.root;
         let bare = Self { patterns, layers: Vec::new(), tracked: None, digest: patterns.digest };
         let Some(repository) = Repository::around(root) else { return bare };
         let top = repository.work_root.clone();
         let mut rules = bare.clone();
-        rules.add_file(&top, global_ignore);
+        rules.add_file(&top, global_ignore().as_deref());
         if top == *root {
             return rules;
         }

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
@@ -48,7 +48,7 @@ impl Observer for () {}
 pub struct Scan<'a> {
     pub root: &'a Path,
     pub patterns: &'a Patterns,
-    pub global_ignore: Option<&'a Path>,
+    pub global_ignore: fn() -> Option<PathBuf>,
     pub max_file_bytes: u64,
     /// The filesystem's clock before the scan began.
     pub clock: Time,
