@@ -25,3 +25,13 @@ pub(super) fn line_end(bytes: &[u8]) -> &'static [u8] {
         _ => b"\n",
     }
 }
+
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+pub(super) fn is_blank(text: &[u8]) -> bool {
+    text.trim_ascii_start().is_empty()
+}

@@ -4,10 +4,15 @@ mod diff;
 mod likeness;
 mod lines;
 mod merge;
+mod names;
+mod shape;
+mod syntax;
 mod wording;
 
 pub use diff::*;
 pub use likeness::*;
 pub use lines::*;
 pub use merge::*;
+pub use names::*;
+pub use shape::same_but_for_format;
 pub use wording::*;

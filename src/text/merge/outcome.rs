@@ -8,6 +8,8 @@ use crate::text::lines::{lacks_line_end, line_end};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Merge {
     pieces: Vec<Piece>,
+    /// Every piece is whole lines, so this line end comes off a file that is to end without one.
+    unwanted_end: Option<&'static [u8]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +31,14 @@ pub struct Conflict {
 }
 
 impl Merge {
+    pub(super) fn settled(text: &[u8]) -> Self {
+        Self { pieces: vec![Piece::Settled(text.to_owned())], unwanted_end: None }
+    }
+
+    pub(super) fn leave_off_last(&mut self, line_end: &'static [u8]) {
+        self.unwanted_end = Some(line_end);
+    }
+
     pub(super) fn settle(&mut self, text: &[u8]) {
         match self.pieces.last_mut() {
             Some(Piece::Settled(settled)) => settled.extend(text),
@@ -51,11 +61,16 @@ impl Merge {
 
     /// The file with every free hunk undone. Blocked ones stay as they are now.
     pub fn render(&self, accept_proposals: bool) -> Vec<u8> {
-        bstr::concat(self.pieces.iter().map(|piece| match piece {
+        let mut text = bstr::concat(self.pieces.iter().map(|piece| match piece {
             Piece::Settled(text) => text,
             Piece::Blocked(Conflict { proposal: Some(text), .. }) if accept_proposals => text,
             Piece::Blocked(conflict) => &conflict.current,
-        }))
+        }));
+        if let Some(end) = self.unwanted_end {
+            let body = text.strip_suffix(end).or(text.strip_suffix(b"\n"));
+            text.truncate(body.map_or(text.len(), <[u8]>::len));
+        }
+        text
     }
 
     /// The file with each conflict between markers, for an editor.

@@ -1,0 +1,224 @@
+//! Finds code that an undo would leave using a name or a file that is no longer there.
+
+mod braces;
+mod outline;
+mod python;
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+
+use self::outline::{Access, Outline};
+use super::count_lines;
+use super::syntax::Language;
+use crate::model::ProjectPath;
+
+/// A file that the undo writes, or that later work has changed. Each text is empty if it is absent.
+pub struct SourceFile {
+    pub path: ProjectPath,
+    /// Before the change.
+    pub then: Vec<u8>,
+    pub now: Vec<u8>,
+    /// After the undo. `None` if it deletes the file.
+    pub result: Option<Vec<u8>>,
+}
+
+/// A use of something that will be missing after the undo.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dangling {
+    /// A symbol, or the path of a file.
+    pub name: BString,
+    /// The word by which the code refers to it.
+    pub word: BString,
+    pub path: ProjectPath,
+    /// In the file after the undo, from 1.
+    pub line: usize,
+    /// The file that declared it.
+    pub home: ProjectPath,
+    /// The undo brings the use back, and it was later work that removed the name.
+    pub is_restored: bool,
+    /// Set if only the name ties the use to its declaration: other files in this folder may clear it.
+    pub search: Option<ProjectPath>,
+}
+
+impl Dangling {
+    /// Whether a file that has not changed since shows that the name comes from somewhere else.
+    pub fn is_cleared_by(&self, path: &ProjectPath, text: &[u8]) -> bool {
+        let outline = || Outline::of(Language::of(path), text);
+        let knows = |outline: Outline| {
+            outline.exports(&self.word)
+                || (!self.is_restored && outline.looks_outside_for(&self.word))
+        };
+        self.may_be_cleared_by(path) && text.contains_str(&self.word) && knows(outline())
+    }
+
+    pub fn may_be_cleared_by(&self, path: &ProjectPath) -> bool {
+        let is_near =
+            |folder: &ProjectPath| folder.is_root() || path.parent().as_ref() == Some(folder);
+        self.search.as_ref().is_some_and(is_near) && are_kin(&self.path, path)
+    }
+}
+
+/// Whether names are understood in this file's language.
+pub fn has_names(path: &ProjectPath) -> bool {
+    let language = Language::of(path);
+    language.is_script() || matches!(language, Language::Python | Language::Rust | Language::Go)
+}
+
+/// Whether code in one file can use names from the other.
+pub fn are_kin(a: &ProjectPath, b: &ProjectPath) -> bool {
+    let (a, b) = (Language::of(a), Language::of(b));
+    a == b || (a.is_script() && b.is_script())
+}
+
+struct Outlined<'a> {
+    file: &'a SourceFile,
+    then: Outline<'a>,
+    now: Outline<'a>,
+    written: Option<Outline<'a>>,
+}
+
+impl<'a> Outlined<'a> {
+    fn of(file: &'a SourceFile) -> Self {
+        let language = Language::for_texts(&file.path, &[&file.then, &file.now]);
+        let result = file.result.as_deref().unwrap_or_default();
+        Self {
+            file,
+            then: Outline::of(language, &file.then),
+            now: Outline::of(language, &file.now),
+            written: (result != file.now).then(|| Outline::of(language, result)),
+        }
+    }
+
+    fn result(&self) -> &Outline<'a> {
+        self.written.as_ref().unwrap_or(&self.now)
+    }
+
+    fn dangling(&self, word: &[u8], offset: usize, home: &Self, is_restored: bool) -> Dangling {
+        let text = self.file.result.as_deref().unwrap_or_default();
+        Dangling {
+            name: word.into(),
+            word: word.into(),
+            path: self.file.path.clone(),
+            line: count_lines(&text[..=offset]),
+            home: home.file.path.clone(),
+            is_restored,
+            search: None,
+        }
+    }
+}
+
+/// The first use in each file of each name that will be missing. `later` yields the files that later
+/// work changed and the undo does not, and is called only if they can matter.
+pub fn dangling_names<E>(
+    written: &[SourceFile],
+    later: impl FnOnce() -> Result<Vec<SourceFile>, E>,
+) -> Result<Vec<Dangling>, E> {
+    let mut files: Vec<_> = written.iter().map(Outlined::of).collect();
+    let stakes: BTreeSet<_> = files.iter().flat_map(stakes).collect();
+    let later = if stakes.is_empty() { Vec::new() } else { later()? };
+    let is_involved = |file: &&SourceFile| {
+        stakes.iter().any(|word| file.now.contains_str(word) || file.then.contains_str(word))
+    };
+    files.extend(later.iter().filter(is_involved).map(Outlined::of));
+    let mut found = Vec::new();
+    for user in files.iter().filter(|user| user.file.result.is_some()) {
+        let mut seen = BTreeSet::new();
+        for used in &user.result().open_uses {
+            let key = (used.name, used.access);
+            if (used.access == Access::Bare || stakes.contains(used.name)) && seen.insert(key) {
+                found.extend(missing(&files, user, used));
+            }
+        }
+    }
+    let mut named = BTreeSet::new();
+    found.retain(|found| named.insert((found.path.clone(), found.word.clone())));
+    Ok(found)
+}
+
+/// The words that a written file stops offering to other files, or starts to need from them.
+fn stakes<'a>(file: &Outlined<'a>) -> Vec<&'a [u8]> {
+    let result = file.result();
+    let mut words: Vec<_> = file.now.exported.difference(&result.exported).copied().collect();
+    let needed: BTreeSet<_> = file.now.open_uses.iter().map(|used| used.name).collect();
+    words.extend(
+        result.open_uses.iter().map(|used| used.name).filter(|name| !needed.contains(name)),
+    );
+    words.extend(file.file.result.is_none().then(|| module_name(&file.file.path)));
+    words
+}
+
+fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<Dangling> {
+    let (name, path) = (used.name, &user.file.path);
+    let is_go = Language::of(path) == Language::Go;
+    if used.access == Access::Bare {
+        let is_new = !user.now.leaves_open(name) && !user.then.leaves_open(name);
+        let dangling = || user.dangling(name, used.offset, user, !user.now.uses(name));
+        let was_declared = user.now.declares(name) || user.then.declares(name);
+        // Go shares names between the files of a folder.
+        if is_new && was_declared && !(is_go && (user.now.exports(name) || user.then.exports(name)))
+        {
+            return Some(dangling());
+        }
+        if !is_go {
+            return None;
+        }
+    }
+    let folder = match used.access {
+        Access::Bare => path.parent().unwrap_or_default(),
+        _ => ProjectPath::root(),
+    };
+    let is_near = |file: &&Outlined| {
+        are_kin(path, &file.file.path)
+            && (folder.is_root() || file.file.path.parent().as_ref() == Some(&folder))
+    };
+    let near = || files.iter().filter(is_near);
+    let is_restored = !user.now.looks_outside_for(name) && !user.now.uses(name);
+    let is_gone = |home: &&Outlined| {
+        let had = if is_restored { &home.then } else { &home.now };
+        had.exports(name) && !home.result().exports(name)
+    };
+    if used.access == Access::Import {
+        let is_deleted = |home: &&Outlined| {
+            let was_there = if is_restored { &home.file.then } else { &home.file.now };
+            home.file.result.is_none()
+                && !was_there.is_empty()
+                && module_name(&home.file.path) == name
+        };
+        if let Some(home) =
+            near().find(is_deleted).filter(|_| is_restored || !user.then.imports(name))
+        {
+            let dangling = user.dangling(name, used.offset, home, is_restored);
+            return Some(Dangling { name: home.file.path.as_bytes().into(), ..dangling });
+        }
+        let is_named = |home: &&Outlined| used.modules.contains(&module_name(&home.file.path));
+        let home = near().filter(is_gone).find(is_named);
+        if let Some(home) = home.filter(|home| !home.result().declares(name)) {
+            return Some(user.dangling(name, used.offset, home, is_restored));
+        }
+    }
+    let home = near().find(is_gone)?;
+    let is_known_elsewhere = |file: &Outlined| {
+        file.result().exports(name)
+            || if is_restored {
+                file.now.looks_outside_for(name)
+            } else {
+                file.then.looks_outside_for(name)
+            }
+    };
+    let dangling = user.dangling(name, used.offset, home, is_restored);
+    (!near().any(is_known_elsewhere)).then(|| Dangling { search: Some(folder.clone()), ..dangling })
+}
+
+/// The word by which other files import this one.
+fn module_name(path: &ProjectPath) -> &[u8] {
+    let mut names = path.as_bytes().rsplit_str("/");
+    let stem = outline::stem(names.next().unwrap_or_default());
+    match stem {
+        b"__init__" | b"index" | b"mod" => names.next().unwrap_or(stem),
+        _ => stem,
+    }
+}
+
+#[cfg(test)]
+mod tests;
