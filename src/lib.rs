@@ -8,4 +8,5 @@ pub mod platform;
 pub mod serve;
 pub mod store;
 pub mod text;
+pub mod tui;
 pub mod worktree;

@@ -1,5 +1,6 @@
 //! Reading changes, and describing them as rows of a list.
 
+use std::ops::Bound;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -75,6 +76,20 @@ impl History {
     /// Newest first.
     pub fn changes(&self) -> Result<impl Iterator<Item = Result<Change>>> {
         Ok(self.change_ids()?.map(|id| self.change(id?)))
+    }
+
+    /// Those after `change` in a walk that is `Descending`, towards the oldest, or `Ascending`.
+    pub fn changes_beyond(
+        &self,
+        change: &Change,
+        order: Order,
+    ) -> Result<impl Iterator<Item = Result<Change>>> {
+        let key = Bound::Excluded((change.last_state(), change.time, change.id));
+        let range = match order {
+            Order::Ascending => (key, Bound::Unbounded),
+            Order::Descending => (Bound::Unbounded, key),
+        };
+        Ok(self.rows(tables::CHANGE_ORDER, range, order)?.map(|row| self.change(row?.0.2)))
     }
 
     pub fn change_count(&self) -> Result<usize> {

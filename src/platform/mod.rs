@@ -5,9 +5,11 @@ mod dir;
 #[cfg_attr(windows, path = "dir_windows.rs")]
 mod dir_os;
 mod files;
+mod job_control;
 mod process;
 
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use files::*;
+pub use job_control::*;
 pub use process::*;

@@ -9,5 +9,7 @@ mod random_histories;
 mod scanning;
 mod storage;
 mod support;
+#[cfg(unix)]
+mod tui;
 mod undoing;
 mod watching;

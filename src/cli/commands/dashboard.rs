@@ -1,9 +1,41 @@
 //! `whydid` with no command.
 
-use anyhow::Result;
+use std::io::{self, IsTerminal};
 
-use crate::cli::{Cli, Context};
+use anyhow::{Result, ensure};
 
-pub fn run(_context: &Context) -> Result<()> {
-    Ok(<Cli as clap::CommandFactory>::command().print_help()?)
+use super::init;
+use crate::cli::output::note;
+use crate::cli::{Context, ask};
+use crate::engine::NoHistory;
+use crate::text::printable;
+
+pub fn run(context: &Context) -> Result<()> {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb && !context.json,
+        "the dashboard needs a terminal\nhint: `whydid list` prints the changes, and `whydid --help` every command"
+    );
+    let engine = match context.open_quietly() {
+        Err(error) if error.is::<NoHistory>() => {
+            set_up(context)?;
+            context.open_quietly()
+        }
+        opened => opened,
+    };
+    crate::tui::run(engine?)
+}
+
+fn set_up(context: &Context) -> Result<()> {
+    note(format_args!(
+        "{} has no whydid history yet.",
+        printable(&context.folder.display().to_string())
+    ));
+    note(
+        "whydid can record it in the background from now on. It writes only to .whydid/ in that folder.",
+    );
+    match ask::choose("Set it up?", &["yes", "no"])? {
+        "yes" => init::Args::default().run(context),
+        _ => Err(ask::declined()),
+    }
 }

@@ -18,7 +18,7 @@ use crate::text::{counted, size};
 ///
 /// Takes the first snapshot, and writes nothing outside .whydid/ without --agents. On a terminal it
 /// also starts the watcher. Running it again does no harm.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_long_help = "Example:\n  cd my-project && whydid init")]
 pub struct Args {
     /// Also connect Claude Code, Codex and Cursor, by adding hooks to their files in this project

@@ -1,0 +1,43 @@
+//! The signals that a full-screen program has to handle.
+
+use std::io;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// The terminal has gone, or the user or the system wants this process to end.
+    End,
+    Suspend,
+    /// Ctrl-C outside raw mode, as while an editor runs.
+    Interrupt,
+}
+
+/// Calls `handle` on another thread for each signal, in place of its usual effect.
+pub fn on_signals(handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+        let mut signals =
+            signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+        std::thread::spawn(move || {
+            for signal in signals.forever() {
+                handle(match signal {
+                    SIGTSTP => Signal::Suspend,
+                    SIGINT | SIGQUIT => Signal::Interrupt,
+                    _ => Signal::End,
+                });
+            }
+        });
+    }
+    #[cfg(windows)]
+    drop(handle);
+    Ok(())
+}
+
+pub const CAN_SUSPEND: bool = cfg!(unix);
+
+/// Stops this process until the shell continues it.
+pub fn suspend() -> io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
+    Ok(())
+}

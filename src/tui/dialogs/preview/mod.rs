@@ -1,0 +1,322 @@
+//! Shows what an undo, a restore or a fork would write, and carries it out when the user agrees.
+
+mod outlook;
+mod undo;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use ratatui::layout::{Margin, Rect};
+
+use self::outlook::{Apply, FileLine, Outlook};
+use crate::engine::{Applied, Engine, PlanChanged, UndoRequest};
+use crate::model::ProjectPath;
+use crate::tui::canvas::{Canvas, cells, padded, split_bottom, split_top};
+use crate::tui::describe;
+use crate::tui::document::Pager;
+use crate::tui::jobs::Job;
+use crate::tui::keys::{Action, Scope};
+use crate::tui::pane::{Context, Pane, Request};
+use crate::tui::rich::{Rich, rich};
+use crate::tui::theme::Role;
+use crate::tui::widgets::List;
+
+/// It names changes by id, so it means the same whatever is recorded while the preview is open.
+#[derive(Clone)]
+pub enum Proposal {
+    Undo(UndoRequest),
+}
+
+impl Proposal {
+    /// `only` is set once the user has left files out.
+    fn outlook(self, engine: &Engine, only: Option<Vec<ProjectPath>>) -> Result<Outlook> {
+        engine.catch_up()?;
+        match self {
+            Self::Undo(request) => {
+                undo::outlook(engine, UndoRequest { only: only.unwrap_or(request.only), ..request })
+            }
+        }
+    }
+}
+
+pub struct Preview {
+    proposal: Proposal,
+    left_out: BTreeSet<ProjectPath>,
+    planning: Job<Result<Outlook>>,
+    title: String,
+    done: String,
+    summary: Pager,
+    files: Vec<(ProjectPath, FileLine)>,
+    list: List,
+    pager: Pager,
+    apply: Option<Apply>,
+    /// Whether the present plan has been on the screen. Keys typed ahead cannot confirm it.
+    was_seen: bool,
+}
+
+impl Preview {
+    pub fn open(proposal: Proposal, cx: &mut Context) {
+        Self::reopen(proposal, BTreeSet::new(), Vec::new(), cx);
+    }
+
+    /// Undoes an operation at once, or shows a preview if anything about that needs an answer.
+    pub fn take_back(request: UndoRequest, cx: &mut Context) {
+        let proposal = Proposal::Undo(request);
+        let planned = proposal.clone();
+        let work = |engine: &Engine| {
+            let outlook = planned.outlook(engine, None)?;
+            let is_plain =
+                !outlook.has_warnings && !outlook.files.values().any(FileLine::is_undecided);
+            outlook.apply.filter(|_| is_plain).map(|apply| apply(engine)).transpose()
+        };
+        cx.perform("Writing", work, |applied, cx| match applied {
+            Some(applied) => report("Took it back", &applied, cx),
+            None => Self::open(proposal, cx),
+        });
+    }
+
+    fn reopen(
+        proposal: Proposal,
+        left_out: BTreeSet<ProjectPath>,
+        files: Vec<(ProjectPath, FileLine)>,
+        cx: &mut Context,
+    ) {
+        let (planning, done, summary, list, pager, apply, was_seen) = Default::default();
+        let title = "Working out what this would do…".to_owned();
+        let mut preview = Self {
+            proposal,
+            left_out,
+            planning,
+            title,
+            done,
+            summary,
+            files,
+            list,
+            pager,
+            apply,
+            was_seen,
+        };
+        preview.plan(cx);
+        cx.open(preview);
+    }
+
+    fn plan(&mut self, cx: &Context) {
+        let kept =
+            self.files.iter().map(|(path, _)| path).filter(|path| !self.left_out.contains(path));
+        let only = (!self.left_out.is_empty()).then(|| kept.cloned().collect());
+        let proposal = self.proposal.clone();
+        (self.apply, self.was_seen) = (None, false);
+        cx.load(&self.planning, move |engine| proposal.outlook(engine, only));
+    }
+
+    fn show(&mut self, outlook: Outlook) {
+        let selected = self.files.get(self.list.selected).map(|(path, _)| path.clone());
+        let mut files: BTreeMap<_, _> = outlook.files;
+        files.extend(self.files.drain(..).filter(|(path, _)| self.left_out.contains(path)));
+        self.files = files.into_iter().collect();
+        // Overlaps need an answer and inferred files a second look, so each kind stands apart.
+        self.files.sort_by_key(|(_, file)| (file.offers.is_empty(), file.is_inferred));
+        (self.title, self.done, self.apply) = (outlook.title, outlook.done, outlook.apply);
+        self.summary.show(outlook.summary);
+        self.pager.show(outlook.document);
+        if let Some(index) = self.files.iter().position(|(path, _)| Some(path) == selected.as_ref())
+        {
+            self.select(index);
+        }
+    }
+
+    fn select(&mut self, index: usize) {
+        self.list.selected = index;
+        match self.files.get(index) {
+            Some((_, FileLine { row: Some(row), .. })) => self.pager.go_to_row(*row, 0),
+            Some((path, _)) => self.pager.go_to_file(path, None),
+            None => {}
+        }
+    }
+
+    /// The selected file, if it has an overlap and has not been left out.
+    fn overlap(&self) -> Option<&(ProjectPath, FileLine)> {
+        let selected = self.files.get(self.list.selected);
+        selected.filter(|(path, file)| !file.offers.is_empty() && !self.left_out.contains(path))
+    }
+
+    fn first_undecided(&self) -> Option<usize> {
+        self.files
+            .iter()
+            .position(|(path, file)| file.is_undecided() && !self.left_out.contains(path))
+    }
+
+    fn choose(&mut self, key: u8, cx: &mut Context) {
+        let Some((path, file)) = self.overlap() else { return };
+        let Some(offer) = file.offers.iter().find(|offer| offer.key == key) else { return };
+        let (path, choice) = (path.clone(), offer.choice.clone());
+        let Proposal::Undo(request) = &mut self.proposal;
+        request.choices.insert(path, choice);
+        self.plan(cx);
+    }
+
+    fn leave_out(&mut self, cx: &mut Context) {
+        let Some((path, _)) = self.files.get(self.list.selected) else { return };
+        if !self.left_out.remove(path) {
+            if self.left_out.len() + 1 == self.files.len() {
+                return cx.say("That is the last file. Esc cancels.");
+            }
+            self.left_out.insert(path.clone());
+        }
+        self.plan(cx);
+    }
+
+    fn confirm(&mut self, cx: &mut Context) {
+        if let Some(index) = self.first_undecided() {
+            self.select(index);
+            return cx.say("First choose, by its number, what to do at this overlap");
+        }
+        cx.close();
+        let Some(apply) = self.apply.take() else {
+            return cx.say("Nothing was written: there was nothing to do");
+        };
+        let (mut proposal, done) = (self.proposal.clone(), self.done.clone());
+        let (left_out, files) = (self.left_out.clone(), self.files.clone());
+        let work = |engine: &Engine| match apply(engine) {
+            Err(error) if error.is::<PlanChanged>() => Ok(None),
+            applied => applied.map(Some),
+        };
+        cx.perform("Writing", work, move |applied, cx| match applied {
+            Some(applied) => report(&done, &applied, cx),
+            None => {
+                // The choices were made about other contents.
+                let Proposal::Undo(request) = &mut proposal;
+                request.choices.clear();
+                Self::reopen(proposal, left_out, files, cx);
+                cx.say("The project changed, so nothing was written. This is the new preview.");
+            }
+        });
+    }
+
+    fn draw_files(&mut self, area: Rect, canvas: &mut Canvas) {
+        self.list.draw((area, 1), self.files.len(), canvas, |index, width| {
+            let (path, file) = &self.files[index];
+            let is_out = self.left_out.contains(path);
+            let (name, note) = match file.status {
+                _ if is_out => {
+                    (rich(Role::Struck, format!("  {path}")), rich(Role::Dim, "left out"))
+                }
+                _ if file.is_undecided() => (
+                    rich(Role::Warning, format!("! {path}")),
+                    rich(Role::Warning, "overlap: choose below"),
+                ),
+                Some(status) => (describe::file_name(path, status), file.note.clone()),
+                None => (rich(Role::Dim, format!("  {path}")), file.note.clone()),
+            };
+            let inferred =
+                rich(Role::Warning, if file.is_inferred { "  inferred from timing" } else { "" });
+            let line =
+                rich(Role::Dim, if is_out { " [ ] " } else { " [x] " }).then(name).then(inferred);
+            vec![line.spread(note, width.saturating_sub(1))]
+        });
+        canvas.scrollbar(area, self.list.top, area.height.into(), self.files.len());
+    }
+
+    /// Returns the room above them.
+    fn draw_offers(&self, area: Rect, canvas: &mut Canvas) -> Rect {
+        let Some((path, file)) = self.overlap() else { return area };
+        let columns = if area.width >= 76 { 2 } else { 1 };
+        let rows = file.offers.len().div_ceil(columns);
+        let (above, below) = split_bottom(area, cells(rows + 1));
+        let below = padded(
+            canvas.rule(below, rich(Role::Warning, format!("What should happen to {path}?"))),
+        );
+        let width = below.width / cells(columns);
+        for (index, offer) in file.offers.iter().enumerate() {
+            let (x, y) = (below.x + width * cells(index / rows), below.y + cells(index % rows));
+            let label = match file.chosen == Some(offer.key) {
+                true => rich(Role::Key, offer.key)
+                    .and(Role::Good, " ● ")
+                    .and(Role::Strong, &offer.label),
+                false => {
+                    rich(Role::Key, offer.key).and(Role::Dim, " ○ ").and(Role::Text, &offer.label)
+                }
+            };
+            canvas.button(
+                &mut Rect::new(x, y, width, 1).intersection(below),
+                label,
+                Action::Choose(offer.key),
+            );
+        }
+        above
+    }
+}
+
+fn report(done: &str, applied: &Applied, cx: &mut Context) {
+    cx.request(Request::Refresh);
+    let Some(change) = applied.change else {
+        return cx.say("Nothing was written: there was nothing to do");
+    };
+    cx.last_operation = Some(change);
+    let message = rich(Role::Good, "✓ ")
+        .and(Role::Strong, done)
+        .and(Role::Key, "  U")
+        .and(Role::Text, " takes this back");
+    cx.request(Request::Written(message));
+    if let Some(path) = applied.rescued.first() {
+        cx.say(&format!(
+            "{done}. Something wrote to {path} just then; that version is in the history."
+        ));
+    }
+}
+
+impl Pane for Preview {
+    fn scopes(&self) -> Vec<Scope> {
+        let overlap = self.overlap().map(|_| Scope::Overlap);
+        let files = (self.files.len() > 1).then_some(Scope::PreviewFiles);
+        let scopes = [Some(Scope::Preview), overlap, files].into_iter().flatten();
+        scopes.chain([Scope::Diff, Scope::Search, Scope::Moving]).collect()
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) {
+        match action {
+            Action::Back => cx.close(),
+            Action::Accept if self.was_seen => self.confirm(cx),
+            Action::Choose(key) => self.choose(key, cx),
+            Action::Mark => self.leave_out(cx),
+            Action::SwitchPane => self.select((self.list.selected + 1) % self.files.len().max(1)),
+            Action::Click(_) if self.list.act(action, self.files.len()) => {
+                self.select(self.list.selected)
+            }
+            _ => drop(self.pager.act(action, cx)),
+        }
+    }
+
+    fn search(&mut self, text: &str, cx: &mut Context) {
+        self.pager.search(text, cx);
+    }
+
+    fn update(&mut self, cx: &mut Context) {
+        match self.planning.take() {
+            Some(Ok(outlook)) => self.show(outlook),
+            Some(Err(error)) => {
+                cx.close();
+                cx.fail(&error);
+            }
+            None => {}
+        }
+    }
+
+    fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
+        let roomy = area.width >= 120 && area.height >= 30;
+        let area = if roomy { area.inner(Margin::new(area.width / 12, 2)) } else { area };
+        let popup = canvas.popup(area, area.width, area.height);
+        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
+        let (summary, rest) =
+            split_top(inside, self.summary.height(inside.width, inside.height / 2));
+        self.summary.draw(summary, canvas, cx);
+        let rest =
+            canvas.rule(rest, rich(Role::Dim, crate::text::counted(self.files.len(), "file")));
+        let (files, rest) = split_top(rest, cells(self.files.len()).min(inside.height / 4).max(1));
+        self.draw_files(files, canvas);
+        let rest = self.draw_offers(rest, canvas);
+        let rest = canvas.rule(rest, Rich::default());
+        self.pager.draw(rest, canvas, cx);
+        self.was_seen = !self.planning.is_busy();
+    }
+}

@@ -1,0 +1,94 @@
+//! What a preview shows, worked out in the background.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::engine::{Applied, Choice, Engine, FileStatus, History, Plan};
+use crate::model::{ProjectPath, StateId};
+use crate::tui::describe::{self, MOST_FILES};
+use crate::tui::document::{Document, line_counts};
+use crate::tui::rich::{Rich, rich};
+use crate::tui::theme::Role;
+
+pub type Apply = Box<dyn FnOnce(&Engine) -> Result<Applied> + Send>;
+
+#[derive(Default)]
+pub struct Outlook {
+    pub title: String,
+    /// What to say once it is done.
+    pub done: String,
+    /// What is to be done and what speaks against it. It stays in view.
+    pub summary: Document,
+    pub has_warnings: bool,
+    pub files: BTreeMap<ProjectPath, FileLine>,
+    pub document: Document,
+    /// `None` if there is nothing to write.
+    pub apply: Option<Apply>,
+}
+
+#[derive(Clone, Default)]
+pub struct FileLine {
+    /// `None` if it is not to be written.
+    pub status: Option<FileStatus>,
+    pub note: Rich,
+    pub is_inferred: bool,
+    /// The ways out of its overlap, if it has one.
+    pub offers: Vec<Offer>,
+    pub chosen: Option<u8>,
+    /// Where the document explains its overlap.
+    pub row: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct Offer {
+    pub key: u8,
+    pub label: String,
+    pub choice: Choice,
+}
+
+impl FileLine {
+    pub fn is_undecided(&self) -> bool {
+        !self.offers.is_empty() && self.chosen.is_none()
+    }
+}
+
+impl Outlook {
+    /// Adds the files that a plan writes, and their diffs from the present.
+    pub fn add_plan(&mut self, history: &History, plan: &Plan) -> Result<()> {
+        for (index, step) in plan.steps().iter().enumerate() {
+            let mut lines = (0, 0);
+            if index < MOST_FILES {
+                let read = |entry| plan.bytes_of(history, entry);
+                lines =
+                    describe::add_diff(&mut self.document, &step.path, (step.from, step.to), read)?;
+            }
+            let file = self.files.entry(step.path.clone()).or_default();
+            file.status = Some(FileStatus::of(step.from, step.to));
+            let deleted = rich(Role::Bad, if step.to.is_none() { "will be deleted" } else { "" });
+            file.note = Rich::join([deleted, line_counts(lines)], "  ");
+        }
+        if plan.steps().len() > MOST_FILES {
+            self.document.gap();
+            self.document
+                .line(rich(Role::Dim, format!("Only the first {MOST_FILES} diffs are shown.")));
+        }
+        for (path, obstacle) in &plan.obstacles {
+            self.files.entry(path.clone()).or_default().note =
+                rich(Role::Warning, format!("left alone: {obstacle}"));
+        }
+        Ok(())
+    }
+
+    pub fn warn(&mut self, warning: impl std::fmt::Display) {
+        self.has_warnings = true;
+        describe::add_warning(&mut self.summary, warning);
+    }
+
+    pub fn add_cautions(&mut self, engine: &Engine, states: &[StateId]) -> Result<()> {
+        for caution in engine.cautions(states)? {
+            self.warn(caution);
+        }
+        Ok(())
+    }
+}

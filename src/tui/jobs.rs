@@ -1,0 +1,110 @@
+//! Work that stays off the UI thread.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+/// Tells the event loop that there is something to collect.
+#[derive(Clone)]
+pub struct Waker(Arc<dyn Fn() + Send + Sync>);
+
+impl Waker {
+    pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self(Arc::new(wake))
+    }
+
+    pub fn wake(&self) {
+        self.0();
+    }
+}
+
+/// A place for one kind of background work. It holds one waiting request, which the next replaces,
+/// and hands back only the answer to the newest, so a held key queues nothing stale.
+pub struct Job<T>(Arc<Mutex<Slot<T>>>);
+
+struct Slot<T> {
+    waiting: Option<Box<dyn FnOnce() -> T + Send>>,
+    is_running: bool,
+    answer: Option<T>,
+}
+
+impl<T> Default for Job<T> {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Slot { waiting: None, is_running: false, answer: None })))
+    }
+}
+
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<T: Send + 'static> Job<T> {
+    pub fn start(&self, waker: &Waker, work: impl FnOnce() -> T + Send + 'static) {
+        let mut slot = lock(&self.0);
+        slot.waiting = Some(Box::new(work));
+        slot.answer = None;
+        if std::mem::replace(&mut slot.is_running, true) {
+            return;
+        }
+        let (shared, waker) = (self.0.clone(), waker.clone());
+        thread::spawn(move || {
+            let mut slot = lock(&shared);
+            let mut answer = None;
+            while let Some(work) = slot.waiting.take() {
+                drop(slot);
+                answer = Some(work());
+                slot = lock(&shared);
+            }
+            slot.answer = answer;
+            slot.is_running = false;
+            drop(slot);
+            waker.wake();
+        });
+    }
+
+    pub fn take(&self) -> Option<T> {
+        lock(&self.0).answer.take()
+    }
+
+    pub fn is_running(&self) -> bool {
+        lock(&self.0).is_running
+    }
+
+    /// Whether it was started and its answer has not been taken yet.
+    pub fn is_busy(&self) -> bool {
+        let slot = lock(&self.0);
+        slot.is_running || slot.answer.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn the_newest_request_replaces_the_waiting_one() {
+        let (woken, wakes) = mpsc::channel();
+        let waker = Waker::new(move || woken.send(()).unwrap());
+        let (ran, runs) = mpsc::channel();
+        let (release, gate) = mpsc::channel::<()>();
+        let job = Job::default();
+
+        let first = ran.clone();
+        job.start(&waker, move || {
+            first.send(0).unwrap();
+            gate.recv().ok();
+            0
+        });
+        assert_eq!(runs.recv(), Ok(0));
+        for request in 1..=50 {
+            let ran = ran.clone();
+            job.start(&waker, move || ran.send(request).map_or(0, |()| request));
+        }
+        drop(release);
+
+        wakes.recv().unwrap();
+        assert_eq!(job.take(), Some(50));
+        assert_eq!(runs.try_iter().collect::<Vec<_>>(), [50]);
+    }
+}

@@ -1,0 +1,106 @@
+//! Every key.
+
+use super::Action::*;
+use super::{Action, Binding, Group, Motion, Scope, View};
+
+const fn key(
+    keys: &'static str,
+    action: Action,
+    label: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding { keys, action, label, help }
+}
+
+const fn group(scope: Scope, title: &'static str, bindings: &'static [Binding]) -> Group {
+    Group { scope, title, bindings }
+}
+
+#[rustfmt::skip]
+pub static TABLE: &[Group] = &[
+    group(Scope::ChangeList, "Lists of changes", &[
+        key("u", Undo, "undo", "Undo this change, or the marked ones, after a preview"),
+        key("Enter l →", Accept, "diff", "Go into the change, or open a run of hand edits"),
+        key("Space", Mark, "mark", "Mark it, to undo several at once"),
+        key("o", Fold, "", "Fold or unfold runs of hand edits"),
+        key("y", Copy, "", "Copy the change's id"),
+    ]),
+    group(Scope::Detail, "Inside a change", &[
+        key("u", Undo, "undo", "Undo the whole change"),
+        key("x", UndoFile, "undo file", "Undo only this file"),
+        key("Enter", Accept, "", "Go to the file or change named on this line"),
+        key("y", Copy, "", "Copy this hunk or line"),
+        key("Esc", Back, "back", "Drop the search or the marks, then go back to the list"),
+    ]),
+    group(Scope::Diff, "Diffs", &[
+        key("]", NextFile, "", "Next file"),
+        key("[", PreviousFile, "", "Previous file"),
+        key("}", NextHunk, "next hunk", "Next hunk"),
+        key("{", PreviousHunk, "", "Previous hunk"),
+        key("s", SideBySide, "split", "Side by side, or unified"),
+        key("w", Wrap, "wrap", "Wrap long lines"),
+        key("h ←", Left, "", "Scroll left"),
+        key("l →", Right, "", "Scroll right"),
+    ]),
+    group(Scope::Preview, "Previews", &[
+        key("Enter y", Accept, "confirm", "Do what the preview shows"),
+        key("Esc q", Back, "cancel", "Close it and write nothing"),
+    ]),
+    group(Scope::PreviewFiles, "Previews of several files", &[
+        key("Tab", SwitchPane, "next file", "Select the next file"),
+        key("Space", Mark, "leave out", "Leave the selected file out, or take it in again"),
+    ]),
+    group(Scope::Overlap, "At an overlap", &[
+        key("1", Choose(1), "", "Keep the file as it is, and undo the rest"),
+        key("4", Choose(4), "", "Put the file back whole"),
+    ]),
+    group(Scope::Reader, "Texts", &[
+        key("y", Copy, "copy", "Copy all of it"),
+        key("Esc q Enter", Back, "close", "Close"),
+    ]),
+    group(Scope::Menu, "Menus", &[
+        key("Enter", Accept, "choose", "Choose"),
+        key("Esc q", Back, "cancel", "Close"),
+    ]),
+    group(Scope::Quitting, "Quitting", &[
+        key("q", Quit, "quit and stop recording", "Quit, and leave nothing recording"),
+    ]),
+    group(Scope::Typing, "Typing", &[
+        key("Enter", Accept, "accept", "Accept"),
+        key("Esc", Back, "cancel", "Cancel"),
+    ]),
+    group(Scope::Search, "Search", &[
+        key("/", Search, "search", "Search"),
+        key("n", NextMatch, "", "Next match"),
+        key("N", PreviousMatch, "", "Previous match"),
+    ]),
+    group(Scope::Panes, "Panes", &[
+        key("Tab", SwitchPane, "", "Move to the other pane"),
+        key("+", Zoom, "", "Give the right or lower pane the whole screen"),
+        key("J", Scroll(Motion::Down), "", "Scroll that pane down, from the list"),
+        key("K", Scroll(Motion::Up), "", "Scroll it up"),
+        key("Esc", Back, "", "Drop the search, the marks or the filter"),
+    ]),
+    group(Scope::Moving, "Moving", &[
+        key("j ↓", Move(Motion::Down), "", "Down"),
+        key("k ↑", Move(Motion::Up), "", "Up"),
+        key("Ctrl-d", Move(Motion::HalfDown), "", "Half a page down"),
+        key("Ctrl-u", Move(Motion::HalfUp), "", "Half a page up"),
+        key("PgDn Ctrl-f", Move(Motion::PageDown), "", "A page down"),
+        key("PgUp Ctrl-b", Move(Motion::PageUp), "", "A page up"),
+        key("g Home", Move(Motion::First), "", "To the top"),
+        key("G End", Move(Motion::Last), "", "To the bottom"),
+    ]),
+    group(Scope::Project, "Any view", &[
+        key("1", Show(View::Changes), "", "Changes"),
+        key("U", TakeBack, "", "Take back the undo, restore or fork that you just made"),
+        key("c", Checkpoint, "", "Record a checkpoint, with a message"),
+        key("q", Quit, "quit", "Quit"),
+    ]),
+    group(Scope::Anywhere, "Anywhere", &[
+        key("?", Help, "", "The keys that work here"),
+        key("Ctrl-c", Quit, "", "Quit"),
+        key("Ctrl-z", Suspend, "", "Suspend to the shell"),
+        key("Ctrl-l", Repaint, "", "Repaint the screen"),
+    ]),
+];

@@ -1,0 +1,203 @@
+//! The dashboard. One thread takes messages, lets [`App`] act on them, and draws; everything that
+//! touches the disk runs in a job and wakes that thread when it is done.
+
+#![allow(dead_code)]
+
+mod app;
+mod canvas;
+mod chrome;
+mod describe;
+mod dialogs;
+mod document;
+mod input;
+mod jobs;
+mod keys;
+mod pane;
+mod project;
+mod recording;
+mod rich;
+mod terminal;
+mod theme;
+mod views;
+mod widgets;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::{panic, process};
+
+use anyhow::Result;
+use crossterm::event::Event;
+
+use self::app::App;
+use self::input::Input;
+use self::jobs::Waker;
+use self::pane::{Context, Errand};
+use self::recording::Recording;
+use self::terminal::Terminal;
+use self::theme::{Depth, Palette, Theme};
+use crate::engine::Engine;
+use crate::platform::{self, Signal};
+use crate::serve::{Log, daemon};
+
+const RECORDING_STOPPED: &str = "The dashboard was the watcher, so recording has stopped. `whydid daemon start` keeps it going.";
+
+enum Message {
+    Input(Event),
+    Signal(Signal),
+    /// The terminal's answer about its colour.
+    Background {
+        is_light: bool,
+    },
+    /// The history or the watcher is not as it was.
+    Moved,
+    /// A job has something to collect.
+    Wake,
+}
+
+struct Dashboard {
+    app: App,
+    palette: Palette,
+    theme: Theme,
+    input: Input,
+    /// `None` while the terminal is lent to another program.
+    terminal: Option<Terminal>,
+    /// `None` while suspended.
+    recording: Option<Recording>,
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+}
+
+pub fn run(engine: Engine) -> Result<()> {
+    restore_terminal_on_panic();
+    let (sender, messages) = mpsc::channel();
+    let (wakes, signals) = (sender.clone(), sender.clone());
+    platform::on_signals(move |signal| drop(signals.send(Message::Signal(signal))))?;
+    let engine = Arc::new(engine);
+    let waker = Waker::new(move || drop(wakes.send(Message::Wake)));
+    let app = App::new(Context::new(engine.clone(), waker));
+
+    let terminal = Terminal::enter()?;
+    let palette = Palette::from_environment();
+    if palette.depth > Depth::Sixteen && cfg!(unix) {
+        terminal.ask_for_background()?;
+    }
+    let mut dashboard = Dashboard {
+        app,
+        palette,
+        theme: Theme::default(),
+        input: Input::start(sender.clone()),
+        terminal: Some(terminal),
+        recording: Some(Recording::start(engine, sender.clone())),
+        sender,
+        messages,
+    };
+    dashboard.dress();
+    let outcome = dashboard.serve();
+    dashboard.close(*outcome.as_ref().unwrap_or(&false))?;
+    outcome.map(drop)
+}
+
+/// A panic on any thread ends the process, since a dashboard with a dead job would only seem to work.
+fn restore_terminal_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        terminal::restore();
+        report(panic);
+        process::exit(101);
+    }));
+}
+
+impl Dashboard {
+    fn dress(&mut self) {
+        let folder = self.app.cx.engine.user().config.join("themes");
+        self.theme = Theme::load(theme::AUTOMATIC, self.palette, &folder).unwrap_or_else(|error| {
+            self.app.cx.fail(&error);
+            Theme::built_in(theme::AUTOMATIC, self.palette)
+        });
+    }
+
+    /// Runs until the user leaves. Returns whether they asked for the daemon to take over.
+    fn serve(&mut self) -> Result<bool> {
+        loop {
+            // All that has piled up is handled before one frame is drawn.
+            let first = self.messages.recv()?;
+            let messages: Vec<_> = std::iter::once(first).chain(self.messages.try_iter()).collect();
+            self.app.is_the_watcher = self.recording.as_ref().is_some_and(Recording::is_here);
+            for message in messages {
+                match message {
+                    Message::Input(Event::Resize(..)) => self.app.errands.push(Errand::Repaint),
+                    Message::Input(event) => self.app.handle(event),
+                    Message::Signal(Signal::Suspend) => self.app.errands.push(Errand::Suspend),
+                    Message::Signal(Signal::End | Signal::Interrupt) => return Ok(false),
+                    Message::Background { is_light } => {
+                        self.palette.is_light = is_light;
+                        self.dress();
+                    }
+                    Message::Moved => self.app.refresh(),
+                    Message::Wake => {}
+                }
+            }
+            self.app.update();
+            for errand in std::mem::take(&mut self.app.errands) {
+                match (errand, &mut self.terminal) {
+                    (Errand::Quit { leaves_daemon }, _) => return Ok(leaves_daemon),
+                    (Errand::Suspend, _) if platform::CAN_SUSPEND => self.suspend()?,
+                    (Errand::Copy(text), Some(terminal)) => terminal.copy(&text)?,
+                    (Errand::Repaint, Some(terminal)) => terminal.forget(),
+                    _ => {}
+                }
+            }
+            if let Some(terminal) = &mut self.terminal {
+                terminal.set_mouse(true)?;
+                terminal.show(self.app.draw(terminal.area()?, &self.theme))?;
+            }
+        }
+    }
+
+    /// Runs `lend` with the terminal as it was before the dashboard opened.
+    fn lend_terminal<T>(&mut self, lend: impl FnOnce() -> T) -> io::Result<T> {
+        let terminal = &mut self.terminal;
+        self.input.paused(|| {
+            *terminal = None;
+            let result = lend();
+            *terminal = Some(Terminal::enter()?);
+            Ok(result)
+        })
+    }
+
+    /// A stopped process must hold no lock and not be the watcher, or every hook would wait for it.
+    fn suspend(&mut self) -> Result<()> {
+        self.app.cx.wait_for_tasks();
+        let engine = self.app.cx.engine.clone();
+        let was_here = self.recording.take().is_some_and(|recording| recording.is_here());
+        daemon::revive(engine.location())?;
+        self.lend_terminal(|| {
+            if was_here && daemon::wish(engine.location()) != daemon::Wish::Running {
+                writeln!(io::stderr(), "whydid is not recording while it is suspended.")?;
+            }
+            platform::suspend()
+        })??;
+        self.recording = Some(Recording::start(engine, self.sender.clone()));
+        Ok(())
+    }
+
+    fn close(mut self, leaves_daemon: bool) -> Result<()> {
+        self.terminal = None;
+        self.app.cx.wait_for_tasks();
+        let location = self.app.cx.engine.location();
+        if !self.recording.take().is_some_and(|recording| recording.is_here()) {
+            return Ok(());
+        }
+        let farewell = if leaves_daemon || daemon::wish(location) == daemon::Wish::Running {
+            daemon::start(location)?;
+            "whydid goes on recording in the background. `whydid daemon stop` ends that."
+        } else {
+            Log::new(location, false).line(RECORDING_STOPPED);
+            RECORDING_STOPPED
+        };
+        // After a hang-up there is nobody to tell.
+        writeln!(io::stderr(), "{farewell}").ok();
+        Ok(())
+    }
+}

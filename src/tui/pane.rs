@@ -1,0 +1,160 @@
+//! What views and dialogs have in common, and what they may ask of the rest.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::canvas::Canvas;
+use super::dialogs::Reader;
+use super::document::Presentation;
+use super::jobs::{Job, Waker};
+use super::keys::{Action, Scope};
+use super::rich::{Rich, rich};
+use super::theme::Role;
+use super::widgets::Field;
+use crate::engine::Engine;
+use crate::model::{ChangeId, ProjectPath};
+
+/// A view or a dialog. None of these methods may touch the disk: that is for a [`Job`].
+pub trait Pane {
+    /// The sets of keys in force, the most particular first.
+    fn scopes(&self) -> Vec<Scope>;
+
+    fn act(&mut self, action: Action, cx: &mut Context);
+
+    /// A view fills `area`; a dialog takes what it needs of it.
+    fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context);
+
+    /// Loads what it shows: when it comes into view, and whenever the history has moved.
+    fn refresh(&mut self, _cx: &mut Context) {}
+
+    /// Collects the answers of its jobs.
+    fn update(&mut self, _cx: &mut Context) {}
+
+    fn search(&mut self, _text: &str, _cx: &mut Context) {}
+
+    /// Where typing goes.
+    fn field(&mut self) -> Option<&mut Field> {
+        None
+    }
+}
+
+/// What to do on the UI thread once some work has ended.
+pub type Sequel = Box<dyn FnOnce(&mut Context) + Send>;
+
+pub enum Request {
+    Open(Box<dyn Pane>),
+    /// Closes the top dialog.
+    Close,
+    /// Takes the bottom bar until the next key.
+    Say(Rich),
+    /// As `Say`, once files have been written: the marks that led to it have served.
+    Written(Rich),
+    Search(String),
+    Reveal(Target),
+    Refresh,
+    Terminal(Errand),
+}
+
+/// What only the owner of the terminal can do.
+pub enum Errand {
+    Copy(String),
+    Edit { file: PathBuf, line: Option<usize>, then: Sequel },
+    Suspend,
+    Repaint,
+    Quit { leaves_daemon: bool },
+}
+
+/// A place in the Changes view.
+#[derive(Clone)]
+pub struct Target {
+    pub change: ChangeId,
+    pub file: Option<ProjectPath>,
+    pub hunk: Option<usize>,
+}
+
+impl From<ChangeId> for Target {
+    fn from(change: ChangeId) -> Self {
+        Self { change, file: None, hunk: None }
+    }
+}
+
+pub struct Context {
+    pub engine: Arc<Engine>,
+    pub waker: Waker,
+    pub presentation: Presentation,
+    /// The undo, restore or fork last made here.
+    pub last_operation: Option<ChangeId>,
+    pub requests: Vec<Request>,
+    /// Writes under way, each with what to call it. Quitting waits for them.
+    pub tasks: Vec<(&'static str, Job<Sequel>)>,
+}
+
+impl Context {
+    pub fn new(engine: Arc<Engine>, waker: Waker) -> Self {
+        let (presentation, last_operation, requests, tasks) = Default::default();
+        Self { engine, waker, presentation, last_operation, requests, tasks }
+    }
+
+    pub fn wait_for_tasks(&self) {
+        while self.tasks.iter().any(|(_, job)| job.is_running()) {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+    }
+
+    pub fn request(&mut self, request: Request) {
+        self.requests.push(request);
+    }
+
+    pub fn open(&mut self, dialog: impl Pane + 'static) {
+        self.request(Request::Open(Box::new(dialog)));
+    }
+
+    pub fn close(&mut self) {
+        self.request(Request::Close);
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.request(Request::Say(rich(Role::Warning, text)));
+    }
+
+    pub fn report(&mut self, text: &str) {
+        self.request(Request::Say(rich(Role::Good, "✓ ").and(Role::Strong, text)));
+    }
+
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        self.open(Reader::of_error(error));
+    }
+
+    pub fn copy(&mut self, text: String, what: &str) {
+        self.request(Request::Terminal(Errand::Copy(text)));
+        self.report(&format!("Copied {what}"));
+    }
+
+    /// Reads in the background. A newer request to the same job replaces this one.
+    pub fn load<T: Send + 'static>(
+        &self,
+        job: &Job<T>,
+        work: impl FnOnce(&Engine) -> T + Send + 'static,
+    ) {
+        let engine = self.engine.clone();
+        job.start(&self.waker, move || work(&engine));
+    }
+
+    /// Does something in the background that must not be dropped, then shows its error or goes on.
+    pub fn perform<T: Send + 'static>(
+        &mut self,
+        doing: &'static str,
+        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
+        then: impl FnOnce(T, &mut Context) + Send + 'static,
+    ) {
+        let job = Job::<Sequel>::default();
+        self.load(&job, |engine| match work(engine) {
+            Ok(value) => Box::new(|cx| then(value, cx)),
+            Err(error) => Box::new(move |cx| cx.fail(&error)),
+        });
+        self.tasks.push((doing, job));
+    }
+}

@@ -1,0 +1,53 @@
+//! What the keys that work in any view do to the project as a whole.
+
+use super::dialogs::{Ask, Menu, Preview};
+use super::keys::{Action, Scope};
+use super::pane::{Context, Errand, Request};
+use super::widgets::Field;
+use crate::engine::UndoRequest;
+
+/// False for an action that is not one of these.
+pub fn act(action: Action, cx: &mut Context) -> bool {
+    match action {
+        Action::TakeBack => take_back(cx),
+        Action::Checkpoint => checkpoint(cx),
+        _ => return false,
+    }
+    true
+}
+
+fn take_back(cx: &mut Context) {
+    let Some(change) = cx.last_operation else {
+        return cx.say("Nothing to take back yet. Select any change and press u to undo it.");
+    };
+    Preview::take_back(UndoRequest { changes: vec![change], ..UndoRequest::default() }, cx);
+}
+
+fn checkpoint(cx: &mut Context) {
+    let hint = "Ends the change being made by hand. Give it a message, or leave this empty.";
+    cx.open(Ask::new("Checkpoint", hint, Field::default(), |message, cx| {
+        let message = Some(message).filter(|message| !message.is_empty());
+        cx.perform(
+            "Recording",
+            |engine| engine.checkpoint(message),
+            |change, cx| match change {
+                Some(change) => cx.report(&format!("Recorded {}", change.id)),
+                None => cx.say("Nothing has changed since the last checkpoint"),
+            },
+        );
+    }));
+}
+
+/// Asked when this process is the watcher.
+pub fn quit_menu() -> Menu {
+    let quit = |leaves_daemon| {
+        move |cx: &mut Context| cx.request(Request::Terminal(Errand::Quit { leaves_daemon }))
+    };
+    Menu::new(
+        "Quit",
+        "This dashboard is what records the project, so recording stops when it closes.",
+    )
+    .choice("Keep recording in the background", "starts the daemon", quit(true))
+    .choice("Quit and stop recording", "", quit(false))
+    .with_keys(Scope::Quitting)
+}

@@ -1,0 +1,183 @@
+//! Taking over the terminal, writing to it, and giving it back.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Effects};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use crossterm::cursor::{Hide, MoveTo, Show};
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste};
+use crossterm::style::{Attribute, Print, SetAttribute};
+use crossterm::terminal::{
+    self, Clear, ClearType, DisableLineWrap, EnableLineWrap, EnterAlternateScreen,
+    LeaveAlternateScreen,
+};
+use crossterm::{execute, queue};
+use ratatui::buffer::{Buffer, Cell, CellWidth};
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier};
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// The terminal in full-screen mode, until this is dropped.
+pub struct Terminal {
+    shown: Buffer,
+    has_mouse: bool,
+}
+
+impl Terminal {
+    pub fn enter() -> io::Result<Self> {
+        terminal::enable_raw_mode()?;
+        IS_TAKEN.store(true, Ordering::SeqCst);
+        let terminal = Self { shown: Buffer::default(), has_mouse: false };
+        execute!(io::stdout(), EnterAlternateScreen, Hide, DisableLineWrap)?;
+        // Old Windows consoles lack it, and a paste then arrives as keys.
+        execute!(io::stdout(), EnableBracketedPaste).ok();
+        Ok(terminal)
+    }
+
+    pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
+        match (std::mem::replace(&mut self.has_mouse, wanted), wanted) {
+            (false, true) if cfg!(windows) => {
+                execute!(io::stdout(), crossterm::event::EnableMouseCapture)
+            }
+            // Clicks and the wheel only: crossterm would also have every movement sent.
+            (false, true) => execute!(io::stdout(), Print("\x1b[?1000h\x1b[?1006h")),
+            (true, false) => execute!(io::stdout(), DisableMouseCapture),
+            _ => Ok(()),
+        }
+    }
+
+    /// Nothing waits for the answer, which arrives among the keys or never.
+    pub fn ask_for_background(&self) -> io::Result<()> {
+        execute!(io::stdout(), Print("\x1b]11;?\x1b\\"))
+    }
+
+    /// OSC 52 reaches the clipboard of the machine that the user sits at, over SSH too.
+    pub fn copy(&self, text: &str) -> io::Result<()> {
+        execute!(io::stdout(), Print(format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))))
+    }
+
+    pub fn area(&self) -> io::Result<Rect> {
+        terminal::size().map(|(width, height)| Rect::new(0, 0, width, height))
+    }
+
+    /// Makes the next frame repaint every cell.
+    pub fn forget(&mut self) {
+        self.shown = Buffer::default();
+    }
+
+    /// Sends the cells that differ from the last frame, and not a byte if none does.
+    pub fn show(&mut self, frame: Buffer) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        if self.shown.area != frame.area {
+            queue!(bytes, Clear(ClearType::All))?;
+            self.shown = Buffer::empty(frame.area);
+        }
+        write_difference(&self.shown, &frame, &mut bytes)?;
+        self.shown = frame;
+        let mut out = io::stdout().lock();
+        out.write_all(&bytes)?;
+        out.flush()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Undoes every mode. Safe to call twice, from any thread, and after a hang-up.
+pub fn restore() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let mut out = io::stdout();
+        execute!(out, DisableMouseCapture).ok();
+        execute!(out, DisableBracketedPaste).ok();
+        execute!(out, SetAttribute(Attribute::Reset), EnableLineWrap, LeaveAlternateScreen, Show)
+            .ok();
+        terminal::disable_raw_mode().ok();
+    }
+}
+
+/// ratatui's own backend writes on every frame, and names even the 16 colours with 256-colour codes.
+fn write_difference(shown: &Buffer, frame: &Buffer, out: &mut Vec<u8>) -> io::Result<()> {
+    let mut pen = anstyle::Style::new();
+    let mut cursor = None;
+    for (x, y, cell) in shown.diff_iter(frame) {
+        if cursor != Some((x, y)) {
+            queue!(out, MoveTo(x, y))?;
+        }
+        let style = style_of(cell);
+        if style != pen {
+            write!(out, "{pen:#}{style}")?;
+            pen = style;
+        }
+        let symbol = cell.symbol();
+        out.extend(symbol.as_bytes());
+        // Terminals disagree on the width of emoji: placing the next cell keeps the row in line.
+        let is_plain = symbol.len() == 1 || symbol.chars().count() == 1 && symbol.cell_width() == 1;
+        cursor = is_plain.then_some((x + 1, y));
+    }
+    write!(out, "{pen:#}")
+}
+
+fn style_of(cell: &Cell) -> anstyle::Style {
+    let effects = [
+        (Modifier::BOLD, Effects::BOLD),
+        (Modifier::DIM, Effects::DIMMED),
+        (Modifier::ITALIC, Effects::ITALIC),
+        (Modifier::UNDERLINED, Effects::UNDERLINE),
+        (Modifier::REVERSED, Effects::INVERT),
+        (Modifier::CROSSED_OUT, Effects::STRIKETHROUGH),
+    ];
+    let set = effects.into_iter().filter(|(modifier, _)| cell.modifier.contains(*modifier));
+    let plain = anstyle::Style::new().fg_color(colour_of(cell.fg)).bg_color(colour_of(cell.bg));
+    set.fold(plain, |style, (_, effect)| style | effect)
+}
+
+fn colour_of(colour: Color) -> Option<anstyle::Color> {
+    let named = match colour {
+        Color::Reset => return None,
+        Color::Rgb(r, g, b) => return Some((r, g, b).into()),
+        Color::Indexed(index) => return Some(index.into()),
+        Color::Black => AnsiColor::Black,
+        Color::Red => AnsiColor::Red,
+        Color::Green => AnsiColor::Green,
+        Color::Yellow => AnsiColor::Yellow,
+        Color::Blue => AnsiColor::Blue,
+        Color::Magenta => AnsiColor::Magenta,
+        Color::Cyan => AnsiColor::Cyan,
+        Color::Gray => AnsiColor::White,
+        Color::DarkGray => AnsiColor::BrightBlack,
+        Color::LightRed => AnsiColor::BrightRed,
+        Color::LightGreen => AnsiColor::BrightGreen,
+        Color::LightYellow => AnsiColor::BrightYellow,
+        Color::LightBlue => AnsiColor::BrightBlue,
+        Color::LightMagenta => AnsiColor::BrightMagenta,
+        Color::LightCyan => AnsiColor::BrightCyan,
+        Color::White => AnsiColor::BrightWhite,
+    };
+    Some(named.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::Style;
+
+    use super::*;
+
+    #[test]
+    fn only_changed_cells_are_sent() {
+        let shown = Buffer::with_lines(["one two"]);
+        let difference = |frame: &Buffer| {
+            let mut bytes = Vec::new();
+            write_difference(&shown, frame, &mut bytes).unwrap();
+            String::from_utf8(bytes).unwrap()
+        };
+        assert_eq!(difference(&shown), "");
+        let mut frame = shown.clone();
+        frame.set_string(5, 0, "en", Style::new().red());
+        assert_eq!(difference(&frame), "\x1b[1;6H\x1b[31men\x1b[0m");
+    }
+}

@@ -1,0 +1,267 @@
+//! Styles by meaning, read from `themes/` and fitted to the colours that the terminal has.
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+use std::path::Path;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, anyhow, bail};
+use ratatui::style::{Color, Modifier, Style};
+use serde::Deserialize;
+
+pub const AUTOMATIC: &str = "auto";
+const SIXTEEN_COLOURS: &str = "ansi";
+const BUILT_IN: [(&str, &str); 4] = [
+    ("dark", include_str!("../../themes/dark.toml")),
+    ("light", include_str!("../../themes/light.toml")),
+    ("high-contrast", include_str!("../../themes/high-contrast.toml")),
+    (SIXTEEN_COLOURS, include_str!("../../themes/ansi.toml")),
+];
+
+/// The keys of a theme file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Text,
+    Strong,
+    Dim,
+    Struck,
+    Accent,
+    Key,
+    Heading,
+    Border,
+    Focus,
+    Tab,
+    Selected,
+    Match,
+    Good,
+    Warning,
+    Bad,
+    Id,
+    Agent,
+    Person,
+    File,
+    Hunk,
+    Gutter,
+    AddedLine,
+    AddedWord,
+    RemovedLine,
+    RemovedWord,
+    Keyword,
+    String,
+    Comment,
+    Constant,
+    Function,
+    Type,
+    Property,
+}
+
+const ROLES: usize = Role::Property as usize + 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    None,
+    Sixteen,
+    Indexed,
+    True,
+}
+
+/// What is known of the terminal's colours.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Palette {
+    pub depth: Depth,
+    pub is_light: bool,
+}
+
+impl Palette {
+    pub fn from_environment() -> Self {
+        let variable = |name| env::var(name).unwrap_or_default();
+        let term = variable("TERM");
+        let depth = if !variable("NO_COLOR").is_empty() || term.starts_with("vt") {
+            Depth::None
+        } else if matches!(&*variable("COLORTERM"), "truecolor" | "24bit")
+            || term.ends_with("direct")
+            || cfg!(windows)
+        {
+            Depth::True
+        } else if ["256", "kitty", "ghostty", "alacritty", "foot", "wezterm"]
+            .iter()
+            .any(|sign| term.contains(sign))
+        {
+            Depth::Indexed
+        } else {
+            Depth::Sixteen
+        };
+        let is_light = matches!(variable("COLORFGBG").rsplit(';').next(), Some("7" | "15"));
+        Self { depth, is_light }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Theme([Style; ROLES]);
+
+impl Index<Role> for Theme {
+    type Output = Style;
+
+    fn index(&self, role: Role) -> &Style {
+        &self.0[role as usize]
+    }
+}
+
+impl Theme {
+    /// The built-in theme of that name, or else the one that suits the terminal.
+    pub fn built_in(name: &str, palette: Palette) -> Self {
+        let find = |name| BUILT_IN.iter().find(|(known, _)| *known == name);
+        let mut theme = Self::default();
+        if let Some((_, text)) = find(resolve(name, palette)).or(find(resolve(AUTOMATIC, palette)))
+        {
+            // A test reads every built-in theme.
+            theme.overlay(text, palette.depth).ok();
+        }
+        theme
+    }
+
+    /// Lays the user's `folder/NAME.toml`, which lists only what it changes, over the built-in theme.
+    pub fn load(name: &str, palette: Palette, folder: &Path) -> Result<Self> {
+        let name = resolve(name, palette);
+        let mut theme = Self::built_in(name, palette);
+        let file = folder.join(format!("{name}.toml"));
+        let is_built_in = BUILT_IN.iter().any(|(known, _)| *known == name);
+        match fs::read_to_string(&file) {
+            Err(error) if is_built_in && error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(error.into()),
+            Ok(text) => theme.overlay(&text, palette.depth),
+        }
+        .with_context(|| format!("cannot use the theme {}", file.display()))?;
+        Ok(theme)
+    }
+
+    /// The built-in themes, then the user's own in `folder`.
+    pub fn names(folder: &Path) -> Vec<String> {
+        let mut names = vec![AUTOMATIC.to_owned()];
+        names.extend(BUILT_IN.map(|(name, _)| name.to_owned()));
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut own: Vec<_> = files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()))
+            .filter(|name| !names.contains(name))
+            .collect();
+        own.sort();
+        [names, own].concat()
+    }
+
+    fn overlay(&mut self, text: &str, depth: Depth) -> Result<()> {
+        for (role, words) in toml::from_str::<BTreeMap<Role, String>>(text)? {
+            self.0[role as usize] = parse_style(&words, depth)?;
+        }
+        Ok(())
+    }
+}
+
+fn resolve(name: &str, palette: Palette) -> &str {
+    match name {
+        _ if palette.depth <= Depth::Sixteen => SIXTEEN_COLOURS,
+        AUTOMATIC if palette.is_light => "light",
+        AUTOMATIC => "dark",
+        chosen => chosen,
+    }
+}
+
+/// Reads words such as `#ffffff on blue bold`.
+fn parse_style(text: &str, depth: Depth) -> Result<Style> {
+    let mut style = Style::new();
+    let mut words = text.split_whitespace();
+    while let Some(word) = words.next() {
+        match word {
+            "bold" => style.add_modifier |= Modifier::BOLD,
+            "dim" => style.add_modifier |= Modifier::DIM,
+            "italic" => style.add_modifier |= Modifier::ITALIC,
+            "underline" => style.add_modifier |= Modifier::UNDERLINED,
+            "reverse" => style.add_modifier |= Modifier::REVERSED,
+            "strike" => style.add_modifier |= Modifier::CROSSED_OUT,
+            "on" => match words.next() {
+                Some(colour) => style.bg = parse_colour(colour, depth)?,
+                None => bail!("`{text}` needs a colour after `on`"),
+            },
+            colour => style.fg = parse_colour(colour, depth)?,
+        }
+    }
+    Ok(style)
+}
+
+fn parse_colour(word: &str, depth: Depth) -> Result<Option<Color>> {
+    let parse = |text: &str| match text {
+        "default" => Ok(Color::Reset),
+        _ => text.parse().map_err(|_| anyhow!("`{word}` is not a colour or an attribute")),
+    };
+    let (exact, stand_in) = word.split_once('/').unwrap_or((word, word));
+    let (exact, stand_in) = (parse(exact)?, parse(stand_in)?);
+    Ok(match (depth, stand_in) {
+        (Depth::True, _) => Some(exact),
+        (Depth::Indexed, Color::Rgb(r, g, b)) => Some(Color::Indexed(nearest_indexed([r, g, b]))),
+        (Depth::None, _) | (Depth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => None,
+        _ => Some(stand_in),
+    })
+}
+
+/// The closest of the 240 fixed colours: a 6x6x6 cube, then 24 greys.
+fn nearest_indexed(wanted: [u8; 3]) -> u8 {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    let distance = |index: &u8| -> u32 {
+        let colour = match index - 16 {
+            cube @ ..216 => [cube / 36, cube / 6 % 6, cube % 6].map(level),
+            grey => [8 + 10 * (grey - 216); 3],
+        };
+        colour.iter().zip(wanted).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum()
+    };
+    (16..=255).min_by_key(distance).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn palette(depth: Depth) -> Palette {
+        Palette { depth, is_light: false }
+    }
+
+    #[test]
+    fn every_built_in_theme_sets_every_role() {
+        for (name, text) in BUILT_IN {
+            Theme::default().overlay(text, Depth::True).unwrap();
+            let roles: BTreeMap<Role, String> = toml::from_str(text).unwrap();
+            assert_eq!(roles.len(), ROLES, "{name}");
+        }
+    }
+
+    #[test]
+    fn colours_fit_the_terminal() {
+        let colour = |word, depth| parse_colour(word, depth).unwrap();
+        assert_eq!(colour("#15301f/22", Depth::True), Some(Color::Rgb(0x15, 0x30, 0x1f)));
+        assert_eq!(colour("#15301f/22", Depth::Indexed), Some(Color::Indexed(22)));
+        assert_eq!(colour("#ff8700", Depth::Indexed), Some(Color::Indexed(208)));
+        assert_eq!(colour("#ff8700", Depth::Sixteen), None);
+        assert_eq!(colour("red", Depth::None), None);
+    }
+
+    #[test]
+    fn the_selection_shows_without_colour() {
+        let theme = Theme::built_in("dark", palette(Depth::None));
+        assert!(theme.0.iter().all(|style| style.fg.is_none() && style.bg.is_none()));
+        assert!(theme[Role::Selected].add_modifier.contains(Modifier::REVERSED));
+    }
+
+    #[test]
+    fn a_users_file_overrides_only_what_it_lists_and_its_mistakes_are_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let load = || Theme::load(AUTOMATIC, palette(Depth::True), folder.path());
+        let plain = load().unwrap();
+        fs::write(folder.path().join("dark.toml"), "\u{feff}id = 'red bold'\r\n").unwrap();
+        let changed = load().unwrap();
+        assert_eq!(changed[Role::Id], Style::new().red().bold());
+        assert_eq!(changed[Role::Good], plain[Role::Good]);
+
+        fs::write(folder.path().join("dark.toml"), "id = 'rde'").unwrap();
+        let error = format!("{:#}", load().unwrap_err());
+        assert!(error.contains("dark.toml") && error.contains("`rde`"), "{error}");
+    }
+}

@@ -1,0 +1,48 @@
+//! A list with its detail: side by side on a wide screen, one above the other on a narrow one.
+
+use ratatui::layout::Rect;
+
+use crate::tui::canvas::{split_left, split_top};
+use crate::tui::keys::Action;
+
+const WIDE: u16 = 120;
+
+#[derive(Default)]
+pub struct Split {
+    pub is_in_detail: bool,
+    is_zoomed: bool,
+    pub list: Rect,
+    pub detail: Rect,
+}
+
+impl Split {
+    /// Sets the two areas, and returns how many lines a row of the list may take.
+    pub fn arrange(&mut self, area: Rect) -> u16 {
+        (self.list, self.detail) = match (self.is_zoomed, area.width >= WIDE, self.is_in_detail) {
+            (true, ..) => split_top(area, 0),
+            (_, true, _) => split_left(area, (area.width / 5 * 2).clamp(52, 84)),
+            // One row of the list stays, to say what the detail is of.
+            (_, false, true) => split_top(area, 3),
+            (_, false, false) => split_top(area, (area.height / 5 * 2 + 1).max(3)),
+        };
+        if self.list.height >= 14 { 2 } else { 1 }
+    }
+
+    pub fn leave_detail(&mut self) {
+        (self.is_in_detail, self.is_zoomed) = (false, false);
+    }
+
+    /// Follows the keys and clicks that move the focus. Says whether the action is for the detail.
+    pub fn route(&mut self, action: Action) -> bool {
+        match action {
+            Action::SwitchPane if self.is_in_detail => self.leave_detail(),
+            Action::SwitchPane => self.is_in_detail = true,
+            Action::Zoom => (self.is_in_detail, self.is_zoomed) = (true, !self.is_zoomed),
+            Action::Click(at) => self.is_in_detail = self.detail.contains(at),
+            Action::Wheel(at, _) => return self.detail.contains(at),
+            Action::Scroll(_) => return true,
+            _ => {}
+        }
+        self.is_in_detail
+    }
+}

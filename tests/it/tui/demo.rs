@@ -1,0 +1,130 @@
+//! A small project with a morning's work by two agents and a person.
+
+use serde_json::json;
+
+use crate::support::Project;
+
+const CLIENT: &str = r#""""A small client for the weather service."""
+
+import json
+from urllib.request import urlopen
+
+BASE_URL = "https://weather.example/v1"
+TIMEOUT = 10
+
+
+def fetch(path: str) -> dict:
+    """Return the decoded answer for one path."""
+    with urlopen(f"{BASE_URL}/{path}", timeout=TIMEOUT) as answer:
+        return json.load(answer)
+
+
+def forecast(city: str, days: int = 3) -> list[dict]:
+    return fetch(f"forecast/{city}")["days"][:days]
+
+
+def to_celsius(fahrenheit: float) -> float:
+    return (fahrenheit - 32) * 5 / 9
+"#;
+
+const CARD: &str = r#"import type { Day } from "./types";
+
+export function Card({ day }: { day: Day }) {
+  return (
+    <article className="card">
+      <h2>{day.name}</h2>
+      <p>{day.high} degrees</p>
+    </article>
+  );
+}
+"#;
+
+const OLD_FETCH: &str = r#"    with urlopen(f"{BASE_URL}/{path}", timeout=TIMEOUT) as answer:
+        return json.load(answer)
+"#;
+
+const NEW_FETCH: &str = r#"    for attempt in range(RETRIES):
+        try:
+            with urlopen(f"{BASE_URL}/{path}", timeout=TIMEOUT) as answer:
+                return json.load(answer)
+        except TimeoutError:
+            time.sleep(0.5 * 2**attempt)  # back off
+    raise TimeoutError(path)
+"#;
+
+pub const CLIENT_PATH: &str = "weather/client.py";
+/// Fails from the change that rounds temperatures on.
+const CHECK: &str = "grep -q ' 5 / 9' weather/client.py && echo '1 passed' && exit\n\
+                     echo 'FAILED to_celsius(100): expected 37.8, got 37'; exit 1\n";
+
+fn turn(project: &Project, agent: &str, (prompt, reply): (&str, &str), work: impl FnOnce()) {
+    let session = if agent == "claude" { "7c1e40d2" } else { "b93f55a8" };
+    let event =
+        |event, text| json!({ "event": event, "agent": agent, "session": session, "text": text });
+    project.hook("generic", &event("prompt", prompt));
+    work();
+    project.hook("generic", &event("reply", reply));
+}
+
+/// Newest first: 1 timeout again, 2 cards, 3 rounding, 4 to 6 by hand, 7 retries, 8 timeout.
+pub fn project() -> Project {
+    let project = Project::unwatched(&[
+        (CLIENT_PATH, CLIENT),
+        ("web/Card.tsx", CARD),
+        ("pyproject.toml", "[project]\nname = \"weather\"\nversion = \"0.3.0\"\n"),
+        ("README.md", "# weather\n"),
+        ("check.sh", CHECK),
+    ]);
+    let edit = |old, new| project.edit(CLIENT_PATH, old, new);
+    turn(
+        &project,
+        "claude",
+        ("Give slow servers more time", "Raised the timeout to 30 seconds."),
+        || {
+            edit("TIMEOUT = 10", "TIMEOUT = 30");
+            project.edit("pyproject.toml", "0.3.0", "0.3.1");
+        },
+    );
+    let reply = "fetch() now tries three times, and waits twice as long after each timeout.";
+    turn(&project, "claude", ("Retry requests that time out", reply), || {
+        edit("import json\n", "import json\nimport time\n");
+        edit("BASE_URL = ", "RETRIES = 3\nBASE_URL = ");
+        edit(OLD_FETCH, NEW_FETCH);
+        project.write(
+            "README.md",
+            "# weather\n\nA request that times out is tried **three** times.\n",
+        );
+    });
+    for note in ["cache", "cache\nwind\n", "cache\nwind\nalerts\n"] {
+        project.write("TODO.txt", note);
+        project.checkpoint();
+    }
+    turn(
+        &project,
+        "codex",
+        ("Show whole degrees only", "Temperatures are whole numbers now."),
+        || {
+            edit("days: int = 3", "days: int = 5");
+            edit("* 5 / 9", "* 5 // 9");
+            project.edit("pyproject.toml", "[project]", "# Whole degrees from here on.\n[project]");
+        },
+    );
+    turn(
+        &project,
+        "codex",
+        ("Add the day's low to each card", "Cards show the low beside the high."),
+        || {
+            project.edit("web/Card.tsx", "{day.high} degrees", "{day.low} to {day.high} degrees");
+        },
+    );
+    turn(
+        &project,
+        "claude",
+        ("Read the timeout from the environment", "WEATHER_TIMEOUT sets it."),
+        || {
+            edit("import json\n", "import json\nimport os\n");
+            edit("TIMEOUT = 30", "TIMEOUT = int(os.getenv(\"WEATHER_TIMEOUT\", 45))");
+        },
+    );
+    project
+}

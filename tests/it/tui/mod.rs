@@ -1,0 +1,21 @@
+//! The dashboard, driven by key presses through a real pseudo-terminal.
+
+mod demo;
+mod living;
+mod terminal;
+mod undoing;
+
+use self::terminal::{Size, Terminal};
+use crate::support::Project;
+
+const SMALL: Size = (80, 24);
+const LARGE: Size = (160, 48);
+const ENTER: &str = "\r";
+const ESC: &str = "\x1b";
+
+/// Opens the dashboard, and waits until it shows a change and the project is watched.
+fn open(project: &Project, size: Size) -> Terminal {
+    let mut terminal = Terminal::start(&project.command(""), size);
+    terminal.see("1 of ").see("protected");
+    terminal
+}

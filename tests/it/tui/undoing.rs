@@ -1,0 +1,71 @@
+//! What keys do to the files on disk.
+
+use super::demo::{self, CLIENT_PATH};
+use super::{ENTER, SMALL, open};
+use crate::support::{Project, numbered_lines};
+
+#[test]
+fn a_middle_change_is_undone_and_one_key_takes_that_back() {
+    let project = demo::project();
+    let before = project.read(CLIENT_PATH);
+    let mut screen = open(&project, SMALL);
+    screen.press("jju").see("Undo ").see("- # Whole degrees");
+    assert_eq!(project.read(CLIENT_PATH), before);
+
+    screen.press(ENTER).see("Undid ").see("undone");
+    let undone = before.replace("// 9", "/ 9").replace("int = 5", "int = 3");
+    assert_eq!(project.read(CLIENT_PATH), undone);
+
+    screen.press("U").see("Took it back");
+    assert_eq!(project.read(CLIENT_PATH), before);
+}
+
+#[test]
+fn an_overlap_must_be_decided_before_anything_is_written() {
+    let project = demo::project();
+    let before = project.read(CLIENT_PATH);
+    let mut screen = open(&project, SMALL);
+    screen.press("Gku").see("What should happen to weather/client.py?");
+    screen.see("Read the timeout from the environment");
+    screen.press(ENTER).see("First choose");
+    assert!(project.read("pyproject.toml").contains("0.3.1"));
+
+    screen.press("1").see("1 ● Keep").press(ENTER).see("Undid ");
+    assert_eq!(project.read(CLIENT_PATH), before);
+    assert!(project.read("pyproject.toml").contains("0.3.0"));
+}
+
+#[test]
+fn a_file_can_be_left_out_of_an_undo() {
+    let project = demo::project();
+    let mut screen = open(&project, SMALL);
+    screen.press("jju").see("2 files").see("[x] M pyproject.toml");
+    screen.press(" ").see("left out").see_no("- # Whole degrees").press(ENTER).see("Undid ");
+    assert!(project.read("pyproject.toml").contains("Whole degrees"));
+    assert!(project.read(CLIENT_PATH).contains("* 5 / 9"));
+}
+
+#[test]
+fn a_preview_keeps_to_its_change_and_never_writes_a_stale_plan() {
+    let project = Project::unwatched(&[("a.txt", &numbered_lines(30))]);
+    project.turn("aider", "s", "Spell two", || project.edit("a.txt", "line 2\n", "two\n"));
+    let mut screen = open(&project, SMALL);
+    screen.press("u").see("Undo ").see("+ line 2");
+    project.turn("aider", "s", "Spell thirty", || project.edit("a.txt", "line 30\n", "thirty\n"));
+
+    screen.press(ENTER).see("The project changed").see("+ line 2");
+    assert!(project.read("a.txt").contains("two\n"));
+    screen.press(ENTER).see("Undid ");
+    assert_eq!(project.read("a.txt"), numbered_lines(29) + "thirty\n");
+}
+
+#[test]
+fn marked_changes_are_undone_together() {
+    let project = demo::project();
+    let mut screen = open(&project, SMALL);
+    screen.press("j  ").see("2 marked").press("u").see("Undo 2 changes?");
+    screen.press(ENTER).see("Undid 2 changes").see_no("marked");
+    assert!(!project.read("web/Card.tsx").contains("day.low"));
+    assert!(project.read(CLIENT_PATH).contains("* 5 / 9"));
+    assert!(project.read(CLIENT_PATH).contains("WEATHER_TIMEOUT"));
+}
