@@ -6,10 +6,12 @@ mod dir;
 mod dir_os;
 mod files;
 mod job_control;
+mod login;
 mod process;
 
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use files::*;
 pub use job_control::*;
+pub use login::LoginItem;
 pub use process::*;

@@ -1,20 +1,72 @@
 //! Background processes and terminals.
 
+use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
-use std::process::Command;
+use std::path::Path;
 
-/// Starts a process that outlives this one and its terminal. The child calls [`leave_terminal`].
-pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> {
-    #[cfg(windows)]
-    {
-        const NEW_PROCESS_GROUP: u32 = 0x0000_0200;
-        const NO_WINDOW: u32 = 0x0800_0000;
-        std::os::windows::process::CommandExt::creation_flags(
-            command,
-            NEW_PROCESS_GROUP | NO_WINDOW,
-        );
+/// A process that outlives this one and its terminal. It calls [`leave_terminal`] itself.
+pub struct Detached(
+    #[cfg(unix)] std::process::Child,
+    #[cfg(windows)] winsafe::guard::CloseHandlePiGuard,
+);
+
+impl Detached {
+    /// It gets none of this process's pipes, since whoever reads them would wait for it to end. On
+    /// Unix its stderr goes to `log`.
+    #[cfg(unix)]
+    pub fn spawn(program: &Path, arguments: &[&OsStr], log: Option<File>) -> io::Result<Self> {
+        use std::process::{Command, Stdio};
+        let log = log.map_or_else(Stdio::null, Stdio::from);
+        Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log)
+            .spawn()
+            .map(Self)
     }
-    command.spawn()
+
+    // The standard library cannot keep a child from inheriting every open pipe.
+    #[cfg(windows)]
+    pub fn spawn(program: &Path, arguments: &[&OsStr], _log: Option<File>) -> io::Result<Self> {
+        use winsafe::co::CREATE;
+        // No word holds a quote, as no path can. A final backslash must not escape ours.
+        let quoted = |word: &OsStr| {
+            let word = word.to_string_lossy();
+            format!("\"{word}{}\"", if word.ends_with('\\') { "\\" } else { "" })
+        };
+        let line: Vec<_> =
+            [program.as_os_str()].iter().chain(arguments).map(|word| quoted(word)).collect();
+        let (flags, mut startup) =
+            (CREATE::NEW_PROCESS_GROUP | CREATE::NO_WINDOW, Default::default());
+        winsafe::CreateProcess(
+            None,
+            Some(&line.join(" ")),
+            None,
+            None,
+            false,
+            flags,
+            &[],
+            None,
+            &mut startup,
+        )
+        .map(Self)
+        .map_err(io::Error::other)
+    }
+
+    /// For a parent that lives long: Unix keeps an ended child until it is waited for.
+    pub fn reap_later(self) {
+        #[cfg(unix)]
+        std::thread::spawn(move || { self.0 }.wait());
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        #[cfg(unix)]
+        return !matches!(self.0.try_wait(), Ok(None));
+        #[cfg(windows)]
+        return self.0.hProcess.WaitForSingleObject(Some(0)) != Ok(winsafe::co::WAIT::TIMEOUT);
+    }
 }
 
 /// Puts this process out of reach of its terminal's hang-up and Ctrl-C.

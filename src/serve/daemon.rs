@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
 use super::Log;
 use crate::engine::{Location, Spool, WatcherInfo};
-use crate::platform;
+use crate::model::{UserDirs, digest};
+use crate::platform::{self, Detached, LoginItem};
 
 /// Long enough to catch up with a very large tree.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -54,7 +54,7 @@ pub fn start(location: &Location) -> Result<WatcherInfo> {
     let mut child = location.watcher().is_none().then(|| spawn(location)).transpose()?;
     let log = Log::new(location, false).path;
     let outcome = wait_for(|| {
-        let has_ended = child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
+        let has_ended = child.as_mut().is_none_or(Detached::has_ended);
         match location.watcher() {
             None if has_ended => Some(None),
             watcher => watcher.filter(|watcher| watcher.ready).map(Some),
@@ -81,15 +81,20 @@ pub fn revive_and_wait(location: &Location) -> Result<()> {
 }
 
 /// Starts a watcher process and returns at once. If there is one already, the new one just ends.
-pub fn spawn(location: &Location) -> Result<Child> {
-    let spawn = || {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg("-C").arg(&location.root).args(["--serve", "--detached"]);
-        // A panic goes to the log. Holding the caller's pipes would stall an agent's hook.
-        let log = Log::new(location, false).open().map_or_else(|_| Stdio::null(), Stdio::from);
-        platform::spawn_detached(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log))
-    };
-    spawn().context("cannot start the watcher")
+pub fn spawn(location: &Location) -> Result<Detached> {
+    let arguments =
+        ["-C".as_ref(), location.root.as_os_str(), "--serve".as_ref(), "--detached".as_ref()];
+    // So that a panic is found in the log.
+    let log = Log::new(location, false).open().ok();
+    let spawned =
+        std::env::current_exe().and_then(|program| Detached::spawn(&program, &arguments, log));
+    spawned.context("cannot start the watcher")
+}
+
+/// What starts this project's watcher at login, once it is enabled.
+pub fn login_item<'a>(location: &Location, user: &'a UserDirs) -> LoginItem<'a> {
+    let project = digest(&[location.root.as_os_str().as_encoded_bytes()]);
+    LoginItem { name: format!("whydid-{project:016x}"), user }
 }
 
 /// Stops the watcher until the user starts it again. Returns the one that was running, if any.

@@ -44,10 +44,9 @@ impl Adopter {
             }
             let root = worktree.location.root.display();
             match reserve(&worktree).and_then(|()| daemon::spawn(&worktree.location)) {
-                Ok(mut child) => {
+                Ok(child) => {
                     log.line(format_args!("started a watcher in the new worktree {root}"));
-                    // Or it would linger as a zombie when it ends.
-                    std::thread::spawn(move || child.wait());
+                    child.reap_later();
                 }
                 Err(error) => log.line(format_args!("cannot watch the worktree {root}: {error:#}")),
             }

@@ -1,8 +1,12 @@
 //! Every integration test, in one binary so that it links once.
 
+// Some tests need Linux, and leave their helpers unused elsewhere.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod basics;
 mod hooks;
 mod main_job;
+mod packaging;
 #[cfg(unix)]
 mod random_histories;
 #[cfg(unix)]

@@ -1,3 +1,4 @@
+use std::env;
 use std::io::Write;
 
 use anyhow::Result;
@@ -30,18 +31,47 @@ enum Action {
     /// Say whether the watcher is running, and how
     #[command(after_long_help = "Example:\n  whydid daemon status --json")]
     Status,
+    /// Start the watcher now, and at every login
+    #[command(after_long_help = "Example:\n  whydid daemon enable")]
+    Enable,
+    /// Stop starting the watcher at login
+    #[command(after_long_help = "Example:\n  whydid daemon disable")]
+    Disable,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         worktrees::adopt_around(&context.folder, &context.user)?;
         let location = Location::find(&context.folder)?;
+        let at_login = daemon::login_item(&location, &context.user);
+        let start = || {
+            // Whatever would stop the watcher from starting is reported better from here.
+            context.open_quietly()?.history()?.head()?;
+            daemon::start(&location).map(Some)
+        };
         let (watcher, last_line) = match self.action {
-            Action::Start => {
-                // Whatever would stop the watcher from starting is reported better from here.
-                context.open_quietly()?.history()?.head()?;
-                (Some(daemon::start(&location)?), "Run `whydid` to open the dashboard.".into())
+            Action::Start => (start()?, "Run `whydid` to open the dashboard.".into()),
+            Action::Enable => {
+                let names = [
+                    "PATH",
+                    "CLAUDE_CONFIG_DIR",
+                    "CODEX_HOME",
+                    "XDG_CONFIG_HOME",
+                    "XDG_STATE_HOME",
+                ];
+                let known = names.into_iter().filter_map(|name| Some((name, env::var(name).ok()?)));
+                let watcher = start()?;
+                at_login.enable(
+                    &env::current_exe()?,
+                    &location.root,
+                    &known.collect::<Vec<_>>(),
+                )?;
+                (watcher, format!("It will start at login: {}", at_login.file().display()))
             }
+            Action::Disable => match at_login.disable()? {
+                true => (location.watcher(), "It will no longer start at login.".into()),
+                false => (location.watcher(), "It was not set to start at login.".into()),
+            },
             Action::Stop => match daemon::stop(&location)? {
                 Some(watcher) => (None, format!("Stopped process {}.", watcher.pid)),
                 None => (None, "There was nothing to stop.".into()),
@@ -56,7 +86,11 @@ impl Args {
             endpoint.map_or(String::new(), |url| format!("Hook endpoint: {}\n", one_line(url, 80)));
         let mut out = context.output();
         match context.json {
-            true => out.json(&to_json(watcher.as_ref()))?,
+            true => {
+                let mut line = to_json(watcher.as_ref());
+                line["at_login"] = at_login.file().exists().into();
+                out.json(&line)?;
+            }
             false => writeln!(out, "{}\n{endpoint}{last_line}", describe(watcher.as_ref()))?,
         }
         out.finish()

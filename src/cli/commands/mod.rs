@@ -2,12 +2,14 @@
 
 mod agents;
 mod checkpoint;
+mod completions;
 mod daemon;
 pub mod dashboard;
 mod diff;
 mod hook;
 mod init;
 mod list;
+mod man;
 mod resume;
 pub mod serve;
 mod sessions;
@@ -32,6 +34,8 @@ pub enum Command {
     Daemon(daemon::Args),
     Resume(resume::Args),
     Hook(hook::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -47,6 +51,8 @@ impl Command {
             Self::Resume(args) => args.run(context),
             Self::Sessions(args) => args.run(context),
             Self::Agents(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+            Self::Man(args) => args.run(context),
             Self::Hook(args) => args.run(),
         }
     }

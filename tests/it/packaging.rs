@@ -1,0 +1,74 @@
+//! Help, completions, man pages, and starting at login.
+
+use clap::CommandFactory;
+use whydid::cli::Cli;
+
+use crate::support::Project;
+
+/// Every command that help lists, with the words that call it.
+pub fn commands(name: &str, command: &clap::Command) -> Vec<(String, clap::Command)> {
+    let listed =
+        command.get_subcommands().filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
+    let inner = listed.flat_map(|sub| commands(&format!("{name} {}", sub.get_name()), sub));
+    std::iter::once((name.to_owned(), command.clone())).chain(inner).collect()
+}
+
+#[test]
+fn every_command_has_an_example_that_parses() {
+    for (name, command) in commands("whydid", &Cli::command()) {
+        let help = command
+            .get_after_long_help()
+            .or(command.get_after_help())
+            .unwrap_or_default()
+            .to_string();
+        let calls = help
+            .lines()
+            .filter(|line| line.starts_with("  "))
+            .flat_map(|line| line.split(['|', '&', '>']));
+        let calls: Vec<_> =
+            calls.map(str::trim).filter(|call| call.starts_with("whydid ")).collect();
+        assert!(calls.iter().any(|call| call.starts_with(&name)), "{name} has no example");
+        for call in calls {
+            let parsed = Cli::command().try_get_matches_from(shell_words::split(call).unwrap());
+            assert!(parsed.is_ok(), "{call}: {}", parsed.unwrap_err());
+        }
+    }
+}
+
+#[test]
+fn completions_and_man_pages_come_from_the_definitions() {
+    let project = Project::bare();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(project.ok(&format!("completions {shell}")).contains("dry-run"), "{shell}");
+    }
+    assert!(project.ok("man").contains(".TH whydid 1"));
+    project.ok("man --into pages");
+    assert!(project.read("pages/whydid-undo.1").contains(r"\-\-only"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn enable_installs_a_user_unit_whose_command_watches() {
+    let project = Project::with(&[("a", "1")]);
+    assert_eq!(project.json("daemon enable")[0]["at_login"], true);
+    let wants = project.home.join(".config/systemd/user/default.target.wants");
+    let link = std::fs::read_dir(&wants).unwrap().next().unwrap().unwrap().path();
+    let unit = std::fs::read_to_string(&link).unwrap();
+    let command =
+        shell_words::split(unit.lines().find_map(|line| line.strip_prefix("ExecStart=:")).unwrap())
+            .unwrap();
+
+    // As at the next login.
+    let location = project.engine().location().clone();
+    crate::watching::signal(&project, "TERM", location.watcher().unwrap().pid);
+    crate::support::wait_until("it has ended", || location.watcher().is_none());
+    let mut watcher =
+        project.program(&command[0]).args(&command[1..]).current_dir("/").spawn().unwrap();
+    project.write("a", "2");
+    crate::watching::wait_until_recorded(&project);
+
+    assert_eq!(project.json("daemon disable")[0]["at_login"], false);
+    assert_eq!(std::fs::read_dir(&wants).unwrap().count(), 0);
+    project.ok("daemon stop");
+    assert!(watcher.wait().unwrap().success());
+}
