@@ -42,6 +42,11 @@ impl History {
         if let Some(state) = named.or(text.parse().ok()) {
             return Ok(Point::State(self.state(state)?.id));
         }
+        self.resolve_id(text).map(Point::Change)
+    }
+
+    pub(super) fn resolve_id(&self, text: &str) -> Result<Change> {
+        let head = self.head()?;
         let serials = (head.first_change.0..head.next_change.0).map(ChangeId);
         let mut found: Vec<Change> = Vec::new();
         for id in serials.filter(|id| !text.is_empty() && id.letters().starts_with(text.as_bytes()))
@@ -55,17 +60,45 @@ impl History {
                 );
             }
         }
-        found.pop().map(Point::Change).with_context(|| {
+        found.pop().with_context(|| {
             format!("no change, state, milestone or branch is called \"{text}\"\n{SEE_LIST}")
         })
     }
 
-    /// As [`Self::resolve`]; a state stands for the last change to end by then.
+    /// As [`Self::resolve`]; a state stands for the change that it is part of.
     pub fn resolve_change(&self, text: &str) -> Result<Change> {
         match self.resolve(text)? {
             Point::Change(change) => Ok(change),
-            Point::State(state) => self.change_at(state),
+            Point::State(state) => self.change_of(state),
         }
+    }
+
+    /// The change that ends at a state, or else the one that was under way.
+    pub fn change_of(&self, state: StateId) -> Result<Change> {
+        let last = self.change_at(state)?;
+        if last.last_state() == state {
+            return Ok(last);
+        }
+        let owner = self.state(state)?.edits.iter().find_map(|edit| edit.change());
+        owner.map_or(Ok(last), |id| self.change(id))
+    }
+
+    /// The state of the disk just before a point.
+    pub fn state_before(&self, point: &Point) -> Result<StateId> {
+        let first = match point {
+            Point::Change(change) => change.first_state(),
+            Point::State(state) => *state,
+        };
+        let earlier = self.rows(tables::STATES, ..first, Order::Descending)?.next();
+        Ok(earlier.context("there is nothing before the first snapshot")??.0)
+    }
+
+    /// The changes from one to another in the list, both included, newest first.
+    pub fn changes_from_to(&self, one: &Change, other: &Change) -> Result<Vec<ChangeId>> {
+        let [one, other] = [one, other].map(|change| (change.last_state(), change.time, change.id));
+        let rows =
+            self.rows(tables::CHANGE_ORDER, one.min(other)..=one.max(other), Order::Descending)?;
+        rows.map(|row| Ok(row?.0.2)).collect()
     }
 
     /// The last change to end at or before a state.

@@ -1,100 +1,146 @@
 //! Undoing the runs of one file, newest first, in memory.
 
-use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::engine::{FileChange, History, Run};
-use crate::model::{ChangeId, ContentHash, Entry, FileKind, ProjectPath};
-use crate::store::Order;
-use crate::text::{self, Conflict};
+use super::Dispute;
+use super::ground::Ground;
+use super::tracks::Track;
+use crate::engine::Run;
+use crate::model::{Entry, FileKind, ProjectPath};
+use crate::text::{self, Conflict, Merge};
 
-type Merged = HashMap<ContentHash, Vec<u8>>;
-
-pub(super) enum Outcome {
-    Undone(Option<Entry>),
-    Blocked { conflicts: Vec<Conflict>, blockers: Vec<ChangeId> },
+/// What to put where lines are in dispute.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Filling {
+    Current,
+    Proposals,
+    Markers,
 }
 
-impl History {
-    pub(super) fn undo_file(
-        &self,
-        file: &FileChange,
-        mut now: Option<Entry>,
-        merged: &mut Merged,
+pub(super) struct Outcome {
+    pub entry: Option<Entry>,
+    /// Newest first. Empty if the undo is automatic.
+    pub stops: Vec<Stop>,
+}
+
+/// A run that could not be undone, or not all of it.
+pub(super) struct Stop {
+    pub run: Run,
+    pub dispute: Dispute,
+    pub conflicts: Vec<Conflict>,
+}
+
+impl Stop {
+    pub fn has_proposal(&self) -> bool {
+        let all_lines_have_one = self.conflicts.iter().all(|conflict| conflict.proposal.is_some());
+        self.dispute == Dispute::Deleted || (self.dispute == Dispute::Lines && all_lines_have_one)
+    }
+}
+
+impl Ground<'_> {
+    pub(super) fn undo_track(
+        &mut self,
+        track: &Track,
+        now: Option<Entry>,
+        filling: Filling,
     ) -> Result<Outcome> {
-        for run in file.runs.iter().rev() {
-            match self.undo_run(&file.path, run, now, merged)? {
-                Ok(entry) => now = entry,
-                Err(conflicts) => {
-                    return Ok(Outcome::Blocked {
-                        conflicts,
-                        blockers: self.blockers(&file.path, run)?,
-                    });
-                }
-            }
+        let mut outcome = Outcome { entry: now, stops: Vec::new() };
+        if track.renamed_from.is_some() && !track.earlier_names.is_empty() {
+            let stop = Stop {
+                run: track.runs[track.runs.len() - 1],
+                dispute: Dispute::RenamedAgain,
+                conflicts: Vec::new(),
+            };
+            return Ok(Outcome { stops: vec![stop], ..outcome });
         }
-        Ok(Outcome::Undone(now))
+        for run in track.runs.iter().rev() {
+            let Outcome { entry, stops } =
+                self.undo_run(&track.path, run, outcome.entry, filling)?;
+            outcome.entry = entry;
+            outcome.stops.extend(stops);
+        }
+        // A file that the changes created, and that is gone, is as it should be whatever came between.
+        if now.is_none() && track.before().is_none() {
+            return Ok(Outcome { entry: None, stops: Vec::new() });
+        }
+        Ok(outcome)
     }
 
-    fn undo_run(
-        &self,
+    pub(super) fn undo_run(
+        &mut self,
         path: &ProjectPath,
         run: &Run,
         now: Option<Entry>,
-        merged: &mut Merged,
-    ) -> Result<Result<Option<Entry>, Vec<Conflict>>> {
+        filling: Filling,
+    ) -> Result<Outcome> {
+        let done = |entry| Ok(Outcome { entry, stops: Vec::new() });
+        let stopped = |entry, dispute, conflicts| {
+            Ok(Outcome { entry, stops: vec![Stop { run: *run, dispute, conflicts }] })
+        };
         if let Some(entry) = as_a_whole(run.before, run.after, now) {
-            return Ok(Ok(entry));
+            return done(entry);
         }
-        let (Some(before), Some(after), Some(now)) = (run.before, run.after, now) else {
-            return Ok(Err(Vec::new()));
+        let (before, after, current) = match (run.before, run.after, now) {
+            (Some(before), Some(after), Some(current)) => (before, after, current),
+            (None, Some(created), Some(now)) if self.is_only_reformatted(path, created, now)? => {
+                return done(None);
+            }
+            (Some(deleted), None, Some(back))
+                if self.is_only_reformatted(path, deleted, back)? =>
+            {
+                return done(now);
+            }
+            (_, _, None) => return stopped(now, Dispute::Deleted, Vec::new()),
+            (None, ..) => return stopped(now, Dispute::EditedSinceCreated, Vec::new()),
+            (_, None, _) => return stopped(now, Dispute::Recreated, Vec::new()),
         };
-        let links =
-            [before, after, now].iter().filter(|entry| entry.kind == FileKind::Symlink).count();
-        let kind = as_a_whole(before.kind, after.kind, now.kind).filter(|_| links == 0);
-        let Some(kind) = kind else { return Ok(Err(Vec::new())) };
-        if let Some(hash) = as_a_whole(before.hash, after.hash, now.hash) {
-            return Ok(Ok(Some(Entry { hash, kind })));
-        }
-        let read = |entry: Entry| {
-            merged
-                .get(&entry.hash)
-                .map_or_else(|| self.content(entry.hash), |bytes| Ok(bytes.clone()))
+        let has_link = [before, after, current].iter().any(|entry| entry.kind == FileKind::Symlink);
+        let Some(kind) = as_a_whole(before.kind, after.kind, current.kind).filter(|_| !has_link)
+        else {
+            return stopped(now, Dispute::Unmergeable, Vec::new());
         };
-        let (before, after, now) = (read(before)?, read(after)?, read(now)?);
-        if [&before, &after, &now].iter().any(|bytes| text::is_binary(bytes)) {
-            return Ok(Err(Vec::new()));
+        if let Some(hash) = as_a_whole(before.hash, after.hash, current.hash) {
+            return done(Some(Entry { hash, kind }));
         }
-        let merge = text::undo(path, &before, &after, &now);
-        if !merge.conflicts().is_empty() {
-            return Ok(Err(merge.conflicts().into_iter().cloned().collect()));
-        }
-        let bytes = merge.render(false);
-        let hash = ContentHash::of(&bytes);
-        merged.insert(hash, bytes);
-        Ok(Ok(Some(Entry { hash, kind })))
+        let Some(merge) = self.merge(path, [before, after, current])? else {
+            return stopped(now, Dispute::Unmergeable, Vec::new());
+        };
+        let conflicts: Vec<_> = merge.conflicts().into_iter().cloned().collect();
+        let bytes = match filling {
+            Filling::Markers if !conflicts.is_empty() => merge.with_markers(),
+            _ => merge.render(filling == Filling::Proposals),
+        };
+        let entry = Some(self.make(bytes, Entry { kind, ..current }));
+        if conflicts.is_empty() { done(entry) } else { stopped(entry, Dispute::Lines, conflicts) }
     }
 
-    /// The later changes whose edits each made the run harder to undo.
-    fn blockers(&self, path: &ProjectPath, run: &Run) -> Result<Vec<ChangeId>> {
-        let (mut blockers, mut disputed) = (Vec::new(), Ok(()));
-        for row in self.edits_of(path, run.state, Order::Ascending)? {
-            let (_, edit) = row?;
-            let outcome = self.undo_run(path, run, edit.after.entry(), &mut Merged::new())?;
-            let now = outcome
-                .map(drop)
-                .map_err(|conflicts| conflicts.into_iter().map(|c| c.current).collect::<Vec<_>>());
-            match &now {
-                Ok(()) => blockers.clear(),
-                Err(lines) if lines.is_empty() || now != disputed => {
-                    blockers.extend(edit.change().filter(|id| !blockers.contains(id)));
-                }
-                Err(_) => {}
-            }
-            disputed = now;
+    /// `None` if any version is binary.
+    fn merge(&mut self, path: &ProjectPath, entries: [Entry; 3]) -> Result<Option<Rc<Merge>>> {
+        let key = (path.clone(), entries.map(|entry| entry.hash));
+        if let Some(known) = self.merges.get(&key) {
+            return Ok(Some(known.clone()));
         }
-        Ok(blockers)
+        let [before, after, now] = entries.map(|entry| self.read(Some(entry)));
+        let (before, after, now) = (before?, after?, now?);
+        if [&before, &after, &now].iter().any(|bytes| text::is_binary(bytes)) {
+            return Ok(None);
+        }
+        let merge = Rc::new(text::undo(path, &before, &after, &now));
+        Ok(Some(self.merges.entry(key).or_insert(merge).clone()))
+    }
+
+    /// Whether the later version holds no work of its own. A new mode is none.
+    fn is_only_reformatted(&self, path: &ProjectPath, first: Entry, later: Entry) -> Result<bool> {
+        Ok(first.kind != FileKind::Symlink
+            && later.kind != FileKind::Symlink
+            && (first.hash == later.hash
+                || text::same_but_for_format(
+                    path,
+                    &self.read(Some(first))?,
+                    &self.read(Some(later))?,
+                )))
     }
 }
 

@@ -1,47 +1,32 @@
 //! Taking a set of edits out of the present.
 
+mod blockers;
 mod caution;
+mod dependents;
+mod elsewhere;
 mod file;
+mod ground;
+mod planner;
+mod renames;
+mod request;
+mod tracks;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 pub use caution::Caution;
+pub use dependents::Dependent;
+pub use request::{Choice, Dispute, Overlap, UndoRequest};
+pub use tracks::check_picks;
 
+use self::ground::Ground;
+use self::planner::Planner;
 use super::{Applied, Engine, FileChange, History, Obstacle, Plan};
-use crate::model::{Cause, Change, ChangeId, Graft, Operation, ProjectPath, Slot};
-use crate::text::Conflict;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct UndoRequest {
-    pub changes: Vec<ChangeId>,
-    /// Files and folders. Empty for all.
-    pub only: Vec<ProjectPath>,
-    /// What to do at the overlap in each file.
-    pub choices: BTreeMap<ProjectPath, Choice>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Choice {
-    /// Leave the file as it is.
-    Keep,
-    /// Put the file back as it was before the change.
-    Whole,
-}
-
-/// A file in which later work stands in the way.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Overlap {
-    pub path: ProjectPath,
-    /// The lines in dispute. None if the file is disputed as a whole.
-    pub conflicts: Vec<Conflict>,
-    /// Set if the file cannot be written at all, and so can only be kept.
-    pub obstacle: Option<Obstacle>,
-    /// The later changes in the way, oldest first.
-    pub blockers: Vec<ChangeId>,
-    pub choice: Option<Choice>,
-}
+use crate::model::{
+    Cause, Change, ChangeId, ContentHash, Entry, Graft, Operation, ProjectPath, Reach, Slot,
+    StateId,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct UndoPlan {
@@ -49,12 +34,29 @@ pub struct UndoPlan {
     /// What the changes did to the files that were picked.
     pub files: Vec<FileChange>,
     pub overlaps: Vec<Overlap>,
+    /// The later changes that are undone too, to clear the way. Oldest first.
+    pub cascaded: Vec<ChangeId>,
+    /// Files that the changes' agents edited, but that are not recorded and so cannot be brought back.
+    pub unrecorded: Vec<ProjectPath>,
+    /// Every change that is undone, and the state before the first of them.
+    changes: Vec<ChangeId>,
+    since: StateId,
 }
 
 impl UndoPlan {
     pub fn undecided(&self) -> impl Iterator<Item = &Overlap> {
         self.overlaps.iter().filter(|overlap| overlap.choice.is_none())
     }
+}
+
+/// What an undo would have made of a past state.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Undone {
+    pub entries: BTreeMap<ProjectPath, Option<Entry>>,
+    /// Contents that the store does not hold.
+    pub merged: HashMap<ContentHash, Vec<u8>>,
+    /// The files with an overlap, which are left as they were.
+    pub blocked: Vec<ProjectPath>,
 }
 
 impl Engine {
@@ -70,63 +72,100 @@ impl Engine {
 
 impl History {
     pub fn plan_undo(&self, request: &UndoRequest) -> Result<UndoPlan> {
-        let changes: Vec<_> =
-            request.changes.iter().map(|id| self.change(*id)).collect::<Result<_>>()?;
-        if changes.iter().any(|change| matches!(change.cause, Cause::Init { .. })) {
-            bail!(
-                "the first snapshot cannot be undone: there is nothing before it\nhint: `whydid list` shows the changes since"
-            );
-        }
-        let mut files = self.files_of_all(&changes)?;
-        let all_files = files.len();
-        check_picks(&files, &request.only, &changes)?;
-        files.retain(|file| file.path.is_picked_by(&request.only));
+        let changes = self.undoable(request)?;
+        let (mut ground, mut files) = (Ground::new(self, None), self.files_of_all(&changes)?);
+        let picks_all = ground.pick(&mut files, request, &changes)?;
+        let mut planner = Planner { ground, request, files: &files };
+        let mut decided = planner.decide()?;
 
-        let (mut wanted, mut merged, mut overlaps) = (BTreeMap::new(), HashMap::new(), Vec::new());
-        let mut present = self.present();
-        for file in &files {
-            let now = present.slot(&file.path)?;
-            let outcome = match now {
-                Slot::Unobserved => file::Outcome::Undone(file.before()),
-                now => self.undo_file(file, now.entry(), &mut merged)?,
-            };
-            let entry = match outcome {
-                file::Outcome::Undone(entry) => entry,
-                file::Outcome::Blocked { conflicts, blockers } => {
-                    let (path, choice) =
-                        (file.path.clone(), request.choices.get(&file.path).cloned());
-                    let entry =
-                        if choice == Some(Choice::Whole) { file.before() } else { now.entry() };
-                    overlaps.push(Overlap { path, conflicts, obstacle: None, blockers, choice });
-                    entry
-                }
-            };
-            wanted.insert(file.path.clone(), entry);
+        let cascaded: Vec<_> = decided.cascaded.into_iter().collect();
+        let ids: Vec<_> = changes.iter().map(|change| change.id).collect();
+        let operation = match picks_all {
+            true => Operation::Undo { whole: [&ids[..], &cascaded].concat(), partly: Vec::new() },
+            false => Operation::Undo { whole: cascaded.clone(), partly: ids.clone() },
+        };
+        let mut plan = self.plan(operation.clone(), decided.wanted.clone())?;
+        let obstacles = plan.obstacles.clone();
+        if !obstacles.is_empty() {
+            // A file that cannot get its old name back must not lose its new one.
+            let tried = planner.attempt(&cascaded.iter().copied().collect())?;
+            let is_stuck = |name: &ProjectPath| obstacles.iter().any(|(path, _)| path == name);
+            for file in
+                tried.iter().filter(|file| file.track.renamed_from.as_ref().is_some_and(is_stuck))
+            {
+                decided.wanted.remove(&file.track.path);
+            }
+            plan = self.plan(operation, decided.wanted)?;
         }
-
-        let whole = changes.iter().map(|change| change.id).collect();
-        let mut plan =
-            Plan { merged, ..self.plan(Operation::Undo { whole, partly: Vec::new() }, wanted)? };
+        plan.merged = needed(planner.ground.made, plan.steps().iter().map(|step| step.to));
+        let mut overlaps = decided.overlaps;
         for (path, obstacle) in plan.obstacles.iter().cloned() {
             overlaps.retain(|overlap| overlap.path != path);
-            let choice =
-                request.choices.get(&path).cloned().filter(|choice| *choice == Choice::Keep);
-            overlaps.push(Overlap {
-                path,
-                conflicts: Vec::new(),
-                obstacle: Some(obstacle),
-                blockers: Vec::new(),
-                choice,
-            });
+            overlaps.push(unwritable(path, obstacle, request));
         }
-        if files.len() < all_files
-            || overlaps.iter().any(|overlap| overlap.choice != Some(Choice::Whole))
-        {
+        let leaves_some = |overlap: &Overlap| {
+            matches!(overlap.choice, None | Some(Choice::Keep | Choice::Partial))
+        };
+        if overlaps.iter().any(leaves_some) {
             plan.intent.operation = plan.intent.operation.in_part();
-        } else if let [change] = &changes[..] {
+        } else if let ([change], true) = (&changes[..], picks_all) {
             plan.intent.graft = self.way_back(change)?;
         }
-        Ok(UndoPlan { plan, files, overlaps })
+        let first = changes.iter().map(Change::first_state).min().unwrap_or(StateId::FIRST);
+        Ok(UndoPlan {
+            unrecorded: self.unrecorded(&changes)?,
+            changes: [&ids[..], &cascaded].concat(),
+            since: StateId(first.0.saturating_sub(1)).max(StateId::FIRST),
+            plan,
+            files,
+            overlaps,
+            cascaded,
+        })
+    }
+
+    /// The automatic part of an undo, had it been made at `state`.
+    pub fn undo_at(&self, state: StateId, request: &UndoRequest) -> Result<Undone> {
+        let changes = self.undoable(request)?;
+        let (mut ground, mut files) =
+            (Ground::new(self, Some(state)), self.files_of_all(&changes)?);
+        ground.pick(&mut files, request, &changes)?;
+        let mut planner = Planner { ground, request, files: &files };
+        let mut undone = Undone::default();
+        for file in planner.attempt(&BTreeSet::new())? {
+            match file.outcome.stops.is_empty() {
+                true => file.track.put(file.outcome.entry, &mut undone.entries),
+                false => undone.blocked.push(file.track.path),
+            }
+        }
+        undone.merged = needed(planner.ground.made, undone.entries.values().copied());
+        Ok(undone)
+    }
+
+    fn undoable(&self, request: &UndoRequest) -> Result<Vec<Change>> {
+        let mut changes: Vec<_> =
+            request.changes.iter().map(|id| self.change(*id)).collect::<Result<_>>()?;
+        let mut seen = BTreeSet::new();
+        changes.retain(|change| seen.insert(change.id));
+        ensure!(
+            !changes.iter().any(|change| matches!(change.cause, Cause::Init { .. })),
+            "the first snapshot cannot be undone: there is nothing before it\nhint: `whydid list` shows the changes since"
+        );
+        Ok(changes)
+    }
+
+    fn unrecorded(&self, changes: &[Change]) -> Result<Vec<ProjectPath>> {
+        let (mut present, mut found) = (self.present(), BTreeSet::new());
+        for id in changes.iter().filter_map(|change| change.cause.turn()) {
+            for tool in self.turn(id)?.tools {
+                let Reach::Files(paths) = tool.reach else { continue };
+                for path in paths {
+                    if present.slot(&path)? == Slot::Unobserved {
+                        found.insert(path);
+                    }
+                }
+            }
+        }
+        Ok(found.into_iter().collect())
     }
 
     /// Undoing a restore or fork that nothing has followed goes back onto the line that it left.
@@ -135,21 +174,30 @@ impl History {
             return Ok(None);
         }
         let state = self.state(change.last_state())?;
-        let left = self.state(crate::model::StateId(state.id.0 - 1))?;
+        let left = self.state(StateId(state.id.0 - 1))?;
         let has_left = state.parent != Some(left.id) || state.line != left.line;
         Ok(has_left.then_some(Graft { parent: left.id, line: left.line }))
     }
 }
 
-/// Fails if a picked path is none of `files`, nor a folder that holds one.
-pub fn check_picks(files: &[FileChange], picks: &[ProjectPath], changes: &[Change]) -> Result<()> {
-    let ids: Vec<_> = changes.iter().map(|change| change.id.to_string()).collect();
-    match picks.iter().find(|pick| !files.iter().any(|file| file.path.is_within(pick))) {
-        Some(pick) => bail!(
-            "{} did not touch {pick}\nhint: `whydid diff {} --stat` lists its files",
-            ids.join(", "),
-            ids.first().map_or("", String::as_str)
-        ),
-        None => Ok(()),
-    }
+fn needed(
+    mut made: HashMap<ContentHash, Vec<u8>>,
+    entries: impl Iterator<Item = Option<Entry>>,
+) -> HashMap<ContentHash, Vec<u8>> {
+    entries.flatten().filter_map(|entry| made.remove_entry(&entry.hash)).collect()
+}
+
+fn unwritable(path: ProjectPath, obstacle: Obstacle, request: &UndoRequest) -> Overlap {
+    let overlap = Overlap {
+        path,
+        dispute: Dispute::Unwritable(obstacle.clone()),
+        conflicts: Vec::new(),
+        obstacle: Some(obstacle),
+        blockers: Vec::new(),
+        has_proposal: false,
+        draft: None,
+        choice: None,
+        base: None,
+    };
+    Overlap { choice: request.choice_for(&overlap), ..overlap }
 }

@@ -15,7 +15,9 @@ mod words;
 
 use std::borrow::Cow;
 
-pub use self::outcome::{Conflict, Merge};
+use bstr::ByteSlice;
+
+pub use self::outcome::{Conflict, Merge, has_markers};
 use self::patch::{Patch, Verdict};
 use self::version::Version;
 use super::lines::{BYTE_ORDER_MARK, lacks_line_end, line_end, without_mark};
@@ -61,6 +63,30 @@ pub fn undo(path: &ProjectPath, before: &[u8], after: &[u8], now: &[u8]) -> Merg
         return assemble(&patches);
     }
     merge
+}
+
+/// As [`undo`], where some of the lines may have moved to another file. Takes the texts before the
+/// change, after it, now, and of the other file; gives the last two with the change taken out.
+pub fn undo_across(path: &ProjectPath, texts: [&[u8]; 4]) -> Option<(Vec<u8>, Vec<u8>)> {
+    const SEAM: &[u8] = b"\x01\x02\x03\n";
+    let [before, after, now, other] = texts;
+    // Merging is dear, and most files have none of the change's lines.
+    let hunks = super::diff(before, after, 1);
+    let lines = hunks
+        .iter()
+        .flat_map(|hunk| &hunk.lines)
+        .filter(|line| line.kind != super::LineKind::Removed);
+    let mut gone = lines.map(|line| line.text.trim_ascii()).filter(|line| !now.contains_str(line));
+    if texts.iter().any(|text| super::is_binary(text) || text.contains_str(SEAM))
+        || lacks_line_end(now)
+        || !gone.any(|line| other.contains_str(line))
+    {
+        return None;
+    }
+    let merge = undo(path, before, after, &[now, SEAM, other].concat());
+    let merged = merge.render(false);
+    let (home, away) = merged.split_once_str(SEAM)?;
+    (merge.conflicts().is_empty() && away != other).then(|| (home.to_owned(), away.to_owned()))
 }
 
 /// Blocks the patches that break the file's syntax: one if that is enough, else all.

@@ -4,6 +4,10 @@ use bstr::ByteSlice;
 
 use crate::text::lines::{lacks_line_end, line_end};
 
+const NOW: &str = " now";
+const AFTER: &str = " as the change left it";
+const BEFORE: &str = " before the change";
+
 /// A file with a change taken out, as far as that could be done.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Merge {
@@ -87,10 +91,10 @@ impl Merge {
                 Piece::Blocked(conflict) => conflict,
             };
             for (sign, label, text) in [
-                ("<", " now", &conflict.current[..]),
-                ("|", " as the change left it", &conflict.after),
+                ("<", NOW, &conflict.current[..]),
+                ("|", AFTER, &conflict.after),
                 ("=", "", &conflict.before),
-                (">", " before the change", b""),
+                (">", BEFORE, b""),
             ] {
                 if lacks_line_end(&marked) {
                     marked.extend(end);
@@ -102,12 +106,6 @@ impl Merge {
         marked
     }
 
-    /// Whether an edited copy of `with_markers` still holds one of its markers.
-    pub fn has_markers(&self, edited: &[u8]) -> bool {
-        let width = self.marker_width();
-        edited.lines().any(|line| marker_run(line) == width)
-    }
-
     /// Unlike anything that resembles a marker in the texts themselves.
     fn marker_width(&self) -> usize {
         let texts = self.pieces.iter().flat_map(|piece| match piece {
@@ -117,6 +115,14 @@ impl Merge {
         let runs: Vec<_> = texts.flat_map(|text| text.lines()).map(marker_run).collect();
         (7..).find(|width| !runs.contains(width)).unwrap_or(7)
     }
+}
+
+/// Whether an edited copy of [`Merge::with_markers`] still holds one of its labelled markers.
+pub fn has_markers(edited: &[u8]) -> bool {
+    edited.lines().any(|line| {
+        let (marker, label) = line.split_at(marker_run(line));
+        marker.len() >= 7 && [NOW, AFTER, BEFORE].iter().any(|known| known.as_bytes() == label)
+    })
 }
 
 fn marker_run(line: &[u8]) -> usize {

@@ -1,4 +1,4 @@
-use super::undo;
+use super::{has_markers, undo};
 
 #[derive(Debug, PartialEq)]
 enum Outcome {
@@ -216,7 +216,7 @@ fn blocked_hunks_stay_and_free_ones_go() {
     let marked = merge.with_markers();
     let expected = "a\n-\n<<<<<<< now\nlater\n||||||| as the change left it\nB\n=======\nb\n>>>>>>> before the change\n";
     assert_eq!(String::from_utf8_lossy(&marked), expected);
-    assert!(merge.has_markers(&marked) && !merge.has_markers(b"a\n"));
+    assert!(has_markers(&marked) && !has_markers(b"a\n"));
 }
 
 #[test]

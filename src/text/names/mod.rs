@@ -65,6 +65,15 @@ pub fn has_names(path: &ProjectPath) -> bool {
     language.is_script() || matches!(language, Language::Python | Language::Rust | Language::Go)
 }
 
+pub fn one_of_each_language<'p>(
+    paths: impl Iterator<Item = &'p ProjectPath>,
+) -> Vec<&'p ProjectPath> {
+    paths.fold(Vec::new(), |mut kinds, path| {
+        kinds.extend(kinds.iter().all(|kind| !are_kin(kind, path)).then_some(path));
+        kinds
+    })
+}
+
 /// Whether code in one file can use names from the other.
 pub fn are_kin(a: &ProjectPath, b: &ProjectPath) -> bool {
     let (a, b) = (Language::of(a), Language::of(b));
