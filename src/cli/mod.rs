@@ -6,6 +6,7 @@ mod context;
 mod numbers;
 mod output;
 mod render;
+mod test_args;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::History;
-use crate::model::{Cause, Change, ChangeId, Operation, Time, Turn};
+use crate::model::{Cause, Change, ChangeId, Operation, TestResult, Time, Turn};
 use crate::store::{Order, tables};
 
 /// All that a list shows of a change, apart from its files.
@@ -25,6 +25,8 @@ pub struct Row {
     pub is_partly_undone: bool,
     /// For how long, at most, nobody was watching before it was found.
     pub unwatched: Option<Duration>,
+    /// How the tests last ended on the state that it left.
+    pub test: Option<TestResult>,
 }
 
 impl Row {
@@ -118,6 +120,7 @@ impl History {
         let first = self.state(change.first_state())?;
         Ok(Row {
             title: self.title(&change)?,
+            test: self.test_of(&change)?,
             is_running: turn.as_ref().is_some_and(|turn| turn.is_running(Time::now())),
             is_partly_undone: undone_by.is_none() && !self.standing_undos(&change)?.is_empty(),
             unwatched: first.unwatched_since.map(|since| first.time.since(since)),

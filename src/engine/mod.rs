@@ -5,6 +5,7 @@
 
 mod apply;
 mod attribute;
+pub mod bisect;
 mod changes;
 mod files;
 mod git_moves;
@@ -25,6 +26,7 @@ mod settings;
 mod spool;
 mod states;
 mod status;
+pub mod testing;
 mod timeline;
 mod tool_runs;
 mod transcripts;

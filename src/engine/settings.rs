@@ -34,6 +34,7 @@ impl Settings {
     }
 
     fn new(location: &Location, config: Config) -> Result<Self> {
+        ensure!(config.test_timeout_s > 0, "\"test_timeout_s\" must be at least 1");
         ensure!(config.max_file_mib > 0, "\"max_file_mib\" must be at least 1");
         Ok(Self { patterns: Patterns::new(&location.root, &config)?, config })
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{AgentStatus, Engine, Row, WatcherInfo, Worktree};
-use crate::model::{GitHead, Head, Unfinished, Unprotected};
+use crate::model::{GitHead, Head, StateId, TestResult, Unfinished, Unprotected};
 use crate::worktree::Repository;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Status {
     pub git: Option<GitHead>,
     pub changes: usize,
     pub latest: Option<Row>,
+    /// The newest state that was tested, and how that ended.
+    pub test: Option<(StateId, TestResult)>,
     pub unprotected: Vec<Unprotected>,
     pub unfinished: Option<Unfinished>,
     pub store_bytes: u64,
@@ -29,6 +31,7 @@ impl Engine {
             git: self.git_head(),
             changes: history.change_count()?,
             latest: history.nth_change(1)?.map(|change| history.row(change)).transpose()?,
+            test: history.last_test()?,
             unprotected: history.unprotected()?,
             unfinished: history.unfinished()?,
             store_bytes: self.store.disk_use(),

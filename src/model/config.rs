@@ -15,6 +15,10 @@ pub struct Config {
     pub include: Vec<String>,
     /// Gitignore-style patterns never to record, even if git tracks them.
     pub exclude: Vec<String>,
+    /// What `test` and `bisect` run in the root. The user is asked before it first runs.
+    pub test_command: Option<String>,
+    /// How long each run of a bisect may take.
+    pub test_timeout_s: u64,
     /// Scan on a timer, for a mount on which native watching misses changes.
     pub poll: bool,
     /// After an undo or a restore, tell the agent what was taken out.
@@ -28,6 +32,8 @@ impl Default for Config {
             quiet_ms: 3000,
             include: Vec::new(),
             exclude: Vec::new(),
+            test_command: None,
+            test_timeout_s: 600,
             poll: false,
             tell_agents: true,
         }

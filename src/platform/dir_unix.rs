@@ -53,6 +53,11 @@ impl Dir {
         Ok(fs::openat(&self.0, name, NO_LINK | OFlags::NONBLOCK, Mode::empty())?.into())
     }
 
+    /// Opens a file to write over it in place. Only for copies that can be thrown away.
+    pub fn reopen_file(&self, name: &[u8]) -> io::Result<File> {
+        Ok(fs::openat(&self.0, name, NO_LINK | OFlags::WRONLY, Mode::empty())?.into())
+    }
+
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
         Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
     }

@@ -57,6 +57,11 @@ impl Dir {
         retry(6, || File::open(self.path(name)))
     }
 
+    /// Opens a file to write over it in place. Only for copies that can be thrown away.
+    pub fn reopen_file(&self, name: &[u8]) -> io::Result<File> {
+        File::options().write(true).open(self.path(name))
+    }
+
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
         Ok(fs::read_link(self.path(name))?.into_os_string().into_encoded_bytes())
     }

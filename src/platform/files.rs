@@ -73,3 +73,24 @@ pub fn is_remote(folder: &Path) -> bool {
     #[cfg(not(target_os = "linux"))]
     false
 }
+
+/// Whether this user owns a file. Windows gives each user a temporary folder of their own.
+#[cfg_attr(windows, expect(unused_variables))]
+pub fn is_own(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::uid(metadata) == rustix::process::geteuid().as_raw();
+    #[cfg(windows)]
+    true
+}
+
+/// Only Windows needs to know what kind of thing a link leads to.
+#[cfg_attr(unix, expect(unused_variables))]
+pub fn create_link(target: &Path, link: &Path, is_to_folder: bool) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    match is_to_folder {
+        true => std::os::windows::fs::symlink_dir(target, link),
+        false => std::os::windows::fs::symlink_file(target, link),
+    }
+}

@@ -8,6 +8,7 @@ mod files;
 mod job_control;
 mod login;
 mod process;
+mod process_tree;
 
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
@@ -15,3 +16,4 @@ pub use files::*;
 pub use job_control::*;
 pub use login::LoginItem;
 pub use process::*;
+pub use process_tree::*;

@@ -4,6 +4,8 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod basics;
+#[cfg(unix)]
+mod bisecting;
 mod hooks;
 mod main_job;
 mod packaging;

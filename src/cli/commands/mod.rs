@@ -1,6 +1,7 @@
 //! Each command's file holds its arguments, its help and its `run`.
 
 mod agents;
+mod bisect;
 mod checkpoint;
 mod completions;
 mod daemon;
@@ -14,6 +15,7 @@ mod resume;
 pub mod serve;
 mod sessions;
 mod status;
+mod test;
 mod undo;
 
 use anyhow::Result;
@@ -27,6 +29,8 @@ pub enum Command {
     List(list::Args),
     Diff(diff::Args),
     Undo(undo::Args),
+    Bisect(bisect::Args),
+    Test(test::Args),
     Status(status::Args),
     Sessions(sessions::Args),
     Agents(agents::Args),
@@ -45,6 +49,8 @@ impl Command {
             Self::List(args) => args.run(context),
             Self::Diff(args) => args.run(context),
             Self::Undo(args) => args.run(context),
+            Self::Bisect(args) => args.run(context),
+            Self::Test(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::Checkpoint(args) => args.run(context),
             Self::Daemon(args) => args.run(context),

@@ -51,6 +51,11 @@ impl Args {
             };
             field(&mut out, "Worktree", &format!("{}: {state}", worktree.location.root.display()))?;
         }
+        if let Some((state, test)) = &status.test {
+            let since = if *state == status.head.state { "" } else { "; files have changed since" };
+            let (word, age, command) = (test.word(), change::age(test.time), &test.command.text);
+            field(&mut out, "Tests", &format!("{word} {age} ({command}){since}"))?;
+        }
         if let Some(latest) = &status.latest {
             writeln!(out)?;
             change::row(&mut out, &engine.history()?, "1", latest)?;
@@ -95,6 +100,11 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
     line["unfinished"] =
         json!(status.unfinished.as_ref().map(|unfinished| unfinished.rest.operation.kind()));
     line["unprotected"] = status.unprotected.iter().map(unprotected).collect();
+    line["test"] = json!(status.test.as_ref().map(|(state, result)| {
+        let mut test = json::test(result);
+        test["state"] = json!(state.to_string());
+        test
+    }));
     line["store_bytes"] = json!(status.store_bytes);
     line["agents"] = status.agents.iter().map(agents::to_json).collect();
     let worktree = |worktree: &Worktree| {

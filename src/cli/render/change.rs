@@ -32,6 +32,7 @@ fn marks(row: &Row) -> Vec<String> {
     let marks = [
         row.undone_by.map(|undo| format!("undone by {undo}")),
         row.is_partly_undone.then(|| "partly undone".into()),
+        row.test.as_ref().map(|test| format!("tests {}", test.word())),
         row.is_running.then(|| "still running".into()),
         row.change
             .message

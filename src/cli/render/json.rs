@@ -4,7 +4,7 @@ use base64::Engine as _;
 use serde_json::{Value, json};
 
 use crate::engine::{FileChange, Row};
-use crate::model::{ChangeId, ProjectPath, Time, Turn};
+use crate::model::{ChangeId, ProjectPath, TestResult, Time, Turn};
 
 pub fn time(time: Time) -> String {
     format!("{:.3}", time.timestamp())
@@ -35,6 +35,16 @@ pub fn file(file: &FileChange) -> Value {
     with_path(&file.path, json!({ "status": file.status().name(), "inferred": file.inferred }))
 }
 
+pub fn test(result: &TestResult) -> Value {
+    json!({
+        "command": result.command.text,
+        "passed": result.passed(),
+        "status": result.status,
+        "time": time(result.time),
+        "seconds": result.took.as_secs_f64(),
+    })
+}
+
 pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
     let turn = row.turn.as_ref();
     let candidate = |turn: &Turn| json!({ "agent": turn.agent, "session": turn.session, "prompt": turn.prompt() });
@@ -52,6 +62,7 @@ pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
         "message": row.change.message,
         "candidates": row.candidates.iter().map(candidate).collect::<Vec<_>>(),
         "running": row.is_running,
+        "test": row.test.as_ref().map(test),
         "undone_by": id(row.undone_by),
         "unwatched_seconds": row.unwatched.map(|gap| gap.as_secs()),
         "files": files.iter().map(file).collect::<Vec<_>>(),

@@ -1,5 +1,7 @@
 //! How changes, diffs and plans look, as text and as JSON.
 
+pub mod bisect_progress;
+pub mod bisect_report;
 pub mod change;
 pub mod diff;
 pub mod json;

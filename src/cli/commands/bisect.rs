@@ -1,0 +1,123 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::cli::ask::Consent;
+use crate::cli::output::Output;
+use crate::cli::render::bisect_progress::Display;
+use crate::cli::render::{bisect_report, json, plan};
+use crate::cli::test_args::{TestArgs, interruptible};
+use crate::cli::{Context, Exit, NeedsDecision, numbers};
+use crate::engine::bisect::{Culprit, Fix, Outcome, Part, Request};
+use crate::engine::{Applied, Engine};
+
+/// Find the change that broke the tests, and prove the undo that mends them
+///
+/// Runs the command on past states in a scratch copy, so your files never move. Exit 0 is a pass,
+/// 125 skips a state, and anything else is a failure. It then narrows the change down to files and
+/// hunks, and tries their undo on a copy of today's files.
+#[derive(clap::Args)]
+#[command(
+    after_long_help = "Examples:\n  whydid bisect\n  whydid bisect \"npm run build && npm test\" --good 40\n  \
+    whydid bisect --with tests/test_new.py -- pytest tests/test_new.py"
+)]
+pub struct Args {
+    #[command(flatten)]
+    test: TestArgs,
+    /// A change at which the tests passed: its number, its id or a milestone
+    #[arg(long, value_name = "N")]
+    good: Option<String>,
+    /// Lay today's copy of this file or folder over every past state; may be repeated
+    #[arg(long, value_name = "PATH")]
+    with: Vec<PathBuf>,
+    /// Run the undo, if it was seen to make the tests pass
+    #[arg(long)]
+    fix: bool,
+    /// With --fix and --yes, go ahead even while an agent is working, or on another git branch
+    #[arg(long, requires = "fix")]
+    force: bool,
+    /// Show each run's output as it comes
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        let good =
+            self.good.as_ref().map(|text| numbers::resolve(&engine, text, false)).transpose()?;
+        let request = Request {
+            good: good.map(|point| point.state()),
+            with: context.paths(&engine, &self.with)?,
+            test: self.test.request(context, &engine)?,
+            temp: std::env::temp_dir(),
+        };
+        let (mut out, cancel) = (context.output(), &request.test.cancel);
+        let mut display =
+            Display::new(&engine, &request, context.json.then_some(&mut out), self.verbose);
+        let report = interruptible(cancel, || {
+            let report = engine.bisect(&request, &mut |progress| display.show(progress));
+            display.finish().and(report)
+        })?;
+
+        let folder = context.path(&engine, &context.folder)?;
+        if !context.json {
+            bisect_report::write(&mut out, &engine.history()?, &report, &folder)?;
+            out.flush()?;
+        }
+        let fixed = match &report.outcome {
+            Outcome::Culprit(culprit) if self.fix => self.fix(context, &engine, culprit, &mut out),
+            Outcome::Culprit(_) | Outcome::PresentPasses => Ok(Applied::default()),
+            _ => Err(Exit(1).into()),
+        };
+        if context.json {
+            let mut line = bisect_report::to_json(&engine.history()?, &report, &folder)?;
+            line["undone_by"] =
+                json!(json::id(fixed.as_ref().ok().and_then(|applied| applied.change)));
+            out.json(&line)?;
+        }
+        fixed.and(out.finish())
+    }
+
+    fn fix(
+        &self,
+        context: &Context,
+        engine: &Engine,
+        culprit: &Culprit,
+        out: &mut Output,
+    ) -> Result<Applied> {
+        let Fix::Passes { parts } = &culprit.fix else {
+            bail!(NeedsDecision(
+                "no undo was seen to make the tests pass, so nothing was written".into()
+            ));
+        };
+        engine.catch_up()?;
+        let (request, history) = (Part::undo(culprit.change, parts), engine.history()?);
+        let (undo, made_at) =
+            (history.plan_undo(&request)?, history.change(culprit.change)?.last_state());
+        if let Some(overlap) = undo.undecided().next() {
+            bail!(NeedsDecision(format!(
+                "{} can no longer be undone cleanly, so nothing was written\nhint: `whydid undo {}` offers the ways on",
+                overlap.path, culprit.change
+            )));
+        }
+        let consent = Consent { yes: self.test.yes, dry_run: false, force: self.force };
+        if consent.may_ask() && !context.json {
+            writeln!(out)?;
+            plan::preview(out, &history, &undo.plan, false)?;
+            out.flush()?;
+        }
+        drop(history);
+        consent.confirm("Undo it?", &engine.cautions(&[made_at])?)?;
+        let applied = engine.undo(&request, &undo)?;
+        numbers::forget(engine);
+        plan::warn_of_rescues(&applied);
+        if !context.json {
+            let part = if parts.is_empty() { "" } else { "that part of " };
+            plan::report(out, &format!("Undid {part}{}", culprit.change), &undo.plan, &applied)?;
+        }
+        Ok(applied)
+    }
+}

@@ -1,0 +1,211 @@
+//! What a bisect found, as text and as JSON.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::diff::Versions;
+use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
+use super::{change, json};
+use crate::engine::History;
+use crate::engine::bisect::{Blur, Culprit, Fix, Outcome, Part, Report, Run};
+use crate::engine::testing::failure_lines;
+use crate::model::{ChangeId, ProjectPath};
+use crate::text::{self, counted, printable};
+
+const FAILURE_LINES: usize = 12;
+const LISTED_CHANGES: usize = 20;
+const DIFF_LINES: usize = 60;
+
+/// `folder` is where the user will type the undo.
+pub fn write(
+    out: &mut impl Write,
+    history: &History,
+    report: &Report,
+    folder: &ProjectPath,
+) -> Result<()> {
+    writeln!(out, "\n{STRONG}{}{STRONG:#}", report.outcome.headline())?;
+    match &report.outcome {
+        Outcome::Culprit(culprit) => write_culprit(out, history, culprit, folder)?,
+        Outcome::Range { changes, failure, .. } => {
+            changes
+                .iter()
+                .rev()
+                .take(LISTED_CHANGES)
+                .try_for_each(|id| write_row(out, history, *id))?;
+            if changes.len() > LISTED_CHANGES {
+                writeln!(out, "and {} older ones", changes.len() - LISTED_CHANGES)?;
+            }
+            write_failure(out, failure)?;
+        }
+        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run) => {
+            write_row(out, history, run.step.point.change)?;
+            write_failure(out, run)?;
+        }
+        Outcome::PresentPasses | Outcome::PresentSkipped => {}
+    }
+    if let Some(hint) = hint(&report.outcome) {
+        writeln!(out, "{HINT}hint:{HINT:#} {hint}")?;
+    }
+    if report.saw_project {
+        writeln!(
+            out,
+            "{WARNING}warning:{WARNING:#} the tests named files in the real project, so they may have read today's code"
+        )?;
+    }
+    let extra = match report.extra_runs {
+        0 => String::new(),
+        runs => format!(", and {runs} more to narrow it down and check the undo"),
+    };
+    Ok(writeln!(out, "{DIM}{}{extra}.{DIM:#}", counted(report.runs, "run"))?)
+}
+
+fn hint(outcome: &Outcome) -> Option<&'static str> {
+    Some(match outcome {
+        Outcome::PresentPasses => {
+            "if they fail in the project itself, the cause may be a stale build or cache there"
+        }
+        Outcome::GoodFails(_) => "give an older one, or leave out --good",
+        Outcome::NothingPassed(_) => {
+            "for a test that is new, add --with and its file; for one that needs a build, put the build in the command. \
+             Dependencies and ignored files are today's in every state, so a break in those looks like this too"
+        }
+        Outcome::Flaky(_) => {
+            "run only the test that matters, or repeat it in the command until the failure is certain"
+        }
+        _ => return None,
+    })
+}
+
+fn write_row(out: &mut impl Write, history: &History, id: ChangeId) -> Result<()> {
+    let found = history.change(id)?;
+    change::row(out, history, &history.number_of(&found)?.to_string(), &history.row(found)?)
+}
+
+fn write_failure(out: &mut impl Write, run: &Run) -> Result<()> {
+    let how =
+        run.ran.status.map_or("it timed out".into(), |status| format!("exit status {status}"));
+    writeln!(out, "\n{STRONG}How it failed{STRONG:#} {DIM}({how}){DIM:#}")?;
+    for line in failure_lines(&run.ran.output, FAILURE_LINES) {
+        writeln!(out, "  {}", printable(&line.chars().take(240).collect::<String>()))?;
+    }
+    Ok(writeln!(out)?)
+}
+
+fn write_culprit(
+    out: &mut impl Write,
+    history: &History,
+    culprit: &Culprit,
+    folder: &ProjectPath,
+) -> Result<()> {
+    let found = history.change(culprit.change)?;
+    let files = history.files(&found)?;
+    change::heading(out, history.number_of(&found)?, &history.row(found)?)?;
+    if let Some(id) = culprit.brought_by {
+        let title = history.title(&history.change(id)?)?;
+        change::labelled(
+            out,
+            "Note",
+            &format!("made on another branch, and brought here by {id}: {title}"),
+        )?;
+    }
+    write_failure(out, &culprit.failure)?;
+
+    let extent = match culprit.is_whole {
+        true => "all of the change".into(),
+        false => format!("in {} of its {}", culprit.parts.len(), counted(files.len(), "file")),
+    };
+    let limit = if culprit.is_minimal { "" } else { "; it may be less" };
+    writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}{limit}){DIM:#}")?;
+    let mut diff = Vec::new();
+    for file in &files {
+        let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
+        for run in &file.runs {
+            let mut versions = Versions::read(&file.path, (run.before, run.after), |entry| {
+                history.bytes_of(entry)
+            })?;
+            if let Some(hunks) = &part.hunks {
+                versions.old = text::revert_hunks(&versions.old, &versions.new, hunks);
+            }
+            versions.write(&mut diff)?;
+        }
+    }
+    let lines = text::lines(&diff);
+    out.write_all(&lines[..lines.len().min(DIFF_LINES)].concat())?;
+    if lines.len() > DIFF_LINES {
+        writeln!(
+            out,
+            "{DIM}and {} more lines: whydid diff {}{DIM:#}",
+            lines.len() - DIFF_LINES,
+            culprit.change
+        )?;
+    }
+
+    let style = if matches!(culprit.fix, Fix::Passes { .. }) { GOOD } else { WARNING };
+    writeln!(out, "\n{style}{}{style:#}", culprit.fix.headline())?;
+    if let Some(command) = undo_command(culprit, folder) {
+        writeln!(out, "  {}", printable(&command))?;
+    }
+    Ok(())
+}
+
+fn undo_command(culprit: &Culprit, folder: &ProjectPath) -> Option<String> {
+    let parts = match &culprit.fix {
+        Fix::Passes { parts } => &parts[..],
+        Fix::NothingToUndo => return None,
+        _ if culprit.is_whole => &[],
+        _ => &culprit.parts,
+    };
+    Some(Part::undo_command(culprit.change, parts, folder))
+}
+
+pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Result<Value> {
+    let (outcome, failure) = match &report.outcome {
+        Outcome::Culprit(culprit) => ("culprit", Some(&culprit.failure)),
+        Outcome::PresentPasses => ("present_passes", None),
+        Outcome::PresentSkipped => ("present_skipped", None),
+        Outcome::GoodFails(run) => ("good_fails", Some(run)),
+        Outcome::NothingPassed(run) => ("nothing_passed", Some(run)),
+        Outcome::Flaky(run) => ("flaky", Some(run)),
+        Outcome::Range { reason: Blur::Skips, failure, .. } => ("skipped_range", Some(failure)),
+        Outcome::Range { failure, .. } => ("range", Some(failure)),
+    };
+    let mut line = json!({
+        "outcome": outcome,
+        "message": report.outcome.headline(),
+        "culprit": null,
+        "files": [],
+        "runs": report.runs,
+        "extra_runs": report.extra_runs,
+        "failure": failure.map(|run| failure_lines(&run.ran.output, FAILURE_LINES).join("\n")),
+        "setup_seconds": report.setup_time.as_secs_f64(),
+        "saw_project": report.saw_project,
+    });
+    if let Outcome::Range { changes, .. } = &report.outcome {
+        line["range"] = json!(json::ids(changes));
+    }
+    if let Outcome::Culprit(culprit) = &report.outcome {
+        let row = history.row(history.change(culprit.change)?)?;
+        let part = |part: &Part| {
+            let hunks = part
+                .hunks
+                .as_ref()
+                .map(|hunks| hunks.iter().map(|hunk| hunk + 1).collect::<Vec<_>>());
+            json::with_path(&part.path, json!({ "hunks": hunks }))
+        };
+        line["culprit"] = json!(culprit.change.to_string());
+        line["brought_by"] = json!(json::id(culprit.brought_by));
+        line["prompt"] = json!(row.turn.as_ref().and_then(|turn| turn.prompt()));
+        line["reply"] = json!(row.reply());
+        line["files"] = culprit.parts.iter().map(part).collect();
+        line["undo_command"] = json!(undo_command(culprit, folder));
+        line["undo"] = json!(match culprit.fix {
+            Fix::Passes { .. } => "passes",
+            Fix::StillFails(_) => "still_fails",
+            Fix::Overlaps(_) => "overlaps",
+            Fix::NothingToUndo => "nothing_to_undo",
+        });
+    }
+    Ok(line)
+}
