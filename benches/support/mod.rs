@@ -7,6 +7,7 @@
 )]
 
 mod edits;
+mod history;
 mod table;
 
 use std::ffi::OsStr;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 pub use edits::*;
+pub use history::file_name;
 pub use table::Table;
 
 pub const WHYDID: &str = env!("CARGO_BIN_EXE_whydid");

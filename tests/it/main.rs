@@ -8,6 +8,8 @@ mod basics;
 mod bisecting;
 mod hooks;
 mod main_job;
+#[cfg(unix)]
+mod on_a_terminal;
 mod packaging;
 #[cfg(unix)]
 mod random_histories;

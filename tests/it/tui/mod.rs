@@ -2,7 +2,7 @@
 
 mod demo;
 mod living;
-mod terminal;
+pub mod terminal;
 mod undoing;
 
 use self::terminal::{Size, Terminal};

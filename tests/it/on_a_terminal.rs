@@ -1,0 +1,53 @@
+//! What the commands do differently on a terminal.
+
+use crate::support::{Project, WHYDID, numbered_lines};
+use crate::tui::terminal::Terminal;
+
+/// Runs a shell script, in which `$W` is whydid, on one terminal.
+fn session(project: &Project, script: &str) -> Terminal {
+    let mut shell = project.program("sh");
+    shell.args(["-c", script]).env("W", WHYDID).env("PAGER", "");
+    Terminal::start(&shell, (100, 100))
+}
+
+#[test]
+fn init_starts_the_daemon_and_says_so_unless_told_not_to() {
+    for (flag, is_watching) in [("", true), ("--no-daemon", false)] {
+        let project = Project::bare();
+        let mut terminal = session(&project, &format!("$W init {flag}"));
+        assert!(terminal.end().success());
+        assert_eq!(terminal.text().contains("Watching"), is_watching, "{}", terminal.text());
+        // Its terminal has closed by now.
+        drop(terminal);
+        assert_eq!(project.engine().location().watcher().is_some(), is_watching);
+    }
+}
+
+#[test]
+fn undo_previews_in_colour_and_writes_only_after_a_yes() {
+    let project = Project::with(&[("a", "old\n")]);
+    project.write("a", "new\n");
+    for (answer, code, text) in [("\r", 3, "new\n"), ("y\r", 0, "old\n")] {
+        let mut terminal = session(&project, "$W undo");
+        terminal.see("+old").see("[y]es").press(answer);
+        assert_eq!((terminal.end().exit_code(), project.read("a").as_str()), (code, text));
+        assert!(String::from_utf8_lossy(&terminal.bytes).contains("\x1b[32m"));
+    }
+}
+
+#[test]
+fn a_number_means_the_row_that_this_terminal_last_showed() {
+    let project = Project::with(&[("a", &numbered_lines(3)), ("b", "1")]);
+    project.edit("a", "line 2", "two");
+    let seen = project.checkpoint();
+    let mut terminal =
+        session(&project, "$W list; read go; $W undo 1 --yes; echo exit $?; $W undo 1");
+    terminal.see("first snapshot");
+    project.write("b", "2");
+    let newer = project.checkpoint();
+
+    terminal.press("\r").see("exit 3").see(&format!("was {seen}")).see(&newer);
+    terminal.see("the row you saw").see("[y]es").press("y\r");
+    assert!(terminal.end().success());
+    assert_eq!((project.read("a"), project.read("b").as_str()), (numbered_lines(3), "2"));
+}
