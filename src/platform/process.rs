@@ -38,8 +38,10 @@ impl Detached {
         };
         let line: Vec<_> =
             [program.as_os_str()].iter().chain(arguments).map(|word| quoted(word)).collect();
-        let (flags, mut startup) =
-            (CREATE::NEW_PROCESS_GROUP | CREATE::NO_WINDOW, Default::default());
+        let flags = CREATE::NEW_PROCESS_GROUP | CREATE::NO_WINDOW;
+        // Null standard handles, or it could be given copies of ours.
+        let mut startup = winsafe::STARTUPINFO::default();
+        startup.dwFlags = winsafe::co::STARTF::USESTDHANDLES;
         winsafe::CreateProcess(
             None,
             Some(&line.join(" ")),
