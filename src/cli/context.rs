@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use super::output::{Output, note, warn};
-use crate::engine::Engine;
+use crate::engine::{Engine, Location};
 use crate::model::{ProjectPath, UserDirs};
 use crate::serve::{daemon, worktrees};
 
@@ -20,13 +20,23 @@ pub struct Context {
 
 impl Context {
     pub fn new(json: bool, may_page: bool) -> Result<Self> {
-        let folder = env::current_dir().context("cannot tell the current folder")?;
+        // The shell still knows the name of a folder that has been deleted.
+        let shells = || env::var_os("PWD").map(PathBuf::from).filter(|path| path.is_absolute());
+        let folder = env::current_dir().or_else(|error| shells().ok_or(error));
+        let folder = folder.context("cannot tell the current folder")?;
         Ok(Self { folder, user: user_dirs(), json, may_page: may_page && !json })
     }
 
     /// Opens the project, revives its daemon, and says what the user must know before anything else.
     pub fn open(&self) -> Result<Engine> {
         let engine = self.open_quietly()?;
+        warn_of_loss(engine.location());
+        if engine.history()?.has_lost_pack_end()? {
+            warn("the history is damaged: the end of its newest pack is missing");
+            note(
+                "`whydid verify --repair` names the changes that this affects, and heals what it can",
+            );
+        }
         if let Err(error) = daemon::revive(engine.location()) {
             warn(format_args!("{error:#}"));
         }
@@ -73,6 +83,10 @@ impl Context {
     pub fn paths(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Vec<ProjectPath>> {
         paths.iter().map(|path| self.path(engine, path)).collect()
     }
+}
+
+pub fn warn_of_loss(location: &Location) {
+    location.loss().into_iter().for_each(warn);
 }
 
 pub fn user_dirs() -> UserDirs {

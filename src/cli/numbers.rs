@@ -21,7 +21,7 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 3600);
 fn file(engine: &Engine) -> Option<PathBuf> {
     let name = (io::stdout().is_terminal() || io::stderr().is_terminal())
         .then(platform::terminal_name)??;
-    Some(engine.location().dir.join("lists").join(name))
+    Some(engine.location().dir().join("lists").join(name))
 }
 
 fn is_stale(file: &fs::Metadata) -> bool {

@@ -26,13 +26,11 @@ impl Engine {
         force: bool,
         observer: &dyn Observer,
     ) -> Result<Setup> {
-        let location = Location::at(root)?;
+        let location = Location::at(root, &user)?;
         let holds_home =
-            Location::at(&user.home).is_ok_and(|home| home.root.starts_with(&location.root));
+            Location::at(&user.home, &user).is_ok_and(|home| home.root.starts_with(&location.root));
         ensure!(
-            force
-                || Store::exists(&location.dir)
-                || !(holds_home || location.root.parent().is_none()),
+            force || location.has_history() || !(holds_home || location.root.parent().is_none()),
             "{} is far more than a project, and all of it would be recorded\n\
              hint: run `whydid init` in a project's folder, or add --force",
             location.root.display()
@@ -79,6 +77,7 @@ impl Engine {
         let change = recorder.new_change(Cause::Init { files: tree.len() as u64 });
         recorder.put_change(None, &Change { states: vec![state.id], time, ..change })?;
         recorder.commit()?;
+        recorder.start_budget()?;
         Ok(true)
     }
 }

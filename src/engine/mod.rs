@@ -6,6 +6,7 @@
 mod apply;
 mod attribute;
 pub mod bisect;
+mod budget;
 mod changes;
 mod files;
 mod git_moves;
@@ -19,6 +20,8 @@ mod presence;
 mod present;
 mod record;
 mod recorder;
+mod recover;
+mod reset;
 mod resolve;
 mod restore;
 mod sessions;
@@ -41,6 +44,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 pub use apply::{Applied, PlanChanged};
+pub use budget::Usage;
 pub use changes::Row;
 pub use files::{FileChange, FileStatus, Run};
 pub use init::Setup;
@@ -50,6 +54,7 @@ pub use plan::{Obstacle, Plan};
 pub use presence::{WatcherInfo, WatcherRole};
 pub use present::Present;
 pub use record::{Look, Recorded, Which};
+pub use recover::{Cover, PutBack};
 pub use resolve::Point;
 pub use restore::RestoreRequest;
 pub use sessions::{AgentStatus, Heard, SessionWork};
@@ -60,8 +65,8 @@ pub use undo::*;
 pub use worktrees::Worktree;
 
 use crate::model::UserDirs;
-use crate::store::Store;
-pub use crate::store::{History, Order};
+use crate::store::{Folders, Store};
+pub use crate::store::{Held, History, Order, SPARE_LIFE, Standing};
 pub use crate::worktree::{Observer, Scope};
 
 /// One project. Threads may share it.
@@ -77,17 +82,18 @@ pub struct Engine {
 impl Engine {
     /// Opens the project that holds `folder`.
     pub fn open(folder: &Path, user: UserDirs) -> Result<Self> {
-        Self::open_at(Location::find(folder)?, user, Store::open)
+        Self::open_at(Location::find(folder, &user)?, user, Store::open)
     }
 
     fn open_at(
         location: Location,
         user: UserDirs,
-        open: fn(&Path) -> Result<Store>,
+        open: fn(&Folders) -> Result<Store>,
     ) -> Result<Self> {
+        location.prefer_newer_copy();
         let settings = Mutex::new(Arc::new(settings::Settings::load(&location)?));
         Ok(Self {
-            store: open(&location.dir)?,
+            store: open(&location.folders)?,
             location,
             user,
             settings,

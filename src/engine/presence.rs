@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Location;
-use crate::platform;
+use crate::platform::{self, Identity};
 
 const LOCK: &str = "watcher.lock";
 const INFO: &str = "watcher.json";
@@ -25,6 +25,8 @@ pub struct WatcherInfo {
     pub polling: Option<String>,
     /// Why its last attempt to record failed.
     pub failure: Option<String>,
+    /// Files that change so much that it records them less often.
+    pub slowed: Vec<String>,
     /// The URL of its hook endpoint.
     pub endpoint: Option<String>,
 }
@@ -46,20 +48,21 @@ pub struct WatcherRole {
 impl Location {
     /// The live watcher, if there is one.
     pub fn watcher(&self) -> Option<WatcherInfo> {
-        let lock = File::open(self.dir.join(LOCK)).ok()?;
+        let lock = File::open(self.dir().join(LOCK)).ok()?;
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             let _ = lock.unlock();
             return None;
         }
-        let note = fs::read(self.dir.join(INFO)).unwrap_or_default();
+        let note = fs::read(self.dir().join(INFO)).unwrap_or_default();
         Some(serde_json::from_slice(&note).unwrap_or_default())
     }
 
     /// `None` if there is a watcher already.
     pub fn claim_watcher_role(&self) -> Result<Option<WatcherRole>> {
         let claim = || -> io::Result<_> {
-            let open =
-                |name| platform::private_file().write(true).create(true).open(self.dir.join(name));
+            let open = |name| {
+                platform::private_file().write(true).create(true).open(self.dir().join(name))
+            };
             let lock = open(LOCK)?;
             // A process that is only asking holds the lock for an instant.
             for _ in 0..20 {
@@ -76,11 +79,26 @@ impl Location {
             }
             Ok(None)
         };
-        claim().with_context(|| format!("cannot write to {}", self.dir.display()))
+        claim().with_context(|| format!("cannot write to {}", self.dir().display()))
     }
 }
 
 impl WatcherRole {
+    /// Takes the role again if the store has moved into other files. False if another process has.
+    pub fn follow(&mut self, location: &Location) -> Result<bool> {
+        let held = Identity::of_file(&self.lock)?;
+        let folders = [&location.folders.own, &location.folders.spare];
+        if folders.iter().any(|dir| Identity::of(&dir.join(LOCK)).is_ok_and(|at| at.is(&held))) {
+            return Ok(true);
+        }
+        let Some(mut role) = location.claim_watcher_role()? else { return Ok(false) };
+        role.publish(|info| *info = self.info.clone());
+        // The old note may be the same file as the new, and must not be cleared.
+        self.info = WatcherInfo::default();
+        *self = role;
+        Ok(true)
+    }
+
     pub fn info(&self) -> &WatcherInfo {
         &self.info
     }

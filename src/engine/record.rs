@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::recorder::Recorder;
 use super::spool::{Checkpoint, Message};
 use super::{Engine, Observer, Request, Scope, Spool};
-use crate::model::{Cause, Change, Edit, Event, Source, StateId, Time};
+use crate::model::{Cause, Change, Edit, Event, ProjectPath, Source, StateId, Time};
 use crate::store::tables;
 
 /// How long a live watcher gets to answer before this process does the work itself.
@@ -65,6 +65,8 @@ pub struct Recorded {
     /// The new state, if any file differed.
     pub state: Option<StateId>,
     pub files: usize,
+    /// The space that each modified file's new version took; zero if that is little.
+    pub costs: Vec<(ProjectPath, u64)>,
     /// The history's count of scans that found new folders, before and after this one.
     pub layout: (u64, u64),
 }
@@ -138,7 +140,7 @@ impl Engine {
         let (moves, mut scope) = (recorder.git_moves()?, look.scope.clone());
         moves.paths().for_each(|path| scope.add(path));
         let edits = recorder.scan(&scope, observer, look.drop_lost_rules)?;
-        let files = edits.len();
+        let (files, costs) = (edits.len(), recorder.costs(&edits));
 
         let mut events = recorder.read_transcripts(&look.transcripts)?;
         let mut checkpoints = Vec::new();
@@ -159,7 +161,7 @@ impl Engine {
         checkpoints.into_iter().try_for_each(|checkpoint| recorder.close_change(checkpoint))?;
         recorder.commit()?;
         requests.into_iter().for_each(|request| request.answer());
-        Ok(Recorded { state, files, layout: (layout, recorder.head.layout) })
+        Ok(Recorded { state, files, costs, layout: (layout, recorder.head.layout) })
     }
 
     /// Notes that the watcher saw everything until `time`, so that a later gap is measured from then.

@@ -8,7 +8,9 @@ use anyhow::Result;
 
 use super::settings::Settings;
 use super::{Engine, Observer, Scope};
-use crate::model::{ContentHash, Edit, Folder, Head, ProjectPath, State, Time, Tree, digest};
+use crate::model::{
+    ContentHash, Edit, Folder, Head, ProjectPath, State, StateId, Time, Tree, TurnId, digest,
+};
 use crate::store::{Order, Writer, tables};
 use crate::worktree::{Memory, Scan};
 
@@ -21,6 +23,7 @@ pub(super) struct Recorder<'e> {
     /// Stored at the next commit.
     pub head: Head,
     writer: Writer<'e>,
+    has_kept_spare: bool,
 }
 
 impl Engine {
@@ -29,6 +32,7 @@ impl Engine {
         let writer = self.store.write()?;
         let head = writer.head()?;
         let mut recorder = Recorder::new(self, writer, head);
+        recorder.apply_budget()?;
         if let Some(journal) = recorder.cell(tables::JOURNAL)? {
             recorder.settle(&journal, false)?;
         }
@@ -38,14 +42,20 @@ impl Engine {
 
 impl<'e> Recorder<'e> {
     pub fn new(engine: &'e Engine, writer: Writer<'e>, head: Head) -> Self {
-        Self { engine, settings: engine.settings(), head, writer }
+        Self { engine, settings: engine.settings(), head, writer, has_kept_spare: false }
     }
 
     pub fn commit(&mut self) -> Result<()> {
         if self.writer.cell(tables::HEAD)?.as_ref() != Some(&self.head) {
             self.writer.set(tables::HEAD, &self.head)?;
         }
-        self.writer.commit()
+        self.writer.commit()?;
+        // A first snapshot alone is not worth writing outside the project for.
+        let has_begun = self.head.state > StateId::FIRST || self.head.next_turn > TurnId(1);
+        if has_begun && !std::mem::replace(&mut self.has_kept_spare, true) {
+            self.engine.keep_spare();
+        }
+        Ok(())
     }
 
     /// Brings the folder rows up to date with the disk, and returns how the files differ.
@@ -96,6 +106,7 @@ impl<'e> Recorder<'e> {
         self.put(tables::STATES, &state.id, state)?;
         for edit in &state.edits {
             self.put(tables::FILE_STATES, &(digest(&[edit.path.as_bytes()]), state.id), &())?;
+            self.charge(edit)?;
             let (came, went) = (edit.after.entry().is_some(), edit.before.entry().is_some());
             self.head.files = (self.head.files + u64::from(came)).saturating_sub(went.into());
         }

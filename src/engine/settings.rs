@@ -18,7 +18,12 @@ pub(super) struct Settings {
 
 impl Location {
     pub fn config_file(&self) -> PathBuf {
-        self.dir.join("config.json")
+        self.dir().join("config.json")
+    }
+
+    pub(super) fn save_config(&self, config: Config) -> Result<()> {
+        let text = serde_json::to_string_pretty(&Settings::new(self, config)?.config)? + "\n";
+        Ok(platform::replace_private_file(&self.config_file(), text.as_bytes())?)
     }
 }
 
@@ -60,9 +65,7 @@ impl Engine {
 
     /// Checks a config and stores it. It is in force at once, in every process.
     pub fn save_config(&self, config: Config) -> Result<()> {
-        let text =
-            serde_json::to_string_pretty(&Settings::new(&self.location, config)?.config)? + "\n";
-        Ok(platform::replace_private_file(&self.location.config_file(), text.as_bytes())?)
+        self.location.save_config(config)
     }
 
     /// A test for files that the config's `include` brought in. They never reach an AI request or an

@@ -36,8 +36,10 @@ pub(super) struct Checkpoint {
 }
 
 impl Spool {
+    pub const FOLDER: &str = "spool";
+
     pub fn of(location: &Location) -> Self {
-        Self { folder: location.dir.join("spool") }
+        Self { folder: location.dir().join(Self::FOLDER) }
     }
 
     pub fn folder(&self) -> &Path {
@@ -53,7 +55,7 @@ impl Spool {
         match std::fs::create_dir(&self.folder) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 platform::Dir::open(self.folder.parent().unwrap_or(&self.folder))?
-                    .child(b"spool")
+                    .child(Self::FOLDER.as_bytes())
                     .map(drop)
             }
             result => result.and_then(|()| platform::make_folder_private(&self.folder)),

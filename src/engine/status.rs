@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{AgentStatus, Engine, Row, WatcherInfo, Worktree};
+use super::{AgentStatus, Cover, Engine, Row, Usage, WatcherInfo, Worktree};
 use crate::model::{GitHead, Head, StateId, TestResult, Unfinished, Unprotected};
 use crate::worktree::Repository;
 
@@ -18,6 +18,8 @@ pub struct Status {
     pub unprotected: Vec<Unprotected>,
     pub unfinished: Option<Unfinished>,
     pub store_bytes: u64,
+    pub usage: Usage,
+    pub cover: Cover,
     pub agents: Vec<AgentStatus>,
     pub worktrees: Vec<Worktree>,
 }
@@ -35,6 +37,8 @@ impl Engine {
             unprotected: history.unprotected()?,
             unfinished: history.unfinished()?,
             store_bytes: self.store.disk_use(),
+            usage: self.usage(&history)?,
+            cover: self.cover(),
             agents: self.agents()?,
             worktrees: self.location.worktrees(),
         })

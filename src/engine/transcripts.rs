@@ -27,7 +27,9 @@ impl Recorder<'_> {
                 .collect(),
         };
         let is_ours = |folder: &Path| match folder.exists() {
-            true => Location::find(folder).is_ok_and(|found| found.root == engine.root()),
+            true => {
+                Location::find(folder, &engine.user).is_ok_and(|found| found.root == engine.root())
+            }
             false => folder.starts_with(engine.root()),
         };
         let mut all = Vec::new();

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{Engine, Location};
-use crate::model::{STORE_FOLDER, Time, UserDirs};
+use crate::model::{Time, UserDirs};
 use crate::platform;
 use crate::store::Store;
 use crate::worktree::{Checkout, Repository};
@@ -28,7 +28,7 @@ impl Location {
         let below = self.root.strip_prefix(&repository.work_root).unwrap_or(Path::new(""));
         let worktree = |checkout: Checkout| {
             let location =
-                Self::at(&checkout.root.join(below)).ok().filter(|location| location != self)?;
+                self.beside(&checkout.root.join(below)).ok().filter(|location| location != self)?;
             Some(Worktree { location, parent: self.clone(), checkout })
         };
         repository.linked_checkouts().into_iter().filter_map(worktree).collect()
@@ -56,16 +56,16 @@ impl Location {
 
 impl Worktree {
     /// The worktree that holds `folder`, if it is a whydid project's and has yet to get its history.
-    pub fn new_around(folder: &Path) -> Option<Self> {
+    pub fn new_around(folder: &Path, user: &UserDirs) -> Option<Self> {
         let repository = Repository::around(folder).filter(Repository::is_linked_worktree)?;
         let main = dunce::canonicalize(&repository.common_dir).ok()?.parent()?.to_owned();
         let inside = folder.strip_prefix(&repository.work_root).ok()?;
-        let root = inside
+        let parent = inside
             .ancestors()
-            .map(|below| main.join(below))
-            .find(|root| Store::exists(&root.join(STORE_FOLDER)))?;
+            .filter_map(|below| Location::at(&main.join(below), user).ok())
+            .find(Location::has_history)?;
         let folder = dunce::canonicalize(folder).ok()?;
-        let mut worktrees = Location::at(&root).ok()?.worktrees().into_iter();
+        let mut worktrees = parent.worktrees().into_iter();
         worktrees.find(|worktree| {
             folder.starts_with(&worktree.location.root)
                 && worktree.is_new()
@@ -74,7 +74,7 @@ impl Worktree {
     }
 
     pub fn has_history(&self) -> bool {
-        Store::exists(&self.location.dir)
+        self.location.has_history()
     }
 
     /// False once it has had a history, so that one which the user removes stays removed.
@@ -85,13 +85,13 @@ impl Worktree {
     }
 
     fn marker(&self) -> PathBuf {
-        self.parent.dir.join("worktrees").join(&self.checkout.name)
+        self.parent.dir().join("worktrees").join(&self.checkout.name)
     }
 
     /// Makes its store, with the parent's settings. This is quick, unlike the first snapshot.
     pub fn reserve(&self) -> Result<()> {
         if !self.has_history() {
-            Store::create(&self.location.dir)?;
+            Store::create(&self.location.folders)?;
             if let Ok(config) = std::fs::read(self.parent.config_file()) {
                 platform::replace_private_file(&self.location.config_file(), &config)?;
             }
@@ -103,7 +103,7 @@ impl Worktree {
     pub fn adopt(&self, user: UserDirs) -> Result<()> {
         self.reserve()?;
         Engine::init(&self.location.root, user, false, &())?;
-        platform::create_private_folder(&self.parent.dir.join("worktrees"))?;
+        platform::create_private_folder(&self.parent.dir().join("worktrees"))?;
         Ok(platform::replace_private_file(&self.marker(), b"")?)
     }
 }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Config {
     /// Larger files are named as unprotected instead of being recorded.
     pub max_file_mib: u64,
+    /// How much the history may grow beyond its first snapshot.
+    pub budget_mib: u64,
     /// The pause that ends a burst of hand edits.
     pub quiet_ms: u64,
     /// Gitignore-style patterns to record although they are ignored.
@@ -29,6 +31,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             max_file_mib: 64,
+            budget_mib: 2048,
             quiet_ms: 3000,
             include: Vec::new(),
             exclude: Vec::new(),

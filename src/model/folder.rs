@@ -127,7 +127,14 @@ pub enum Gap {
     ReservedName,
     IgnoreFileLost,
     OtherProject,
+    OverBudget,
+    Forgotten,
 }
+
+/// The store will not hold a file's present bytes.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{}", .0.reason())]
+pub struct Refused(pub Gap);
 
 impl Gap {
     pub fn reason(self) -> &'static str {
@@ -137,6 +144,11 @@ impl Gap {
             Self::Special => "special file: a pipe, socket or device",
             Self::ReservedName => "its name is reserved on some filesystems",
             Self::OtherProject => "a linked git worktree or whydid project, with its own history",
+            Self::OverBudget => {
+                "large, and the history is over its budget (budget_mib in the config) or the disk \
+                 is nearly full; `whydid gc --older-than 30d` makes room"
+            }
+            Self::Forgotten => "it holds bytes that `whydid forget` removed",
             Self::IgnoreFileLost => {
                 "missing or unreadable, so its last rules still hide files; \
                  `whydid checkpoint --drop-lost-rules` records them"

@@ -4,6 +4,7 @@ mod dir;
 #[cfg_attr(unix, path = "dir_unix.rs")]
 #[cfg_attr(windows, path = "dir_windows.rs")]
 mod dir_os;
+mod disk;
 mod files;
 mod job_control;
 mod login;
@@ -12,6 +13,7 @@ mod process_tree;
 
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
+pub use disk::*;
 pub use files::*;
 pub use job_control::*;
 pub use login::LoginItem;

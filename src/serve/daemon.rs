@@ -23,12 +23,14 @@ pub enum Wish {
 }
 
 fn wish_file(location: &Location) -> PathBuf {
-    location.dir.join("daemon")
+    location.dir().join("daemon")
 }
 
 /// Its appearance asks the watcher to stop, on any system and from any sandbox.
+pub(super) const STOP_FILE: &str = "stop";
+
 pub(super) fn stop_file(location: &Location) -> PathBuf {
-    Spool::of(location).folder().join("stop")
+    Spool::of(location).folder().join(STOP_FILE)
 }
 
 pub fn wish(location: &Location) -> Wish {
@@ -41,7 +43,7 @@ pub fn wish(location: &Location) -> Wish {
 
 fn set_wish(location: &Location, wish: &[u8]) -> Result<()> {
     platform::replace_private_file(&wish_file(location), wish)
-        .with_context(|| format!("cannot write to {}", location.dir.display()))
+        .with_context(|| format!("cannot write to {}", location.dir().display()))
 }
 
 pub(super) fn copy_wish(from: &Location, to: &Location) -> Result<()> {
@@ -52,7 +54,7 @@ pub(super) fn copy_wish(from: &Location, to: &Location) -> Result<()> {
 pub fn start(location: &Location) -> Result<WatcherInfo> {
     set_wish(location, b"running\n")?;
     let mut child = location.watcher().is_none().then(|| spawn(location)).transpose()?;
-    let log = Log::new(location, false).path;
+    let log = Log::new(location, false).path();
     let outcome = wait_for(|| {
         let has_ended = child.as_mut().is_none_or(Detached::has_ended);
         match location.watcher() {

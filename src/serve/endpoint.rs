@@ -26,7 +26,7 @@ const CONNECTIONS: usize = 64;
 const READ_TIME: Duration = Duration::from_secs(5);
 
 fn token_file(location: &Location) -> PathBuf {
-    location.dir.join("token")
+    location.dir().join("token")
 }
 
 pub(super) struct Endpoint {

@@ -17,9 +17,9 @@ pub const DEADLINE: Duration = Duration::from_millis(1500);
 /// Records the event in each project that the agent works in, and returns any note for the agent.
 /// `fallback` is tried if none of the call's own folders is in a project.
 pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<Option<String>> {
-    let mut projects = projects_around(&call.folders)?;
+    let mut projects = projects_around(&call.folders, user)?;
     if projects.is_empty() {
-        projects = projects_around(fallback.map(Path::to_owned).as_slice())?;
+        projects = projects_around(fallback.map(Path::to_owned).as_slice(), user)?;
     }
     // First the steps that wait for nobody: after them the event is safe, whatever else stalls.
     let mut requests = Vec::new();
@@ -49,15 +49,18 @@ pub(super) fn settle(engine: &Engine, call: &Call, request: Request) -> Result<O
 }
 
 /// Each with its worktree, if that is yet to get its first snapshot.
-fn projects_around(folders: &[PathBuf]) -> Result<Vec<(Location, Option<Worktree>)>> {
+fn projects_around(
+    folders: &[PathBuf],
+    user: &UserDirs,
+) -> Result<Vec<(Location, Option<Worktree>)>> {
     let mut projects = Vec::new();
     // The agent may have deleted the folder that it stands in.
     for folder in
         folders.iter().filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()))
     {
-        let worktree = Worktree::new_around(folder);
+        let worktree = Worktree::new_around(folder, user);
         worktree.as_ref().map(worktrees::reserve).transpose()?;
-        match Location::find(folder) {
+        match Location::find(folder, user) {
             Ok(location) if projects.iter().any(|(known, _)| *known == location) => {}
             Ok(location) => projects.push((location, worktree)),
             Err(error) if error.is::<NoHistory>() => {}

@@ -13,23 +13,28 @@ const ROTATE_AT_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Log {
-    pub path: PathBuf,
+    location: Location,
     echoes: bool,
 }
 
 impl Log {
     /// With `echoes`, each line also goes to stderr.
     pub fn new(location: &Location, echoes: bool) -> Self {
-        Self { path: location.dir.join("logs").join("daemon.log"), echoes }
+        Self { location: location.clone(), echoes }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.location.dir().join("logs").join("daemon.log")
     }
 
     pub fn open(&self) -> io::Result<File> {
+        let path = self.path();
         // Not its parents: a store that has been deleted must not come back as an empty folder.
-        let _ = self.path.parent().map(fs::create_dir);
-        if fs::metadata(&self.path).is_ok_and(|file| file.len() > ROTATE_AT_BYTES) {
-            fs::rename(&self.path, self.path.with_extension("log.1"))?;
+        let _ = path.parent().map(fs::create_dir);
+        if fs::metadata(&path).is_ok_and(|file| file.len() > ROTATE_AT_BYTES) {
+            fs::rename(&path, path.with_extension("log.1"))?;
         }
-        platform::private_file().append(true).create(true).open(&self.path)
+        platform::private_file().append(true).create(true).open(&path)
     }
 
     /// Recording matters more than logging, so a line that cannot be written is dropped.

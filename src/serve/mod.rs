@@ -5,6 +5,7 @@ mod endpoint;
 pub mod hook;
 mod inbox;
 mod log;
+mod throttle;
 mod watcher;
 mod watches;
 pub mod worktrees;

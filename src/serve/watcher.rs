@@ -1,5 +1,6 @@
 //! The watcher's loop: wait, record, and back off after a failure.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use super::inbox::Inbox;
 use super::watches::Watches;
 use super::worktrees::Adopter;
 use super::{Log, OnRecord, daemon};
-use crate::engine::{Engine, Look, Recorded, WatcherRole};
+use crate::engine::{Cover, Engine, Held, Look, Recorded, WatcherRole, Which};
 use crate::model::Time;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -18,6 +19,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10);
 const SHORTEST_POLL: Duration = Duration::from_secs(1);
 /// While polling, rest this many times as long as a scan takes.
 const POLL_REST: u32 = 10;
+const BUDGET_CHECKS: Duration = Duration::from_secs(5);
+/// Making room reads the whole history, so it is not tried again for this long.
+const BUDGET_REST: Duration = Duration::from_secs(600);
 
 pub(super) struct Watcher {
     engine: Arc<Engine>,
@@ -28,6 +32,11 @@ pub(super) struct Watcher {
     on_record: OnRecord,
     /// The history's count of new folders after our last scan.
     layout: Option<u64>,
+    /// Where the store was at the last look.
+    dir: PathBuf,
+    /// The store's files, where it can have no spare.
+    held: Option<Held>,
+    next_budget_check: Instant,
 }
 
 impl Watcher {
@@ -38,7 +47,19 @@ impl Watcher {
         let _ = std::fs::remove_file(daemon::stop_file(engine.location()));
         let inbox = Arc::<Inbox>::default();
         let watches = Arc::new(Watches::start(engine.clone(), inbox.clone()));
-        Ok(Some(Self { engine, role, inbox, watches, log, on_record, layout: None }))
+        let (dir, next_budget_check) = (PathBuf::new(), Instant::now());
+        Ok(Some(Self {
+            engine,
+            role,
+            inbox,
+            watches,
+            log,
+            on_record,
+            layout: None,
+            dir,
+            held: None,
+            next_budget_check,
+        }))
     }
 
     pub fn inbox(&self) -> Arc<Inbox> {
@@ -65,9 +86,11 @@ impl Watcher {
                 look = Look { is_catch_up: look.is_catch_up, ..Look::everything() };
             }
             let (began, time) = (Instant::now(), Time::now());
+            self.hold_store();
             let result = self.record(look).await;
-            if !self.engine.location().dir.exists() {
-                self.log.line("stopped: the history's folder is gone");
+            if !self.follow_store() {
+                self.log.line("stopped: the project or its history is gone");
+                self.engine.location().folders.expire_spares();
                 return Ok(());
             }
             self.publish(&result);
@@ -86,24 +109,79 @@ impl Watcher {
                 Look::everything()
             } else {
                 retry = FIRST_RETRY;
-                self.inbox.next().await
+                let due = self.watches.throttle.next_due();
+                let wait = due.map_or(Duration::MAX, |due| due - Instant::now());
+                tokio::time::timeout(wait, self.inbox.next()).await.unwrap_or_default()
             };
         }
     }
 
-    async fn record(&mut self, look: Look) -> Result<()> {
+    fn hold_store(&mut self) {
+        if let Some(Err(error)) = self.held.as_mut().map(|held| self.engine.hold(held)) {
+            self.log.line(format_args!("cannot keep a spare of the history: {error:#}"));
+        }
+    }
+
+    /// Goes with the store into its spare and back. False if there is nothing left to watch.
+    fn follow_store(&mut self) -> bool {
+        self.hold_store();
+        let location = self.engine.location().clone();
+        if !location.root.exists() || !location.has_history() {
+            return false;
+        }
+        if self.dir != location.dir() {
+            if !std::mem::replace(&mut self.dir, location.dir().into()).as_os_str().is_empty() {
+                self.log.line(format_args!("the history is now in {}", self.dir.display()));
+                self.inbox.add_urgent(|look| *look = Look::everything());
+            }
+            self.held =
+                matches!(self.engine.keep_spare(), Cover::WhileWatched(_)).then(Held::default);
+            self.hold_store();
+            location.folders.expire_spares();
+        }
+        self.role.follow(&location).unwrap_or(true)
+    }
+
+    /// Thins the history in the background when it nears its budget.
+    fn check_budget(&mut self) {
+        if Instant::now() < self.next_budget_check {
+            return;
+        }
+        self.next_budget_check = Instant::now() + BUDGET_CHECKS;
+        if self.engine.needs_room() {
+            self.next_budget_check += BUDGET_REST;
+            let (engine, log, inbox) = (self.engine.clone(), self.log.clone(), self.inbox.clone());
+            std::thread::spawn(move || {
+                match engine.make_room() {
+                    Ok(states) => {
+                        log.line(format_args!("short of room: thinned out {states} states"))
+                    }
+                    Err(error) => log.line(format_args!("cannot make room: {error:#}")),
+                }
+                // Files that were refused may fit now.
+                inbox.add(|look| *look = Look::everything());
+            });
+        }
+    }
+
+    async fn record(&mut self, mut look: Look) -> Result<()> {
+        // Whoever asks for a record gets a whole one.
+        let is_asked = look.requests != Which::default() && self.role.info().polling.is_none();
+        self.watches.throttle.release(&mut look.scope, is_asked || self.inbox.is_stopping());
         let (engine, watches) = (self.engine.clone(), self.watches.clone());
         let record = move || {
             watches.prepare(&look);
             engine.record(&look, &*watches)
         };
-        let Recorded { state, files, layout: (before, after) } =
+        let Recorded { state, files, costs, layout: (before, after) } =
             tokio::task::spawn_blocking(record).await??;
         // Another process found folders that may have no watch yet.
         if self.layout.replace(after).is_some_and(|known| known != before) {
             self.inbox.add_urgent(|look| *look = Look::everything());
         }
+        self.watches.throttle.charge(costs);
         if let Some(state) = state {
+            self.check_budget();
             self.log.line(format_args!("saved {state}: {}", crate::text::counted(files, "file")));
         }
         Ok(())
@@ -124,8 +202,13 @@ impl Watcher {
             }
             None => self.log.line("recording again"),
         }
-        self.role
-            .publish(|info| (info.ready, info.polling, info.failure) = (true, polling, failure));
+        let slowed = self.watches.throttle.slowed();
+        for path in slowed.iter().filter(|path| !known.slowed.contains(path)) {
+            self.log.line(format_args!("{path} keeps changing, so it is recorded less often"));
+        }
+        self.role.publish(|info| {
+            (info.ready, info.polling, info.failure, info.slowed) = (true, polling, failure, slowed)
+        });
         (self.on_record)();
     }
 }

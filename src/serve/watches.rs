@@ -9,6 +9,7 @@ use notify::{ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watche
 
 use super::daemon;
 use super::inbox::Inbox;
+use super::throttle::Throttle;
 use crate::agents::transcript;
 use crate::engine::{Engine, Location, Look, Observer, Spool, Which};
 use crate::model::ProjectPath;
@@ -22,6 +23,7 @@ pub(super) struct Watches {
     engine: Arc<Engine>,
     /// Or why there is none, and the watcher must poll.
     native: Mutex<Result<RecommendedWatcher, String>>,
+    pub throttle: Throttle,
     inbox: Arc<Inbox>,
     git_folders: Mutex<HashSet<(PathBuf, Option<SystemTime>)>>,
 }
@@ -35,7 +37,6 @@ impl Watches {
         } else {
             let router = Router {
                 location: engine.location().clone(),
-                spool: Spool::of(engine.location()).folder().to_owned(),
                 transcripts: transcript::projects_folder(engine.user()),
                 inbox: inbox.clone(),
             };
@@ -45,8 +46,13 @@ impl Watches {
             RecommendedWatcher::new(move |event| router.route(event), config)
                 .map_err(|error| explain(&error))
         };
-        let watches =
-            Self { engine, native: Mutex::new(native), inbox, git_folders: Mutex::default() };
+        let watches = Self {
+            engine,
+            native: Mutex::new(native),
+            inbox,
+            git_folders: Mutex::default(),
+            throttle: Throttle::default(),
+        };
         if !WATCHES_EACH_FOLDER {
             watches.watch(watches.engine.root(), RecursiveMode::Recursive);
         }
@@ -105,6 +111,10 @@ impl Watches {
 }
 
 impl Observer for Watches {
+    fn puts_off(&self, folder: &ProjectPath, name: &[u8], _size: u64) -> bool {
+        self.throttle.puts_off(folder, name)
+    }
+
     fn entering(&self, folder: &Path) {
         if WATCHES_EACH_FOLDER || !folder.starts_with(self.engine.root()) {
             self.watch(folder, RecursiveMode::NonRecursive);
@@ -124,7 +134,6 @@ fn explain(error: &notify::Error) -> String {
 /// Sorts events into the inbox, on notify's thread.
 struct Router {
     location: Location,
-    spool: PathBuf,
     transcripts: PathBuf,
     inbox: Arc<Inbox>,
 }
@@ -141,12 +150,13 @@ impl Router {
     }
 
     fn route_path(&self, path: PathBuf) {
-        if path == self.spool || path == self.location.dir {
-            if !self.spool.exists() || WATCHES_EACH_FOLDER {
-                self.inbox.add(|look| *look = Look::everything());
-            }
-        } else if path.starts_with(&self.location.dir) {
-            if path == daemon::stop_file(&self.location) && path.exists() {
+        let folders = [&self.location.folders.own, &self.location.folders.spare];
+        if let Some(inside) = folders.iter().find_map(|folder| path.strip_prefix(folder).ok()) {
+            if inside.as_os_str().is_empty() || inside == Path::new(Spool::FOLDER) {
+                if WATCHES_EACH_FOLDER || !Spool::of(&self.location).folder().exists() {
+                    self.inbox.add(|look| *look = Look::everything());
+                }
+            } else if path.ends_with(daemon::STOP_FILE) && path.exists() {
                 self.inbox.stop();
             } else if Spool::is_request(&path) && path.exists() {
                 self.inbox.add_urgent(|look| look.requests.add(path));

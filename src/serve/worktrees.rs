@@ -11,7 +11,7 @@ use crate::model::{Time, UserDirs};
 
 /// Gives the worktree that holds `folder` its history, if it is a new one of a whydid project.
 pub fn adopt_around(folder: &std::path::Path, user: &UserDirs) -> Result<()> {
-    let Some(worktree) = Worktree::new_around(folder) else { return Ok(()) };
+    let Some(worktree) = Worktree::new_around(folder, user) else { return Ok(()) };
     reserve(&worktree)?;
     worktree.adopt(user.clone())
 }

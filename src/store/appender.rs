@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::pack::{self, Place, Tail};
+use super::Folders;
+use super::pack::{self, Packs, Place, Tail};
 use crate::model::ContentHash;
 use crate::platform;
 
@@ -15,7 +16,7 @@ use crate::platform;
 const PACK_BYTES: u64 = 64 << 20;
 
 pub(super) struct Appender {
-    dir: PathBuf,
+    folders: Arc<Folders>,
     file: BufWriter<File>,
     tail: Tail,
     /// Records that the index does not know yet.
@@ -25,14 +26,14 @@ pub(super) struct Appender {
 impl Appender {
     /// Takes over whatever lies past `tail`: a killed writer's whole records are kept, so that an
     /// interrupted scan need not store them again, and its half-written one is cut off.
-    pub fn open(dir: &Path, tail: Tail) -> Result<Self> {
-        let length = fs::metadata(pack::path(dir, tail.pack)).map_or(0, |file| file.len());
+    pub fn open(packs: &Packs, tail: Tail) -> Result<Self> {
+        let length = packs.length(tail.pack)?;
         // In a pack that lost its end, the index still points at the offsets that would come next.
         let tail = if length < tail.length { next_pack(tail) } else { tail };
-        let (file, added) = (open_pack(dir, tail)?, HashMap::new());
-        let mut appender = Self { dir: dir.to_owned(), file, tail, added };
+        let (file, added) = (open_pack(&packs.folders, tail)?, HashMap::new());
+        let mut appender = Self { folders: packs.folders.clone(), file, tail, added };
         appender.adopt_leftovers()?;
-        while pack::path(dir, next_pack(appender.tail).pack).exists() {
+        while packs.length(next_pack(appender.tail).pack)? > 0 {
             appender.start_next_pack()?;
             appender.adopt_leftovers()?;
         }
@@ -72,10 +73,18 @@ impl Appender {
         self.tail.length += length as u64;
     }
 
+    /// Makes sure that nothing more is added to this pack.
+    pub fn leave(&mut self, pack: u32) -> io::Result<()> {
+        while self.tail.pack <= pack {
+            self.start_next_pack()?;
+        }
+        Ok(())
+    }
+
     fn start_next_pack(&mut self) -> io::Result<()> {
         self.sync()?;
         self.tail = next_pack(self.tail);
-        self.file = open_pack(&self.dir, self.tail)?;
+        self.file = open_pack(&self.folders, self.tail)?;
         Ok(())
     }
 
@@ -95,14 +104,31 @@ fn next_pack(tail: Tail) -> Tail {
     Tail { pack: tail.pack.saturating_add(1), length: 0 }
 }
 
-fn open_pack(dir: &Path, tail: Tail) -> io::Result<BufWriter<File>> {
-    let path = pack::path(dir, tail.pack);
+/// A new pack gets its name in the spare first, so that deleting `.whydid/` cannot take it unseen.
+fn open_pack(folders: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
+    let (name, in_use) = (pack::name(tail.pack), folders.in_use());
+    let mut options = platform::private_file();
+    let mut file = match folders.open(&name, options.read(true).write(true)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let mut create = |folder: &std::path::Path| {
+                let _ = fs::create_dir(folder.join(pack::FOLDER));
+                options.create(true).open(folder.join(&name))
+            };
+            // A sandbox may keep this process from the spare.
+            create(in_use[in_use.len() - 1]).or_else(|_| create(in_use[0]))?
+        }
+        file => file?,
+    };
     if tail.length == 0 {
-        platform::create_private_folder(&pack::folder(dir))?;
-    }
-    let mut file = platform::private_file().read(true).write(true).create(true).open(path)?;
-    if tail.length == 0 {
-        platform::Dir::open(&pack::folder(dir))?.sync()?;
+        if let [own, spare] = in_use[..]
+            && !own.join(&name).try_exists()?
+        {
+            super::unless_missing(fs::hard_link(spare.join(&name), own.join(&name)))?;
+        }
+        for folder in in_use {
+            let folder = platform::Dir::open(&folder.join(pack::FOLDER));
+            super::unless_missing(folder.and_then(|folder| folder.sync()))?;
+        }
     }
     file.seek(SeekFrom::Start(tail.length))?;
     Ok(BufWriter::with_capacity(256 << 10, file))

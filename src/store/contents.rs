@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::appender::Appender;
 use super::pack::{self, Coding, Header, PIECE_BYTES, Record};
-use super::tables::{CONTENTS, PACK_TAIL};
+use super::tables::{CONTENTS, FORGOTTEN, PACK_TAIL};
 use super::{History, Writer, codec};
-use crate::model::ContentHash;
+use crate::model::{ContentHash, Gap, Refused};
 
 /// Reading a content decodes its whole chain of deltas, so the chain is bounded in steps and bytes.
-const LONGEST_CHAIN: usize = 63;
+pub(super) const LONGEST_CHAIN: usize = 63;
 const CHAIN_BYTES: usize = 32 << 20;
 
 impl History {
@@ -42,7 +42,12 @@ impl History {
     }
 
     pub(super) fn record(&self, hash: ContentHash) -> Result<Record> {
-        self.packs.read(self.get(CONTENTS, &hash)?.context("it is not in the index")?)
+        let place = self.get(CONTENTS, &hash)?.context("it is not in the index")?;
+        // A gc may have moved it since this snapshot was taken.
+        self.packs.read(place).or_else(|error| match self.latest()?.get(CONTENTS, &hash)? {
+            Some(moved) if moved != place => self.packs.read(moved),
+            _ => Err(error),
+        })
     }
 
     fn unpack(&self, newest: Record) -> Result<Arc<Vec<u8>>> {
@@ -74,7 +79,7 @@ impl History {
     }
 
     /// A content's pieces, or itself if it is in one.
-    fn pieces_of(&self, hash: ContentHash) -> Vec<ContentHash> {
+    pub fn pieces_of(&self, hash: ContentHash) -> Vec<ContentHash> {
         match self.record(hash) {
             Ok(record) if record.header.coding == Coding::Pieces => pieces(&record).collect(),
             _ => vec![hash],
@@ -105,17 +110,34 @@ impl Writer<'_> {
     /// Stores `bytes` as the next version of `previous`. They can be read after the next commit.
     pub fn keep(&self, mut bytes: &[u8], previous: Option<ContentHash>) -> Result<ContentHash> {
         let size = bytes.len() as u64;
-        Ok(self.keep_stream(&mut bytes, size, previous)??)
+        Ok(self.keep_pieces(&mut bytes, size, previous, false)??)
     }
 
     /// Stores all that `source` gives, which is expected to be `size` bytes. The inner error is the
-    /// source's own.
+    /// source's own, or a [`Refused`].
     pub fn keep_stream(
         &self,
         source: &mut dyn Read,
         size: u64,
         previous: Option<ContentHash>,
     ) -> Result<io::Result<ContentHash>> {
+        match self.keep_pieces(source, size, previous, true) {
+            Err(error) => Ok(Err(io::Error::other(error.downcast::<Refused>()?))),
+            kept => kept,
+        }
+    }
+
+    fn keep_pieces(
+        &self,
+        source: &mut dyn Read,
+        size: u64,
+        previous: Option<ContentHash>,
+        may_refuse: bool,
+    ) -> Result<io::Result<ContentHash>> {
+        // Or every scan would compress it again, only to refuse it.
+        if may_refuse && previous.is_none() && size > 2 << 20 {
+            self.afford(size)?;
+        }
         let mut piece = Vec::with_capacity(size.min(PIECE_BYTES as u64) as usize + 1);
         let (mut hashes, mut whole, mut bases) = (Vec::new(), blake3::Hasher::new(), None);
         loop {
@@ -125,12 +147,16 @@ impl Writer<'_> {
             }
             let is_last = piece.len() < PIECE_BYTES;
             if is_last && hashes.is_empty() {
-                return self.keep_piece(&piece, previous).map(Ok);
+                return self.keep_piece(&piece, previous, may_refuse).map(Ok);
             }
             if !piece.is_empty() {
                 let bases =
                     bases.get_or_insert_with(|| previous.map_or(Vec::new(), |p| self.pieces_of(p)));
-                hashes.push(self.keep_piece(&piece, bases.get(hashes.len()).copied())?);
+                hashes.push(self.keep_piece(
+                    &piece,
+                    bases.get(hashes.len()).copied(),
+                    may_refuse,
+                )?);
                 whole.update(&piece);
             }
             if is_last {
@@ -142,10 +168,18 @@ impl Writer<'_> {
         if hashes.len() > 1 && self.record(header.hash).is_err() {
             self.append(&header, &hashes.iter().flat_map(|hash| hash.0).collect::<Vec<_>>())?;
         }
+        if hashes.len() > 1 {
+            self.spending.note(header.hash, hashes.iter().map(|hash| self.cost_of(*hash)).sum());
+        }
         Ok(Ok(header.hash))
     }
 
-    fn keep_piece(&self, bytes: &[u8], base: Option<ContentHash>) -> Result<ContentHash> {
+    fn keep_piece(
+        &self,
+        bytes: &[u8],
+        base: Option<ContentHash>,
+        may_refuse: bool,
+    ) -> Result<ContentHash> {
         let hash = ContentHash::of(bytes);
         let known = self.get(CONTENTS, &hash)?.is_some();
         // A stored copy counts only if it is intact. Otherwise these bytes heal it.
@@ -157,7 +191,24 @@ impl Writer<'_> {
             return Ok(hash);
         }
         // Later versions may be deltas on a damaged content, so its new copy must not depend on them.
-        let delta = base.filter(|_| !known).and_then(|base| self.delta(base, bytes));
+        let (header, payload) = self.encode(hash, bytes, base.filter(|_| !known))?;
+        if may_refuse {
+            ensure!(self.get(FORGOTTEN, &hash)?.is_none(), Refused(Gap::Forgotten));
+            self.afford(payload.len() as u64)?;
+        }
+        self.append(&header, &payload)?;
+        self.spending.note(hash, payload.len() as u64);
+        Ok(hash)
+    }
+
+    /// `bytes` as a delta on `base` if that pays, or else whole.
+    pub(super) fn encode(
+        &self,
+        hash: ContentHash,
+        bytes: &[u8],
+        base: Option<ContentHash>,
+    ) -> Result<(Header, Vec<u8>)> {
+        let delta = base.and_then(|base| self.delta(base, bytes));
         let (coding, payload) = match delta {
             Some(delta) if delta.1.len() <= bytes.len() / 8 => delta,
             delta => {
@@ -166,8 +217,7 @@ impl Writer<'_> {
                 delta.filter(pays).unwrap_or((Coding::Whole, whole))
             }
         };
-        self.append(&Header { hash, size: bytes.len() as u64, coding }, &payload)?;
-        Ok(hash)
+        Ok((Header { hash, size: bytes.len() as u64, coding }, payload))
     }
 
     /// Whether every record that a content needs passes its check.
@@ -186,19 +236,21 @@ impl Writer<'_> {
         chain_is_intact(hash) || self.pieces_of(hash).into_iter().all(chain_is_intact)
     }
 
-    fn append(&self, header: &Header, payload: &[u8]) -> Result<()> {
+    pub(super) fn append(&self, header: &Header, payload: &[u8]) -> Result<()> {
         let record = pack::encode(header, payload)?;
         self.with_appender(|appender| Ok(appender.append(header.hash, &record)?))
     }
 
-    fn with_appender<T>(&self, action: impl FnOnce(&mut Appender) -> Result<T>) -> Result<T> {
-        let dir = self.store.dir();
+    pub(super) fn with_appender<T>(
+        &self,
+        action: impl FnOnce(&mut Appender) -> Result<T>,
+    ) -> Result<T> {
         let mut slot = self.appender.lock().unwrap_or_else(PoisonError::into_inner);
-        let cannot = || format!("cannot write the history in {}", dir.display());
+        let cannot = || self.cannot_write();
         // Put back only on success: after a failed write its offsets would be wrong.
         let mut appender = match slot.take() {
             Some(appender) => appender,
-            None => Appender::open(dir, self.cell(PACK_TAIL)?.unwrap_or_default())
+            None => Appender::open(&self.packs, self.cell(PACK_TAIL)?.unwrap_or_default())
                 .with_context(cannot)?,
         };
         let result = action(&mut appender).with_context(cannot)?;

@@ -14,19 +14,30 @@ use super::Store;
 use crate::platform;
 
 const VERSION: u32 = 1;
-const FILE: &str = "format";
+pub(super) const FILE: &str = "format";
+/// Tells a copy of a history from another history.
+const ID_FILE: &str = "id";
 
 pub(super) fn write(dir: &Path) -> Result<()> {
-    let mut file =
-        platform::private_file().write(true).create(true).truncate(true).open(dir.join(FILE))?;
-    writeln!(file, "{VERSION}")?;
-    Ok(file.sync_all()?)
+    for (name, number) in [(ID_FILE, getrandom::u64()?), (FILE, VERSION.into())] {
+        let mut options = platform::private_file();
+        let mut file = options.write(true).create(true).truncate(true).open(dir.join(name))?;
+        file.write_all(format!("{number}\n").as_bytes())?;
+        file.sync_all()?;
+    }
+    Ok(())
+}
+
+pub(super) fn id(dir: &Path) -> Option<u64> {
+    fs::read_to_string(dir.join(ID_FILE)).ok()?.trim().parse().ok()
 }
 
 pub(super) fn check(dir: &Path) -> Result<()> {
     let file = dir.join(FILE);
     let read = || -> Result<u32> { Ok(fs::read_to_string(&file)?.trim().parse()?) };
-    let version = read().with_context(|| format!("cannot read {}", file.display()))?;
+    let version = read().with_context(|| {
+        format!("cannot read {}; `whydid reset` sets a damaged history aside", file.display())
+    })?;
     ensure!(
         version == VERSION,
         "the history in {} has format {version}, and this whydid reads format {VERSION}\n\
@@ -41,7 +52,12 @@ pub fn refuse_foreign(dir: &Path) -> Result<()> {
     if dir.join(FILE).exists() {
         return check(dir);
     }
-    if dir.join("objects").is_dir() && !Store::exists(dir) {
+    let is_its = |path: &Path| {
+        let is_sqlite = |ending| ending == "db" || ending == "sqlite" || ending == "sqlite3";
+        path.ends_with("objects") || path.extension().is_some_and(is_sqlite)
+    };
+    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    if entries.any(|entry| is_its(&entry.path())) && !Store::exists(dir) {
         bail!(
             "{} holds a history of the Node.js whydid, which this one cannot read\n\
              hint: `whydid reset` moves it out of the project, intact, and starts afresh",

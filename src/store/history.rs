@@ -3,19 +3,18 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Bound, RangeBounds};
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use redb::{
-    ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata, TableDefinition,
-    TableError,
+    ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, ReadableTableMetadata,
+    TableDefinition, TableError,
 };
 use serde::de::DeserializeOwned;
 
 use super::decoded::Decoded;
 use super::pack::Packs;
-use super::{Cell, Key, Table};
+use super::{Cell, Folders, Handles, Key, Table};
 
 type RawTable = ReadOnlyTable<&'static [u8], &'static [u8]>;
 /// Rows to be written, or with `None` removed, at the next commit.
@@ -40,12 +39,19 @@ pub struct History {
     pub(super) pending: Pending,
     pub(super) packs: Packs,
     pub(super) decoded: Mutex<Decoded>,
+    handles: Arc<Handles>,
 }
 
 impl History {
-    pub(super) fn new(dir: &Path, snapshot: ReadTransaction) -> Self {
+    pub(super) fn new(folders: Arc<Folders>, handles: Arc<Handles>) -> Result<Self> {
         let (tables, pending, decoded) = Default::default();
-        Self { snapshot: Some(snapshot), tables, pending, decoded, packs: Packs::new(dir) }
+        let snapshot = Some(handles.reader.begin_read()?);
+        Ok(Self { snapshot, tables, pending, decoded, packs: Packs::new(folders), handles })
+    }
+
+    /// The history as it is by now.
+    pub(super) fn latest(&self) -> Result<Self> {
+        Self::new(self.packs.folders.clone(), self.handles.clone())
     }
 
     /// Lets go of the snapshot, so that a commit can reuse the pages that it pins.

@@ -1,15 +1,19 @@
 //! The one lock around "scan, write files, commit". The OS releases it when its holder dies.
 
 use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::{Folders, Store};
 use crate::model::Time;
-use crate::platform::{self, Stat};
+use crate::platform::{self, Identity, Stat};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LOCK: &str = "lock";
+const HOLDER: &str = "lock-holder";
 
 pub(super) struct Lock {
     file: File,
@@ -17,37 +21,57 @@ pub(super) struct Lock {
     pub clock: Time,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the history has been locked for {seconds} s by process {holder}\n\
+     hint: let that process finish, or end it if it is stuck",
+    seconds = LONGEST_WAIT.as_secs()
+)]
+pub(super) struct Busy {
+    holder: String,
+}
+
 impl Lock {
-    pub fn acquire(dir: &Path) -> Result<Self> {
-        let (path, holder) = (dir.join("lock"), dir.join("lock-holder"));
-        let cannot = || format!("cannot write to {}", dir.display());
-        let open = |path| platform::private_file().write(true).create(true).open(path);
-        let file = open(&path).with_context(cannot)?;
-        let started = Instant::now();
+    /// Unless the store `is_new`, nothing is made in a folder that has lost its database.
+    pub fn acquire(folders: &Folders, is_new: bool) -> Result<Self> {
+        let cannot = || format!("cannot write to {}", folders.current().display());
+        let open = |name: &str| {
+            let mut options = platform::private_file();
+            match folders.open(Path::new(name), options.write(true)) {
+                Err(error)
+                    if error.kind() == io::ErrorKind::NotFound
+                        && (is_new || Store::exists(folders.current())) =>
+                {
+                    options.create(true).open(folders.current().join(name))
+                }
+                result => result,
+            }
+        };
+        // The store may have been replaced while this process waited.
+        let is_current = |file: &File| {
+            io::Result::Ok(Identity::of_file(file)?.is(&Identity::of_file(&open(LOCK)?)?))
+        };
+        let (mut file, started) = (open(LOCK).with_context(cannot)?, Instant::now());
         loop {
             match file.try_lock() {
-                Ok(()) => break,
+                Ok(()) if is_current(&file).with_context(cannot)? => break,
+                Ok(()) => file = open(LOCK).with_context(cannot)?,
                 Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
-                Err(TryLockError::WouldBlock) if started.elapsed() > LONGEST_WAIT => bail!(
-                    "the history has been locked for {} s by process {}\n\
-                     hint: let that process finish, or end it if it is stuck",
-                    LONGEST_WAIT.as_secs(),
-                    fs::read_to_string(&holder).unwrap_or_default().trim()
-                ),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(
                     (started.elapsed() / 8)
                         .clamp(Duration::from_micros(100), Duration::from_millis(20)),
                 ),
             }
+            if started.elapsed() > LONGEST_WAIT {
+                let holder = fs::read_to_string(folders.current().join(HOLDER)).unwrap_or_default();
+                bail!(Busy { holder: holder.trim().into() });
+            }
         }
         // Apart from the lock, which Windows lets nobody else read. Overwritten in place, so that
         // it needs no new space on a full disk.
         let sign = || {
-            let mut note = open(&holder)?;
-            std::io::Write::write_all(
-                &mut note,
-                format!("{:<10}\n", std::process::id()).as_bytes(),
-            )?;
+            let mut note = open(HOLDER)?;
+            note.write_all(format!("{:<10}\n", std::process::id()).as_bytes())?;
             Stat::of_file(&note)
         };
         Ok(Self { clock: sign().with_context(cannot)?.changed, file })

@@ -5,53 +5,67 @@
 //! files.
 
 mod appender;
+mod budget;
 mod codec;
 mod contents;
 mod decoded;
+mod folders;
 mod format;
 mod history;
 mod key;
 mod lock;
 mod pack;
+mod repack;
+mod spare;
 pub mod tables;
 mod writer;
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
-use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase};
+use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase};
 
+pub use folders::{Folders, Standing, unless_missing};
 pub use format::refuse_foreign;
 pub use history::{History, Order};
 pub use key::{Cell, Key, Table};
+pub use repack::unless_damaged;
+pub use spare::{Held, SPARE_LIFE, orphans};
 pub use writer::Writer;
 
-use crate::platform;
+use crate::platform::{self, Identity};
 
 const DATABASE: &str = "history.redb";
 const CACHE_BYTES: usize = 8 << 20;
 
 pub struct Store {
-    dir: PathBuf,
+    folders: Arc<Folders>,
+    handles: Mutex<Arc<Handles>>,
+}
+
+/// One database file, opened.
+struct Handles {
+    file: Identity,
     reader: ReadOnlyDatabase,
     /// Opened at the first commit: that costs several syncs, which most commands never need.
     writer: Mutex<Option<Database>>,
 }
 
 impl Store {
-    /// Opens the store in `dir`, making it first if need be.
-    pub fn create(dir: &Path) -> Result<Self> {
+    /// Opens the store, making it first if need be.
+    pub fn create(folders: &Folders) -> Result<Self> {
+        let dir = folders.current();
         let make = || -> Result<()> {
             platform::create_private_folder(dir)?;
-            format::refuse_symlinks(dir)?;
             format::refuse_foreign(dir)?;
+            format::refuse_symlinks(dir)?;
             platform::make_folder_private(dir)?;
             platform::replace_private_file(&dir.join(".gitignore"), b"*\n")?;
-            let _lock = lock::Lock::acquire(dir)?;
-            if !Self::exists(dir) {
-                platform::create_private_folder(&pack::folder(dir))?;
+            let _lock = lock::Lock::acquire(folders, true)?;
+            if !dir.join(DATABASE).try_exists()? {
+                platform::create_private_folder(&dir.join(pack::FOLDER))?;
                 // Built under another name, so that a store is either whole or not there.
                 let draft = dir.join("history.draft");
                 platform::private_file().write(true).create(true).truncate(true).open(&draft)?;
@@ -63,60 +77,106 @@ impl Store {
             Ok(())
         };
         make().with_context(|| format!("cannot set up {}", dir.display()))?;
-        Self::open(dir)
+        Self::open(folders)
     }
 
+    /// True also if that cannot be told, so that opening it gives the cause.
     pub fn exists(dir: &Path) -> bool {
-        dir.join(DATABASE).exists()
+        use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+        let is_absent = |kind| matches!(kind, NotFound | NotADirectory);
+        match fs::metadata(dir.join(DATABASE)) {
+            Err(error) if error.kind() == PermissionDenied => dir.exists(),
+            found => !found.is_err_and(|error| is_absent(error.kind())),
+        }
     }
 
-    pub fn open(dir: &Path) -> Result<Self> {
-        format::refuse_symlinks(dir)?;
-        format::check(dir)?;
-        let file = dir.join(DATABASE);
-        let reader = match builder().open_read_only(&file) {
-            // The last writer was killed. Only a writing handle can tidy up after it.
-            Err(DatabaseError::RepairAborted) => {
-                builder().open(&file).and_then(|_repaired| builder().open_read_only(&file))
-            }
-            result => result,
-        };
-        let reader = reader.map_err(|error| explain(error, dir))?;
-        Ok(Self { dir: dir.to_owned(), reader, writer: Mutex::new(None) })
+    pub fn open(folders: &Folders) -> Result<Self> {
+        let handles = Mutex::new(Arc::new(Handles::open(folders.current())?));
+        Ok(Self { folders: Arc::new(folders.clone()), handles })
     }
 
     pub fn dir(&self) -> &Path {
-        &self.dir
+        self.folders.current()
+    }
+
+    /// Follows the history into another file, as after a reset.
+    fn handles(&self) -> Result<Arc<Handles>> {
+        let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_open = |dir: &Path| Identity::of(&dir.join(DATABASE)).map(|at| at.is(&handles.file));
+        if !is_open(&self.folders.own).unwrap_or(false) && !is_open(self.dir()).unwrap_or(true) {
+            *handles = Arc::new(Handles::open(self.dir())?);
+        }
+        Ok(handles.clone())
     }
 
     /// A snapshot. Drop it soon: while it lives, the database cannot reuse the space it sees.
     pub fn read(&self) -> Result<History> {
-        Ok(History::new(&self.dir, self.reader.begin_read()?))
+        History::new(self.folders.clone(), self.handles()?)
     }
 
     /// Waits a bounded time for the lock.
     pub fn write(&self) -> Result<Writer<'_>> {
-        Writer::new(self, lock::Lock::acquire(&self.dir)?)
+        Writer::new(self, self.lock()?)
+    }
+
+    fn lock(&self) -> Result<lock::Lock> {
+        lock::Lock::acquire(&self.folders, false)
+    }
+
+    /// Runs `action` while nobody writes, if the lock can be had at all. The store may be broken.
+    pub fn while_locked<T>(folders: &Folders, action: impl FnOnce() -> Result<T>) -> Result<T> {
+        match lock::Lock::acquire(folders, false) {
+            Err(error) if error.is::<lock::Busy>() => Err(error),
+            _lock => action(),
+        }
     }
 
     pub fn disk_use(&self) -> u64 {
-        let entries = [self.dir.clone(), pack::folder(&self.dir)].map(fs::read_dir);
-        let files = entries.into_iter().flatten().flatten().flatten();
-        files.filter_map(|file| file.metadata().ok()).map(|file| platform::disk_use(&file)).sum()
+        folder_use(self.dir()) + self.pack_use()
+    }
+
+    /// The part of [`Self::disk_use`] that files' contents take.
+    pub fn pack_use(&self) -> u64 {
+        folder_use(&self.dir().join(pack::FOLDER))
     }
 
     /// Runs `write` on the writing handle, and discards a handle that failed: after an I/O error
     /// redb refuses all further work on it.
     fn with_database<T>(&self, write: impl FnOnce(&mut Database) -> Result<T>) -> Result<T> {
-        let mut slot = self.writer.lock().unwrap_or_else(|poison| poison.into_inner());
+        let handles = self.handles()?;
+        let mut slot = handles.writer.lock().unwrap_or_else(PoisonError::into_inner);
         let mut database = match slot.take() {
             Some(database) => database,
-            None => builder().open(self.dir.join(DATABASE))?,
+            None => builder().open(self.dir().join(DATABASE))?,
         };
         let result = write(&mut database)?;
         *slot = Some(database);
         Ok(result)
     }
+}
+
+impl Handles {
+    fn open(dir: &Path) -> Result<Self> {
+        format::refuse_symlinks(dir)?;
+        format::check(dir)?;
+        let path = dir.join(DATABASE);
+        let file =
+            Identity::of(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        let reader = match builder().open_read_only(&path) {
+            // The last writer was killed. Only a writing handle can tidy up after it.
+            Err(DatabaseError::RepairAborted) => {
+                builder().open(&path).and_then(|_repaired| builder().open_read_only(&path))
+            }
+            result => result,
+        };
+        let reader = reader.map_err(|error| explain(error, dir))?;
+        Ok(Self { file, reader, writer: Mutex::new(None) })
+    }
+}
+
+fn folder_use(folder: &Path) -> u64 {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.filter_map(|file| file.metadata().ok()).map(|file| platform::disk_use(&file)).sum()
 }
 
 fn builder() -> redb::Builder {

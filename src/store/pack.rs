@@ -5,14 +5,16 @@
 //! "wd"  check: 4 bytes  body length: u32 LE  body: postcard Header, then the payload
 //! ```
 
-use std::collections::HashMap;
-use std::fs::File;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::{Folders, unless_missing};
 use crate::model::ContentHash;
 use crate::platform;
 
@@ -56,12 +58,20 @@ pub(super) struct Tail {
     pub length: u64,
 }
 
-pub(super) fn folder(dir: &Path) -> PathBuf {
-    dir.join("packs")
+pub(super) const FOLDER: &str = "packs";
+
+/// A pack's path within the store.
+pub(super) fn name(pack: u32) -> PathBuf {
+    Path::new(FOLDER).join(format!("{pack:06}.pack"))
 }
 
-pub(super) fn path(dir: &Path, pack: u32) -> PathBuf {
-    folder(dir).join(format!("{pack:06}.pack"))
+impl Header {
+    pub fn base(&self) -> Option<ContentHash> {
+        match self.coding {
+            Coding::Delta { base, .. } => Some(base),
+            Coding::Whole | Coding::Pieces => None,
+        }
+    }
 }
 
 fn check(body: &[u8]) -> [u8; 4] {
@@ -95,26 +105,77 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(Record, usize)> {
     Some((Record { header, payload: payload.to_vec() }, FRAME_BYTES + body.len()))
 }
 
+/// Every intact record in a pack's bytes, on either side of any damage.
+pub(super) fn records(pack: u32, bytes: &[u8]) -> impl Iterator<Item = (ContentHash, Place)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        loop {
+            offset += memchr::memmem::find(&bytes[offset..], MAGIC)?;
+            let rest = &bytes[offset..];
+            if let Some((record, length)) = decode(&rest[..rest.len().min(LONGEST_RECORD)]) {
+                let place = Place { pack, offset: offset as u64, length: length as u32 };
+                offset += length;
+                return Some((record.header.hash, place));
+            }
+            offset += 1;
+        }
+    })
+}
+
 /// The packs, opened for reading as they are needed.
 pub(super) struct Packs {
-    dir: PathBuf,
+    pub folders: Arc<Folders>,
     open: Mutex<HashMap<u32, Arc<File>>>,
 }
 
 impl Packs {
-    pub fn new(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), open: Mutex::default() }
+    pub fn new(folders: Arc<Folders>) -> Self {
+        Self { folders, open: Mutex::default() }
+    }
+
+    pub fn numbers(&self) -> io::Result<BTreeSet<u32>> {
+        let mut numbers = BTreeSet::new();
+        for folder in self.folders.in_use() {
+            let mut list = || {
+                for entry in fs::read_dir(folder.join(FOLDER))? {
+                    let name = entry?.file_name();
+                    let number = name.to_str().and_then(|name| name.strip_suffix(".pack"));
+                    numbers.extend(number.and_then(|number| number.parse::<u32>().ok()));
+                }
+                Ok(())
+            };
+            unless_missing(list())?;
+        }
+        Ok(numbers)
+    }
+
+    pub fn open(&self, pack: u32) -> io::Result<File> {
+        self.folders.open(&name(pack), platform::private_file().read(true))
+    }
+
+    /// Zero for a pack that is not there.
+    pub fn length(&self, pack: u32) -> io::Result<u64> {
+        match self.open(pack) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
+            file => Ok(file?.metadata()?.len()),
+        }
     }
 
     pub fn read(&self, place: Place) -> Result<Record> {
         let read = || {
-            let mut bytes = vec![0; (place.length as usize).min(LONGEST_RECORD)];
-            platform::read_exact_at(&*self.file(place.pack)?, &mut bytes, place.offset)?;
+            let bytes = self.read_raw(place)?;
             decode(&bytes).map(|(record, _)| record).context("the record fails its check")
         };
         read().with_context(|| {
-            format!("{} at byte {}", path(&self.dir, place.pack).display(), place.offset)
+            let path = self.folders.current().join(name(place.pack));
+            format!("{} at byte {}", path.display(), place.offset)
         })
+    }
+
+    pub fn read_raw(&self, place: Place) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; (place.length as usize).min(LONGEST_RECORD)];
+        platform::read_exact_at(&*self.file(place.pack)?, &mut bytes, place.offset)?;
+        Ok(bytes)
     }
 
     fn file(&self, pack: u32) -> Result<Arc<File>> {
@@ -126,7 +187,7 @@ impl Packs {
         if open.len() >= MOST_OPEN {
             open.clear();
         }
-        let file = platform::private_file().read(true).open(path(&self.dir, pack))?;
+        let file = self.open(pack)?;
         Ok(open.entry(pack).or_insert(Arc::new(file)).clone())
     }
 }

@@ -48,3 +48,7 @@ pub const FOLDERS_WITH_GAPS: Table<ProjectPath, ()> = Table::new("folders with g
 
 pub(super) const CONTENTS: Table<ContentHash, Place> = Table::new("contents");
 pub(super) const PACK_TAIL: Cell<Tail> = Cell::new("pack tail");
+/// The numbers of the packs that `gc` has emptied.
+pub(super) const RETIRED_PACKS: Table<u64, ()> = Table::new("retired packs");
+/// Contents that the user had removed, and that are never stored again.
+pub const FORGOTTEN: Table<ContentHash, ()> = Table::new("forgotten");

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::appender::Appender;
+use super::budget::Spending;
 use super::history::definition;
 use super::lock::Lock;
 use super::tables::{CONTENTS, PACK_TAIL, REVISION};
@@ -20,12 +21,19 @@ pub struct Writer<'s> {
     pub(super) store: &'s Store,
     /// Opened when the first content arrives.
     pub(super) appender: Mutex<Option<Appender>>,
+    pub(super) spending: Spending,
     lock: Lock,
 }
 
 impl<'s> Writer<'s> {
     pub(super) fn new(store: &'s Store, lock: Lock) -> Result<Self> {
-        Ok(Self { history: store.read()?, store, appender: Mutex::new(None), lock })
+        Ok(Self {
+            history: store.read()?,
+            store,
+            appender: Mutex::new(None),
+            spending: Spending::default(),
+            lock,
+        })
     }
 
     /// What the filesystem's own clock read when the lock was taken.
@@ -59,8 +67,11 @@ impl<'s> Writer<'s> {
     /// Makes the new contents durable and then the rows that name them, and keeps the lock. Costs
     /// nothing if there is nothing to write.
     pub fn commit(&mut self) -> Result<()> {
-        let dir = self.store.dir();
-        self.try_commit().with_context(|| format!("cannot write the history in {}", dir.display()))
+        self.try_commit().with_context(|| self.cannot_write())
+    }
+
+    pub(super) fn cannot_write(&self) -> String {
+        format!("cannot write the history in {}", self.store.dir().display())
     }
 
     fn try_commit(&mut self) -> Result<()> {

@@ -41,6 +41,11 @@ pub trait Observer: Sync {
     fn entering(&self, _folder: &Path) {}
 
     fn stored(&self, _bytes: u64) {}
+
+    /// Whether to leave a changed file as it was last recorded, for now.
+    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], _size: u64) -> bool {
+        false
+    }
 }
 
 impl Observer for () {}

@@ -10,7 +10,7 @@ use super::read::is_gone;
 use super::rules::Verdict;
 use super::scan::{Missed, Site};
 use super::{Scan, Scope};
-use crate::model::{Entry, FileKind, Gap, Item, Seen, Time};
+use crate::model::{Entry, FileKind, Gap, Item, Refused, Seen, Time};
 use crate::platform::{Dir, NodeKind, Stat};
 
 pub(super) struct Name<'a> {
@@ -28,6 +28,9 @@ impl<'a> Name<'a> {
 
 /// What a failure to read a path says about it. Running out of handles or memory says nothing.
 pub(super) fn gap_for(error: io::Error) -> Result<Missed> {
+    if let Some(Refused(gap)) = error.get_ref().and_then(|error| error.downcast_ref()) {
+        return Ok(Some(*gap));
+    }
     let is_out_of_handles = cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24));
     if is_out_of_handles || error.kind() == io::ErrorKind::OutOfMemory {
         return Err(error).context("cannot scan the project");
@@ -69,6 +72,12 @@ impl Scan<'_> {
                         ..site.clone()
                     };
                     self.subfolder(dir, &name, site)?
+                }
+                _ if !matches!(was, Some(Seen::File { stamp, .. }) if stamp == Some(stat.stamp))
+                    && self.observer.puts_off(&site.path, &name, stat.size)
+                    && was.is_none_or(|seen| matches!(seen, Seen::File { .. })) =>
+                {
+                    was.ok_or(None)
                 }
                 _ => self.file(dir, &name, stat, was)?.map(|(seen, changed)| {
                     // A file keeps its old times when its folder is moved here.

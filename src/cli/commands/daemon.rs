@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::Context;
+use crate::cli::context::warn_of_loss;
 use crate::cli::render::style::{ERROR, GOOD, WARNING};
 use crate::engine::{Location, WatcherInfo};
 use crate::serve::{Log, daemon, worktrees};
@@ -42,7 +43,8 @@ enum Action {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         worktrees::adopt_around(&context.folder, &context.user)?;
-        let location = Location::find(&context.folder)?;
+        let location = Location::find(&context.folder, &context.user)?;
+        warn_of_loss(&location);
         let at_login = daemon::login_item(&location, &context.user);
         let start = || {
             // Whatever would stop the watcher from starting is reported better from here.
@@ -78,7 +80,10 @@ impl Args {
             },
             Action::Status => {
                 daemon::revive_and_wait(&location)?;
-                (location.watcher(), format!("Log: {}", Log::new(&location, false).path.display()))
+                (
+                    location.watcher(),
+                    format!("Log: {}", Log::new(&location, false).path().display()),
+                )
             }
         };
         let endpoint = watcher.as_ref().and_then(|watcher| watcher.endpoint.as_ref());
@@ -114,6 +119,10 @@ pub fn describe(watcher: Option<&WatcherInfo>) -> String {
                 one_line(reason, 400)
             )
         }
+        Some(WatcherInfo { pid, slowed, .. }) if !slowed.is_empty() => format!(
+            "{GOOD}Watching{GOOD:#} (process {pid}). These files keep changing, so they are recorded less often: {}",
+            one_line(&slowed.join(", "), 400)
+        ),
         Some(WatcherInfo { pid, .. }) => {
             format!("{GOOD}Watching{GOOD:#} (process {pid}): every change is being recorded.")
         }
@@ -126,6 +135,7 @@ pub fn to_json(watcher: Option<&WatcherInfo>) -> Value {
         "pid": watcher.map(|watcher| watcher.pid),
         "endpoint": watcher.and_then(|watcher| watcher.endpoint.as_ref()),
         "polling": watcher.and_then(|watcher| watcher.polling.as_ref()),
+        "slowed": watcher.map_or(&[][..], |watcher| &watcher.slowed),
         "failure": watcher.and_then(|watcher| watcher.failure.as_ref()),
     })
 }

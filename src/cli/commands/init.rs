@@ -37,6 +37,10 @@ impl Args {
         let Setup { engine, is_new } =
             Engine::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
         let location = engine.location();
+        if location.loss().is_some() {
+            super::recover::put_back(&engine)?;
+            note("Its .whydid folder had gone, and is back. `whydid reset` starts afresh instead.");
+        }
         let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
         if !self.no_daemon && is_attended && daemon::wish(location) != Wish::Stopped {
             daemon::start(location)?;

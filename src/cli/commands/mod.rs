@@ -11,6 +11,8 @@ mod hook;
 mod init;
 mod list;
 mod man;
+mod recover;
+mod reset;
 mod resume;
 pub mod serve;
 mod sessions;
@@ -37,6 +39,8 @@ pub enum Command {
     Checkpoint(checkpoint::Args),
     Daemon(daemon::Args),
     Resume(resume::Args),
+    Recover(recover::Args),
+    Reset(reset::Args),
     Hook(hook::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -55,6 +59,8 @@ impl Command {
             Self::Checkpoint(args) => args.run(context),
             Self::Daemon(args) => args.run(context),
             Self::Resume(args) => args.run(context),
+            Self::Recover(args) => args.run(context),
+            Self::Reset(args) => args.run(context),
             Self::Sessions(args) => args.run(context),
             Self::Agents(args) => args.run(context),
             Self::Completions(args) => args.run(context),

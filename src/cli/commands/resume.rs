@@ -30,6 +30,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open_quietly()?;
+        crate::cli::context::warn_of_loss(engine.location());
         engine.catch_up()?;
         let mut out = context.output();
         let Some(unfinished) = engine.history()?.unfinished()? else {

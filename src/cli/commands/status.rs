@@ -7,7 +7,7 @@ use super::{agents, daemon};
 use crate::cli::Context;
 use crate::cli::render::style::{DIM, WARNING};
 use crate::cli::render::{change, json};
-use crate::engine::{Engine, Status, Worktree};
+use crate::engine::{Engine, Status, Usage, Worktree};
 use crate::model::Unprotected;
 use crate::text::{counted, printable, size};
 
@@ -42,6 +42,8 @@ impl Args {
             "History",
             &format!("{changes} to {files}, in {}", size(status.store_bytes)),
         )?;
+        field(&mut out, "Disk", &status.usage.to_string())?;
+        field(&mut out, "Spare", &status.cover.to_string())?;
         field(&mut out, "State", &format!("{} on line {}", status.head.state, status.head.line))?;
         for worktree in &status.worktrees {
             let state = match worktree.location.watcher() {
@@ -106,6 +108,17 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
         test
     }));
     line["store_bytes"] = json!(status.store_bytes);
+    let Usage { contents, first_snapshot, budget, largest, is_tight, .. } = &status.usage;
+    let largest =
+        largest.iter().map(|(path, bytes)| json::with_path(path, json!({ "bytes": bytes })));
+    line["disk"] = json!({
+        "contents_bytes": contents,
+        "first_snapshot_bytes": first_snapshot,
+        "budget_bytes": budget,
+        "short_of_room": is_tight,
+        "largest": largest.collect::<Vec<_>>(),
+    });
+    line["spare"] = json!({ "cover": status.cover.name(), "text": status.cover.to_string() });
     line["agents"] = status.agents.iter().map(agents::to_json).collect();
     let worktree = |worktree: &Worktree| {
         let (path, watching) =

@@ -195,7 +195,7 @@ impl Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        if whydid::engine::Location::find(&self.root)
+        if whydid::engine::Location::find(&self.root, &UserDirs::under(&self.home))
             .is_ok_and(|location| location.watcher().is_some())
         {
             self.run("daemon stop");

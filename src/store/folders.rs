@@ -1,0 +1,94 @@
+//! Where a store is: in the project's `.whydid/`, or else in its spare.
+//!
+//! The spare holds hard links to the same files, locks included, so processes that reach the store by
+//! either name share it, and deleting `.whydid/` deletes only names.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::spare::Note;
+use super::{DATABASE, format};
+use crate::platform::Identity;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Folders {
+    /// The project's `.whydid/`, whether or not it is there.
+    pub own: PathBuf,
+    /// Where its spare is, or would be.
+    pub spare: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// This history has no spare.
+    Alone,
+    Linked,
+    /// `.whydid/` is gone, and the history goes on in the spare.
+    Lost,
+    /// As `Lost`, and a copy of `.whydid/` has turned up, as after `git stash pop`.
+    Copied,
+}
+
+impl Folders {
+    /// Read from the disk each time: the folder can go at any moment.
+    pub fn standing(&self) -> Standing {
+        let Ok(spare) = Identity::of(&self.spare.join(DATABASE)) else { return Standing::Alone };
+        match Identity::of(&self.own.join(DATABASE)) {
+            Ok(own) if own.is(&spare) => Standing::Linked,
+            _ if self.has_moved(&spare) => Standing::Alone,
+            // A copy that is still being written may not have its id yet.
+            Ok(_) => match format::id(&self.own) {
+                Some(id) if Some(id) != format::id(&self.spare) => Standing::Alone,
+                _ => Standing::Copied,
+            },
+            Err(_) => Standing::Lost,
+        }
+    }
+
+    /// The project took its `.whydid/` elsewhere, so the spare is not for whatever is here now.
+    fn has_moved(&self, spare: &Identity) -> bool {
+        let folder = Identity::of(self.root()).ok().map(|root| root.file);
+        spare.links > 1 && folder != Note::read(&self.spare).map(|note| note.folder)
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        self.own.parent().unwrap_or(&self.own)
+    }
+
+    /// The folder that holds the store now.
+    pub fn current(&self) -> &Path {
+        self.in_use()[0]
+    }
+
+    /// Every folder that names the store's files, the current one first.
+    pub(super) fn in_use(&self) -> Vec<&Path> {
+        match self.standing() {
+            Standing::Alone => vec![&self.own],
+            Standing::Linked => vec![&self.own, &self.spare],
+            Standing::Lost | Standing::Copied => vec![&self.spare],
+        }
+    }
+
+    /// Opens a file by whichever name it still has: `.whydid/` is deleted one file at a time.
+    pub(super) fn open(&self, name: &Path, options: &OpenOptions) -> io::Result<File> {
+        for folder in self.in_use() {
+            match options.open(folder.join(name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                result => return result,
+            }
+        }
+        Err(io::ErrorKind::NotFound.into())
+    }
+
+    /// Removes a file under all its names.
+    pub(super) fn remove(&self, name: &Path) -> io::Result<()> {
+        let remove = |folder: &Path| unless_missing(fs::remove_file(folder.join(name)));
+        self.in_use().into_iter().try_for_each(remove)
+    }
+}
+
+pub fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
