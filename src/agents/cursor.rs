@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::claude;
 use super::hook::{Answer, Call, path_in};
 use super::setup::{Agent, Layout};
-use crate::model::{Event, EventKind, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool, digest};
 
 const NAME: &str = "cursor";
 
@@ -43,6 +43,7 @@ struct Payload {
     text: BString,
     status: Option<String>,
     file_path: Option<String>,
+    command: Option<String>,
     tool_name: String,
     tool_input: Value,
     tool_use_id: Option<String>,
@@ -59,6 +60,9 @@ pub fn read(json: &[u8], here: &Path, time: Time) -> Result<Call> {
     let tool = |reach| Tool {
         id: payload.tool_use_id.clone(),
         reach,
+        mentions: Mentions::of(
+            payload.command.as_deref().or(payload.tool_input["command"].as_str()),
+        ),
         lasted: payload.duration.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok()),
     };
     let file = |path: Option<&str>| Reach::Files(Vec::from_iter(path.map(|p| folders[0].join(p))));
@@ -89,11 +93,13 @@ pub fn read(json: &[u8], here: &Path, time: Time) -> Result<Call> {
         },
         _ => (EventKind::Heard, Answer::Empty),
     };
+    // Nothing promises one generation id per turn, so it only helps to tell prompts apart.
+    let generation = payload.generation_id.filter(|_| matches!(kind, EventKind::Prompt { .. }));
+    let turn = generation.map(|id| format!("{id} {}", digest(&[&payload.prompt])));
     let event = Event {
         agent: NAME.to_owned(),
         session: payload.conversation_id.or(payload.session_id).context("no conversation_id")?,
-        // Nothing promises that a turn keeps one generation id, so it only tells prompts apart.
-        turn: payload.generation_id.filter(|_| matches!(kind, EventKind::Prompt { .. })),
+        turn,
         subagent: None,
         time,
         source: Source::Hook,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::hook::{Answer, Call};
-use crate::model::{Event, EventKind, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
 
 #[derive(Deserialize)]
 struct Payload {
@@ -38,7 +38,7 @@ pub fn read(json: &[u8], here: &Path, now: Time) -> Result<Call> {
     let reach = payload.paths.map_or(Reach::Anything, |paths| {
         Reach::Files(paths.iter().map(|path| cwd.join(path)).collect())
     });
-    let tool = Tool { id: payload.tool, reach, lasted: None };
+    let tool = Tool { id: payload.tool, reach, lasted: None, mentions: Mentions::default() };
     let kind = match payload.event {
         Kind::Prompt => {
             EventKind::Prompt { text: payload.text.context("no \"text\"")?, record: None }

@@ -11,37 +11,45 @@ pub(super) const ROUNDING: Duration = Duration::from_millis(1);
 
 /// What is known of the time between a state and the one before it.
 pub(super) struct Evidence<'a> {
-    pub turns: &'a [Turn],
-    /// When the state before was saved.
-    pub since: Time,
-    pub was_watched: bool,
+    turns: &'a [Turn],
+    /// When the disk was last known to match the state before.
+    since: Time,
+    was_watched: bool,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
+    pub fn new(turns: &'a [Turn], state_before: Time, unwatched_since: Option<Time>) -> Self {
+        Self {
+            turns,
+            since: unwatched_since.unwrap_or(state_before),
+            was_watched: unwatched_since.is_none(),
+        }
+    }
+
     /// The edit's cause, and whether that is only inferred.
     pub fn owner(&self, edit: &Edit) -> (Cause, bool) {
-        let during =
-            |turn: &Turn, tool: &ToolRun| spans(tool.started, turn.end_of(tool), edit.time);
-
-        // An edit tool that never reports its end may have been refused.
-        let is_sure = |tool: &ToolRun| tool.ended.is_some() && !tool.is_guessed;
-        let sure = self.turns_with(|turn, tool| {
-            is_sure(tool) && names(tool, &edit.path) && during(turn, tool)
-        });
-        let mut inferred = sure.is_empty();
-        let mut owners = sure;
-        if owners.is_empty() {
-            owners = self.turns_with(|turn, tool| names(tool, &edit.path) && during(turn, tool));
-        }
-        if owners.is_empty() {
-            owners =
-                self.turns_with(|turn, tool| tool.reach == Reach::Anything && during(turn, tool));
-        }
-        if owners.is_empty() {
-            let is_open =
-                |turn: &&Turn| !turn.reports_tools && spans(turn.started, turn.end(), edit.time);
-            owners = self.turns.iter().filter(is_open).map(|turn| turn.id).collect();
-        }
+        let running = |fits: &dyn Fn(&ToolRun) -> bool| {
+            let turns = self.turns_with(|turn, tool| {
+                fits(tool) && spans(tool.started, turn.end_of(tool), edit.time)
+            });
+            Some(turns).filter(|turns| !turns.is_empty())
+        };
+        // An edit tool that has not reported its end may have been refused.
+        let sure =
+            running(&|tool| tool.ended.is_some() && !tool.is_guessed && names(tool, &edit.path));
+        let mut inferred = sure.is_none();
+        let mut owners = sure
+            .or_else(|| running(&|tool| names(tool, &edit.path)))
+            .or_else(|| {
+                running(&|tool| tool.reach == Reach::Anything && tool.mentions.include(&edit.path))
+            })
+            .or_else(|| running(&|tool| tool.reach == Reach::Anything))
+            .unwrap_or_else(|| {
+                let is_open = |turn: &&Turn| {
+                    !turn.reports_tools && spans(turn.started, turn.end(), edit.time)
+                };
+                self.turns.iter().filter(is_open).map(|turn| turn.id).collect()
+            });
 
         // What other turns did to the file since it was last saved is part of this edit too.
         let came_before = |turn: &Turn, tool: &ToolRun| {

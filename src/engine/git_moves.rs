@@ -88,6 +88,10 @@ impl Recorder<'_> {
 
     pub(super) fn label_git_moves(&mut self, moves: &GitMoves) -> Result<()> {
         let Some(cursor) = moves.cursor else { return Ok(()) };
+        if !moves.files.is_empty() {
+            // New contents can be read back only once they are committed.
+            self.commit()?;
+        }
         let mut progress = self.cell(PROGRESS)?.unwrap_or_default();
         let wanted = if moves.files.is_empty() { 0 } else { STATES };
         let recent =

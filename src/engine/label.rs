@@ -15,8 +15,7 @@ impl Recorder<'_> {
         let (since, mut burst) = (self.head.time, self.head.burst);
         let earliest = state.edits.iter().map(|edit| edit.time).fold(since, Time::min);
         let turns = self.turns_active_since(earliest - ROUNDING)?;
-        let evidence =
-            Evidence { turns: &turns, since, was_watched: state.unwatched_since.is_none() };
+        let evidence = Evidence::new(&turns, since, state.unwatched_since);
         self.assign(state, &mut burst, |edit, _| Some(evidence.owner(edit)))?;
         self.head.burst = burst;
         Ok(())
@@ -24,7 +23,7 @@ impl Recorder<'_> {
 
     /// Weighs the evidence again for every edit made since `time`.
     pub(super) fn relabel(&mut self, time: Time) -> Result<()> {
-        let (mut ids, mut since) = (Vec::new(), Time::default());
+        let (mut ids, mut since, mut earliest) = (Vec::new(), Time::default(), time);
         for row in self.rows(tables::STATES, .., Order::Descending)? {
             let (id, state) = row?;
             since = state.time;
@@ -32,14 +31,16 @@ impl Recorder<'_> {
                 break;
             }
             ids.push(id);
+            earliest = state.edits.iter().map(|edit| edit.time).fold(earliest, Time::min);
         }
-        let turns =
-            if ids.is_empty() { Vec::new() } else { self.turns_active_since(since - ROUNDING)? };
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let turns = self.turns_active_since(earliest.min(since) - ROUNDING)?;
         let mut burst = None;
         for id in ids.into_iter().rev() {
             let mut state = self.state(id)?;
-            let evidence =
-                Evidence { turns: &turns, since, was_watched: state.unwatched_since.is_none() };
+            let evidence = Evidence::new(&turns, since, state.unwatched_since);
             let judge = |edit: &Edit, cause: Option<&Cause>| match cause? {
                 Cause::Hand | Cause::Turn(_) | Cause::Candidates(_) => Some(evidence.owner(edit)),
                 Cause::Git { action, .. } => Some((

@@ -143,7 +143,15 @@ impl Recorder<'_> {
             }
         };
         let (id, subagent) = (tool.id.clone(), event.subagent.clone());
-        ToolRun { id, subagent, reach, started, ended: None, is_guessed: false }
+        ToolRun {
+            id,
+            subagent,
+            reach,
+            mentions: tool.mentions.clone(),
+            started,
+            ended: None,
+            is_guessed: false,
+        }
     }
 
     /// The project's names for a file that a tool wrote: its own, and its target's if it is a link.

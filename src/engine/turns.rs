@@ -163,8 +163,11 @@ impl Recorder<'_> {
                 turn.reply =
                     text.clone().filter(|text| !text.trim().is_empty()).or(turn.reply.take());
             }
-            EventKind::Interrupted if event.time <= turn.end() && turn.reply.is_none() => {
-                (turn.interrupted, turn.ended) = (true, Some(moment));
+            EventKind::Interrupted
+                if turn.ended.is_none_or(|end| event.time <= end.time) && turn.reply.is_none() =>
+            {
+                turn.ended = Some(Moment { time: turn.end().min(event.time), ..moment });
+                turn.interrupted = true;
             }
             EventKind::Interrupted | EventKind::SubagentStarted | EventKind::Heard => {}
         }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{ProjectPath, Time, digest};
 
 /// One thing that an agent did, in the form that every integration produces.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +58,31 @@ pub struct Tool {
     pub reach: Reach<PathBuf>,
     /// How long it ran, not counting the wait for permission, if its end says so.
     pub lasted: Option<Duration>,
+    pub mentions: Mentions,
+}
+
+/// The file names in a shell command, as digests: the command itself may hold a secret.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mentions(Vec<u32>);
+
+impl Mentions {
+    const LIMIT: usize = 24;
+
+    pub fn of(command: Option<&str>) -> Self {
+        let is_break = |letter: char| letter.is_whitespace() || "'\"`;|&<>()=,:".contains(letter);
+        let paths =
+            command.unwrap_or_default().split(is_break).filter(|word| word.contains(['.', '/']));
+        let names = paths.filter_map(|path| path.rsplit(['/', '\\']).next());
+        Self(names.take(Self::LIMIT).map(|name| Self::digest(name.as_bytes())).collect())
+    }
+
+    pub fn include(&self, path: &ProjectPath) -> bool {
+        !self.0.is_empty() && self.0.contains(&Self::digest(path.name()))
+    }
+
+    fn digest(name: &[u8]) -> u32 {
+        digest(&[name]) as u32
+    }
 }
 
 /// What a tool can have written.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeId, ProjectPath, Reach, Source, Time, TurnId};
+use super::{ChangeId, Mentions, ProjectPath, Reach, Source, Time, TurnId};
 
 /// How long a turn or a tool that never reports its end is taken to have lasted.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(10 * 60);
@@ -43,6 +43,7 @@ pub struct ToolRun {
     pub id: Option<String>,
     pub subagent: Option<String>,
     pub reach: Reach<ProjectPath>,
+    pub mentions: Mentions,
     pub started: Moment,
     pub ended: Option<Moment>,
     /// It was reported only after the edit that is put down to it.

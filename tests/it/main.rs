@@ -3,9 +3,13 @@
 // Some tests need Linux, and leave their helpers unused elsewhere.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
+mod attribution;
 mod basics;
 #[cfg(unix)]
 mod bisecting;
+mod connecting;
+mod endpoint;
+mod git_moves;
 mod hooks;
 mod main_job;
 #[cfg(unix)]
@@ -13,11 +17,15 @@ mod on_a_terminal;
 mod packaging;
 #[cfg(unix)]
 mod random_histories;
+mod replays;
 #[cfg(unix)]
 mod scanning;
+mod scripted_agent;
+mod sessions;
 mod storage;
 mod support;
 #[cfg(unix)]
 mod tui;
 mod undoing;
 mod watching;
+mod worktrees;

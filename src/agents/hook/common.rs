@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Answer, Call, Format, path_in};
 use crate::agents::{claude, codex};
-use crate::model::{Event, EventKind, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
 
 const COPILOT: &str = "copilot";
 
@@ -59,7 +59,8 @@ impl Payload {
             reach => reach,
         };
         let lasted = self.duration_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok());
-        Tool { id: self.tool_use_id.clone(), reach, lasted }
+        let command = self.tool_input["command"].as_str().filter(|_| reach == Reach::Anything);
+        Tool { id: self.tool_use_id.clone(), reach, lasted, mentions: Mentions::of(command) }
     }
 }
 

@@ -66,6 +66,7 @@ pub struct Block {
 pub struct ToolInput {
     file_path: Value,
     notebook_path: Value,
+    pub command: Value,
 }
 
 impl ToolInput {

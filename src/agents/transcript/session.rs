@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Record;
 use crate::agents::claude;
-use crate::model::{Event, EventKind, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
@@ -86,7 +86,12 @@ impl Session {
                 Reach::Files(_) if result.is_error == Some(true) => Reach::Files(Vec::new()),
                 reach => reach,
             };
-            Some(EventKind::ToolEnded(Tool { id: result.tool_use_id.clone(), reach, lasted: None }))
+            Some(EventKind::ToolEnded(Tool {
+                id: result.tool_use_id.clone(),
+                reach,
+                lasted: None,
+                mentions: Mentions::default(),
+            }))
         });
         results.chain(said).collect()
     }
@@ -107,7 +112,13 @@ impl Session {
         for call in message.content.blocks("tool_use") {
             let reach = claude::reach(&call.name, call.input.path(), cwd);
             self.running.extend(call.id.clone().map(|id| (id, reach.clone())));
-            kinds.push(EventKind::ToolStarted(Tool { id: call.id.clone(), reach, lasted: None }));
+            let mentions = Mentions::of(call.input.command.as_str());
+            kinds.push(EventKind::ToolStarted(Tool {
+                id: call.id.clone(),
+                reach,
+                lasted: None,
+                mentions,
+            }));
         }
         if message.stop_reason.as_deref() == Some("end_turn") && !text.is_empty() {
             let continues = message.id.is_some() && self.message.0 == message.id;

@@ -6,7 +6,12 @@ use super::*;
 
 /// An edit by one of several sessions that are at work at once.
 fn edit_as(project: &Project, engine: &Engine, session: &str, path: &str, text: &str) {
-    let tool = Tool { id: None, lasted: None, reach: Reach::Files(vec![project.path(path)]) };
+    let tool = Tool {
+        id: None,
+        lasted: None,
+        mentions: Default::default(),
+        reach: Reach::Files(vec![project.path(path)]),
+    };
     say(engine, session, EventKind::ToolStarted(tool.clone()));
     project.write(path, text);
     say(engine, session, EventKind::ToolEnded(tool));
