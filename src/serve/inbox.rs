@@ -11,6 +11,10 @@ use crate::engine::Look;
 const PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
+/// Some writes raise no event, such as those through a memory map or a hard link. So when work has
+/// rested this long, everything is looked at once.
+const SWEEP_AFTER: Duration = Duration::from_secs(30);
+
 #[derive(Default)]
 pub(super) struct Inbox {
     pending: Mutex<Pending>,
@@ -22,6 +26,7 @@ struct Pending {
     look: Look,
     /// When the first and the latest write were heard of.
     writes: Option<(Instant, Instant)>,
+    sweep: Option<Instant>,
     is_urgent: bool,
     is_stopping: bool,
 }
@@ -36,7 +41,8 @@ impl Inbox {
         let (mut pending, now) = (self.pending(), Instant::now());
         update(&mut pending.look);
         let first = pending.writes.map(|(first, _)| first);
-        pending.writes = Some((first.unwrap_or(now), now));
+        (pending.writes, pending.sweep) =
+            (Some((first.unwrap_or(now), now)), Some(now + SWEEP_AFTER));
         // Later writes only put the time off, which the waiter sees when it wakes.
         if first.is_none() {
             self.changed.notify_one();
@@ -67,6 +73,10 @@ impl Inbox {
                 let mut pending = self.pending();
                 let due =
                     pending.writes.map(|(first, last)| (last + PAUSE).min(first + LONGEST_WAIT));
+                let due = due.or(pending.sweep);
+                if pending.sweep.take_if(|sweep| *sweep <= Instant::now()).is_some() {
+                    pending.look = Look::everything();
+                }
                 if pending.is_urgent || due.is_some_and(|due| due <= Instant::now()) {
                     (pending.is_urgent, pending.writes) = (false, None);
                     return std::mem::take(&mut pending.look);
