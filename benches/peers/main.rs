@@ -70,8 +70,7 @@ fn first_snapshot(tools: &Tools, table: &mut Table) -> Result<()> {
     for tool in tools {
         let _ = fs::remove_dir_all(tool.store());
         let commands = tool.first_snapshot()?;
-        // Nobody pays for what the last tool left unwritten.
-        run(&mut Command::new("sync"))?;
+        support::sync()?;
         let (peaks, time) =
             timed(|| commands.into_iter().map(peak_memory).collect::<Result<Vec<_>>>())?;
         table.time("First snapshot", tool.name(), time);
@@ -80,7 +79,7 @@ fn first_snapshot(tools: &Tools, table: &mut Table) -> Result<()> {
         }
         table.bytes("Disk after it", tool.name(), disk_use(&tool.store())?);
     }
-    run(&mut Command::new("sync")).map(drop)
+    support::sync()
 }
 
 /// Three changes to three files; then the middle one is shown and undone, and the first restored.

@@ -121,6 +121,11 @@ pub fn peak_memory(mut command: Command) -> Result<Option<u64>> {
     Ok(Some(fs::read_to_string(report)?.trim().parse::<u64>()? * 1024))
 }
 
+/// So that what is timed next does not pay for what was left unwritten.
+pub fn sync() -> Result<()> {
+    run(&mut Command::new("sync")).map(drop)
+}
+
 pub fn timed<T>(action: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
     let started = Instant::now();
     Ok((action()?, started.elapsed()))

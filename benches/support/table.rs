@@ -8,6 +8,7 @@ use whydid::text::size;
 pub struct Table {
     columns: Vec<String>,
     rows: Vec<Row>,
+    has_ratios: bool,
 }
 
 struct Row {
@@ -19,10 +20,13 @@ struct Row {
 
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self {
-            columns: columns.into_iter().map(|name| name.to_string()).collect(),
-            rows: Vec::new(),
-        }
+        let columns = columns.into_iter().map(|name| name.to_string()).collect();
+        Self { columns, rows: Vec::new(), has_ratios: true }
+    }
+
+    /// For columns that are not rivals.
+    pub fn without_ratios(self) -> Self {
+        Self { has_ratios: false, ..self }
     }
 
     pub fn time(&mut self, row: &str, column: &str, time: Duration) {
@@ -47,11 +51,9 @@ impl Table {
     }
 
     pub fn print(mut self) {
-        println!(
-            "\n| | {} | Ratio |\n|---|{}---|",
-            self.columns.join(" | "),
-            "---|".repeat(self.columns.len())
-        );
+        let names =
+            [&self.columns[..], &["Ratio".to_owned()][..usize::from(self.has_ratios)]].concat();
+        println!("\n| | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
         for row in &mut self.rows {
             row.samples.iter_mut().for_each(|samples| samples.sort_unstable());
             let medians: Vec<_> =
@@ -59,13 +61,14 @@ impl Table {
             let show = |value| {
                 if row.is_time { super::millis(Duration::from_micros(value)) } else { size(value) }
             };
-            let cells: Vec<_> =
+            let mut cells: Vec<_> =
                 medians.iter().map(|median| median.map_or(String::new(), show)).collect();
             let ratio = medians[1..].iter().flatten().min().zip(medians[0]);
             let ratio = ratio.map_or(String::new(), |(best, first)| {
                 format!("{:.1}x", *best as f64 / first as f64)
             });
-            println!("| {} | {} | {ratio} |", row.name, cells.join(" | "));
+            cells.extend(self.has_ratios.then_some(ratio));
+            println!("| {} | {} |", row.name, cells.join(" | "));
         }
     }
 }
