@@ -45,6 +45,11 @@ impl Dir {
         path.names().try_fold(self.child(b".")?, |dir, name| dir.child(name))
     }
 
+    /// Cheaper than descending, but it follows symlinks among the folders: check those first.
+    pub fn stat_below(&self, path: &ProjectPath) -> io::Result<Stat> {
+        if path.is_root() { self.own_stat() } else { self.stat(path.as_bytes()) }
+    }
+
     /// Moves `name` to `other_name` in `other`, unless something is there.
     pub fn rename_new(&self, name: &[u8], other: &Self, other_name: &[u8]) -> io::Result<()> {
         match self.rename_exclusively(name, other, other_name) {

@@ -121,12 +121,21 @@ fn write_culprit(
     let mut diff = Vec::new();
     for file in &files {
         let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
+        let mut first = 0;
         for run in &file.runs {
             let mut versions = Versions::read(&file.path, (run.before, run.after), |entry| {
                 history.bytes_of(entry)
             })?;
             if let Some(hunks) = &part.hunks {
-                versions.old = text::revert_hunks(&versions.old, &versions.new, hunks);
+                let count = run.hunk_count(&versions.old, &versions.new);
+                let own: Vec<_> =
+                    (0..count).filter(|hunk| hunks.contains(&(first + hunk))).collect();
+                first += count;
+                if own.is_empty() {
+                    continue;
+                } else if own.len() < count {
+                    versions.old = text::revert_hunks(&versions.old, &versions.new, &own);
+                }
             }
             versions.write(&mut diff)?;
         }
@@ -142,6 +151,12 @@ fn write_culprit(
         )?;
     }
 
+    if culprit.fails_differently_today {
+        writeln!(
+            out,
+            "\n{WARNING}Today's failure looks different, so it may have a later cause as well.{WARNING:#}"
+        )?;
+    }
     let style = if matches!(culprit.fix, Fix::Passes { .. }) { GOOD } else { WARNING };
     writeln!(out, "\n{style}{}{style:#}", culprit.fix.headline())?;
     if let Some(command) = undo_command(culprit, folder) {

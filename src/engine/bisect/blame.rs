@@ -23,18 +23,15 @@ pub fn find(lab: &mut Lab) -> Result<(Outcome, usize)> {
         let End::Boundary { good, bad } = end else {
             return Ok((without_boundary(lab, end)?, lab.runs));
         };
-        let (changes, reason) = match blame(lab, good, bad)? {
-            Ok(change) => (vec![change], None),
-            Err((changes, reason)) => (changes, Some(reason)),
+        let (blamed, failure) = (blame(lab, good, bad)?, lab.failure_at(bad)?);
+        let change = match blamed {
+            Ok(change) => change,
+            Err((changes, reason)) => {
+                return Ok((Outcome::Range { changes, reason, failure }, lab.runs));
+            }
         };
-        let failure = lab.failure_at(bad)?;
-        if let Some(reason) = reason {
-            return Ok((Outcome::Range { changes, reason, failure }, lab.runs));
-        }
-        let (change, brought_by) = match merged_culprit(lab, changes[0], bad)? {
-            Some(merged) => (merged, Some(changes[0])),
-            None => (changes[0], None),
-        };
+        let merged = merged_culprit(lab, change, bad)?;
+        let (change, brought_by) = (merged.unwrap_or(change), merged.map(|_| change));
         let runs = lab.runs;
         let narrowed = narrow::narrow(lab, change, bad)?;
         let fix = narrow::try_fix(lab, change, &narrowed)?;
@@ -53,7 +50,18 @@ pub fn find(lab: &mut Lab) -> Result<(Outcome, usize)> {
             }
         }
         let narrow::Narrowed { parts, is_whole, is_minimal } = narrowed;
-        let culprit = Culprit { change, brought_by, failure, parts, is_whole, is_minimal, fix };
+        let fails_differently_today = matches!(fix, Fix::Overlaps(_))
+            && failure.ran.signature() != lab.failure_at(lab.present())?.ran.signature();
+        let culprit = Culprit {
+            change,
+            brought_by,
+            failure,
+            parts,
+            is_whole,
+            is_minimal,
+            fix,
+            fails_differently_today,
+        };
         return Ok((Outcome::Culprit(Box::new(culprit)), runs));
     }
 }

@@ -9,8 +9,8 @@ use super::line::Line;
 use super::report::{Progress, Purpose, Request, Run, Step, Verdict};
 use super::scratch::{Scratch, Version};
 use super::search::{Basis, Finding, Probe, Trial};
-use crate::engine::testing::{Ran, SKIP, failure_lines, failure_signature};
-use crate::engine::{Engine, UndoRequest, Undone};
+use crate::engine::testing::{Ran, SKIP, failure_lines};
+use crate::engine::{Engine, UndoRequest};
 use crate::model::{ContentHash, ProjectPath, Slot, StateId, TestResult, Tree};
 
 /// A run that takes longer is repeated no more than it has to be.
@@ -151,7 +151,7 @@ impl<'a> Lab<'a> {
         }
         let finding = match run.verdict {
             Verdict::Pass => Finding::Pass,
-            Verdict::Fail => Finding::Fail(failure_signature(run.ran.status, &run.ran.output)),
+            Verdict::Fail => Finding::Fail(run.ran.signature()),
             Verdict::Skip => Finding::Skip,
         };
         let trial = Trial {
@@ -207,19 +207,9 @@ impl<'a> Lab<'a> {
     ) -> Result<(Version, Vec<ProjectPath>)> {
         let history = self.engine.history()?;
         let (now, then) = (self.line.points[self.present()].state, self.line.points[point].state);
-        let mut undone = Undone::default();
-        for undo in self
-            .mended
-            .iter()
-            .filter(|(mended, _)| *mended <= point)
-            .map(|(_, undo)| undo)
-            .chain(undo)
-        {
-            let next = history.undo_at(then, undo)?;
-            undone.entries.extend(next.entries);
-            undone.merged.extend(next.merged);
-            undone.blocked = next.blocked;
-        }
+        let mended =
+            self.mended.iter().filter(|(mended, _)| *mended <= point).map(|(_, undo)| undo);
+        let undone = history.undo_each_at(then, mended.chain(undo))?;
         self.merged.extend(undone.merged);
         // For a file that was not being recorded then, today's is the best guess.
         let known = history

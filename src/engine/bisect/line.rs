@@ -30,7 +30,8 @@ impl Line {
         }
         let detours = detours(ancestors);
         let mut line = Self { points: Vec::new(), changes: Vec::new() };
-        let (mut busy_until, mut change) = (0, ChangeId::default());
+        let first = ancestors.first().and_then(|first| first.changes.last());
+        let (mut busy_until, mut change) = (0, first.copied().unwrap_or_default());
         for (index, ancestor) in ancestors.iter().enumerate() {
             for &edited in &ancestor.changes {
                 busy_until = busy_until.max(ends[&edited]);

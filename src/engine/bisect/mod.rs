@@ -8,6 +8,7 @@ mod report;
 mod scratch;
 mod search;
 mod shrink;
+mod undone;
 
 use anyhow::{Result, ensure};
 

@@ -9,9 +9,8 @@ use bstr::ByteSlice;
 use super::lab::{Attempt, Lab, Tried};
 use super::report::{Fix, Part, Purpose, Verdict};
 use super::shrink::shrink;
-use crate::engine::{FileChange, History, UndoRequest};
-use crate::model::{ChangeId, FileKind, ProjectPath};
-use crate::text;
+use crate::engine::{FileChange, History, Run, UndoRequest};
+use crate::model::{ChangeId, ProjectPath};
 
 /// Enough for one hunk among a few hundred.
 const MOST_RUNS: usize = 16;
@@ -168,17 +167,11 @@ fn join(pieces: &[Piece]) -> Vec<Part> {
     pieces.chunk_by(|a, b| a.0 == b.0).map(part).collect()
 }
 
-/// Zero for a file that can only be undone as a whole.
 fn count_hunks(history: &History, file: &FileChange) -> Result<usize> {
-    let ([_], Some(before), Some(after)) = (&file.runs[..], file.before(), file.after()) else {
-        return Ok(0);
+    let count = |run: &Run| {
+        Ok(run.hunk_count(&history.bytes_of(run.before)?, &history.bytes_of(run.after)?))
     };
-    let (old, new) = (history.content(before.hash)?, history.content(after.hash)?);
-    let is_text = before.kind == after.kind
-        && after.kind != FileKind::Symlink
-        && !text::is_binary(&old)
-        && !text::is_binary(&new);
-    Ok(if is_text { text::diff(&old, &new, text::CONTEXT).len() } else { 0 })
+    file.runs.iter().map(count).sum()
 }
 
 fn is_test(path: &ProjectPath) -> bool {

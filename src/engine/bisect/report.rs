@@ -172,6 +172,8 @@ pub struct Culprit {
     /// False if narrowing stopped at its limit of runs.
     pub is_minimal: bool,
     pub fix: Fix,
+    /// Its undo could not be tried, and the present does not fail as `failure` did.
+    pub fails_differently_today: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ mod run;
 use std::time::Duration;
 
 pub use choose::Suggested;
-pub use output::{failure_lines, failure_signature};
+pub use output::failure_lines;
 pub use results::{SKIP, TEST_RESULTS, Tested};
 pub use run::{Cancel, Cancelled, Environment, Ran, Shell, Stream};
 

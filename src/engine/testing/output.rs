@@ -2,6 +2,9 @@
 
 use anstream::adapter::StripBytes;
 
+use super::Ran;
+use crate::model::digest;
+
 /// Drops control sequences from a stream, wherever its chunks happen to be cut.
 #[derive(Default)]
 pub struct PlainText {
@@ -61,15 +64,14 @@ fn states_failure(line: &str) -> bool {
         || WITHIN.iter().any(|words| line.contains(words))
 }
 
-/// Equal for failures that look alike, whatever their timings, counts and line numbers.
-pub fn failure_signature(status: Option<i32>, output: &str) -> u64 {
-    use std::hash::{DefaultHasher, Hash, Hasher};
-    let mut lines = output.lines();
-    let line = lines.clone().find(|line| states_failure(line)).or_else(|| lines.next_back());
-    let words: String = line.unwrap_or("").chars().filter(|c| c.is_alphabetic()).collect();
-    let mut hasher = DefaultHasher::new();
-    (status, words).hash(&mut hasher);
-    hasher.finish()
+impl Ran {
+    /// Equal for failures that look alike, whatever their timings, counts and line numbers.
+    pub fn signature(&self) -> u64 {
+        let mut lines = self.output.lines();
+        let line = lines.clone().find(|line| states_failure(line)).or_else(|| lines.next_back());
+        let words: String = line.unwrap_or("").chars().filter(|c| c.is_alphabetic()).collect();
+        digest(&[&self.status.unwrap_or(0).to_le_bytes(), words.as_bytes()])
+    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::files_on_disk;
+use crate::support::{files_on_disk, numbered_lines};
 
 #[test]
 fn the_report_has_the_prompt_the_reply_the_failure_and_an_undo_that_works() {
@@ -113,4 +113,22 @@ fn a_test_written_today_finds_an_old_break() {
     bisect(&project, "--with build", "sh build/check.sh").blames(&ids[4]);
     project.run("bisect true --with nowhere").fails(1, "nowhere is not a file");
     project.run("bisect true --with ..").fails(1, "outside the project");
+}
+
+#[test]
+fn a_break_made_while_an_earlier_one_stood_in_the_same_file_is_found_once_that_is_mended() {
+    let project = Project::with(&[("a", &numbered_lines(60))]);
+    let ids = turns(&project, 12, |number| match number {
+        2 => project.edit("a", "line 10\n", "evil\n"),
+        5 => [("line 30\n", "wicked\n"), ("line 50\n", "fine\n")]
+            .iter()
+            .for_each(|(old, new)| project.edit("a", old, new)),
+        9 => project.edit("a", "evil\n", "line 10\n"),
+        _ => {}
+    });
+    let result = bisect(&project, "", "! grep -qE 'evil|wicked' a").blames(&ids[5]).result;
+    assert_eq!(
+        (&result["files"], &result["undo"]),
+        (&json!([{ "path": "a", "hunks": [1] }]), &json!("passes"))
+    );
 }

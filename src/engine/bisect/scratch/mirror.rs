@@ -15,7 +15,7 @@ use super::installed::copy_file;
 use super::redirect::Redirects;
 use crate::engine::testing::Cancel;
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Stamp, Time};
-use crate::platform::{self, Dir, Stat};
+use crate::platform::{self, Dir, NodeKind, Stat};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -107,25 +107,30 @@ impl Mirror {
 
     /// Notes what a run changed: tests rewrite lock files, snapshots and databases. Returns whether
     /// runs have left anything that could be stale. `clock` is a time that has surely passed.
-    pub fn survey(&mut self, dir: io::Result<Dir>, clock: Time) -> bool {
-        let Ok(dir) = dir else {
+    pub fn survey(&mut self, root: &Dir, path: &ProjectPath, clock: Time) -> bool {
+        let Some(stat) = root.stat_below(path).ok().filter(|stat| stat.kind == NodeKind::Folder)
+        else {
             self.forget();
             return false;
         };
-        let stamp = dir.own_stat().ok().and_then(|stat| stat.settled_stamp(clock));
-        if stamp.is_none() || stamp != self.stamp {
+        let stamp = stat.settled_stamp(clock);
+        if (stamp.is_none() || stamp != self.stamp)
+            && let Ok(dir) = root.descend(path)
+        {
             let names = dir.list().unwrap_or_default().into_iter().map(|(name, _)| name);
             self.leftovers =
                 names.filter(|name| !self.expects(name) && !is_sound_cache(&dir, name)).collect();
             self.stamp = stamp;
         }
         for (name, file) in &mut self.files {
-            file.written
-                .take_if(|(_, stamp)| !dir.stat(name).is_ok_and(|stat| stat.stamp == *stamp));
+            let now = || root.stat_below(&path.join(name)).ok().map(|stat| stat.stamp);
+            file.written.take_if(|(_, stamp)| now() != Some(*stamp));
             self.is_behind |= file.is_behind();
         }
-        let below =
-            self.folders.par_iter_mut().map(|(name, folder)| folder.survey(dir.child(name), clock));
+        let below = self
+            .folders
+            .par_iter_mut()
+            .map(|(name, folder)| folder.survey(root, &path.join(name), clock));
         let has_leftovers = below.reduce(|| false, |a, b| a || b) || !self.leftovers.is_empty();
         self.is_behind |= has_leftovers || self.folders.values().any(|folder| folder.is_behind);
         has_leftovers

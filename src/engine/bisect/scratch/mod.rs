@@ -164,7 +164,8 @@ impl<'a> Scratch<'a> {
         }
         self.shown.clone_from(version);
 
-        let is_warm = self.mirror.survey(Dir::open(&self.copy), Time::now() - CLOCK_TICK) && !clean;
+        let (dir, root) = (Dir::open(&self.copy)?, ProjectPath::root());
+        let is_warm = self.mirror.survey(&dir, &root, Time::now() - CLOCK_TICK) && !clean;
         if is_warm {
             // Some makes compare whole seconds, and sources must be newer than what was built.
             let next_second = Time(self.last_run_ended.0.next_multiple_of(1_000_000));
@@ -173,7 +174,7 @@ impl<'a> Scratch<'a> {
         let (project, copy, redirects) = (self.project, &self.copy, &self.redirects);
         let writer =
             Writer { project, copy, redirects, read, cancel: &self.request.test.cancel, clean };
-        self.mirror.write(&Dir::open(copy)?, &ProjectPath::root(), &writer)?;
+        self.mirror.write(&dir, &root, &writer)?;
         Ok(is_warm)
     }
 

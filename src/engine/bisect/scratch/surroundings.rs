@@ -85,7 +85,7 @@ impl Surroundings {
                 found.setup.installed.push(folder.clone());
                 continue;
             }
-            if row.items.is_empty() {
+            if row.items.iter().all(|item| matches!(item.seen, Seen::Ignored { .. })) {
                 found.folders.push(folder.clone());
             }
             let is_entered = |path: &ProjectPath| {
