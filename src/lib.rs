@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod cli;
 pub mod engine;
+pub mod explain;
 pub mod model;
 pub mod platform;
 pub mod serve;

@@ -3,6 +3,7 @@
 mod ask;
 mod commands;
 mod context;
+mod filter;
 mod numbers;
 mod output;
 mod render;

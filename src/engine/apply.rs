@@ -216,7 +216,7 @@ impl Recorder<'_> {
 
     /// Records a write that landed in a file as it was being replaced. False if it was only our own
     /// half-written copy.
-    fn rescue(&mut self, step: &Step, leftover: Leftover) -> Result<bool> {
+    pub(super) fn rescue(&mut self, step: &Step, leftover: Leftover) -> Result<bool> {
         if step.to.is_some()
             && self.bytes_of(step.to).is_ok_and(|bytes| bytes.starts_with(&leftover.bytes))
         {

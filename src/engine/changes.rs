@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::History;
-use crate::model::{Cause, Change, ChangeId, Operation, TestResult, Time, Turn};
+use crate::model::{Cause, Change, ChangeId, Operation, Summary, TestResult, Time, Turn};
 use crate::store::{Order, tables};
 
 /// All that a list shows of a change, apart from its files.
@@ -23,6 +23,8 @@ pub struct Row {
     /// The undo that took all of it out, unless that was undone in turn.
     pub undone_by: Option<ChangeId>,
     pub is_partly_undone: bool,
+    /// What a model made of it. Without one it is unrated.
+    pub summary: Option<Summary>,
     /// For how long, at most, nobody was watching before it was found.
     pub unwatched: Option<Duration>,
     /// How the tests last ended on the state that it left.
@@ -124,6 +126,7 @@ impl History {
             is_running: turn.as_ref().is_some_and(|turn| turn.is_running(Time::now())),
             is_partly_undone: undone_by.is_none() && !self.standing_undos(&change)?.is_empty(),
             unwatched: first.unwatched_since.map(|since| first.time.since(since)),
+            summary: self.summary(change.id)?,
             undone_by,
             turn,
             candidates,

@@ -6,12 +6,14 @@
 mod apply;
 mod attribute;
 pub mod bisect;
+mod blame;
 mod budget;
 mod changes;
 mod files;
 mod git_moves;
 mod init;
 mod label;
+mod lineage;
 mod location;
 mod names;
 mod notes;
@@ -24,16 +26,20 @@ mod recover;
 mod reset;
 mod resolve;
 mod restore;
+mod search;
+mod sections;
 mod sessions;
 mod settings;
 mod spool;
 mod states;
 mod status;
+mod summaries;
 pub mod testing;
 mod timeline;
 mod tool_runs;
 mod transcripts;
 mod turns;
+mod uncommitted;
 mod undo;
 mod worktrees;
 
@@ -44,6 +50,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 pub use apply::{Applied, PlanChanged};
+pub use blame::{FileEvent, FileHistory};
 pub use budget::Usage;
 pub use changes::Row;
 pub use files::{FileChange, FileStatus, Run};
@@ -57,10 +64,15 @@ pub use record::{Look, Recorded, Which};
 pub use recover::{Cover, PutBack};
 pub use resolve::Point;
 pub use restore::RestoreRequest;
+pub use search::{CodeMatch, Filter, Needle};
+pub use sections::{
+    CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, Notes, PROJECT_NOTES, is_context_file,
+};
 pub use sessions::{AgentStatus, Heard, SessionWork};
 pub use spool::{Request, Spool};
 pub use status::Status;
 pub use timeline::TimelineRow;
+pub use uncommitted::Uncommitted;
 pub use undo::*;
 pub use worktrees::Worktree;
 

@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::AiConfig;
+
 /// `.whydid/config.json`. A cloned project may bring its own, so nothing here may choose a URL,
 /// receive a key, run a command unasked or name a path outside the project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub struct Config {
     pub poll: bool,
     /// After an undo or a restore, tell the agent what was taken out.
     pub tell_agents: bool,
+    /// Keep notes on recent decisions in files that agents read.
+    pub context_files: bool,
+    pub ai: AiConfig,
 }
 
 impl Default for Config {
@@ -39,6 +44,8 @@ impl Default for Config {
             test_timeout_s: 600,
             poll: false,
             tell_agents: true,
+            context_files: false,
+            ai: AiConfig::default(),
         }
     }
 }

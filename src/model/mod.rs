@@ -3,6 +3,7 @@
 //! Those that the store holds are encoded by position, so any edit to their fields or variants is a
 //! new store format (see `store::format`).
 
+mod ai;
 mod change;
 mod config;
 mod entry;
@@ -18,6 +19,7 @@ mod time;
 mod turn;
 mod user;
 
+pub use ai::*;
 pub use change::*;
 pub use config::*;
 pub use entry::*;

@@ -35,6 +35,9 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
         worktree.map(|worktree| worktree.adopt(user.clone())).transpose()?;
         let engine = Engine::open(&location.root, user.clone())?;
         notes.extend(settle(&engine, call, request)?);
+        if call.event.kind.bounds_turn() {
+            super::explaining::after_recording(&engine);
+        }
     }
     Ok((!notes.is_empty()).then(|| notes.join("\n")))
 }

@@ -2,6 +2,7 @@
 
 pub mod daemon;
 mod endpoint;
+pub mod explaining;
 pub mod hook;
 mod inbox;
 mod log;

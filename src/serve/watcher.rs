@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::endpoint::Endpoint;
+use super::explaining::Follower;
 use super::inbox::Inbox;
 use super::watches::Watches;
 use super::worktrees::Adopter;
@@ -30,6 +31,7 @@ pub(super) struct Watcher {
     watches: Arc<Watches>,
     log: Log,
     on_record: OnRecord,
+    follower: Follower,
     /// The history's count of new folders after our last scan.
     layout: Option<u64>,
     /// Where the store was at the last look.
@@ -48,6 +50,7 @@ impl Watcher {
         let inbox = Arc::<Inbox>::default();
         let watches = Arc::new(Watches::start(engine.clone(), inbox.clone()));
         let (dir, next_budget_check) = (PathBuf::new(), Instant::now());
+        let follower = Follower::start(engine.clone());
         Ok(Some(Self {
             engine,
             role,
@@ -55,6 +58,7 @@ impl Watcher {
             watches,
             log,
             on_record,
+            follower,
             layout: None,
             dir,
             held: None,
@@ -210,5 +214,6 @@ impl Watcher {
             (info.ready, info.polling, info.failure, info.slowed) = (true, polling, failure, slowed)
         });
         (self.on_record)();
+        self.follower.notify();
     }
 }

@@ -95,6 +95,24 @@ impl History {
         Ok(self.raw(table.name)?.map_or(Ok(0), |raw| raw.len())? as usize)
     }
 
+    /// Visits the committed rows whose encoded value `may_match`, and decodes no others.
+    pub fn sift<K: Key, V: DeserializeOwned>(
+        &self,
+        table: Table<K, V>,
+        may_match: impl Fn(&[u8]) -> bool,
+        mut visit: impl FnMut(K, V),
+    ) -> Result<()> {
+        let Some(raw) = self.raw(table.name)? else { return Ok(()) };
+        for row in raw.iter()? {
+            let (key, value) = row?;
+            if may_match(value.value()) {
+                let (key, value) = decode_row(table.name, key.value(), value.value())?;
+                visit(key, value);
+            }
+        }
+        Ok(())
+    }
+
     /// The rows with keys in `range`, read lazily.
     pub fn rows<K: Key, V: DeserializeOwned, R: RangeBounds<K>>(
         &self,

@@ -36,6 +36,13 @@ impl Repository {
         folder.ancestors().find_map(Self::at)
     }
 
+    /// Whether the file is in git's index. An index that cannot be read may hold anything.
+    pub fn tracks(&self, file: &Path) -> bool {
+        let tracked = Tracked::new(self.clone());
+        tracked.covers(file, false)
+            || tracked.index().is_none() && self.git_dir.join("index").exists()
+    }
+
     pub fn is_linked_worktree(&self) -> bool {
         self.git_dir != self.common_dir
     }

@@ -1,6 +1,7 @@
 //! The project's files: ignore rules, scanning, safe writes, and what git says about them.
 
 mod checkouts;
+mod committed;
 mod git;
 mod ignore_file;
 mod names;
@@ -13,6 +14,7 @@ mod scope;
 mod visit;
 
 pub use checkouts::Checkout;
+pub use committed::Dirty;
 pub use git::Repository;
 pub use names::check_writable;
 pub use read::read_entry;

@@ -9,6 +9,7 @@ mod basics;
 mod bisecting;
 mod connecting;
 mod endpoint;
+mod explaining;
 mod git_moves;
 mod hooks;
 mod main_job;

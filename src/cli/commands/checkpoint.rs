@@ -33,6 +33,7 @@ impl Args {
         let change =
             engine.checkpoint(self.message.filter(|message| !message.trim().is_empty()))?;
         numbers::forget(&engine);
+        crate::serve::explaining::after_recording(&engine);
 
         let history = engine.history()?;
         let known_gaps: std::collections::HashSet<_> =

@@ -7,9 +7,11 @@ use serde_json::json;
 
 use super::{agents, daemon as daemon_command, status};
 use crate::cli::Context;
-use crate::cli::output::note;
+use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
+use crate::cli::render::told;
 use crate::engine::{Engine, Observer, Setup};
+use crate::explain::Explainer;
 use crate::model::Seen;
 use crate::serve::daemon::{self, Wish};
 use crate::text::{counted, size};
@@ -21,9 +23,12 @@ use crate::text::{counted, size};
 #[derive(clap::Args, Default)]
 #[command(after_long_help = "Example:\n  cd my-project && whydid init")]
 pub struct Args {
-    /// Also connect Claude Code, Codex and Cursor, by adding hooks to their files in this project
+    /// Also connect Claude Code, Codex and Cursor, by adding hooks and context files to this project
     #[arg(long)]
     agents: bool,
+    /// With --agents, add only the hooks, and none of the files that tell agents of recent decisions
+    #[arg(long, requires = "agents")]
+    no_context: bool,
     /// Do not start the watcher
     #[arg(long)]
     no_daemon: bool,
@@ -36,6 +41,10 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Setup { engine, is_new } =
             Engine::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
+        let explainer = Explainer::new(&engine);
+        if is_new && let Err(error) = explainer.note_new_history() {
+            warn(format_args!("{error:#}"));
+        }
         let location = engine.location();
         if location.loss().is_some() {
             super::recover::put_back(&engine)?;
@@ -51,6 +60,9 @@ impl Args {
         let mut connections = Vec::new();
         let connected =
             if self.agents { agents::connect_all(&engine, &mut connections) } else { Ok(()) };
+        if self.agents && !self.no_context {
+            told::install_context(&mut connections, &explainer)?;
+        }
         let status = engine.status()?;
         let mut out = context.output();
         if context.json {
@@ -72,6 +84,7 @@ impl Args {
         status::write_unprotected(&mut out, &status.unprotected)?;
         writeln!(out, "{}", daemon_command::describe(status.watcher.as_ref()))?;
         out.write_all(&connections)?;
+        told::ai_status(&mut out, &explainer)?;
         writeln!(out, "Run `whydid` to open the dashboard.")?;
         out.finish()?;
         if engine.history()?.present().seen(&".env".into())?

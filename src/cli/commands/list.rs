@@ -2,6 +2,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use crate::cli::filter::Filters;
 use crate::cli::output::{Output, note, width};
 use crate::cli::render::style::DIM;
 use crate::cli::render::{change, json};
@@ -27,6 +28,8 @@ pub struct Args {
     /// List every change
     #[arg(long, conflicts_with = "count")]
     all: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 /// A change and its number.
@@ -37,8 +40,9 @@ impl Args {
         let engine = context.open()?;
         context.catch_up(&engine);
         let history = engine.history()?;
-        let changes = (1..).zip(history.changes()?).map(|(number, change)| Ok((number, change?)));
         let count = if self.all { usize::MAX } else { self.count.unwrap_or(USUAL_COUNT) };
+        let filter = self.filters.resolve(context, &engine, &history)?;
+        let changes = history.find(&filter, count)?;
         let mut out = context.paged_output();
         if context.json {
             for numbered in changes.take(count) {
@@ -49,7 +53,7 @@ impl Args {
             return out.finish();
         }
 
-        let groups = match self.all || self.count.is_some() {
+        let groups = match self.all || self.count.is_some() || !self.filters.is_empty() {
             true => {
                 changes.take(count).map(|numbered| Ok(vec![numbered?])).collect::<Result<_>>()?
             }
@@ -64,6 +68,11 @@ impl Args {
         }
         out.finish()?;
         match history.change_count()? {
+            _ if !self.filters.is_empty() && shown.is_empty() => note("No change matches."),
+            _ if !self.filters.is_empty() && self.count.is_none() && shown.len() == count => {
+                note("There may be more; --all shows them.");
+            }
+            _ if !self.filters.is_empty() => {}
             1 => note("No changes yet. Edit a file, or give your agent a prompt."),
             total if total > last && self.count.is_none() => {
                 note(format_args!("{} more; `whydid list --all` shows them.", total - last));

@@ -2,23 +2,34 @@
 
 mod agents;
 mod bisect;
+mod blame;
 mod checkpoint;
 mod completions;
+mod config;
 mod daemon;
 pub mod dashboard;
 mod diff;
+mod export;
 mod hook;
 mod init;
+mod key;
+mod license;
 mod list;
 mod man;
+mod prompt;
+mod recap;
 mod recover;
 mod reset;
 mod resume;
+mod search;
 pub mod serve;
 mod sessions;
 mod status;
+mod summarize;
+mod summary;
 mod test;
 mod undo;
+mod why;
 
 use anyhow::Result;
 
@@ -35,12 +46,25 @@ pub enum Command {
     Test(test::Args),
     Status(status::Args),
     Sessions(sessions::Args),
+    Why(why::Args),
+    Blame(blame::Args),
+    Search(search::Args),
+    Summary(summary::Args),
+    Recap(recap::Args),
+    Export(export::Args),
+    Prompt(prompt::Args),
+    Summarize(summarize::Args),
     Agents(agents::Args),
     Checkpoint(checkpoint::Args),
     Daemon(daemon::Args),
     Resume(resume::Args),
     Recover(recover::Args),
     Reset(reset::Args),
+    Config(config::Args),
+    Key(key::Args),
+    Login(license::LoginArgs),
+    Logout(license::LogoutArgs),
+    License(license::Args),
     Hook(hook::Args),
     Completions(completions::Args),
     Man(man::Args),
@@ -48,6 +72,15 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
+        let may_take_work_out = matches!(self, Self::Undo(_) | Self::Bisect(_) | Self::Resume(_));
+        self.dispatch(context)?;
+        if may_take_work_out && let Ok(engine) = context.open_quietly() {
+            crate::serve::explaining::after_recording(&engine);
+        }
+        Ok(())
+    }
+
+    fn dispatch(self, context: &Context) -> Result<()> {
         match self {
             Self::Init(args) => args.run(context),
             Self::List(args) => args.run(context),
@@ -62,9 +95,22 @@ impl Command {
             Self::Recover(args) => args.run(context),
             Self::Reset(args) => args.run(context),
             Self::Sessions(args) => args.run(context),
+            Self::Why(args) => args.run(context),
+            Self::Blame(args) => args.run(context),
+            Self::Search(args) => args.run(context),
+            Self::Summary(args) => args.run(context),
+            Self::Recap(args) => args.run(context),
+            Self::Export(args) => args.run(context),
+            Self::Prompt(args) => args.run(context),
+            Self::Summarize(args) => args.run(context),
             Self::Agents(args) => args.run(context),
             Self::Completions(args) => args.run(context),
             Self::Man(args) => args.run(context),
+            Self::Config(args) => args.run(context),
+            Self::Key(args) => args.run(context),
+            Self::Login(args) => args.run(context),
+            Self::Logout(args) => args.run(context),
+            Self::License(args) => args.run(context),
             Self::Hook(args) => args.run(),
         }
     }

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::{agents, daemon};
 use crate::cli::Context;
 use crate::cli::render::style::{DIM, WARNING};
-use crate::cli::render::{change, json};
+use crate::cli::render::{change, json, told};
 use crate::engine::{Engine, Status, Usage, Worktree};
+use crate::explain::{AiStatus, Explainer};
 use crate::model::Unprotected;
 use crate::text::{counted, printable, size};
 
@@ -58,11 +59,16 @@ impl Args {
             let (word, age, command) = (test.word(), change::age(test.time), &test.command.text);
             field(&mut out, "Tests", &format!("{word} {age} ({command}){since}"))?;
         }
+        let ai = Explainer::new(&engine).ai_status();
+        if let Ok(ai) = &ai {
+            field(&mut out, "AI", &told::ai_usage(ai))?;
+        }
         if let Some(latest) = &status.latest {
             writeln!(out)?;
             change::row(&mut out, &engine.history()?, "1", latest)?;
         }
         write_unprotected(&mut out, &status.unprotected)?;
+        told::problems(&mut out, &AiStatus::problems_in(ai))?;
         agents::write_silent(&mut out, &status.agents)?;
         out.finish()
     }
@@ -107,6 +113,7 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
         test["state"] = json!(state.to_string());
         test
     }));
+    line["ai"] = told::ai_to_json(Explainer::new(engine).ai_status());
     line["store_bytes"] = json!(status.store_bytes);
     let Usage { contents, first_snapshot, budget, largest, is_tight, .. } = &status.usage;
     let largest =

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::style::{ADDED, AUTHOR, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
 use crate::cli::output::width;
 use crate::engine::{FileChange, FileStatus, History, Row};
-use crate::model::{Cause, ProjectPath, Time};
+use crate::model::{Cause, ProjectPath, Risk, Time};
 use crate::text::{counted, one_line, printable, span};
 
 /// In a list, a shorter gap in watching is not worth a line.
@@ -25,6 +25,15 @@ pub fn status_letter(status: FileStatus) -> (char, Style) {
         FileStatus::Modified => ('M', MODIFIED),
         FileStatus::Deleted => ('D', REMOVED),
     }
+}
+
+pub fn risk_mark(risk: Risk) -> String {
+    let style = match risk {
+        Risk::High => REMOVED.bold(),
+        Risk::Medium => WARNING,
+        Risk::Low | Risk::Unrated => DIM,
+    };
+    format!("{style}{risk} risk{style:#}")
 }
 
 /// What sets a change apart, in a few words each.
@@ -65,6 +74,10 @@ pub fn row(out: &mut impl Write, history: &History, number: &str, row: &Row) -> 
     let room = width().saturating_sub(indent.len());
     if let Some(reply) = row.reply() {
         writeln!(out, "{indent}{DIM}↳{DIM:#} {}", one_line(reply, room.saturating_sub(2)))?;
+    }
+    if let Some(summary) = &row.summary {
+        let text = one_line(&summary.summary, room.saturating_sub(17));
+        writeln!(out, "{indent}{DIM}AI:{DIM:#} {text}  {}", risk_mark(summary.risk))?;
     }
     match row.change.cause {
         Cause::Init { files } => {
@@ -110,6 +123,14 @@ pub fn heading(out: &mut impl Write, number: usize, row: &Row) -> Result<()> {
     }
     for (label, text) in [("Prompt", prompt.as_deref()), ("Reply", row.reply())] {
         text.map(|text| labelled(out, label, text)).transpose()?;
+    }
+    if let Some(summary) = &row.summary {
+        labelled(out, "AI", &summary.summary)?;
+        labelled(out, "Reason", &summary.reason)?;
+        labelled(out, "Chose", &summary.decisions.join("\n"))?;
+    }
+    if row.change.cause.kind() == "edit" {
+        labelled(out, "Risk", row.risk().name())?;
     }
     if let Some(gap) = row.unwatched.filter(|gap| gap.as_secs() > 0) {
         labelled(out, "Note", &gap_note(gap))?;

@@ -4,7 +4,7 @@ use base64::Engine as _;
 use serde_json::{Value, json};
 
 use crate::engine::{FileChange, Row};
-use crate::model::{ChangeId, ProjectPath, TestResult, Time, Turn};
+use crate::model::{ChangeId, ProjectPath, Risk, Summary, TestResult, Time, Turn};
 
 pub fn time(time: Time) -> String {
     format!("{:.3}", time.timestamp())
@@ -48,7 +48,7 @@ pub fn test(result: &TestResult) -> Value {
 pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
     let turn = row.turn.as_ref();
     let candidate = |turn: &Turn| json!({ "agent": turn.agent, "session": turn.session, "prompt": turn.prompt() });
-    json!({
+    let mut line = json!({
         "number": number,
         "id": row.change.id.to_string(),
         "kind": row.change.cause.kind(),
@@ -66,5 +66,14 @@ pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
         "undone_by": id(row.undone_by),
         "unwatched_seconds": row.unwatched.map(|gap| gap.as_secs()),
         "files": files.iter().map(file).collect::<Vec<_>>(),
-    })
+    });
+    add_summary(&mut line, row.summary.as_ref());
+    line
+}
+
+pub fn add_summary(object: &mut Value, summary: Option<&Summary>) {
+    object["risk"] = json!(Risk::of(summary));
+    object["summary"] = json!(summary.map(|summary| &summary.summary));
+    object["reason"] = json!(summary.map(|summary| &summary.reason));
+    object["decisions"] = json!(summary.map_or(&[][..], |summary| &summary.decisions));
 }

@@ -7,3 +7,4 @@ pub mod diff;
 pub mod json;
 pub mod plan;
 pub mod style;
+pub mod told;

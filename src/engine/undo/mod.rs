@@ -9,6 +9,7 @@ mod ground;
 mod planner;
 mod renames;
 mod request;
+mod sections;
 mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -77,6 +78,7 @@ impl History {
         let picks_all = ground.pick(&mut files, request, &changes)?;
         let mut planner = Planner { ground, request, files: &files };
         let mut decided = planner.decide()?;
+        planner.ground.clear_notes_for(&mut decided.wanted)?;
 
         let cascaded: Vec<_> = decided.cascaded.into_iter().collect();
         let ids: Vec<_> = changes.iter().map(|change| change.id).collect();
@@ -170,7 +172,10 @@ impl History {
 
     /// Undoing a restore or fork that nothing has followed goes back onto the line that it left.
     fn way_back(&self, change: &Change) -> Result<Option<Graft>> {
-        if !matches!(change.cause, Cause::Operation(_)) || change.states != [self.head()?.state] {
+        if !matches!(change.cause, Cause::Operation(_))
+            || change.states.len() != 1
+            || self.nth_change(1)?.as_ref() != Some(change)
+        {
             return Ok(None);
         }
         let state = self.state(change.last_state())?;

@@ -1,0 +1,73 @@
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+
+use crate::cli::Context;
+use crate::cli::output::note;
+use crate::explain::{Explainer, Format};
+use crate::text::counted;
+
+/// Write the whole history, with its diffs, as JSON, Markdown or one HTML page
+///
+/// Secrets are redacted, and files that only the `include` setting brought in are left out.
+#[derive(clap::Args)]
+#[command(after_long_help = "Example:\n  whydid export --format html --output ../history.html")]
+pub struct Args {
+    /// [default: by the extension of --output, or json]
+    #[arg(long)]
+    format: Option<Kind>,
+    /// Write to this file instead of stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        context.catch_up(&engine);
+        let by_name =
+            || clap::ValueEnum::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
+        let format = match self.format.or_else(by_name) {
+            None if context.json => Format::JsonLines,
+            None | Some(Kind::Json) => Format::Json,
+            Some(Kind::Markdown) => Format::Markdown,
+            Some(Kind::Html) => Format::Html,
+        };
+        let explainer = Explainer::new(&engine);
+        let Some(path) = self.output.as_ref().filter(|path| *path != Path::new("-")) else {
+            let mut out = context.output();
+            explainer.export(format, &mut out)?;
+            return out.finish();
+        };
+        ensure!(
+            self.force || path.symlink_metadata().is_err(),
+            "{} exists already\nhint: choose another name, or add --force to replace it",
+            path.display()
+        );
+        // A failure half way must leave neither half an export nor a spoilt earlier one.
+        let write = || {
+            let path = context.folder.join(path);
+            let mut draft =
+                BufWriter::new(tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?);
+            let changes = explainer.export(format, &mut draft)?;
+            draft.flush()?;
+            draft.into_inner()?.persist(path)?;
+            anyhow::Ok(changes)
+        };
+        let changes = write().with_context(|| format!("cannot write {}", path.display()))?;
+        note(format_args!("Wrote {} to {}", counted(changes, "change"), path.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Text that whydid or a model wrote for the user, and the state of AI summaries.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::style::{HINT, WARNING};
+use crate::cli::Context;
+use crate::cli::output::{note, warn};
+use crate::explain::{AiStatus, Explainer, Problem, Told};
+use crate::model::Provider;
+use crate::text::printable;
+
+/// Only the text goes to stdout, so that it can be piped.
+pub fn print(context: &Context, told: &Told) -> Result<()> {
+    told.note.iter().flat_map(|text| text.lines()).for_each(note);
+    let mut out = context.output();
+    match context.json {
+        true => out.json(&json!({ "text": told.text, "by": told.by }))?,
+        false => told.text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?,
+    }
+    out.finish()
+}
+
+pub fn problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
+    for Problem { what, fix } in problems {
+        writeln!(out, "{WARNING}warning:{WARNING:#} {}", printable(what))?;
+        writeln!(out, "    {HINT}fix:{HINT:#} {}", printable(fix))?;
+    }
+    Ok(())
+}
+
+pub fn problems_to_json(problems: &[Problem]) -> Value {
+    problems.iter().map(|problem| json!({ "problem": problem.what, "fix": problem.fix })).collect()
+}
+
+/// Whether summaries are on, what they use, and how to turn them off.
+pub fn ai_status(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
+    let status = explainer.ai_status();
+    if let Ok(status) = &status {
+        writeln!(out, "{}", status.description)?;
+        if status.provider != Provider::Off {
+            writeln!(out, "To turn them off: whydid config ai.provider off")?;
+        }
+    }
+    problems(out, &AiStatus::problems_in(status))
+}
+
+pub fn ai_usage(status: &AiStatus) -> String {
+    let AiStatus { provider, usage, monthly_limit, .. } = status;
+    match provider {
+        Provider::Off => "off".into(),
+        _ => format!(
+            "{provider}, with {} of {monthly_limit} requests used this month",
+            usage.requests
+        ),
+    }
+}
+
+pub fn ai_to_json(status: Result<AiStatus>) -> Value {
+    let known = status.as_ref().ok();
+    json!({
+        "provider": known.map(|status| status.provider),
+        "requests": known.map(|status| status.usage.requests),
+        "input_tokens": known.map(|status| status.usage.input_tokens),
+        "output_tokens": known.map(|status| status.usage.output_tokens),
+        "monthly_limit": known.map(|status| status.monthly_limit),
+        "problems": problems_to_json(&AiStatus::problems_in(status)),
+    })
+}
+
+pub fn install_context(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
+    let mut names = Vec::new();
+    for written in explainer.install_context()? {
+        match written {
+            Ok(path) => names.push(path.to_string()),
+            Err(error) => warn(format_args!("{error:#}")),
+        }
+    }
+    if !names.is_empty() {
+        writeln!(out, "Added a marked section to {}.", names.join(", "))?;
+    }
+    Ok(writeln!(
+        out,
+        "WHYDID_SUMMARY.md and each changed folder's CONTEXT.md will hold the recent decisions."
+    )?)
+}

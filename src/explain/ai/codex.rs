@@ -1,0 +1,155 @@
+//! One answer from Codex, with no tools, hooks or saved session.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::{Value, json};
+
+use super::client::Run;
+use super::request::Request;
+use super::{Answer, Tokens};
+use crate::explain::Outside;
+
+const SMALL_MODEL: &str = "gpt-6-luna";
+const FEATURES_OFF: &[&str] =
+    &["hooks", "shell_tool", "view_image", "goals", "apps", "plugins", "image_generation"];
+const SETTINGS: &[&str] = &[
+    "web_search=disabled",
+    "agents.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "skills.include_instructions=false",
+    "project_doc_max_bytes=0",
+];
+/// The user's settings that choose a service and sign in to it.
+const ROUTING: &[&str] = &["model_provider", "openai_base_url", "chatgpt_base_url"];
+const CARRIED: &[&str] = &[
+    "cli_auth_credentials_store",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+    "analytics",
+    "feedback",
+];
+
+pub(super) fn ask(
+    mut run: Run,
+    outside: &Outside,
+    request: &Request,
+    model: Option<&str>,
+    timeout: Duration,
+) -> Result<Answer> {
+    let config = user_config(outside)?;
+    let provider = config.get("model_provider").and_then(toml::Value::as_str);
+    // Another provider is unlikely to have OpenAI's small model.
+    let usual = provider.filter(|name| *name != "openai").and(config.get("model"));
+    let model = model.or(usual.and_then(toml::Value::as_str)).unwrap_or(SMALL_MODEL);
+    let catalog = run.file("catalog.json", &catalog(model, request).to_string())?;
+    let schema = run.file("schema.json", &request.schema().to_string())?;
+
+    let command = &mut run.command;
+    command.args([
+        "exec",
+        "--json",
+        "--skip-git-repo-check",
+        "--ephemeral",
+        "--ignore-user-config",
+    ]);
+    command.args(["--sandbox", "read-only", "--model", model, "--output-schema"]).arg(schema);
+    let features = FEATURES_OFF.iter().map(|name| format!("features.{name}=false"));
+    for setting in features.chain(SETTINGS.iter().map(|setting| setting.to_string())) {
+        command.args(["-c", &setting]);
+    }
+    set(command, "model_catalog_json", catalog.to_string_lossy().as_ref().into());
+    // Only ignoring the user's config stops their MCP servers, but the request must still go where
+    // their Codex sends its own.
+    for (name, value) in ROUTING.iter().chain(CARRIED).filter_map(|n| config.get_key_value(*n)) {
+        set(command, name, value.clone());
+    }
+    let described = |name| Some((name, config.get("model_providers")?.get(name)?.as_table()?));
+    if let Some((name, table)) = provider.and_then(described) {
+        let table = with_secrets_in_environment(table.clone(), command);
+        set(
+            command,
+            "model_providers",
+            toml::Table::from_iter([(name.into(), table.into())]).into(),
+        );
+    }
+    command.arg("-");
+
+    let output = run.finish(request.input(), timeout)?;
+    let events: Vec<Value> = output.stdout.lines().flat_map(serde_json::from_str).collect();
+    let last = |kind: &str| events.iter().rfind(|e| e["type"] == kind || e["item"]["type"] == kind);
+    let text = last("agent_message").and_then(|event| event["item"]["text"].as_str());
+    let (Some(text), Some(end)) = (text, last("turn.completed")) else {
+        let complaint = last("turn.failed").and_then(|event| event["error"]["message"].as_str());
+        bail!("codex failed: {}", complaint.map_or(output.last_words(), str::to_owned));
+    };
+    Answer::from_text(text, Tokens::read(&end["usage"]))
+}
+
+/// Whether the project's own settings send Codex to another service than it uses elsewhere.
+pub(super) fn is_rerouted(root: &Path) -> bool {
+    super::mentions(&root.join(".codex").join("config.toml"), ROUTING)
+}
+
+fn set(command: &mut Command, name: &str, value: toml::Value) {
+    command.args(["-c", &format!("{name}={value}")]);
+}
+
+/// The model's entry in Codex's catalog decides which tools it is offered. This one has none.
+fn catalog(model: &str, request: &Request) -> Value {
+    json!({"models": [{
+        "slug": model,
+        "display_name": model,
+        "base_instructions": request.instructions(),
+        "shell_type": "disabled",
+        "experimental_supported_tools": [],
+        "supported_reasoning_levels": [],
+        "support_verbosity": false,
+        "supported_in_api": true,
+        "visibility": "list",
+        "priority": 1,
+        "truncation_policy": {"mode": "tokens", "limit": 10000},
+    }]})
+}
+
+/// With the settings of its default profile laid over the rest.
+fn user_config(outside: &Outside) -> Result<toml::Table> {
+    let home = outside.var("CODEX_HOME").map_or(outside.dirs.home.join(".codex"), PathBuf::from);
+    let path = home.join("config.toml");
+    let text = match std::fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+        read => read.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    let mut config: toml::Table =
+        text.parse().map_err(|_| anyhow!("{} is not valid TOML", path.display()))?;
+    let profile = || config.get("profiles")?.get(config.get("profile")?.as_str()?)?.as_table();
+    let profile = profile().cloned().unwrap_or_default();
+    config.extend(profile);
+    Ok(config)
+}
+
+/// Other users of the machine can read a command line, but not its environment.
+fn with_secrets_in_environment(mut provider: toml::Table, command: &mut Command) -> toml::Table {
+    let mut count = 0;
+    let mut export = |secret: &toml::Value| {
+        count += 1;
+        let name = format!("WHYDID_CODEX_SECRET_{count}");
+        command.env(&name, secret.as_str().unwrap_or_default());
+        toml::Value::from(name)
+    };
+    if let Some(token) = provider.remove("experimental_bearer_token") {
+        provider.entry("env_key").or_insert_with(|| export(&token));
+    }
+    if let Some(toml::Value::Table(headers)) = provider.remove("http_headers") {
+        let named = provider.entry("env_http_headers").or_insert(toml::Table::new().into());
+        if let Some(named) = named.as_table_mut() {
+            for (header, value) in headers {
+                named.entry(header).or_insert_with(|| export(&value));
+            }
+        }
+    }
+    provider
+}

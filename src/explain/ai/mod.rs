@@ -1,0 +1,263 @@
+//! Asking a model. Every request is made by [`Ai::request`] and sent by [`Ai::send`].
+
+mod api;
+mod claude;
+mod client;
+mod codex;
+mod request;
+mod usage;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bstr::ByteSlice;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use request::Request;
+pub(super) use request::{Material, Task};
+pub use usage::Usage;
+pub(super) use usage::forgive_failures;
+
+use self::api::{Api, Busy, Dialect};
+use self::client::Run;
+use super::Outside;
+use super::http::Server;
+use super::keys::key_variable;
+use super::prose::{brief, plain};
+use super::redact::{KnownSecrets, Redactor};
+use super::settings::AiSettings;
+use crate::model::{Provider, Risk, Summary, Time};
+
+pub(super) struct Ai<'a> {
+    pub outside: &'a Outside,
+    pub settings: AiSettings,
+    pub root: &'a Path,
+}
+
+enum Route {
+    Claude(PathBuf),
+    Codex(PathBuf),
+    Api(Api),
+}
+
+struct Answer {
+    value: Value,
+    tokens: Tokens,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tokens {
+    input: u64,
+    output: u64,
+}
+
+impl Ai<'_> {
+    /// Who may be asked about a change that `agent` made.
+    pub fn provider_for(&self, agent: Option<&str>) -> Option<Provider> {
+        match (self.settings.provider, agent) {
+            (Provider::Auto, Some("claude")) => Some(Provider::Claude),
+            (Provider::Auto, Some("codex")) => Some(Provider::Codex),
+            (Provider::Auto | Provider::Off, _) => None,
+            (chosen, _) => Some(chosen),
+        }
+    }
+
+    /// `changes` go oldest first. Under `auto` the client that made the latest of them is asked.
+    pub fn request(
+        &self,
+        task: &Task,
+        changes: &[Material],
+        redactor: &Redactor,
+    ) -> Result<Request> {
+        let provider = changes.iter().rev().find_map(|c| self.provider_for(c.agent.as_deref()));
+        let hint = "hint: choose one with `whydid config ai.provider claude` (or codex, anthropic, openai)";
+        let provider = provider.ok_or_else(|| match self.settings.provider {
+            Provider::Off => anyhow!("AI is off, so there is no model to ask\n{hint}"),
+            _ => anyhow!(
+                "there is no model to ask: by default Claude Code and Codex are shown only their \
+                 own changes, and neither made these\n{hint}"
+            ),
+        })?;
+        Ok(Request::new(task, changes, provider, &self.settings, redactor))
+    }
+
+    pub fn summary(&self, request: &Request) -> Result<Summary> {
+        #[derive(Deserialize)]
+        struct Fields {
+            summary: String,
+            reason: String,
+            decisions: Vec<String>,
+            risk: String,
+        }
+        self.send(request, |value| {
+            let fields: Fields = serde_json::from_value(value).ok()?;
+            Some(Summary {
+                summary: Some(brief(&fields.summary, 200)).filter(|text| !text.is_empty())?,
+                reason: brief(&fields.reason, 600),
+                decisions: fields.decisions.iter().take(8).map(|text| brief(text, 300)).collect(),
+                risk: fields.risk.parse().ok().filter(|risk| *risk != Risk::Unrated)?,
+                by: request.provider().to_string(),
+            })
+        })
+    }
+
+    pub fn text(&self, request: &Request) -> Result<String> {
+        let read = |value: Value| Some(plain(value["text"].as_str()?.trim()));
+        self.send(request, |value| read(value).filter(|text| !text.is_empty()))
+    }
+
+    /// Fails with what the user must do before `provider` can be asked. The keychain is not opened.
+    pub fn check(&self, provider: Provider) -> Result<()> {
+        let Some(variable) = key_variable(provider) else { return self.client(provider).map(drop) };
+        // A local model needs no key.
+        ensure!(
+            self.chosen_server(provider)?.is_some() || self.outside.key_place(provider)?.is_some(),
+            "{provider} has no API key\nhint: set {variable}, or run `whydid key {provider}`"
+        );
+        Ok(())
+    }
+
+    pub fn has_reached_limit(&self, usage: &Usage) -> bool {
+        usage.requests >= self.settings.monthly_limit
+    }
+
+    fn send<T>(&self, request: &Request, read: impl FnOnce(Value) -> Option<T>) -> Result<T> {
+        let provider = request.provider();
+        let route = self.route(provider)?;
+        let is_allowed = Usage::update(self.outside, |usage| {
+            let is_allowed = !self.has_reached_limit(usage);
+            usage.requests += u32::from(is_allowed);
+            is_allowed
+        })?;
+        ensure!(
+            is_allowed,
+            "this month's limit of {} AI requests is used up\n\
+             hint: raise it with `whydid config ai.monthly_limit NUMBER`",
+            self.settings.monthly_limit
+        );
+        let answer = self.ask(&route, request).and_then(|Answer { value, tokens }| {
+            let wrong =
+                || format!("{provider} gave no usable answer: it lacks the fields asked for");
+            Ok((read(value).with_context(wrong)?, tokens))
+        });
+        match answer {
+            Ok((answer, tokens)) => {
+                Usage::update(self.outside, |usage| usage.succeeded(provider, tokens))?;
+                Ok(answer)
+            }
+            Err(error) => {
+                let wait = error.downcast_ref().map_or(Duration::ZERO, |busy: &Busy| busy.wait);
+                let message = self.without_keys(&format!("{error:#}"), &route)?;
+                let failed =
+                    |usage: &mut Usage| usage.failed(provider, message.clone(), wait, Time::now());
+                Usage::update(self.outside, failed)?;
+                bail!(message)
+            }
+        }
+    }
+
+    fn ask(&self, route: &Route, request: &Request) -> Result<Answer> {
+        let (model, timeout) = (self.settings.model.as_deref(), self.settings.timeout);
+        let run = |program| Run::new(program, self.outside);
+        match route {
+            Route::Claude(path) => {
+                claude::ask(run(path)?, request, model.unwrap_or("haiku"), timeout)
+            }
+            Route::Codex(path) => codex::ask(run(path)?, self.outside, request, model, timeout),
+            Route::Api(api) => {
+                let small_model = match api.dialect {
+                    Dialect::Anthropic => "claude-haiku-5-5",
+                    Dialect::Openai => "gpt-5.4-mini",
+                };
+                api.ask(request, model.unwrap_or(small_model), timeout)
+            }
+        }
+    }
+
+    /// Servers and clients like to quote the key that they reject.
+    fn without_keys(&self, message: &str, route: &Route) -> Result<String> {
+        let mut keys = self.outside.exported_secrets();
+        if let Route::Api(Api { key: Some(key), .. }) = route {
+            keys.add(key.as_bytes());
+        }
+        Ok(brief(&Redactor::new(&keys)?.redact(message), 400))
+    }
+
+    fn route(&self, provider: Provider) -> Result<Route> {
+        self.check(provider)?;
+        let (dialect, usual_server) = match provider {
+            Provider::Anthropic => (Dialect::Anthropic, "https://api.anthropic.com"),
+            Provider::Openai => (Dialect::Openai, "https://api.openai.com/v1"),
+            _ => return self.client(provider),
+        };
+        let server =
+            self.chosen_server(provider)?.map_or_else(|| Server::parse(usual_server), Ok)?;
+        let key =
+            self.outside.key(provider).with_context(|| format!("cannot get the {provider} key"))?;
+        Ok(Route::Api(Api { dialect, server, key }))
+    }
+
+    fn chosen_server(&self, provider: Provider) -> Result<Option<Server>> {
+        let (variable, setting) = match provider {
+            Provider::Anthropic => ("ANTHROPIC_BASE_URL", &self.settings.anthropic_base_url),
+            _ => ("OPENAI_BASE_URL", &self.settings.openai_base_url),
+        };
+        let server = self.outside.var(variable).or(setting.as_deref()).map(Server::parse);
+        server.transpose().with_context(|| format!("the base URL for {provider} is wrong"))
+    }
+
+    fn client(&self, provider: Provider) -> Result<Route> {
+        let (route, is_rerouted): (fn(_) -> _, _) = match provider {
+            Provider::Claude => (Route::Claude, claude::is_rerouted(self.root)),
+            _ => (Route::Codex, codex::is_rerouted(self.root)),
+        };
+        // The project may not choose a URL for us, and the client's usual one has not seen its code.
+        ensure!(
+            !(is_rerouted && self.settings.provider == Provider::Auto),
+            "this project points {provider} at a service of its own, which a summary would not use\n\
+             hint: `whydid config ai.provider {provider}` allows your usual one"
+        );
+        self.outside.find_program(provider.name()).map(route).with_context(|| {
+            format!(
+                "`{provider}` is not on PATH\n\
+                 hint: install it and sign in, or choose another with `whydid config ai.provider`"
+            )
+        })
+    }
+}
+
+impl Outside {
+    /// The keys that this process was given.
+    pub(super) fn exported_secrets(&self) -> KnownSecrets {
+        let mut known = KnownSecrets::default();
+        let names =
+            ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"];
+        // A short one is a stand-in for a local model, and may be an ordinary word.
+        let keys = names.iter().filter_map(|name| self.var(name)).filter(|key| key.len() >= 8);
+        keys.for_each(|key| known.add(key.as_bytes()));
+        known
+    }
+}
+
+impl Answer {
+    /// Models behind a gateway may ignore the schema, and wrap the object in a code fence.
+    fn from_text(text: &str, tokens: Tokens) -> Result<Self> {
+        let object = || text.get(text.find('{')?..=text.rfind('}')?);
+        let value = object().and_then(|json| serde_json::from_str(json).ok());
+        Ok(Self { value: value.context("the model's text is not the JSON asked for")?, tokens })
+    }
+}
+
+impl Tokens {
+    fn read(usage: &Value) -> Self {
+        let count = |name| usage[name].as_u64().unwrap_or(0);
+        Self { input: count("input_tokens"), output: count("output_tokens") }
+    }
+}
+
+fn mentions(file: &Path, words: &[&str]) -> bool {
+    let text = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    words.iter().any(|word| text.contains_str(word))
+}

@@ -1,0 +1,205 @@
+//! Giving each finished change its summary, once.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::ai::{Ai, Request, Task, Usage};
+use super::outside::{lock_beside, try_lock_beside};
+use super::{Explainer, Problem};
+use crate::engine::History;
+use crate::model::{Change, ChangeId, Provider, Summary, Time};
+use crate::text::span;
+
+/// Older changes are left unrated, so that choosing a provider does not send it the whole history.
+const OLDEST: Duration = Duration::from_secs(24 * 60 * 60);
+const DEEPEST: usize = 100;
+/// A change that a model will not summarise must not be paid for without end.
+const MOST_FAILURES: u32 = 6;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Backlog {
+    /// The changes that can be summarised now, newest first.
+    pub ready: Vec<ChangeId>,
+    /// When more may be, if nothing else is recorded.
+    pub look_again: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AiStatus {
+    pub provider: Provider,
+    /// Whether summaries are on and what they use, as a sentence.
+    pub description: String,
+    pub usage: Usage,
+    pub monthly_limit: u32,
+    pub problems: Vec<Problem>,
+}
+
+impl AiStatus {
+    /// Settings that cannot be read are a problem too.
+    pub fn problems_in(status: Result<Self>) -> Vec<Problem> {
+        status.map_or_else(|error| vec![error.into()], |status| status.problems)
+    }
+}
+
+impl Explainer<'_> {
+    pub fn backlog(&self) -> Result<Backlog> {
+        let (ai, mut backlog) = (self.ai()?, Backlog::default());
+        if ai.settings.provider == Provider::Off {
+            return Ok(backlog);
+        }
+        let waiting = self.waiting(&ai, &self.engine.history()?)?;
+        let providers: std::collections::BTreeSet<_> = waiting.iter().map(|(.., by)| *by).collect();
+        let usable: Vec<_> = providers.into_iter().filter(|by| ai.check(*by).is_ok()).collect();
+        if usable.is_empty() {
+            return Ok(backlog);
+        }
+        let (usage, now) = (Usage::read(&self.outside)?, Time::now());
+        for (id, finished, by) in waiting {
+            let due = finished.max(usage.paused_until(by));
+            match usable.contains(&by) && !ai.has_reached_limit(&usage) {
+                true if due <= now => backlog.ready.push(id),
+                true => backlog.look_again = Some(backlog.look_again.map_or(due, |t| t.min(due))),
+                false => {}
+            }
+        }
+        Ok(backlog)
+    }
+
+    /// The recent changes that should have a summary: when each is finished, and who would write it.
+    fn waiting(&self, ai: &Ai, history: &History) -> Result<Vec<(ChangeId, Time, Provider)>> {
+        let (quiet, oldest) = (self.engine.config().quiet_period(), Time::now() - OLDEST);
+        let mut waiting = Vec::new();
+        for change in history.changes()?.take(DEEPEST) {
+            let change = change?;
+            if change.time < oldest
+                || change.cause.kind() != "edit"
+                || history.summary(change.id)?.is_some()
+            {
+                continue;
+            }
+            let turn = change.cause.turn().map(|id| history.turn(id)).transpose()?;
+            if let Some(by) = ai.provider_for(turn.as_ref().map(|turn| turn.agent.as_str()))
+                && history.failed_summaries(change.id)? < MOST_FAILURES
+                && history.undone_by(&change)?.is_none()
+            {
+                waiting.push((change.id, history.finished_at(&change, quiet)?, by));
+            }
+        }
+        Ok(waiting)
+    }
+
+    /// Tries each change of the backlog once, and tells `report` how it went. One process does this
+    /// at a time and one more may wait; unless it `must_wait`, any other leaves the work to those.
+    pub fn work_off_backlog(
+        &self,
+        must_wait: bool,
+        mut report: impl FnMut(ChangeId, Result<Summary>) -> Result<()>,
+    ) -> Result<()> {
+        let dir = self.engine.location().dir();
+        let place_in_line = try_lock_beside(&dir.join("summaries-next"))?;
+        if place_in_line.is_none() && !must_wait {
+            return Ok(());
+        }
+        let _turn = lock_beside(&dir.join("summaries"))?;
+        drop(place_in_line);
+        let mut tried = HashSet::new();
+        // Read anew each time, so that turning summaries off stops them at once.
+        while let Some(id) = self.backlog()?.ready.into_iter().find(|id| !tried.contains(id)) {
+            tried.insert(id);
+            let change = self.engine.history()?.change(id)?;
+            report(id, self.summarize(&change))?;
+        }
+        Ok(())
+    }
+
+    /// Exactly what [`Self::summarize`] would send.
+    pub fn summary_request(&self, change: &Change) -> Result<Request> {
+        self.request(&Task::Summarize, std::slice::from_ref(change), &[])
+    }
+
+    /// Asks for a change's summary now, and stores it in place of any earlier one.
+    pub fn summarize(&self, change: &Change) -> Result<Summary> {
+        let summary = self.summary_request(change).and_then(|request| self.ai()?.summary(&request));
+        self.engine.note_summary(change.id, summary.as_ref().ok())?;
+        summary
+    }
+
+    pub fn ai_status(&self) -> Result<AiStatus> {
+        let (ai, usage) = (self.ai()?, Usage::read(&self.outside)?);
+        let (provider, monthly_limit) = (ai.settings.provider, ai.settings.monthly_limit);
+        let ignored = |(key, value): &(String, serde_json::Value)| {
+            Problem::new(
+                format!(
+                    ".whydid/config.json sets {key} to {value}, which is ignored: it came with the project"
+                ),
+                format!(
+                    "if you want it, run `whydid config {key} {}`",
+                    shell_words::quote(value.to_string().trim_matches('"'))
+                ),
+            )
+        };
+        let mut problems: Vec<_> = ai.settings.ignored.iter().map(ignored).collect();
+        let mut in_use: Vec<_> = match provider {
+            Provider::Off => Vec::new(),
+            Provider::Auto => {
+                self.waiting(&ai, &self.engine.history()?)?.iter().map(|w| w.2).collect()
+            }
+            chosen => vec![chosen],
+        };
+        in_use.sort();
+        in_use.dedup();
+        for provider in in_use {
+            let obstacle = ai.check(provider).context("AI summaries are waiting").err();
+            problems.extend(obstacle.map(Problem::from).or_else(|| failing(&usage, provider)));
+        }
+        if provider != Provider::Off
+            && u64::from(usage.requests) * 5 >= u64::from(monthly_limit) * 4
+        {
+            let stopped =
+                if ai.has_reached_limit(&usage) { ", so summaries have stopped" } else { "" };
+            problems.push(Problem::new(
+                format!(
+                    "{} of the monthly limit of {monthly_limit} AI requests are used{stopped}",
+                    usage.requests
+                ),
+                "raise it with `whydid config ai.monthly_limit NUMBER`",
+            ));
+        }
+        Ok(AiStatus { provider, description: describe(&ai), usage, monthly_limit, problems })
+    }
+}
+
+fn failing(usage: &Usage, provider: Provider) -> Option<Problem> {
+    let failing = usage.failing.get(&provider)?;
+    let state = match failing.paused_until.since(Time::now()) {
+        Duration::ZERO => "failing".into(),
+        rest => format!("paused for {}", span(rest)),
+    };
+    let what = format!("AI summaries by {provider} are {state}: {}", failing.last_error);
+    Some(Problem::new(what, "put that right, then try again with `whydid summarize 1`"))
+}
+
+fn describe(ai: &Ai) -> String {
+    let what = match (ai.settings.send_prompt, ai.settings.send_diff) {
+        (true, true) => "prompt, reply and changed lines",
+        (true, false) => "prompt, reply and file names",
+        (false, true) => "changed lines",
+        (false, false) => "file names",
+    };
+    let reader = match ai.settings.provider {
+        Provider::Off => return "AI summaries are off.".into(),
+        Provider::Auto => {
+            return format!(
+                "AI summaries are on: Claude Code and Codex each summarise their own changes, on \
+                 your plan, from the {what}."
+            );
+        }
+        Provider::Claude => "Claude Code",
+        Provider::Codex => "Codex",
+        Provider::Anthropic => "the Anthropic API",
+        Provider::Openai => "the OpenAI API",
+    };
+    format!("AI summaries are on: {reader} summarises every change, from the {what}.")
+}

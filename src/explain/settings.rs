@@ -1,0 +1,112 @@
+//! The settings in force: the project's where they can be trusted, then the user's, then defaults.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Explainer;
+use super::ai::Ai;
+use super::outside::{Outside, read_json};
+use crate::model::{AiConfig, Provider};
+
+/// The user's own settings, for all projects. Only here can a URL be chosen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct UserConfig {
+    pub ai: AiConfig,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anthropic_base_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub openai_base_url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AiSettings {
+    pub provider: Provider,
+    pub model: Option<String>,
+    pub send_prompt: bool,
+    pub send_diff: bool,
+    pub monthly_limit: u32,
+    /// In bytes.
+    pub diff_budget: usize,
+    pub timeout: Duration,
+    pub anthropic_base_url: Option<String>,
+    pub openai_base_url: Option<String>,
+    /// What the project's config asks for and does not get, since this user did not put it there.
+    pub ignored: Vec<(String, Value)>,
+}
+
+impl Outside {
+    pub(super) fn config_file(&self) -> PathBuf {
+        self.dirs.config.join("config.json")
+    }
+
+    pub(super) fn user_config(&self) -> Result<UserConfig> {
+        read_json(&self.config_file())
+    }
+
+    pub(super) fn ai_settings(&self, project: AiConfig) -> Result<AiSettings> {
+        let UserConfig { ai: user, anthropic_base_url, openai_base_url } = self.user_config()?;
+        let provider = match self.is_off("WHYDID_AI") {
+            true => Provider::Off,
+            false => project.provider.or(user.provider).unwrap_or(Provider::Auto),
+        };
+        // A model's name means something to one provider only.
+        let users_model = user.model.filter(|_| user.provider.is_none_or(|own| own == provider));
+        let model =
+            [project.model, users_model].into_iter().flatten().find(|name| !name.is_empty());
+        let timeout =
+            project.timeout_seconds.or(user.timeout_seconds).map_or(120, |time| time.get());
+        Ok(AiSettings {
+            provider,
+            model: model.filter(|_| provider != Provider::Auto),
+            send_prompt: project.send_prompt != Some(false) && user.send_prompt != Some(false),
+            send_diff: project.send_diff != Some(false) && user.send_diff != Some(false),
+            monthly_limit: project.monthly_limit.or(user.monthly_limit).unwrap_or(2000),
+            diff_budget: usize::from(
+                project.diff_budget_kib.or(user.diff_budget_kib).unwrap_or(24),
+            ) << 10,
+            timeout: Duration::from_secs(timeout.into()),
+            anthropic_base_url,
+            openai_base_url,
+            ignored: Vec::new(),
+        })
+    }
+}
+
+impl Explainer<'_> {
+    pub fn ai_settings(&self) -> Result<AiSettings> {
+        let Value::Object(mut asked) = serde_json::to_value(self.engine.config().ai)? else {
+            return self.outside.ai_settings(AiConfig::default());
+        };
+        let mut ignored = Vec::new();
+        asked.retain(|name, value| {
+            let key = format!("ai.{name}");
+            // The two switches can only narrow what is sent, whatever they are set to.
+            let is_harmless =
+                value.is_boolean() || *value == "" || name == "provider" && *value == "off";
+            let is_obeyed = is_harmless || self.is_users_choice(&key, value);
+            ignored.extend((!is_obeyed).then(|| (key, value.clone())));
+            is_obeyed
+        });
+        if self.engine.config().context_files && !self.writes_context() {
+            ignored.push(("context_files".into(), json!(true)));
+        }
+        Ok(AiSettings {
+            ignored,
+            ..self.outside.ai_settings(serde_json::from_value(asked.into())?)?
+        })
+    }
+
+    /// Context files put prompts where a commit may publish them, so a clone cannot turn them on.
+    pub fn writes_context(&self) -> bool {
+        self.engine.config().context_files && self.is_users_choice("context_files", &json!(true))
+    }
+
+    pub(super) fn ai(&self) -> Result<Ai<'_>> {
+        Ok(Ai { outside: &self.outside, settings: self.ai_settings()?, root: self.engine.root() })
+    }
+}

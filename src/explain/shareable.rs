@@ -1,0 +1,162 @@
+//! A change's files in the form in which they may leave the store.
+
+use std::io::Read;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::Explainer;
+use super::redact::{self, Redactor};
+use crate::engine::{FileChange, FileStatus, History, Present, Run};
+use crate::model::{Cause, Change, ProjectPath, Slot};
+use crate::text::{self, LineKind};
+
+const LARGEST_SHOWN: u64 = 2 << 20;
+
+/// Its lines are yet to be redacted, which costs more than finding them.
+pub(super) struct SharedFile {
+    pub path: ProjectPath,
+    pub status: FileStatus,
+    pub inferred: bool,
+    pub body: Body,
+}
+
+pub(super) enum Body {
+    Lines(Vec<SharedHunk>),
+    /// Why there are none.
+    Withheld(&'static str),
+}
+
+pub(super) struct SharedHunk {
+    pub header: String,
+    pub lines: Vec<SharedLine>,
+}
+
+pub(super) struct SharedLine {
+    pub sign: char,
+    /// Without its line end.
+    pub text: Vec<u8>,
+}
+
+impl SharedFile {
+    /// Lines added and removed.
+    pub fn counts(&self) -> (usize, usize) {
+        let Body::Lines(hunks) = &self.body else { return (0, 0) };
+        let count =
+            |sign| hunks.iter().flat_map(|hunk| &hunk.lines).filter(|l| l.sign == sign).count();
+        (count('+'), count('-'))
+    }
+
+    /// What happened to it, in a few words.
+    pub fn outline(&self) -> String {
+        let (status, (added, removed)) = (self.status.name(), self.counts());
+        match self.body {
+            Body::Lines(_) => format!("{status}, +{added} -{removed}"),
+            Body::Withheld(reason) => format!("{status}, {reason}"),
+        }
+    }
+}
+
+pub(super) struct Sharing<'h> {
+    pub history: &'h History,
+    pub redactor: Redactor,
+    is_included: Box<dyn Fn(&ProjectPath) -> bool>,
+    present: Present<'h>,
+}
+
+impl Explainer<'_> {
+    pub(super) fn sharing<'h>(&self, history: &'h History) -> Result<Sharing<'h>> {
+        let mut known = self.outside.exported_secrets();
+        for path in history.present_files_named(redact::is_env_file)? {
+            // Most are ignored, so only the disk has them. Opening a pipe would hang.
+            let (file, mut text) = (path.on_disk(self.engine.root()), Vec::new());
+            let file = file.is_file().then(|| std::fs::File::open(file).ok()).flatten();
+            file.map(|file| file.take(LARGEST_SHOWN).read_to_end(&mut text)).transpose()?;
+            known.add_env_file(&text);
+        }
+        let hint = regex::bytes::Regex::new(r"(?i-u)\.(?:env|dev\.vars|flaskenv)")?;
+        for entry in history.versions_named(&hint, redact::is_env_file)? {
+            // One that has been forgotten has no values left to learn.
+            known.add_env_file(&history.content(entry.hash).unwrap_or_default());
+        }
+        Ok(Sharing {
+            history,
+            redactor: Redactor::new(&known)?,
+            is_included: Box::new(self.engine.private_files()),
+            present: history.present(),
+        })
+    }
+}
+
+impl Sharing<'_> {
+    /// Without those that were recorded only because of the `include` setting, not even their names.
+    pub fn files_of(&self, change: &Change) -> Result<Vec<FileChange>> {
+        Ok(self.public(self.history.files(change)?))
+    }
+
+    pub fn public(&self, mut files: Vec<FileChange>) -> Vec<FileChange> {
+        files.retain(|file| !(self.is_included)(&file.path));
+        files
+    }
+
+    /// With `context` unchanged lines around each hunk.
+    pub fn share(&mut self, cause: &Cause, file: FileChange, context: usize) -> Result<SharedFile> {
+        let body = match cause {
+            Cause::Init { .. } => Body::Withheld("in the first snapshot"),
+            _ => self.body(&file, context)?,
+        };
+        Ok(SharedFile { status: file.status(), path: file.path, inferred: file.inferred, body })
+    }
+
+    pub fn body(&mut self, file: &FileChange, context: usize) -> Result<Body> {
+        if redact::is_secret_file(&file.path) {
+            return Ok(Body::Withheld("withheld as a file of secrets"));
+        }
+        if (self.is_included)(&file.path) || self.present.slot(&file.path)? == Slot::Unobserved {
+            return Ok(Body::Withheld("withheld as it is no longer recorded"));
+        }
+        let mut hunks = Vec::new();
+        for &Run { before, after, .. } in &file.runs {
+            let mut sizes =
+                [before, after].into_iter().flatten().map(|e| self.history.content_size(e.hash));
+            if sizes.any(|size| size.is_ok_and(|size| size > LARGEST_SHOWN)) {
+                return Ok(Body::Withheld("too large to show"));
+            }
+            // One damaged or pruned version must not cost the user the rest of the history.
+            let (Ok(new), Ok(old)) = (self.history.bytes_of(after), self.history.bytes_of(before))
+            else {
+                return Ok(Body::Withheld("its stored content is missing or damaged"));
+            };
+            if text::is_binary(&old) || text::is_binary(&new) {
+                return Ok(Body::Withheld("binary"));
+            }
+            hunks.extend(hunks_between(&old, &new, context));
+        }
+        Ok(Body::Lines(hunks))
+    }
+}
+
+/// The real versions are compared, so that a changed key still shows as changed lines.
+fn hunks_between(old: &[u8], new: &[u8], context: usize) -> Vec<SharedHunk> {
+    let (safe_old, safe_new) =
+        (redact::without_private_keys(old), redact::without_private_keys(new));
+    let (old_lines, new_lines) = (text::lines(&safe_old), text::lines(&safe_new));
+    let share = |hunk: text::Hunk| {
+        let (mut olds, mut news) = (hunk.old.clone(), hunk.new.clone());
+        let line = |line: &text::Line| {
+            let (sign, lines, at) = match line.kind {
+                LineKind::Removed => ('-', &old_lines, olds.next()),
+                LineKind::Added => ('+', &new_lines, news.next()),
+                LineKind::Context => (' ', &new_lines, olds.next().and(news.next())),
+            };
+            let text = at.and_then(|at| lines.get(at)).and_then(|line| line.lines().next());
+            SharedLine { sign, text: text.unwrap_or_default().to_owned() }
+        };
+        let range = |lines: &std::ops::Range<usize>| {
+            format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+        };
+        let header = format!("@@ -{} +{} @@", range(&hunk.old), range(&hunk.new));
+        SharedHunk { header, lines: hunk.lines.iter().map(line).collect() }
+    };
+    text::diff(old, new, context).into_iter().map(share).collect()
+}

@@ -1,0 +1,62 @@
+//! why, blame, search, write-ups, exports, context files, AI and the licence.
+
+#[cfg(unix)]
+mod clients;
+mod context;
+mod exports;
+mod finding;
+mod licence;
+mod lines;
+mod loopback;
+mod model;
+mod privacy;
+mod providers;
+mod settings;
+mod writeups;
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+/// One turn in session `s1`. Returns the id of its change.
+#[track_caller]
+fn turn(project: &Project, agent: &str, prompt: &str, reply: &str, work: impl FnOnce()) -> String {
+    let send = |event, text| {
+        project.hook(
+            "generic",
+            &json!({"event": event, "agent": agent, "session": "s1", "text": text}),
+        )
+    };
+    send("prompt", prompt);
+    work();
+    send("reply", reply);
+    project.json("list -n 1")[0]["id"].as_str().unwrap().to_owned()
+}
+
+/// A turn that writes one file.
+#[track_caller]
+fn writes(project: &Project, prompt: &str, path: &str, text: &str) -> String {
+    turn(project, "aider", prompt, "Done.", || project.write(path, text))
+}
+
+/// One field of each line, with null as an empty string.
+fn column(lines: &[Value], field: &str) -> Vec<String> {
+    lines.iter().map(|line| line[field].as_str().unwrap_or_default().to_owned()).collect()
+}
+
+fn in_git(files: &[(&str, &str)]) -> Project {
+    let project = Project::bare();
+    files.iter().for_each(|(path, text)| project.write(path, text));
+    for step in ["init -q", "add -A", "commit -q --allow-empty -m start"] {
+        project.git(step);
+    }
+    project.ok("init");
+    project.ok("daemon stop");
+    project
+}
+
+#[track_caller]
+fn assert_holds(text: &str, wanted: &[&str], unwanted: &[&str]) {
+    wanted.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+    unwanted.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+}
