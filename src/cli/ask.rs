@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::output::{note, warn};
 use super::render::style::STRONG;
 use super::{Exit, NeedsDecision};
-use crate::engine::Caution;
+use crate::engine::{Caution, PlanChanged};
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -40,6 +40,21 @@ pub fn declined() -> anyhow::Error {
     Exit(3).into()
 }
 
+/// Repeats an attempt whose plan changed under the lock, so that it is made and shown again.
+pub fn until_steady<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for _ in 0..3 {
+        match attempt() {
+            Err(error) if error.is::<PlanChanged>() => {
+                note("The project changed meanwhile; planning again.")
+            }
+            result => return result,
+        }
+    }
+    bail!(
+        "the files keep changing, so nothing was written\nhint: wait for the writer to finish, then try again"
+    )
+}
+
 /// The flags of every command that writes the project's files.
 #[derive(clap::Args, Clone, Copy)]
 pub struct Consent {
@@ -57,6 +72,10 @@ pub struct Consent {
 impl Consent {
     pub fn may_ask(self) -> bool {
         !self.yes && !self.dry_run && can_ask()
+    }
+
+    pub fn is_unpreviewed(self) -> bool {
+        self.yes && !self.dry_run
     }
 
     /// Returns only if the command may go ahead.

@@ -1,6 +1,7 @@
 //! What a command knows of where and how it was called.
 
 use std::env;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -70,6 +71,19 @@ impl Context {
     /// Goes through the user's pager on a terminal.
     pub fn paged_output(&self) -> Output {
         if self.may_page { Output::paged() } else { Output::plain() }
+    }
+
+    /// Exact bytes for a pipe or a file. A terminal gets them as text that it cannot obey.
+    pub fn print_bytes(&self, bytes: &[u8]) -> Result<()> {
+        if !io::stdout().is_terminal() {
+            let mut out = io::stdout().lock();
+            return Ok(out.write_all(bytes).and_then(|()| out.flush())?);
+        }
+        let mut out = self.paged_output();
+        for line in String::from_utf8_lossy(bytes).lines() {
+            writeln!(out, "{}", crate::text::printable(line))?;
+        }
+        out.finish()
     }
 
     /// A path as the user gave it, which is relative to the current folder.

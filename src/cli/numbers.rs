@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::NeedsDecision;
 use super::output::note;
+use super::{Context, NeedsDecision};
 use crate::engine::{Engine, Point};
-use crate::model::{Change, ChangeId};
+use crate::model::{Change, ChangeId, StateId};
 use crate::platform;
 use crate::text::one_line;
 
@@ -86,6 +86,21 @@ pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Poin
 pub fn resolve_change(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Change> {
     match resolve(engine, text, is_unpreviewed)? {
         Point::Change(change) => Ok(change),
-        Point::State(state) => engine.history()?.change_at(state),
+        Point::State(state) => engine.history()?.change_of(state),
     }
+}
+
+/// The state at a point, or just `before` it. The present line's name means the disk as it is now.
+pub fn resolve_state(
+    context: &Context,
+    engine: &Engine,
+    text: &str,
+    before: bool,
+    is_unpreviewed: bool,
+) -> Result<StateId> {
+    if engine.history()?.head()?.line == text {
+        context.catch_up(engine);
+    }
+    let point = resolve(engine, text, is_unpreviewed)?;
+    if before { engine.history()?.state_before(&point) } else { Ok(point.state()) }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::History;
-use crate::model::{Cause, Change, Entry, ProjectPath, StateId};
+use crate::model::{Cause, Change, Entry, ProjectPath, Slot, StateId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileChange {
@@ -103,6 +103,17 @@ impl History {
         let files =
             files.into_iter().map(|(path, (runs, inferred))| FileChange { path, runs, inferred });
         Ok(files.filter(|file| !file.runs.is_empty()).collect())
+    }
+
+    /// How the files differ between two states, whoever edited them.
+    pub fn files_between(&self, from: StateId, to: StateId) -> Result<Vec<FileChange>> {
+        let differences = self.differences(from, to)?.into_iter();
+        let seen = differences.filter(|(_, (then, now))| ![then, now].contains(&&Slot::Unobserved));
+        let file = |(path, (before, after)): (_, (Slot, Slot))| {
+            let run = Run { before: before.entry(), after: after.entry(), state: to };
+            FileChange { path, runs: vec![run], inferred: false }
+        };
+        Ok(seen.map(file).collect())
     }
 
     /// An entry's bytes; none for a file that is not there.

@@ -36,6 +36,11 @@ impl Plan {
         &self.intent.steps
     }
 
+    /// Whether carrying it out would change nothing, on disk or in the history.
+    pub fn is_empty(&self) -> bool {
+        self.steps().is_empty() && self.intent.graft.is_none()
+    }
+
     /// The bytes of either side of a step.
     pub fn bytes_of(&self, history: &History, entry: Option<Entry>) -> Result<Vec<u8>> {
         match entry.and_then(|entry| self.merged.get(&entry.hash)) {

@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use anyhow::Result;
 
 use super::{History, Milestone};
-use crate::model::{Cause, Change, ChangeId, StateId};
+use crate::model::{Cause, Change, ChangeId};
 
 /// Further lanes are drawn as one mark, so that many restores cannot crowd out the text.
 const MOST_LANES: usize = 12;
@@ -61,9 +61,7 @@ impl<Changes: Iterator<Item = Result<Change>>> Timeline<'_, Changes> {
     fn row(&mut self, change: Change) -> Result<TimelineRow> {
         let state = self.history.state(change.last_state())?;
         // Only an operation leaves the order of time.
-        let graft = state.parent.filter(|parent| {
-            matches!(change.cause, Cause::Operation(_)) && StateId::next(*parent) != state.id
-        });
+        let graft = state.parent.filter(|_| matches!(change.cause, Cause::Operation(_)));
         let parent = match graft {
             Some(parent) => self.history.change_at(parent).ok().map(|change| change.id),
             None => self.changes.peek().and_then(|older| Some(older.as_ref().ok()?.id)),

@@ -5,6 +5,7 @@ mod dir;
 #[cfg_attr(windows, path = "dir_windows.rs")]
 mod dir_os;
 mod disk;
+mod editor;
 mod files;
 mod job_control;
 mod login;
@@ -14,6 +15,7 @@ mod process_tree;
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use disk::*;
+pub use editor::*;
 pub use files::*;
 pub use job_control::*;
 pub use login::LoginItem;

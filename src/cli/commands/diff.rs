@@ -2,51 +2,96 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::cli::render::diff::Versions;
-use crate::cli::render::style::DIM;
-use crate::cli::render::{change, json};
+use crate::cli::render::style::{DIM, STRONG};
+use crate::cli::render::{change, json, patch};
 use crate::cli::{Context, numbers};
-use crate::engine::{Engine, FileChange, History, check_picks};
-use crate::model::{Cause, Change};
+use crate::engine::{Engine, FileChange, History, Point, check_picks};
+use crate::model::{Cause, Change, StateId};
 
-/// Show exactly what a change did, with its prompt and reply
+/// Show exactly what a change did, or how two points differ
+///
+/// A..B compares the project as it was after A with the project after B; leave out B for the present.
+/// A state such as s12, from `whydid timeline --states`, shows that one save.
 #[derive(clap::Args)]
-#[command(after_long_help = "Examples:\n  whydid diff 3\n  whydid diff 3 src/app.py --stat")]
+#[command(after_long_help = "Examples:\n  whydid diff 3\n  whydid diff 3 src/app.py --stat\n  \
+    whydid diff 8..3\n  whydid diff 3 --patch")]
 pub struct Args {
-    /// The change's number or id [default: the latest]
+    /// A change's number or id, a state, or A..B [default: the latest change]
     change: Option<OsString>,
     /// Only these files or folders
     files: Vec<PathBuf>,
     /// Only count the lines added and removed in each file
     #[arg(long)]
     stat: bool,
+    /// Print a patch that `git apply` accepts
+    #[arg(short, long, conflicts_with_all = ["stat", "json"])]
+    patch: bool,
+}
+
+enum Subject {
+    Change(Change),
+    Between(StateId, StateId),
 }
 
 impl Args {
     pub fn run(mut self, context: &Context) -> Result<()> {
         let engine = context.open()?;
-        let change = self.find_change(context, &engine)?;
+        let subject = self.find_subject(context, &engine)?;
         let history = engine.history()?;
         let picks = context.paths(&engine, &self.files)?;
-        let mut files = history.files(&change)?;
-        check_picks(&files, &picks, std::slice::from_ref(&change))?;
+        let mut files = match &subject {
+            Subject::Change(change) => {
+                let files = history.files(change)?;
+                check_picks(&files, &picks, std::slice::from_ref(change))?;
+                files
+            }
+            Subject::Between(from, to) => history.files_between(*from, *to)?,
+        };
         files.retain(|file| file.path.is_picked_by(&picks));
+        if self.patch {
+            let mut bytes = Vec::new();
+            for versions in files.iter().flat_map(|file| runs(&history, file)) {
+                patch::write(&mut bytes, &versions?)?;
+            }
+            return context.print_bytes(&bytes);
+        }
 
-        let is_whole_tree = picks.is_empty() && matches!(change.cause, Cause::Init { .. });
-        let (number, row) = (history.number_of(&change)?, history.row(change)?);
+        let is_whole_tree = picks.is_empty()
+            && matches!(&subject, Subject::Change(Change { cause: Cause::Init { .. }, .. }));
         let mut out = context.paged_output();
         if context.json {
-            let mut line = json::change(number, &row, &[]);
+            let mut line = match subject {
+                Subject::Change(change) => {
+                    json::change(history.number_of(&change)?, &history.row(change)?, &[])
+                }
+                Subject::Between(from, to) => {
+                    json!({ "from": from.to_string(), "to": to.to_string() })
+                }
+            };
             let stat = self.stat || is_whole_tree;
             line["files"] =
                 files.iter().map(|file| to_json(&history, file, stat)).collect::<Result<_>>()?;
             out.json(&line)?;
             return out.finish();
         }
-        change::heading(&mut out, number, &row)?;
+        match subject {
+            Subject::Change(change) => {
+                change::heading(&mut out, history.number_of(&change)?, &history.row(change)?)?
+            }
+            Subject::Between(from, to) => {
+                for (label, state) in [("From", from), ("To", to)] {
+                    writeln!(
+                        out,
+                        "{STRONG}{label:4}{STRONG:#}  {}",
+                        change::state(&history, state)?
+                    )?;
+                }
+            }
+        }
         writeln!(out)?;
         if files.is_empty() {
             writeln!(out, "{DIM}no net change{DIM:#}")?;
@@ -68,19 +113,45 @@ impl Args {
     }
 
     /// The first argument is a file instead if it names no change but a path.
-    fn find_change(&mut self, context: &Context, engine: &Engine) -> Result<Change> {
+    fn find_subject(&mut self, context: &Context, engine: &Engine) -> Result<Subject> {
         if let Some(first) = self.change.take() {
             let text = first.to_string_lossy();
-            match numbers::resolve_change(engine, &text, false) {
-                Err(_) if text.contains(['/', '.']) || context.folder.join(&first).exists() => {
-                    self.files.insert(0, first.into());
-                }
+            let is_path = || {
+                text.contains('/')
+                    || (text.contains('.') && !text.contains(".."))
+                    || context.folder.join(&first).exists()
+            };
+            match resolve(context, engine, &text) {
+                Err(_) if is_path() => self.files.insert(0, first.into()),
                 result => return result,
             }
         }
         context.catch_up(engine);
-        engine.history()?.resolve_change("1")
+        engine.history()?.resolve_change("1").map(Subject::Change)
     }
+}
+
+fn resolve(context: &Context, engine: &Engine, text: &str) -> Result<Subject> {
+    if let Some((from, to)) = text.split_once("..") {
+        ensure!(
+            !from.is_empty(),
+            "a comparison needs a start, such as 5..2, or 5.. for the present"
+        );
+        let from = numbers::resolve(engine, from, false)?.state();
+        if to.is_empty() {
+            context.catch_up(engine);
+            return Ok(Subject::Between(from, engine.history()?.head()?.state));
+        }
+        return Ok(Subject::Between(from, numbers::resolve(engine, to, false)?.state()));
+    }
+    let (point, history) = (numbers::resolve(engine, text, false)?, engine.history()?);
+    Ok(match point {
+        Point::Change(change) => Subject::Change(change),
+        Point::State(state) => match history.state_before(&point) {
+            Ok(before) if text.parse() == Ok(state) => Subject::Between(before, state),
+            _ => Subject::Change(history.change_of(state)?),
+        },
+    })
 }
 
 fn runs<'a>(history: &History, file: &'a FileChange) -> impl Iterator<Item = Result<Versions<'a>>> {

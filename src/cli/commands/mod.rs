@@ -10,24 +10,29 @@ mod daemon;
 pub mod dashboard;
 mod diff;
 mod export;
+mod fork;
 mod hook;
 mod init;
 mod key;
 mod license;
 mod list;
 mod man;
+mod milestone;
 mod prompt;
 mod recap;
 mod recover;
 mod reset;
+mod restore;
 mod resume;
 mod search;
 pub mod serve;
 mod sessions;
+mod show;
 mod status;
 mod summarize;
 mod summary;
 mod test;
+mod timeline;
 mod undo;
 mod why;
 
@@ -44,6 +49,11 @@ pub enum Command {
     Undo(undo::Args),
     Bisect(bisect::Args),
     Test(test::Args),
+    Restore(restore::Args),
+    Show(show::Args),
+    Timeline(timeline::Args),
+    Fork(fork::Args),
+    Milestone(milestone::Args),
     Status(status::Args),
     Sessions(sessions::Args),
     Why(why::Args),
@@ -88,6 +98,11 @@ impl Command {
             Self::Undo(args) => args.run(context),
             Self::Bisect(args) => args.run(context),
             Self::Test(args) => args.run(context),
+            Self::Restore(args) => args.run(context),
+            Self::Show(args) => args.run(context),
+            Self::Timeline(args) => args.run(context),
+            Self::Fork(args) => args.run(context),
+            Self::Milestone(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::Checkpoint(args) => args.run(context),
             Self::Daemon(args) => args.run(context),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::style::{ADDED, AUTHOR, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
 use crate::cli::output::width;
 use crate::engine::{FileChange, FileStatus, History, Row};
-use crate::model::{Cause, ProjectPath, Risk, Time};
+use crate::model::{Cause, ProjectPath, Risk, StateId, Time};
 use crate::text::{counted, one_line, printable, span};
 
 /// In a list, a shorter gap in watching is not worth a line.
@@ -58,14 +58,28 @@ fn gap_note(gap: Duration) -> String {
 
 /// The first line of a row. `number` is padded already.
 pub fn headline(out: &mut impl Write, number: &str, row: &Row) -> Result<()> {
+    Ok(writeln!(out, "{}", headline_within(number, row, width()))?)
+}
+
+pub fn headline_within(number: &str, row: &Row, width: usize) -> String {
     let marks: String = marks(row).iter().map(|mark| format!(" [{mark}]")).collect();
     let (age, author) = (age(row.change.time), one_line(row.author(), 12));
     let used = number.len() + 22 + author.len().max(7) + marks.len();
-    let title = one_line(&row.title, width().saturating_sub(used).max(24));
+    let title = one_line(&row.title, width.saturating_sub(used).max(24));
     let weight = if row.change.is_plain_edit() || row.undone_by.is_some() { DIM } else { STRONG };
     let id = row.change.id;
-    write!(out, "{number}  {ID}{id}{ID:#}  {DIM}{age:>7}{DIM:#}  {AUTHOR}{author:7}{AUTHOR:#}  ")?;
-    Ok(writeln!(out, "{weight}{title}{weight:#}{WARNING}{marks}{WARNING:#}")?)
+    let lead =
+        format!("{number}  {ID}{id}{ID:#}  {DIM}{age:>7}{DIM:#}  {AUTHOR}{author:7}{AUTHOR:#}");
+    format!("{lead}  {weight}{title}{weight:#}{WARNING}{marks}{WARNING:#}")
+}
+
+/// A state, by the change that it ends or is part of.
+pub fn state(history: &History, state: StateId) -> Result<String> {
+    let change = history.change_of(state)?;
+    let when = if change.last_state() == state { "after" } else { "during" };
+    let (id, title) = (change.id, one_line(&history.title(&change)?, 70));
+    let age = age(history.state(state)?.time);
+    Ok(format!("{ID}{state}{ID:#} {DIM}({age}){DIM:#}, {when} {ID}{id}{ID:#}  {title}"))
 }
 
 pub fn row(out: &mut impl Write, history: &History, number: &str, row: &Row) -> Result<()> {

@@ -11,7 +11,7 @@ use super::change::named;
 use super::style::{ADDED, DIM, MODIFIED, REMOVED, STRONG};
 use crate::engine::FileStatus;
 use crate::model::{Entry, FileKind, ProjectPath};
-use crate::text::{self, Line, LineKind, printable};
+use crate::text::{self, Hunk, Line, LineKind, printable};
 
 /// Two versions of a file, with their bytes.
 pub struct Versions<'a> {
@@ -70,11 +70,20 @@ impl<'a> Versions<'a> {
     }
 
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
+        self.write_part(out, None)
+    }
+
+    /// The title with one hunk, or with all.
+    pub fn write_part(&self, out: &mut impl Write, hunk: Option<usize>) -> Result<()> {
         writeln!(out, "{STRONG}──{STRONG:#} {}", self.title())?;
-        self.write_hunks(out)
+        self.write_picked(out, hunk)
     }
 
     pub fn write_hunks(&self, out: &mut impl Write) -> Result<()> {
+        self.write_picked(out, None)
+    }
+
+    fn write_picked(&self, out: &mut impl Write, picked: Option<usize>) -> Result<()> {
         if self.is_binary() {
             let (old, new) = (text::size(self.old.len() as u64), text::size(self.new.len() as u64));
             return Ok(writeln!(out, "{DIM}binary: {old} to {new}{DIM:#}")?);
@@ -84,22 +93,22 @@ impl<'a> Versions<'a> {
         let shows_cr = !self.old.is_empty()
             && !self.new.is_empty()
             && has_crlf(&self.old) != has_crlf(&self.new);
-        for hunk in text::diff(&self.old, &self.new, 3) {
-            let range = |lines: &Range<usize>| {
-                format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
-            };
-            writeln!(
-                out,
-                "{MODIFIED}@@ -{} +{} @@{MODIFIED:#}",
-                range(&hunk.old),
-                range(&hunk.new)
-            )?;
+        let hunks = text::diff(&self.old, &self.new, text::CONTEXT);
+        for hunk in &hunks[picked.map_or(0..hunks.len(), |index| index..index + 1)] {
+            writeln!(out, "{MODIFIED}{}{MODIFIED:#}", hunk_header(hunk))?;
             for (line, words) in hunk.lines.iter().zip(changed_words(&hunk.lines)) {
                 write_line(out, line, &words, shows_cr)?;
             }
         }
         Ok(())
     }
+}
+
+pub fn hunk_header(hunk: &Hunk) -> String {
+    let range = |lines: &Range<usize>| {
+        format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+    };
+    format!("@@ -{} +{} @@", range(&hunk.old), range(&hunk.new))
 }
 
 /// For each line, the words to pick out: where as many lines came as went, each is paired in turn.

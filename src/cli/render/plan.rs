@@ -32,8 +32,14 @@ pub fn preview(out: &mut impl Write, history: &History, plan: &Plan, in_full: bo
         }
         room -= lines.len();
     }
-    if !plan.steps().is_empty() {
-        writeln!(out, "\nThis writes {}:", counted(plan.steps().len(), "file"))?;
+    let deleted = plan.steps().iter().filter(|step| step.to.is_none()).count();
+    match (plan.steps().len() - deleted, deleted) {
+        (0, 0) => {}
+        (written, 0) => writeln!(out, "\nThis writes {}:", counted(written, "file"))?,
+        (0, _) => writeln!(out, "\nThis deletes {}:", counted(deleted, "file"))?,
+        (written, _) => {
+            writeln!(out, "\nThis writes {} and deletes {deleted}:", counted(written, "file"))?
+        }
     }
     files(out, plan, usize::MAX)
 }

@@ -23,7 +23,7 @@ pub use tracks::check_picks;
 
 use self::ground::Ground;
 use self::planner::Planner;
-use super::{Applied, Engine, FileChange, History, Obstacle, Plan};
+use super::{Applied, Engine, FileChange, History, Obstacle, Plan, Point};
 use crate::model::{
     Cause, Change, ChangeId, ContentHash, Entry, Graft, Operation, ProjectPath, Reach, Slot,
     StateId,
@@ -45,6 +45,11 @@ pub struct UndoPlan {
 }
 
 impl UndoPlan {
+    /// Whether some of the changes' edits stay.
+    pub fn is_partial(&self) -> bool {
+        matches!(&self.plan.intent.operation, Operation::Undo { partly, .. } if !partly.is_empty())
+    }
+
     pub fn undecided(&self) -> impl Iterator<Item = &Overlap> {
         self.overlaps.iter().filter(|overlap| overlap.choice.is_none())
     }
@@ -113,11 +118,11 @@ impl History {
         } else if let ([change], true) = (&changes[..], picks_all) {
             plan.intent.graft = self.way_back(change)?;
         }
-        let first = changes.iter().map(Change::first_state).min().unwrap_or(StateId::FIRST);
+        let first = changes.iter().map(Change::first_state).min().unwrap_or_default();
         Ok(UndoPlan {
             unrecorded: self.unrecorded(&changes)?,
             changes: [&ids[..], &cascaded].concat(),
-            since: StateId(first.0.saturating_sub(1)).max(StateId::FIRST),
+            since: self.state_before(&Point::State(first)).unwrap_or(first),
             plan,
             files,
             overlaps,
@@ -179,7 +184,7 @@ impl History {
             return Ok(None);
         }
         let state = self.state(change.last_state())?;
-        let left = self.state(StateId(state.id.0 - 1))?;
+        let left = self.state(self.state_before(&Point::State(state.id))?)?;
         let has_left = state.parent != Some(left.id) || state.line != left.line;
         Ok(has_left.then_some(Graft { parent: left.id, line: left.line }))
     }

@@ -38,6 +38,9 @@ pub enum Choice {
 }
 
 impl Choice {
+    /// The name and meaning of [`Self::Edited`], which is on offer before there is one.
+    pub const EDIT: (&'static str, &'static str) = ("edit", "resolve it in your editor, on a copy");
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Keep => "keep",
@@ -45,7 +48,7 @@ impl Choice {
             Self::Proposal => "accept",
             Self::Cascade => "cascade",
             Self::Whole => "whole",
-            Self::Edited { .. } => "edit",
+            Self::Edited { .. } => Self::EDIT.0,
         }
     }
 
@@ -56,7 +59,7 @@ impl Choice {
             Self::Proposal => "take the proposed result",
             Self::Cascade => "also undo the later changes that are in the way",
             Self::Whole => "put the file back as it was, without its later edits",
-            Self::Edited { .. } => "resolve it in your editor, on a copy",
+            Self::Edited { .. } => Self::EDIT.1,
         }
     }
 }

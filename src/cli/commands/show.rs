@@ -1,0 +1,61 @@
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use base64::Engine as _;
+use serde_json::json;
+
+use crate::cli::render::json;
+use crate::cli::{Context, numbers};
+use crate::model::Slot;
+use crate::text;
+
+/// Print a file as it was
+///
+/// Through a pipe or into a file, it gives the exact bytes.
+#[derive(clap::Args)]
+#[command(
+    after_long_help = "Examples:\n  whydid show 3 src/app.py\n  whydid show 3 --before src/app.py"
+)]
+pub struct Args {
+    /// A change's number or id, a state, a milestone or a line of work
+    point: String,
+    file: PathBuf,
+    /// As it was just before the change, not just after it
+    #[arg(long)]
+    before: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        let state = numbers::resolve_state(context, &engine, &self.point, self.before, false)?;
+        let (path, history) = (context.path(&engine, &self.file)?, engine.history()?);
+        let bytes = match history.slot_at(&path, state)? {
+            Slot::Present(entry) => history.content(entry.hash)?,
+            Slot::Unobserved => {
+                bail!("{path} was not recorded at {state}: it was ignored, too large or unreadable")
+            }
+            Slot::Absent => bail!(
+                "there was no file {path} at {state}\nhint: if that change deleted it, add --before"
+            ),
+        };
+        drop(history);
+        if context.json {
+            let text = str::from_utf8(&bytes).ok();
+            let base64 = text.is_none().then(|| base64::prelude::BASE64_STANDARD.encode(&bytes));
+            let mut out = context.output();
+            out.json(&json::with_path(
+                &path,
+                json!({ "state": state.to_string(), "text": text, "base64": base64 }),
+            ))?;
+            return out.finish();
+        }
+        ensure!(
+            !text::is_binary(&bytes) || !io::stdout().is_terminal(),
+            "{path} is binary ({})\nhint: send it to a file with >",
+            text::size(bytes.len() as u64)
+        );
+        context.print_bytes(&bytes)
+    }
+}

@@ -1,0 +1,185 @@
+mod questions;
+mod targets;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::cli::ask::{self, Consent};
+use crate::cli::output::{Output, warn};
+use crate::cli::render::{plan, undo as render};
+use crate::cli::{Context, NeedsDecision, numbers};
+use crate::engine::{Applied, Choice, Engine, UndoPlan, UndoRequest};
+use crate::model::Change;
+
+/// Take changes out, and keep everything since
+///
+/// Shows a preview and asks. The present is recorded first, so the undo can be undone in turn. Where
+/// later work changed the same lines, you choose for each file how to go on.
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:\n  whydid undo 3\n  whydid undo 3 5 7..9\n  \
+    whydid undo 3 --only src/app.py --yes\n  whydid undo 3 --yes --on-overlap partial")]
+pub struct Args {
+    /// Numbers, ids, or ranges such as 3..5 that include both ends [default: the latest]
+    #[arg(value_name = "CHANGES")]
+    changes: Vec<String>,
+    /// Undo all of an agent session's own edits
+    #[arg(long, value_name = "ID", conflicts_with = "changes")]
+    session: Option<String>,
+    /// Undo only these files or folders
+    #[arg(long, num_args = 1.., value_name = "PATHS")]
+    only: Vec<PathBuf>,
+    /// Leave out these files or folders
+    #[arg(long, num_args = 1.., value_name = "PATHS")]
+    except: Vec<PathBuf>,
+    /// Pick the hunks to undo, one by one
+    #[arg(short, long, conflicts_with_all = ["yes", "hunk"])]
+    patch: bool,
+    /// Undo only this hunk of a file, counted from 1 as `whydid diff` shows them; may be repeated
+    #[arg(long, value_name = "FILE:N", value_parser = targets::parse_hunk)]
+    hunk: Vec<(PathBuf, usize)>,
+    /// What to do where later work is in the way; of several, the first that applies
+    #[arg(long, value_name = "CHOICE", value_delimiter = ',')]
+    on_overlap: Vec<OnOverlap>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OnOverlap {
+    /// Leave the file as it is, and undo the rest
+    Keep,
+    /// Undo the hunks that are free, and leave the blocked ones
+    Partial,
+    /// Also undo the later changes that are in the way
+    Cascade,
+    /// Put the file back as it was, without its later edits
+    Whole,
+    /// Take the proposed result, where there is one
+    Accept,
+}
+
+impl From<&OnOverlap> for Choice {
+    fn from(flag: &OnOverlap) -> Self {
+        match flag {
+            OnOverlap::Keep => Self::Keep,
+            OnOverlap::Partial => Self::Partial,
+            OnOverlap::Cascade => Self::Cascade,
+            OnOverlap::Whole => Self::Whole,
+            OnOverlap::Accept => Self::Proposal,
+        }
+    }
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let engine = context.open()?;
+        let named = targets::resolve(&engine, &self.changes, self.consent.is_unpreviewed())?;
+        let mut request = UndoRequest {
+            only: context.paths(&engine, &self.only)?,
+            except: context.paths(&engine, &self.except)?,
+            otherwise: self.on_overlap.iter().map(Choice::from).collect(),
+            ..UndoRequest::default()
+        };
+        for (path, hunk) in &self.hunk {
+            request.hunks.entry(context.path(&engine, path)?).or_default().push(*hunk);
+        }
+        engine.catch_up()?;
+        let changes = targets::changes(&engine.history()?, &named, self.session.as_deref())?;
+        request.changes = changes.iter().map(|change| change.id).collect();
+        let mut out = context.output();
+        if self.patch {
+            ensure!(
+                ask::can_ask() && !context.json,
+                NeedsDecision("--patch asks on a terminal, so nothing was written\nhint: scripts can pick with --hunk FILE:N".into())
+            );
+            questions::pick_hunks(&mut out, &engine, &mut request)?;
+        }
+        let outcome = ask::until_steady(|| {
+            self.attempt(context, &engine, &changes, request.clone(), &mut out)
+        });
+        outcome.and(out.finish())
+    }
+
+    fn attempt(
+        &self,
+        context: &Context,
+        engine: &Engine,
+        changes: &[Change],
+        mut request: UndoRequest,
+        out: &mut Output,
+    ) -> Result<()> {
+        let mut undo = engine.history()?.plan_undo(&request)?;
+        let is_previewed = !context.json && !self.consent.is_unpreviewed();
+        if is_previewed {
+            render::heading(out, &engine.history()?, changes, &undo)?;
+        }
+        let mut asked = Vec::new();
+        while self.consent.may_ask() && !context.json && undo.undecided().next().is_some() {
+            for overlap in undo.undecided() {
+                render::overlap(out, &engine.history()?, overlap)?;
+                let choice = questions::settle(out, overlap)?;
+                request.choices.insert(overlap.path.clone(), choice);
+                asked.push(overlap.path.clone());
+            }
+            undo = engine.history()?.plan_undo(&request)?;
+        }
+        let history = engine.history()?;
+        if !context.json {
+            for overlap in undo.overlaps.iter().filter(|overlap| !asked.contains(&overlap.path)) {
+                render::overlap(out, &history, overlap)?;
+            }
+            render::cascade(out, &history, &undo)?;
+        }
+        if is_previewed {
+            plan::preview(out, &history, &undo.plan, self.consent.dry_run)?;
+        }
+        out.flush()?;
+        // The warning is a courtesy: a history too damaged to give it may still allow the undo.
+        let dependents = history.dependents(&undo).unwrap_or_else(|error| {
+            warn(format_args!("cannot tell whether later work needs this change: {error:#}"));
+            Vec::new()
+        });
+        render::warnings(&history, &undo, &dependents)?;
+        drop(history);
+
+        let outcome = self.carry_out(engine, changes, &request, &undo);
+        let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
+        plan::warn_of_rescues(&applied);
+        if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
+            out.json(&render::to_json(&undo, &dependents, &applied))?;
+        } else if outcome.is_ok() {
+            render::report(out, &engine.history()?, changes, &undo, &applied)?;
+        }
+        outcome.map(drop)
+    }
+
+    fn carry_out(
+        &self,
+        engine: &Engine,
+        changes: &[Change],
+        request: &UndoRequest,
+        undo: &UndoPlan,
+    ) -> Result<Applied> {
+        if let Some(overlap) = undo.undecided().next() {
+            let ways: Vec<_> = overlap.choices().iter().map(Choice::name).collect();
+            bail!(NeedsDecision(format!(
+                "later work is in the way in {}; nothing was written\n\
+                 hint: run this on a terminal without --yes to choose, or add --on-overlap with one of: {}",
+                overlap.path,
+                ways.join(", ")
+            )));
+        }
+        if self.consent.dry_run || undo.plan.is_empty() {
+            return Ok(Applied::default());
+        }
+        let states: Vec<_> = changes.iter().map(Change::last_state).collect();
+        let question =
+            if changes.len() + undo.cascaded.len() > 1 { "Undo them?" } else { "Undo it?" };
+        self.consent.confirm(question, &engine.cautions(&states)?)?;
+        let applied = engine.undo(request, undo)?;
+        numbers::forget(engine);
+        Ok(applied)
+    }
+}
