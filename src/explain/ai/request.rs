@@ -94,9 +94,11 @@ impl Request {
         if let Task::Answer { question: ask } | Task::AgentPrompt { brief: ask } = task {
             let _ = writeln!(input, "\n<request>\n{}\n</request>", redactor.redact(ask));
         }
-        Self {
-            provider,
-            instructions: task.instructions(),
+        if provider == Provider::Codex {
+            // Codex would add the text of any skill that `$name` names, and no setting stops that.
+            input = input.replace('$', "$\u{2060}");
+        }
+        Self { provider, instructions: task.instructions(),
             // Control characters are made visible, so that a terminal can show this very text.
             input: plain(&input) + "\n",
             wants_summary: matches!(task, Task::Summarize),
