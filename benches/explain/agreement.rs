@@ -12,13 +12,22 @@ pub fn measure(repository: &Path, most: usize) -> Result<()> {
     let (sandbox, repository) = (Sandbox::empty()?, dunce::canonicalize(repository)?);
     // The project gets only the files, so that each commit is an agent's turn and not a git move.
     let git_dir = sandbox.home.join("history.git");
-    run(sandbox.program("git").args(["clone", "--quiet", "--bare", "--shared"]).arg(repository).arg(&git_dir))?;
+    run(sandbox
+        .program("git")
+        .args(["clone", "--quiet", "--bare", "--shared"])
+        .arg(repository)
+        .arg(&git_dir))?;
     std::fs::create_dir_all(git_dir.join("info"))?;
     std::fs::write(git_dir.join("info/attributes"), "* -text -eol -ident -filter\n")?;
     let git = |arguments: &[&str]| {
-        run(sandbox.program("git").env("GIT_DIR", &git_dir).env("GIT_WORK_TREE", &sandbox.root).args(arguments))
+        run(sandbox
+            .program("git")
+            .env("GIT_DIR", &git_dir)
+            .env("GIT_WORK_TREE", &sandbox.root)
+            .args(arguments))
     };
-    let commits = git(&["rev-list", "--first-parent", "--reverse", &format!("-{}", most + 1), "HEAD"])?;
+    let commits =
+        git(&["rev-list", "--first-parent", "--reverse", &format!("-{}", most + 1), "HEAD"])?;
     let commits: Vec<_> = commits.lines().collect();
     let (start, rest) = commits.split_first().context("the repository has no commit")?;
     git(&["read-tree", "-u", "--reset", start])?;
@@ -29,7 +38,8 @@ pub fn measure(repository: &Path, most: usize) -> Result<()> {
     sandbox.whydid(&["checkpoint"])?;
     for commit in rest {
         let send = |event| {
-            let payload = json!({"event": event, "agent": "replay", "session": "s", "text": commit});
+            let payload =
+                json!({"event": event, "agent": "replay", "session": "s", "text": commit});
             feed(sandbox.program(WHYDID).args(["hook", "generic"]), payload.to_string().as_bytes())
         };
         send("prompt")?;
@@ -42,7 +52,9 @@ pub fn measure(repository: &Path, most: usize) -> Result<()> {
     // A file counts if git takes it for text, and it is not empty.
     for file in git(&["grep", "-Ilz", ""])?.split_terminator('\0') {
         let range = format!("{start}..HEAD");
-        let (theirs, git_time) = timed(|| git(&["blame", "-w", "--first-parent", "-l", "-s", "--root", &range, "--", file]))?;
+        let (theirs, git_time) = timed(|| {
+            git(&["blame", "-w", "--first-parent", "-l", "-s", "--root", &range, "--", file])
+        })?;
         let (ours, our_time) = timed(|| sandbox.whydid(&["blame", "--json", "--", file]))?;
         times = [times[0] + our_time, times[1] + git_time];
         ensure!(ours.lines().count() == theirs.lines().count(), "the lines of {file} differ");
@@ -82,6 +94,11 @@ impl Share {
 impl std::fmt::Display for Share {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let agreed = self.lines - self.missed;
-        write!(f, "{agreed} of {} agree ({:.2}%)", self.lines, 100.0 * agreed as f64 / self.lines as f64)
+        write!(
+            f,
+            "{agreed} of {} agree ({:.2}%)",
+            self.lines,
+            100.0 * agreed as f64 / self.lines as f64
+        )
     }
 }

@@ -22,8 +22,8 @@ const SETTINGS: &[&str] = &[
     "tools.experimental_request_user_input.enabled=false",
     "skills.include_instructions=false",
     "project_doc_max_bytes=0",
-"include_permissions_instructions=false",
-"include_environment_context=false",
+    "include_permissions_instructions=false",
+    "include_environment_context=false",
 ];
 /// The user's settings that choose a service and sign in to it.
 const ROUTING: &[&str] = &["model_provider", "openai_base_url", "chatgpt_base_url"];

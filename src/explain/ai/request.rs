@@ -98,7 +98,9 @@ impl Request {
             // Codex would add the text of any skill that `$name` names, and no setting stops that.
             input = input.replace('$', "$\u{2060}");
         }
-        Self { provider, instructions: task.instructions(),
+        Self {
+            provider,
+            instructions: task.instructions(),
             // Control characters are made visible, so that a terminal can show this very text.
             input: plain(&input) + "\n",
             wants_summary: matches!(task, Task::Summarize),
