@@ -18,7 +18,7 @@ impl Recorder<'_> {
         let (engine, started) = (self.engine, self.head.started);
         let files: Vec<_> = match which {
             Which::All => {
-                let folders = transcript::folders(&engine.user, engine.root());
+                let folders = transcript::folders(&engine.user, &engine.location.session_roots());
                 folders.iter().flat_map(|folder| transcript::files(folder, started)).collect()
             }
             Which::These(paths) => paths
@@ -36,7 +36,7 @@ impl Recorder<'_> {
         for (path, length) in files {
             let key = digest(&[path.as_os_str().as_encoded_bytes()]);
             let known = self.get(CURSORS, &key)?.unwrap_or_default();
-            if known.offset == length {
+            if !known.is_behind(length) {
                 continue;
             }
             let mut cursor = known.clone();

@@ -8,7 +8,7 @@ use super::History;
 use super::recorder::Recorder;
 use super::sessions::session_key;
 use crate::model::{Edit, Event, EventKind, Moment, Source, Time, Turn, TurnId, digest};
-use crate::store::{Order, tables};
+use crate::store::{Order, Store, tables};
 
 /// Two reports of a prompt that come this close together are of the same one.
 const ECHO: Duration = Duration::from_secs(2);
@@ -174,11 +174,20 @@ impl Recorder<'_> {
         if turn.ended.is_none() {
             turn.last_heard = turn.last_heard.max(event.time);
         }
+        if turn.prompts.is_empty() {
+            turn.prompts = self.prompts_in_parent(event, &names).unwrap_or_default();
+        }
         if known.as_ref() == Some(&turn) {
             return Ok(None);
         }
         self.put_turn(known.as_ref(), &turn)?;
         Ok(Some(since))
+    }
+
+    /// An agent can move to a worktree, or send a subagent there, after the parent project heard its prompt.
+    fn prompts_in_parent(&self, event: &Event, names: &Names) -> Option<Vec<String>> {
+        let parent = Store::open(&self.engine.location.parent_project()?.folders).ok()?;
+        Some(parent.read().ok()?.turn_of(event, names).ok()??.prompts)
     }
 
     /// A session runs one turn at a time, so this also ends the one before.
@@ -206,7 +215,8 @@ impl Recorder<'_> {
             queued,
             reply: None,
             started,
-            ended: None,
+            // Nothing will report the end of a turn that is known only through its subagent.
+            ended: event.subagent.as_ref().map(|_| started),
             interrupted: false,
             last_heard: event.time,
             reports_tools: false,

@@ -34,6 +34,21 @@ impl Location {
         repository.linked_checkouts().into_iter().filter_map(worktree).collect()
     }
 
+    /// The same project in the repository's main checkout, if this is a linked worktree of one.
+    pub fn parent_project(&self) -> Option<Self> {
+        let repository = Repository::around(&self.root)?;
+        let below = self.root.strip_prefix(&repository.work_root).ok()?;
+        self.beside(&repository.main_root()?.join(below)).ok().filter(Self::has_history)
+    }
+
+    /// The folders whose Claude Code sessions can work here. A session's subagent may be given a worktree.
+    pub fn session_roots(&self) -> Vec<PathBuf> {
+        [self.root.clone()]
+            .into_iter()
+            .chain(self.parent_project().map(|parent| parent.root))
+            .collect()
+    }
+
     /// The folders in which git logs HEAD's moves and sets up worktrees. Each comes with when it was
     /// made, since git removes them and makes them again.
     pub fn git_folders(&self) -> Vec<(PathBuf, Option<SystemTime>)> {
@@ -57,8 +72,8 @@ impl Location {
 impl Worktree {
     /// The worktree that holds `folder`, if it is a whydid project's and has yet to get its history.
     pub fn new_around(folder: &Path, user: &UserDirs) -> Option<Self> {
-        let repository = Repository::around(folder).filter(Repository::is_linked_worktree)?;
-        let main = dunce::canonicalize(&repository.common_dir).ok()?.parent()?.to_owned();
+        let repository = Repository::around(folder)?;
+        let main = repository.main_root()?;
         let inside = folder.strip_prefix(&repository.work_root).ok()?;
         let parent = inside
             .ancestors()
@@ -89,8 +104,11 @@ impl Worktree {
     }
 
     /// Makes its store, with the parent's settings. This is quick, unlike the first snapshot.
-    pub fn reserve(&self) -> Result<()> {
-        if !self.has_history() {
+    pub fn reserve(&self, user: &UserDirs) -> Result<()> {
+        if self.location.loss().is_some() {
+            // An earlier worktree stood here. Its history goes on, so that its work can be had back.
+            Engine::open(&self.location.root, user.clone())?.put_back()?;
+        } else if !self.has_history() {
             Store::create(&self.location.folders)?;
             if let Ok(config) = std::fs::read(self.parent.config_file()) {
                 platform::replace_private_file(&self.location.config_file(), &config)?;
@@ -101,7 +119,7 @@ impl Worktree {
 
     /// Takes its first snapshot, or waits for the process that is taking it.
     pub fn adopt(&self, user: UserDirs) -> Result<()> {
-        self.reserve()?;
+        self.reserve(&user)?;
         Engine::init(&self.location.root, user, false, &())?;
         platform::create_private_folder(&self.parent.dir().join("worktrees"))?;
         Ok(platform::replace_private_file(&self.marker(), b"")?)

@@ -62,7 +62,7 @@ fn projects_around(
         folders.iter().filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()))
     {
         let worktree = Worktree::new_around(folder, user);
-        worktree.as_ref().map(worktrees::reserve).transpose()?;
+        worktree.as_ref().map(|worktree| worktrees::reserve(worktree, user)).transpose()?;
         match Location::find(folder, user) {
             Ok(location) if projects.iter().any(|(known, _)| *known == location) => {}
             Ok(location) => projects.push((location, worktree)),

@@ -38,6 +38,7 @@ impl Watches {
             let router = Router {
                 location: engine.location().clone(),
                 transcripts: transcript::projects_folder(engine.user()),
+                session_roots: engine.location().session_roots(),
                 inbox: inbox.clone(),
             };
             let config = notify::Config::default()
@@ -77,7 +78,9 @@ impl Watches {
             // From the outside in, so that a folder made meanwhile is either seen or reported.
             let folders: Vec<_> = projects.ancestors().take(3).collect();
             folders.into_iter().rev().for_each(|folder| self.entering(folder));
-            for folder in transcript::folders(self.engine.user(), self.engine.root()) {
+            for folder in
+                transcript::folders(self.engine.user(), &self.engine.location().session_roots())
+            {
                 self.watch(&folder, RecursiveMode::Recursive);
             }
         }
@@ -135,6 +138,7 @@ fn explain(error: &notify::Error) -> String {
 struct Router {
     location: Location,
     transcripts: PathBuf,
+    session_roots: Vec<PathBuf>,
     inbox: Arc<Inbox>,
 }
 
@@ -163,7 +167,9 @@ impl Router {
             }
         } else if let Ok(inside) = path.strip_prefix(&self.transcripts) {
             let is_ours = |folder| {
-                transcript::may_belong(&self.transcripts.join(folder), &self.location.root)
+                self.session_roots
+                    .iter()
+                    .any(|root| transcript::may_belong(Path::new(folder), root))
             };
             // A new record may end a turn, so what is pending is saved before the next turn adds to it.
             match path.extension() {

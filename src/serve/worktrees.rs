@@ -12,14 +12,15 @@ use crate::model::{Time, UserDirs};
 /// Gives the worktree that holds `folder` its history, if it is a new one of a whydid project.
 pub fn adopt_around(folder: &std::path::Path, user: &UserDirs) -> Result<()> {
     let Some(worktree) = Worktree::new_around(folder, user) else { return Ok(()) };
-    reserve(&worktree)?;
+    reserve(&worktree, user)?;
     worktree.adopt(user.clone())
 }
 
 /// A worktree starts with its parent's wish for a watcher.
-pub(super) fn reserve(worktree: &Worktree) -> Result<()> {
-    if !worktree.has_history() {
-        worktree.reserve()?;
+pub(super) fn reserve(worktree: &Worktree, user: &UserDirs) -> Result<()> {
+    let is_fresh = !worktree.has_history();
+    worktree.reserve(user)?;
+    if is_fresh {
         daemon::copy_wish(&worktree.parent, &worktree.location)?;
     }
     Ok(())
@@ -43,7 +44,8 @@ impl Adopter {
                 continue;
             }
             let root = worktree.location.root.display();
-            match reserve(&worktree).and_then(|()| daemon::spawn(&worktree.location)) {
+            match reserve(&worktree, engine.user()).and_then(|()| daemon::spawn(&worktree.location))
+            {
                 Ok(child) => {
                     log.line(format_args!("started a watcher in the new worktree {root}"));
                     child.reap_later();

@@ -19,6 +19,13 @@ pub struct Checkout {
 }
 
 impl Repository {
+    /// The top folder of the main checkout, if this is a linked one.
+    pub fn main_root(&self) -> Option<PathBuf> {
+        let common_dir =
+            self.is_linked_worktree().then(|| dunce::canonicalize(&self.common_dir).ok())??;
+        Some(common_dir.parent()?.to_owned())
+    }
+
     pub fn checkout_list(&self) -> PathBuf {
         self.common_dir.join("worktrees")
     }

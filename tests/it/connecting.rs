@@ -23,7 +23,12 @@ fn init_connects_every_agent_once_and_says_what_to_approve() {
     project.ok("init --agents");
     assert_eq!(files_on_disk(&project.root), files);
 
+    project.write("mine", "x");
+    let list = project.json("list");
+    assert_eq!(crate::support::paths_of(&list[0]), ["mine"]);
+
     project.ok("agents disconnect codex");
+    project.remove("mine");
     assert_eq!(agent(&project, "codex")["connected"], false);
     project.ok("agents connect codex");
     assert_eq!(files_on_disk(&project.root), files);

@@ -48,11 +48,16 @@ fn replay_hooks(project: &Project, formats: &[&str], name: &str) {
     }
 }
 
+/// Where Claude Code keeps the transcripts of sessions started in the project.
+pub fn transcript_folder(project: &Project) -> PathBuf {
+    let name =
+        project.root.to_str().unwrap().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    project.home.join(".claude/projects").join(name)
+}
+
 /// Appends a transcript's records as of now. `hooks` are sent as the records that they go with pass.
 fn replay_transcript(project: &Project, name: &str, hooks: &[Value]) {
-    let folder =
-        project.root.to_str().unwrap().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    let folder = project.home.join(".claude/projects").join(folder);
+    let folder = transcript_folder(project);
     fs::create_dir_all(&folder).unwrap();
     let mut file = fs::File::create(folder.join(format!("{name}.jsonl"))).unwrap();
     let engine = project.engine();
@@ -180,9 +185,8 @@ fn a_fork_read_as_it_is_copied_adds_only_its_own_turn() {
     let project = Project::unwatched(&[]);
     replay_transcript(&project, "claude-print", &[]);
     let original = work_log(&project);
-    let folder =
-        fs::read_dir(project.home.join(".claude/projects")).unwrap().next().unwrap().unwrap();
-    let mut file = fs::File::create(folder.path().join("fork.jsonl")).unwrap();
+
+    let mut file = fs::File::create(transcript_folder(&project).join("fork.jsonl")).unwrap();
     let engine = project.engine();
     for mut record in records(&project, "claude-print-fork") {
         record["timestamp"] = format!("{:.3}", Time::now().timestamp()).into();

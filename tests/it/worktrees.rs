@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use whydid::engine::Location;
+use whydid::model::Time;
 
+use crate::scripted_agent::Agent;
 use crate::support::{Project, Ran, paths_of, wait_until};
 
 fn repository() -> Project {
@@ -78,4 +80,46 @@ fn a_worktree_of_a_project_without_whydid_is_left_alone() {
     let worktree = add_worktree(&project, project.scratch.join("plain"));
     project.hook("generic", &json!({"event": "prompt", "text": "Go", "cwd": worktree}));
     assert!(!worktree.join(".whydid").exists());
+}
+
+#[test]
+fn a_subagent_given_a_worktree_works_there_under_its_sessions_prompt() {
+    let project = repository();
+    project.ok("daemon stop");
+    let mut claude = Agent::new(&project, "claude", "s");
+    claude.prompt("Delegate");
+    let worktree = add_worktree(&project, project.path(".claude/worktrees/agent-1"));
+    json_in(&project, &worktree, "list");
+    let record = |kind: &str, content: Value| {
+        let time = format!("{:.3}", Time::now().timestamp());
+        json!({"type": kind, "sessionId": "s", "promptId": "1", "isSidechain": true, "agentId": "1",
+            "cwd": worktree, "timestamp": time, "message": {"content": content}})
+    };
+    let mut records = vec![record("user", json!("Write b"))];
+    records.push(record("assistant", json!([{"type": "tool_use", "id": "t", "name": "Bash"}])));
+    fs::write(worktree.join("b"), "x").unwrap();
+    records.push(record("user", json!([{"type": "tool_result", "tool_use_id": "t"}])));
+    let transcripts = crate::replays::transcript_folder(&project);
+    fs::create_dir_all(transcripts.join("s/subagents")).unwrap();
+    fs::write(transcripts.join("s.jsonl"), "").unwrap();
+    let lines: String = records.iter().map(|record| record.to_string() + "\n").collect();
+    fs::write(transcripts.join("s/subagents/agent-1.jsonl"), lines).unwrap();
+
+    let change = &json_in(&project, &worktree, "list")[0];
+    assert_eq!((&change["prompt"], paths_of(change)), (&json!("Delegate"), vec!["b"]));
+    assert_eq!(change["running"], false);
+}
+
+#[test]
+fn a_worktree_made_where_one_was_removed_takes_up_its_history() {
+    let project = repository();
+    project.ok("daemon stop");
+    let worktree = add_worktree(&project, project.scratch.join("again"));
+    json_in(&project, &worktree, "list");
+    fs::write(worktree.join("uncommitted"), "x").unwrap();
+    let id = json_in(&project, &worktree, "checkpoint")[0]["id"].clone();
+    project.git("worktree remove -f ../again");
+    project.git("worktree add -q ../again");
+    let ran = Ran::from(project.command(&format!("diff {id}")).current_dir(&worktree), b"").ok();
+    assert!(ran.stdout.contains("uncommitted") && ran.stderr.is_empty(), "{ran:?}");
 }

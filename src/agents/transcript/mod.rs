@@ -23,10 +23,17 @@ const LINE_LIMIT: u64 = 32 << 20;
 /// How far one transcript has been read. The store holds it, so its fields are part of the format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
-    pub offset: u64,
+    offset: u64,
     /// Whether the session started in this project, once a record has said where it did.
     ours: Option<bool>,
     session: Session,
+}
+
+impl Cursor {
+    /// Whether a transcript of this length can have anything new to say.
+    pub fn is_behind(&self, length: u64) -> bool {
+        self.ours != Some(false) && self.offset != length
+    }
 }
 
 /// The events in the whole lines after the cursor. `is_ours` is asked about the session's start
@@ -55,9 +62,7 @@ pub fn read(
             next.session.follow(&record, &mut events);
         }
     }
-    if next.ours == Some(false) {
-        next.offset = length;
-    }
+
     *cursor = next;
     Ok(events)
 }

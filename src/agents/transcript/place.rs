@@ -15,11 +15,13 @@ pub fn projects_folder(user: &UserDirs) -> PathBuf {
     user.claude.join("projects")
 }
 
-/// The folders that can hold transcripts of sessions started in `root` or a subfolder of it.
-pub fn folders(user: &UserDirs, root: &Path) -> Vec<PathBuf> {
-    let name = folder_name(root);
+/// The folders that can hold transcripts of sessions started in or below any of `roots`.
+pub fn folders(user: &UserDirs, roots: &[PathBuf]) -> Vec<PathBuf> {
+    let names: Vec<_> = roots.iter().map(|root| folder_name(root)).collect();
     entries(&projects_folder(user))
-        .filter(|entry| extends(entry.file_name().as_encoded_bytes(), &name))
+        .filter(|entry| {
+            names.iter().any(|name| extends(entry.file_name().as_encoded_bytes(), name))
+        })
         .map(|entry| entry.path())
         .collect()
 }

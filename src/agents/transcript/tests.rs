@@ -98,10 +98,10 @@ fn an_overlong_line_or_a_split_emoji_loses_no_other_record() {
 }
 
 #[test]
-fn another_projects_session_is_skipped_to_its_end() {
+fn another_projects_session_is_not_read_again() {
     let (path, mut cursor) = (fixture("claude-print"), Cursor::default());
     assert_eq!(read(&path, &mut cursor, &|_| false).unwrap(), []);
-    assert_eq!(cursor.offset, fs::metadata(path).unwrap().len());
+    assert!(!cursor.is_behind(u64::MAX));
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_sessions_transcript_is_listed_before_its_subagents() {
     fs::write(&subagent, "12").unwrap();
     fs::write(subagent.with_extension("meta.json"), "{}").unwrap();
     fs::write(&session, "1").unwrap();
-    assert_eq!(folders(&user, Path::new("/p")), std::slice::from_ref(&folder));
+    assert_eq!(folders(&user, &["/p".into()]), std::slice::from_ref(&folder));
     assert_eq!(files(&folder, Time(0)), [(session, 1), (subagent, 2)]);
     assert_eq!(files(&folder, Time(u64::MAX)), []);
 }

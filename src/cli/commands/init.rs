@@ -58,11 +58,14 @@ impl Args {
         }
 
         let mut connections = Vec::new();
-        let connected =
-            if self.agents { agents::connect_all(&engine, &mut connections) } else { Ok(()) };
-        if self.agents && !self.no_context {
-            told::install_context(&mut connections, &explainer)?;
-        }
+        let connect = || {
+            let connected = agents::connect_all(&engine, &mut connections);
+            if !self.no_context {
+                told::install_context(&mut connections, &explainer)?;
+            }
+            connected
+        };
+        let connected = if self.agents { agents::as_one_change(&engine, connect) } else { Ok(()) };
         let status = engine.status()?;
         let mut out = context.output();
         if context.json {
