@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::hook::{Answer, Call};
 use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
@@ -12,7 +13,8 @@ use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
 struct Payload {
     event: Kind,
     agent: Option<String>,
-    session: Option<String>,
+    /// A string, or a number such as a process id.
+    session: Option<Value>,
     text: Option<String>,
     tool: Option<String>,
     paths: Option<Vec<PathBuf>>,
@@ -56,7 +58,12 @@ pub fn read(json: &[u8], here: &Path, now: Time) -> Result<Call> {
         Kind::Prompt => Answer::Text,
         _ => Answer::Nothing,
     };
-    let session = payload.session.unwrap_or_else(|| agent.clone());
+    let session = match payload.session {
+        None => agent.clone(),
+        Some(Value::String(name)) if !name.is_empty() => name,
+        Some(Value::Number(number)) => number.to_string(),
+        Some(_) => bail!("\"session\" is not a name"),
+    };
     let source = Source::Generic;
     let event = Event { agent, session, turn: None, subagent: None, time, source, kind };
     Ok(Call { event, folders: vec![cwd], answer })

@@ -98,9 +98,12 @@ impl Recorder<'_> {
 
         // With no start on record, or one that came late itself, the file's last edit is the one meant.
         let mut earliest = since;
-        for path in paths.iter().filter(|_| event.source != Source::Transcript) {
+        for path in paths {
             let Some(time) = self.last_edit_time(path, event.time, unsaved)? else { continue };
-            if (time <= since || !announced) && event.time.since(time) < LATE_REPORT {
+            // A hook can be delivered late along with its prompt, but a transcript dates its own.
+            let is_in_turn = event.source != Source::Transcript || time > turn.started.time;
+            let is_missed = !announced || time <= since;
+            if is_missed && is_in_turn && event.time.since(time) < LATE_REPORT {
                 let run = ToolRun {
                     reach: Reach::Files(vec![path.clone()]),
                     started: Moment { time: time - SPLIT_WRITE, ..moment },

@@ -196,3 +196,46 @@ fn an_undo_that_an_agent_runs_stays_an_undo() {
     assert_eq!(project.json("list")[0]["kind"], "undo");
     assert_eq!(project.json("sessions")[0]["turns"][0]["changes"], json!([]));
 }
+
+#[test]
+fn a_transcript_that_dates_a_tool_after_its_edit_claims_it_only_within_the_turn() {
+    let project = Project::unwatched(&[]);
+    let engine = project.engine();
+    let report = |kind| {
+        let now = Time::now();
+        wait_until("file times have moved on", || Time::now().since(now).as_millis() > 12);
+        engine
+            .report(&[Event { source: Source::Transcript, ..event(Duration::ZERO, kind) }])
+            .unwrap();
+    };
+    project.write("before", "mine");
+    report(prompt("Write both"));
+    report(EventKind::Heard);
+    project.write("during", "x");
+    let tool = Tool {
+        reach: Reach::Files(vec![project.path("before"), project.path("during")]),
+        ..command()
+    };
+    report(EventKind::ToolStarted(tool.clone()));
+    report(EventKind::ToolEnded(tool));
+    assert_eq!(outline(&project), ["hand | before", "Write both | during?"]);
+}
+
+#[test]
+fn a_generic_tool_can_name_its_files() {
+    let project = Project::unwatched(&[]);
+    let send = |event| {
+        project.hook(
+            "generic",
+            &json!({"event": event, "session": 42, "text": "Edit a", "paths": ["a"]}),
+        )
+    };
+    send("prompt");
+    send("tool_started");
+    project.write("a", "x");
+    send("tool_ended");
+    project.write("mine", "x");
+    send("interrupted");
+    assert_eq!(outline(&project), ["Edit a | a", "hand | mine"]);
+    assert_eq!(project.json("sessions 42")[0]["turns"][0]["interrupted"], true);
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::scripted_agent::Agent;
-use crate::support::Project;
+use crate::support::{Project, files_on_disk, numbered_lines};
 
 #[test]
 fn a_session_lists_every_turn_even_one_that_changed_nothing() {
@@ -26,6 +26,52 @@ fn a_session_lists_every_turn_even_one_that_changed_nothing() {
     );
     project.run("sessions 0123").fails(1, "2 sessions match");
     project.run("sessions nope").fails(1, "whydid sessions");
+}
+
+#[test]
+fn undoing_a_session_keeps_the_other_session_and_the_users_work() {
+    let project = Project::unwatched(&[("shared", &numbered_lines(30))]);
+    project.turn("claude", "A", "One", || project.edit("shared", "line 1\n", "A\n"));
+    project.turn("codex", "B", "Two", || project.edit("shared", "line 10\n", "B\n"));
+    project.edit("shared", "line 20\n", "mine\n");
+    project.turn("claude", "A", "Three", || {
+        project.edit("shared", "line 30\n", "A again\n");
+        project.write("foo", "x");
+    });
+    project.write("notes.md", "mine");
+    let before = files_on_disk(&project.root);
+    project.ok("undo --session A --yes");
+    assert_eq!(
+        project.read("shared"),
+        numbered_lines(30).replace("line 10\n", "B\n").replace("line 20\n", "mine\n")
+    );
+    assert!(!project.path("foo").exists() && project.path("notes.md").exists());
+    assert!(project.ok("undo --session A --yes").contains("othing to undo"));
+    project.ok("undo --yes");
+    assert_eq!(files_on_disk(&project.root), before);
+}
+
+#[test]
+fn a_session_that_only_talked_has_nothing_to_undo() {
+    let project = Project::unwatched(&[]);
+    project.turn("claude", "A", "Edit", || project.write("a", "x"));
+    project.turn("claude", "B", "Talk", || ());
+    assert!(project.ok("undo --session B --yes").contains("othing to undo"));
+    assert!(project.json("undo --session B --yes")[0]["id"].is_null());
+    assert_eq!(project.read("a"), "x");
+}
+
+#[test]
+fn an_overlap_stops_a_session_undo_before_anything_is_written() {
+    let project = Project::unwatched(&[("a", "one\n")]);
+    project.turn("claude", "A", "First", || project.write("b", "x"));
+    project.turn("claude", "A", "Second", || project.write("a", "two\n"));
+    project.write("a", "three\n");
+    let (blocker, before) = (project.checkpoint(), files_on_disk(&project.root));
+    let ran = project.run("--json undo --session A --yes").fails(3, "overlap");
+    let overlap = &ran.json()[0]["overlaps"][0];
+    assert_eq!((&overlap["path"], &overlap["blockers"]), (&json!("a"), &json!([blocker])));
+    assert_eq!(files_on_disk(&project.root), before);
 }
 
 /// A session whose one turn, which wrote `a`, has been undone.
@@ -85,6 +131,17 @@ fn an_undo_that_was_redone_meanwhile_is_no_news() {
     let mut agent = undone(&project, "claude");
     project.ok("undo --yes");
     assert_eq!(agent.prompt("Go on"), "");
+}
+
+#[test]
+fn a_restore_is_told_to_the_sessions_that_it_goes_back_past() {
+    let project = Project::unwatched(&[]);
+    let mut agent = Agent::new(&project, "codex", "s");
+    agent.prompt("Add retries");
+    agent.write("a", "x");
+    agent.stop();
+    project.ok("restore 2 --yes");
+    assert!(agent.prompt("Go on").contains("earlier state"));
 }
 
 #[test]
