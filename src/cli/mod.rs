@@ -6,6 +6,7 @@ mod context;
 mod filter;
 mod numbers;
 mod output;
+mod pager;
 mod render;
 mod test_args;
 
@@ -71,7 +72,9 @@ pub fn main() -> ExitCode {
         let conflict = clap::error::ErrorKind::ArgumentConflict;
         <Cli as clap::CommandFactory>::command().error(conflict, "--serve takes no command").exit();
     }
-    match run(cli) {
+    let result = run(cli);
+    pager::wait();
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => ExitCode::from(report(&error)),
     }

@@ -3,50 +3,38 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::process::{Child, Command, Stdio};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::pager;
 use super::render::style::{DIM, WARNING};
 use crate::text::printable;
 
 pub struct Output {
     writer: AutoStream<Box<dyn Write>>,
-    pager: Option<Child>,
 }
 
 impl Output {
     pub fn plain() -> Self {
-        Self::to(io::stdout(), None)
+        Self::to(io::stdout())
     }
 
     /// The buffer lies beneath the stripping, which hands on text in small pieces.
-    fn to(sink: impl Write + 'static, pager: Option<Child>) -> Self {
+    fn to(sink: impl Write + 'static) -> Self {
         let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(32 << 10, sink));
         // Asking for stdout's own choice also prepares a Windows console for styles.
         let writer = match anstream::stdout().current_choice() {
             ColorChoice::AlwaysAnsi => AutoStream::always_ansi(buffered),
             _ => AutoStream::never(buffered),
         };
-        Self { writer, pager }
+        Self { writer }
     }
 
     /// Plain if there is no terminal, or no pager that starts.
     pub fn paged() -> Self {
-        let start = || {
-            let setting =
-                ["WHYDID_PAGER", "PAGER"].into_iter().find_map(|name| std::env::var(name).ok());
-            let words = shell_words::split(setting.as_deref().unwrap_or("less")).ok()?;
-            let mut command = Command::new(words.first()?);
-            if std::env::var_os("LESS").is_none() {
-                command.env("LESS", "FRX");
-            }
-            let mut pager = command.args(&words[1..]).stdin(Stdio::piped()).spawn().ok()?;
-            Some(Self::to(pager.stdin.take()?, Some(pager)))
-        };
-        io::stdout().is_terminal().then(start).flatten().unwrap_or_else(Self::plain)
+        io::stdout().is_terminal().then(pager::start).flatten().map_or_else(Self::plain, Self::to)
     }
 
     /// Writes one line of JSON.
@@ -72,14 +60,6 @@ impl Write for Output {
     }
 }
 
-impl Drop for Output {
-    fn drop(&mut self) {
-        // Closes the pager's input, which it waits for.
-        self.writer = AutoStream::never(Box::new(io::sink()));
-        let _ = self.pager.as_mut().map(Child::wait);
-    }
-}
-
 /// The columns that a line may take. Generous when the output is not a terminal.
 pub fn width() -> usize {
     let size = io::stdout().is_terminal().then(|| crossterm::terminal::size().ok()).flatten();
@@ -89,9 +69,9 @@ pub fn width() -> usize {
 
 pub fn warn(message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(printable).collect();
-    let _ = writeln!(anstream::stderr(), "{WARNING}warning:{WARNING:#} {}", lines.join("\n"));
+    pager::say(format!("{WARNING}warning:{WARNING:#} {}", lines.join("\n")));
 }
 
 pub fn note(message: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", printable(&message.to_string()));
+    pager::say(format!("{DIM}{}{DIM:#}", printable(&message.to_string())));
 }

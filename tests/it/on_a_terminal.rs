@@ -36,6 +36,21 @@ fn undo_previews_in_colour_and_writes_only_after_a_yes() {
 }
 
 #[test]
+fn an_open_pager_does_not_keep_the_store_open() {
+    let project = Project::with(&[("a", "")]);
+    project.write("a", numbered_lines(50_000));
+    // It reads one line, and the rest only when told to.
+    let pager = "sh -c 'head -n 1; read go </dev/tty; tail -n 1'";
+    let mut terminal = Terminal::start(project.command("diff").env("PAGER", pager), (100, 20));
+    terminal.see("Change 1");
+    // Only a file that no other process has open can be opened in redb's exclusive mode.
+    let database = project.path(".whydid/history.redb");
+    crate::support::wait_until("the store is closed", || redb::Database::open(&database).is_ok());
+    terminal.press("\r").see("+line 50000");
+    assert!(terminal.end().success());
+}
+
+#[test]
 fn a_number_means_the_row_that_this_terminal_last_showed() {
     let project = Project::with(&[("a", &numbered_lines(3)), ("b", "1")]);
     project.edit("a", "line 2", "two");
