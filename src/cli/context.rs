@@ -30,7 +30,7 @@ impl Context {
 
     /// Opens the project, revives its daemon, and says what the user must know before anything else.
     pub fn open(&self) -> Result<Engine> {
-        let engine = self.open_quietly()?;
+        let engine = self.open_quietly()?.ending_with_process();
         warn_of_loss(engine.location());
         if engine.history()?.has_lost_pack_end()? {
             warn("the history is damaged: the end of its newest pack is missing");

@@ -89,6 +89,16 @@ pub struct Engine {
     /// The last settings that were valid.
     settings: Mutex<Arc<settings::Settings>>,
     caught_up: Mutex<Option<Instant>>,
+    ends_with_process: bool,
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // Closing costs four syncs, and adds nothing while the watcher has the store open.
+        if self.ends_with_process && self.store.has_written() && self.location.watcher().is_some() {
+            self.store.leave_open();
+        }
+    }
 }
 
 impl Engine {
@@ -110,7 +120,14 @@ impl Engine {
             user,
             settings,
             caught_up: Mutex::new(None),
+            ends_with_process: false,
         })
+    }
+
+    /// For a one-shot command, whose files the OS is about to close.
+    pub fn ending_with_process(mut self) -> Self {
+        self.ends_with_process = true;
+        self
     }
 
     pub fn location(&self) -> &Location {

@@ -140,6 +140,21 @@ impl Store {
         folder_use(&self.dir().join(pack::FOLDER))
     }
 
+    pub fn has_written(&self) -> bool {
+        self.handles
+            .lock()
+            .is_ok_and(|handles| handles.writer.lock().is_ok_and(|writer| writer.is_some()))
+    }
+
+    /// Lets go of the writing handle without closing it. Every commit is durable by itself.
+    pub fn leave_open(&self) {
+        if let Ok(handles) = self.handles.lock()
+            && let Ok(mut writer) = handles.writer.lock()
+        {
+            std::mem::forget(writer.take());
+        }
+    }
+
     /// Runs `write` on the writing handle, and discards a handle that failed: after an I/O error
     /// redb refuses all further work on it.
     fn with_database<T>(&self, write: impl FnOnce(&mut Database) -> Result<T>) -> Result<T> {

@@ -96,6 +96,18 @@ fn a_command_sees_an_edit_made_an_instant_before() {
 }
 
 #[test]
+fn a_command_may_write_before_the_watcher_ever_has() {
+    let project = Project::with(&[("a", "1")]);
+    project.write("a", "2");
+    project.checkpoint();
+    project.ok("daemon start");
+    project.ok("milestone 1 first");
+    project.write("a", "3");
+    wait_until_recorded(&project);
+    assert!(project.ok("milestone").contains("first"));
+}
+
+#[test]
 fn what_was_acknowledged_survives_a_killed_watcher() {
     let project = Project::with(&[("a", "0")]);
     for round in 1..=5 {
