@@ -15,7 +15,7 @@ use crate::model::{ChangeId, ProjectPath};
 use crate::text::{self, counted, printable};
 
 const FAILURE_LINES: usize = 12;
-const LISTED_CHANGES: usize = 20;
+const LISTED: usize = 20;
 const DIFF_LINES: usize = 60;
 
 /// `folder` is where the user will type the undo.
@@ -29,13 +29,9 @@ pub fn write(
     match &report.outcome {
         Outcome::Culprit(culprit) => write_culprit(out, history, culprit, folder)?,
         Outcome::Range { changes, failure, .. } => {
-            changes
-                .iter()
-                .rev()
-                .take(LISTED_CHANGES)
-                .try_for_each(|id| write_row(out, history, *id))?;
-            if changes.len() > LISTED_CHANGES {
-                writeln!(out, "and {} older ones", changes.len() - LISTED_CHANGES)?;
+            changes.iter().rev().take(LISTED).try_for_each(|id| write_row(out, history, *id))?;
+            if changes.len() > LISTED {
+                writeln!(out, "and {} older ones", changes.len() - LISTED)?;
             }
             write_failure(out, failure)?;
         }
@@ -45,7 +41,7 @@ pub fn write(
         }
         Outcome::PresentPasses | Outcome::PresentSkipped => {}
     }
-    if let Some(hint) = hint(&report.outcome) {
+    for hint in hint(&report.outcome).into_iter().flat_map(str::lines) {
         writeln!(out, "{HINT}hint:{HINT:#} {hint}")?;
     }
     if report.saw_project {
@@ -68,8 +64,8 @@ fn hint(outcome: &Outcome) -> Option<&'static str> {
         }
         Outcome::GoodFails(_) => "give an older one, or leave out --good",
         Outcome::NothingPassed(_) => {
-            "for a test that is new, add --with and its file; for one that needs a build, put the build in the command. \
-             Dependencies and ignored files are today's in every state, so a break in those looks like this too"
+            "for a new test, add --with and its file; if older states fail for other reasons, run only the test that fails today\n\
+             if the tests need a build or the dependencies of their day, put the build or the install in the command"
         }
         Outcome::Flaky(_) => {
             "run only the test that matters, or repeat it in the command until the failure is certain"
@@ -118,7 +114,7 @@ fn write_culprit(
     };
     let limit = if culprit.is_minimal { "" } else { "; it may be less" };
     writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}{limit}){DIM:#}")?;
-    let mut diff = Vec::new();
+    let (mut diff, mut stats) = (Vec::new(), Vec::new());
     for file in &files {
         let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
         let mut first = 0;
@@ -138,17 +134,14 @@ fn write_culprit(
                 }
             }
             versions.write(&mut diff)?;
+            versions.write_stat(&mut stats)?;
         }
     }
-    let lines = text::lines(&diff);
-    out.write_all(&lines[..lines.len().min(DIFF_LINES)].concat())?;
-    if lines.len() > DIFF_LINES {
-        writeln!(
-            out,
-            "{DIM}and {} more lines: whydid diff {}{DIM:#}",
-            lines.len() - DIFF_LINES,
-            culprit.change
-        )?;
+    if text::lines(&diff).len() <= DIFF_LINES {
+        out.write_all(&diff)?;
+    } else {
+        text::lines(&stats).iter().take(LISTED).try_for_each(|line| out.write_all(line))?;
+        writeln!(out, "{DIM}Too long to show here: whydid diff {}{DIM:#}", culprit.change)?;
     }
 
     if culprit.fails_differently_today {
@@ -169,7 +162,7 @@ fn undo_command(culprit: &Culprit, folder: &ProjectPath) -> Option<String> {
     let parts = match &culprit.fix {
         Fix::Passes { parts } => &parts[..],
         Fix::NothingToUndo => return None,
-        _ if culprit.is_whole => &[],
+        _ if culprit.is_whole || !culprit.is_minimal => &[],
         _ => &culprit.parts,
     };
     Some(Part::undo_command(culprit.change, parts, folder))

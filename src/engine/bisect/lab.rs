@@ -13,9 +13,6 @@ use crate::engine::testing::{Ran, SKIP, failure_lines};
 use crate::engine::{Engine, UndoRequest};
 use crate::model::{ContentHash, ProjectPath, Slot, StateId, TestResult, Tree};
 
-/// A run that takes longer is repeated no more than it has to be.
-const SLOW: Duration = Duration::from_secs(30);
-
 pub struct Lab<'a> {
     pub engine: &'a Engine,
     pub line: &'a Line,
@@ -157,7 +154,7 @@ impl<'a> Lab<'a> {
         let trial = Trial {
             finding,
             basis: if is_clean { Basis::Clean } else { Basis::Warm },
-            slow: run.ran.took > SLOW,
+            took: run.ran.took,
         };
         if finding != Finding::Pass {
             self.failures.insert(probe.point, run);

@@ -4,6 +4,7 @@ mod blame;
 mod lab;
 mod line;
 mod narrow;
+mod pieces;
 mod report;
 mod scratch;
 mod search;

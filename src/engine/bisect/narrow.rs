@@ -3,26 +3,27 @@
 //! It looks for the least that must be undone for the test to pass. The least that must be applied
 //! for it to fail would mislead: half of any rename fails, for a reason that nobody asked about.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::lab::{Attempt, Lab, Tried};
+use super::pieces::{self, Piece, Role};
 use super::report::{Fix, Part, Purpose, Verdict};
 use super::shrink::shrink;
-use crate::engine::{FileChange, History, Run, UndoRequest};
+use crate::engine::UndoRequest;
 use crate::model::{ChangeId, ProjectPath};
 
-/// Enough for one hunk among a few hundred.
-const MOST_RUNS: usize = 16;
+const MOST_RUNS: usize = 20;
+/// Halving gets nowhere in a refactoring whose parts only work together, so some of the runs go to
+/// single hunks that resemble the failure.
+const GUESSES: usize = 4;
 
 pub struct Narrowed {
     pub parts: Vec<Part>,
     pub is_whole: bool,
     pub is_minimal: bool,
 }
-
-/// A file, or one hunk of it.
-type Piece = (ProjectPath, Option<usize>);
 
 impl Part {
     /// The undo of these parts of a change, or with none, of all of it.
@@ -67,58 +68,68 @@ impl Part {
 }
 
 pub fn narrow(lab: &mut Lab, change: ChangeId, bad: usize) -> Result<Narrowed> {
-    let mut files = {
-        let history = lab.engine.history()?;
-        history.files(&history.change(change)?)?
-    };
+    let history = lab.engine.history()?;
+    let mut files = history.files(&history.change(change)?)?;
     let all_files = files.len();
     files.retain(|file| !lab.is_overlaid(&file.path));
-    // Undoing a test makes it pass too, but mends nothing: so the code is preferred.
-    files.sort_by_key(|file| !is_test(&file.path));
-    let (engine, last_run) = (lab.engine, lab.runs + MOST_RUNS);
-    let mut passes_without = |pieces: &[Piece]| {
-        let undo = Part::undo(change, &join(pieces));
-        let runs_left =
-            (pieces.len().next_power_of_two().ilog2() as usize + 1).min(last_run - lab.runs);
-        let attempt =
-            Attempt { point: bad, undo: &undo, purpose: Purpose::Narrow, clean: false, runs_left };
-        (lab.runs < last_run).then(|| Ok(lab.try_undo(attempt)?.passes())).transpose()
-    };
+    let all = pieces::ranked(&history, &files, &lab.failure_at(bad)?.ran.output)?;
+    drop(history);
 
-    let by_file =
-        shrink(files.iter().map(|file| (file.path.clone(), None)).collect(), &mut passes_without)?;
-    let mut pieces: Vec<Piece> = Vec::new();
-    for file in files.iter().filter(|file| by_file.items.iter().any(|(path, _)| *path == file.path))
-    {
-        match count_hunks(&engine.history()?, file)? {
-            0 | 1 => pieces.push((file.path.clone(), None)),
-            hunks => pieces.extend((0..hunks).map(|hunk| (file.path.clone(), Some(hunk)))),
+    let last_run = lab.runs + MOST_RUNS;
+    let mut passes_without = |pieces: &[Piece], clean: bool| {
+        if lab.runs >= last_run && !clean {
+            return Ok(None);
+        }
+        let undo = Part::undo(change, &join(pieces, &all));
+        let runs_left =
+            (pieces.len().next_power_of_two().ilog2() as usize + 1).min(last_run + 1 - lab.runs);
+        let attempt =
+            Attempt { point: bad, undo: &undo, purpose: Purpose::Narrow, clean, runs_left };
+        Ok(Some(lab.try_undo(attempt)?.passes()))
+    };
+    let (mut least, mut is_minimal) =
+        least_to_undo(&all, &mut |pieces| passes_without(pieces, false))?;
+    // What was found beside earlier builds must hold without them.
+    if least.len() < all.len() && passes_without(&least, true)? != Some(true) {
+        (least, is_minimal) = (all.clone(), false);
+    }
+    let is_whole = least.len() == all.len() && files.len() == all_files;
+    Ok(Narrowed { parts: join(&least, &all), is_whole, is_minimal })
+}
+
+type Passes<'a> = dyn FnMut(&[Piece]) -> Result<Option<bool>> + 'a;
+
+/// The pieces, and whether none of them can be left out.
+fn least_to_undo(all: &[Piece], passes_without: &mut Passes) -> Result<(Vec<Piece>, bool)> {
+    let likely = all.iter().rev().filter(|piece| piece.role == Role::Code && piece.likeness > 0.0);
+    for guess in likely.take(GUESSES.min(all.len() / 2)) {
+        if passes_without(std::slice::from_ref(guess))? == Some(true) {
+            return Ok((vec![guess.clone()], true));
         }
     }
-    let (mut parts, mut is_minimal) = (join(&by_file.items), by_file.is_minimal);
-    if pieces.len() > parts.len() {
-        let (whole, by_hunk) = (join(&pieces), shrink(pieces, &mut passes_without)?);
-        let simplify = |part: Part| Part {
-            hunks: part.hunks.clone().filter(|_| !whole.contains(&part)),
-            ..part
-        };
-        (parts, is_minimal) =
-            (join(&by_hunk.items).into_iter().map(simplify).collect(), by_hunk.is_minimal);
+    let mut pieces = all.to_vec();
+    for role in [Role::Prose, Role::Test] {
+        let rest: Vec<_> = pieces.iter().filter(|piece| piece.role != role).cloned().collect();
+        if (1..pieces.len()).contains(&rest.len()) && passes_without(&rest)? == Some(true) {
+            pieces = rest;
+        }
     }
-    parts.sort_by(|a, b| a.path.cmp(&b.path));
-    let is_whole = parts.len() == all_files && parts.iter().all(|part| part.hunks.is_none());
-    let mut narrowed = Narrowed { parts, is_whole, is_minimal };
-
-    // What was found beside earlier builds must hold without them.
-    let undo = Part::undo(change, &narrowed.parts);
-    let attempt =
-        Attempt { point: bad, undo: &undo, purpose: Purpose::Narrow, clean: true, runs_left: 1 };
-    if !is_whole && !lab.try_undo(attempt)?.passes() {
-        let parts =
-            files.iter().map(|file| Part { path: file.path.clone(), hunks: None }).collect();
-        narrowed = Narrowed { parts, is_whole: files.len() == all_files, is_minimal: false };
+    // Each file takes the place of its likeliest piece.
+    let places: BTreeMap<_, _> =
+        pieces.iter().zip(0..).map(|(piece, place)| (&piece.path, place)).collect();
+    let mut files: Vec<_> = places.keys().copied().collect();
+    files.sort_by_key(|path| places[path]);
+    let pieces_of = |files: &[&ProjectPath]| -> Vec<Piece> {
+        let files: BTreeSet<_> = files.iter().copied().collect();
+        pieces.iter().filter(|piece| files.contains(&piece.path)).cloned().collect()
+    };
+    let by_file = shrink(files, |files| passes_without(&pieces_of(files)))?;
+    let left = pieces_of(&by_file.items);
+    if left.len() == by_file.items.len() {
+        return Ok((left, by_file.is_minimal));
     }
-    Ok(narrowed)
+    let by_hunk = shrink(left, passes_without)?;
+    Ok((by_hunk.items, by_hunk.is_minimal))
 }
 
 /// Tries the narrow undo on today's files, and failing that the whole one.
@@ -159,24 +170,19 @@ pub fn try_fix(lab: &mut Lab, change: ChangeId, narrowed: &Narrowed) -> Result<F
     })
 }
 
-fn join(pieces: &[Piece]) -> Vec<Part> {
-    let part = |pieces: &[Piece]| Part {
-        path: pieces[0].0.clone(),
-        hunks: pieces.iter().map(|piece| piece.1).collect(),
+/// A file all of whose pieces are picked counts as a whole.
+fn join(picked: &[Piece], all: &[Piece]) -> Vec<Part> {
+    let by_file = |pieces: &[Piece]| {
+        let mut files: BTreeMap<ProjectPath, BTreeSet<usize>> = BTreeMap::new();
+        for piece in pieces {
+            files.entry(piece.path.clone()).or_default().insert(piece.hunk);
+        }
+        files
     };
-    pieces.chunk_by(|a, b| a.0 == b.0).map(part).collect()
-}
-
-fn count_hunks(history: &History, file: &FileChange) -> Result<usize> {
-    let count = |run: &Run| {
-        Ok(run.hunk_count(&history.bytes_of(run.before)?, &history.bytes_of(run.after)?))
+    let all = by_file(all);
+    let part = |(path, hunks)| Part {
+        hunks: Some(hunks).filter(|hunks| *hunks != all[&path]).map(Vec::from_iter),
+        path,
     };
-    file.runs.iter().map(count).sum()
-}
-
-fn is_test(path: &ProjectPath) -> bool {
-    let mut words = path.as_bytes().fields_with(|letter| !letter.is_alphanumeric());
-    words.any(|word| {
-        matches!(word, b"test" | b"tests" | b"spec" | b"specs" | b"conftest" | b"snapshots")
-    })
+    by_file(picked).into_iter().map(part).collect()
 }

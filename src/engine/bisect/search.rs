@@ -1,6 +1,7 @@
 //! Finds where passing turns to failing on a line of points, the last of which is the present.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -37,8 +38,7 @@ pub enum Basis {
 pub struct Trial {
     pub finding: Finding,
     pub basis: Basis,
-    /// Too slow to repeat more often than is needed.
-    pub slow: bool,
+    pub took: Duration,
 }
 
 pub struct Probe {
@@ -78,6 +78,8 @@ pub fn run_bound(changes: usize) -> usize {
 
 /// A round is a rerun for each side of the boundary.
 const MOST_ROUNDS: usize = 5;
+/// After the first round, reruns stop once they have taken this long in all.
+const SPARE_TIME: Duration = Duration::from_secs(60);
 /// Once two results have disagreed, luck must not be able to name a culprit.
 const WARY_ROUNDS: usize = 6;
 
@@ -102,7 +104,7 @@ impl Search {
         let known = past()
             .filter(|(point, _)| good.is_some_and(|good| *point >= good))
             .map(|&(point, finding)| {
-                (point, Trial { finding, basis: Basis::Remembered, slow: false })
+                (point, Trial { finding, basis: Basis::Remembered, took: Duration::ZERO })
             })
             .collect();
         Self { present, first_is_good, known, runs: 0, passes: 0, last_run: present, wary: false }
@@ -201,11 +203,12 @@ impl Search {
         };
         // Running one point twice in a row saves a rewrite, and exposes a test that alternates.
         let first = sides.iter().position(|side| *side == self.last_run).unwrap_or(0);
+        let mut spent = Duration::ZERO;
         for rerun in 0..sides.len() * WARY_ROUNDS {
             let round = rerun / sides.len();
             // One run of the bound is kept for trying the undo.
             let has_a_run_to_spare = self.runs + 1 < run_bound(self.present);
-            let is_quick = sides.iter().all(|side| !self.known[side].slow);
+            let is_quick = spent <= SPARE_TIME;
             if round > 0 && !self.wary && !(round < MOST_ROUNDS && has_a_run_to_spare && is_quick) {
                 break;
             }
@@ -215,6 +218,7 @@ impl Search {
                 false => sides[usize::from(2 * self.passes <= self.runs)],
             };
             let (earlier, trial) = (self.known[&side], self.probe(test, side, Purpose::Confirm)?);
+            spent += trial.took;
             let agrees = trial.finding.agrees_with(earlier.finding);
             if !agrees && earlier.basis == Basis::Clean {
                 return Ok(Some(End::Flaky(side)));

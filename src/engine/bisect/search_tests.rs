@@ -2,7 +2,7 @@ use super::Finding::{Fail, Pass, Skip};
 use super::*;
 
 fn clean(finding: Finding) -> Result<Trial> {
-    Ok(Trial { finding, basis: Basis::Clean, slow: false })
+    Ok(Trial { finding, basis: Basis::Clean, took: Duration::ZERO })
 }
 
 fn broken_from(first_bad: usize) -> impl Fn(usize) -> Finding {
@@ -98,9 +98,11 @@ fn remembered_results_save_runs_but_never_decide() {
 fn a_stale_build_cannot_name_the_wrong_change() {
     let mut test = |probe: Probe| match probe.clean || probe.purpose == Purpose::Present {
         true => clean(broken_from(100)(probe.point)),
-        false => {
-            Ok(Trial { finding: broken_from(30)(probe.point), basis: Basis::Warm, slow: false })
-        }
+        false => Ok(Trial {
+            finding: broken_from(30)(probe.point),
+            basis: Basis::Warm,
+            took: Duration::ZERO,
+        }),
     };
     assert_eq!(Search::new(200, false, &[]).run(&mut test).unwrap(), boundary(100));
 }

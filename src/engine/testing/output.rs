@@ -59,7 +59,8 @@ pub fn failure_lines(output: &str, limit: usize) -> Vec<&str> {
 fn states_failure(line: &str) -> bool {
     const STARTS: [&str; 8] =
         ["E   ", "--- FAIL", "not ok", "error:", "error[", "Error:", "● ", "panic:"];
-    const WITHIN: [&str; 4] = ["panicked at", "AssertionError", ": error:", ": error TS"];
+    const WITHIN: [&str; 5] =
+        ["panicked at", "AssertionError:", "AssertionError [", ": error:", ": error TS"];
     STARTS.iter().any(|start| line.trim_start().starts_with(start))
         || WITHIN.iter().any(|words| line.contains(words))
 }
