@@ -123,3 +123,14 @@ fn the_search_starts_from_the_last_pass_but_does_not_trust_it() {
     turn(&project.engine(), "Harmless", || project.write("notes", ""));
     bisect(&project, "", &test).blames(&ids[3]);
 }
+
+#[test]
+fn a_line_that_a_restore_left_is_not_searched() {
+    let (project, ids) = broken_at(2, 4);
+    let engine = project.engine();
+    let left = turn(&engine, "Mend", || project.write("value", "good\n"));
+    project.ok(&format!("restore {} --yes", ids[3]));
+    turns(&project, 2, |_| {});
+    bisect(&project, "", CHECK).blames(&ids[2]);
+    project.run(&format!("bisect true --good {left}")).fails(1, "did not grow from");
+}

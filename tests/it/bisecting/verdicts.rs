@@ -132,3 +132,75 @@ fn a_break_made_while_an_earlier_one_stood_in_the_same_file_is_found_once_that_i
         (&json!([{ "path": "a", "hunks": [1] }]), &json!("passes"))
     );
 }
+
+#[test]
+fn a_large_change_is_narrowed_to_its_hunks_and_fix_undoes_only_those() {
+    let project = Project::with(&[
+        ("src/a b", &numbered_lines(100)),
+        ("src/c", &numbered_lines(100)),
+        ("d", ""),
+    ]);
+    let engine = project.engine();
+    let id = turn(&engine, "Rework", || {
+        for (file, line) in ["src/a b", "src/c"]
+            .into_iter()
+            .flat_map(|file| [10, 30, 50, 70].map(|line| (file, line)))
+        {
+            project.edit(file, &format!("line {line}\n"), &format!("new {line}\n"));
+        }
+        (0..5).for_each(|number| project.write(format!("docs/{number}"), ""));
+    });
+    turn(&engine, "Later", || project.edit("src/a b", "line 90\n", "later\n"));
+    let test = "grep -q 'line 50' 'a b' && grep -q 'line 10$' c && grep -q 'line 70' c";
+
+    let before = files_on_disk(&project.root);
+    let asked = bisect(&project, "-C src --fix", test);
+    assert_eq!((asked.ran.code, files_on_disk(&project.root)), (3, before));
+    assert_eq!(
+        asked.result["files"],
+        json!([{ "path": "src/a b", "hunks": [3] }, { "path": "src/c", "hunks": [1, 4] }])
+    );
+    assert_eq!(asked.result["culprit"], id);
+    let undo = asked.result["undo_command"].as_str().unwrap().strip_prefix("whydid ").unwrap();
+    project.ok(&format!("-C src {undo} --yes"));
+    let undone = files_on_disk(&project.root);
+    let changed = |file| {
+        project
+            .read(file)
+            .lines()
+            .filter(|line| !line.starts_with("line"))
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    assert_eq!(
+        [changed("src/a b"), changed("src/c")],
+        ["new 10,new 30,new 70,later", "new 30,new 50"]
+    );
+
+    project.ok("undo --yes");
+    let fixed = bisect(&project, "-C src --fix --yes", test);
+    assert!(fixed.result["undone_by"].is_string());
+    assert_eq!(files_on_disk(&project.root), undone);
+}
+
+#[test]
+fn one_hunk_is_found_in_a_refactoring_whose_files_only_work_together() {
+    let project = Project::with(&[]);
+    let write_all = |version: &str| {
+        (0..40).for_each(|file| {
+            project.write(
+                format!("part{file}"),
+                format!("{version}\n{}limit = 5\n", numbered_lines(20)),
+            )
+        })
+    };
+    write_all("api old");
+    project.checkpoint();
+    let id = turn(&project.engine(), "Rename", || {
+        write_all("api new");
+        project.edit("part17", "limit = 5", "limit = 0");
+    });
+    let test = "test $(cat part* | grep api | sort -u | wc -l) = 1 && ! grep -h 'limit = 0' part*";
+    let result = bisect(&project, "", test).blames(&id).result;
+    assert_eq!(result["files"], json!([{ "path": "part17", "hunks": [2] }]));
+}
