@@ -31,9 +31,12 @@ impl Engine {
     /// Writes a state's files to a new or empty folder outside the project, and counts them.
     pub fn write_state(&self, state: StateId, folder: &Path) -> Result<usize> {
         let shown = folder.display();
-        let nearest = folder.ancestors().find_map(|folder| dunce::canonicalize(folder).ok());
+        let resolve = |known: &Path| {
+            Some(dunce::canonicalize(known).ok()?.join(folder.strip_prefix(known).ok()?))
+        };
+        let resolved = folder.ancestors().find_map(resolve).unwrap_or(folder.to_owned());
         ensure!(
-            !nearest.is_some_and(|nearest| nearest.starts_with(self.root())),
+            ProjectPath::below(self.root(), &resolved).is_none(),
             "{shown} is inside the project, which would record the copy\nhint: name a folder outside it"
         );
         fs::create_dir_all(folder).with_context(|| format!("cannot create {shown}"))?;

@@ -1,5 +1,12 @@
 //! Undoing one change from the middle.
 
+mod graph;
+mod hazards;
+mod overlaps;
+#[cfg(unix)]
+mod properties;
+mod sets;
+
 use whydid::engine::{PlanChanged, UndoRequest};
 
 use crate::support::{Project, files_on_disk, numbered_lines};
