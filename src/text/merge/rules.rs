@@ -76,10 +76,7 @@ pub fn refined([before, after, now]: &[Version; 3]) -> Vec<Patch> {
             searches += cluster.undoing.len();
             let follow = |edit| moved::follow(undoing, edit, later);
             let found: Option<Vec<_>> = cluster.undoing.iter().map(follow).collect();
-            let is_better = |found: &Vec<Patch>| {
-                !found.is_empty() && (!is_gone || found.iter().all(|patch| patch.verdict.is_sure()))
-            };
-            if let Some(found) = found.filter(is_better) {
+            if let Some(found) = found.filter(|found| !found.is_empty()) {
                 moves.push((patch, found));
                 continue;
             }
