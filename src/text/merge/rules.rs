@@ -68,7 +68,7 @@ pub fn refined([before, after, now]: &[Version; 3]) -> Vec<Patch> {
         let is_idle = verdict.text() == Some(now.slice(&place.now));
         let is_guess = !is_idle && cluster.undoing.iter().filter(|edit| edit.is_real).any(is_guess);
         let mut patch = Patch { place: place.clone(), verdict: verdict.doubted_if(is_guess) };
-        let is_gone = is_idle && place.before.is_empty();
+        let is_gone = is_idle && cluster.undoing.iter().all(|edit| edit.new.is_empty());
         if is_real(cluster.later)
             && (is_gone || !patch.verdict.is_sure())
             && searches < MOST_SEARCHES

@@ -161,7 +161,14 @@ fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<D
     let (name, path) = (used.name, &user.file.path);
     let is_go = Language::of(path) == Language::Go;
     if used.access == Access::Bare {
-        let is_new = !user.now.leaves_open(name) && !user.then.leaves_open(name);
+        // A name that was open before the change is built in, or else the change fixed its absence.
+        let was_a_fault = || {
+            Language::of(path) == Language::Python
+                && !user.then.has_wildcard
+                && !python::is_built_in(name)
+        };
+        let is_new = !user.now.leaves_open(name)
+            && (!user.then.leaves_open(name) || (user.now.declares(name) && was_a_fault()));
         let dangling = || user.dangling(name, used.offset, user, !user.now.uses(name));
         let was_declared = user.now.declares(name) || user.then.declares(name);
         // Go shares names between the files of a folder.

@@ -16,6 +16,8 @@ pub struct Outline<'a> {
     /// What other files can reach: top-level names and members.
     pub exported: HashSet<&'a [u8]>,
     pub open_uses: Vec<Use<'a>>,
+    /// It imports names without listing them.
+    pub has_wildcard: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,6 +179,7 @@ impl<'a> Reader<'_, 'a> {
             offset: self.code[at].start,
             modules: modules.clone(),
         }));
+        self.outline.has_wildcard |= statement.clone().any(|at| self.is(at, &["*"]));
         self.is_settled[statement].fill(true);
     }
 

@@ -86,3 +86,14 @@ fn read_import(reader: &mut Reader, tokens: Range<usize>, scope: Range<usize>) {
     }
     reader.import(tokens);
 }
+
+/// The built-in names that programs are known to shadow.
+pub fn is_built_in(name: &[u8]) -> bool {
+    const NAMES: &str = "abs all any basestring bin bool bytes callable chr cmp compile copyright dict dir \
+        exit file filter float format hash help hex id input int iter len license list long map max min \
+        next object open print property range reduce repr round set slice sorted str sum super tuple \
+        type unichr unicode vars xrange zip";
+    name.ends_with(b"Error")
+        || name.starts_with(b"__")
+        || NAMES.split(' ').any(|known| known.as_bytes() == name)
+}

@@ -83,3 +83,12 @@ fn uses_in_other_files_are_found() {
 fn restored_code_may_need_what_later_work_removed() {
     assert_eq!(found(&[("a.py", "import os\nos.sync()\n", "", "os.sync()\n")]), ["os a.py:1"]);
 }
+
+#[test]
+fn undoing_a_missing_import_brings_its_fault_back_unless_the_name_is_built_in() {
+    let undo = |name: &str| {
+        let used = format!("{name}(1)\n");
+        found(&[("a.py", &used, &format!("from io import {name}\n{used}"), &used)])
+    };
+    assert_eq!((undo("sync"), undo("open")), (vec!["sync a.py:1".into()], vec![]));
+}
