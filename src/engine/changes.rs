@@ -96,6 +96,11 @@ impl History {
         Ok(self.rows(tables::CHANGE_ORDER, range, order)?.map(|row| self.change(row?.0.2)))
     }
 
+    pub fn oldest_change(&self) -> Result<Option<Change>> {
+        let first = self.rows(tables::CHANGE_ORDER, .., Order::Ascending)?.next();
+        first.map(|row| self.change(row?.0.2)).transpose()
+    }
+
     pub fn change_count(&self) -> Result<usize> {
         self.count(tables::CHANGES)
     }

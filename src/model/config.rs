@@ -27,6 +27,10 @@ pub struct Config {
     pub poll: bool,
     /// After an undo or a restore, tell the agent what was taken out.
     pub tell_agents: bool,
+    /// The dashboard's colours: `auto`, a built-in theme, or one of the user's own.
+    pub theme: String,
+    /// Whether the dashboard takes clicks and the wheel.
+    pub mouse: bool,
     /// Keep notes on recent decisions in files that agents read.
     pub context_files: bool,
     pub ai: AiConfig,
@@ -44,6 +48,8 @@ impl Default for Config {
             test_timeout_s: 600,
             poll: false,
             tell_agents: true,
+            theme: "auto".into(),
+            mouse: true,
             context_files: false,
             ai: AiConfig::default(),
         }

@@ -6,6 +6,7 @@ use crossterm::event::{
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::appearance::Appearance;
 use super::canvas::{Canvas, split_bottom};
 use super::chrome::{self, Header};
 use super::dialogs::{self, Ask};
@@ -13,7 +14,7 @@ use super::keys::{self, Action, Motion, Scope, View};
 use super::pane::{Context, Errand, Pane, Request};
 use super::project;
 use super::rich::{Rich, rich};
-use super::theme::{Role, Theme};
+use super::theme::Role;
 use super::views::Views;
 use super::widgets::Field;
 use crate::model::Time;
@@ -22,6 +23,7 @@ const SMALLEST: (u16, u16) = (30, 8);
 
 pub struct App {
     pub cx: Context,
+    pub appearance: Appearance,
     header: Header,
     views: Views,
     dialogs: Vec<Box<dyn Pane>>,
@@ -32,10 +34,20 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(cx: Context) -> Self {
+    pub fn new(mut cx: Context) -> Self {
+        let appearance = Appearance::new(&mut cx);
         let (header, views, dialogs, message, buttons, errands) = Default::default();
-        let mut app =
-            Self { cx, header, views, dialogs, message, buttons, errands, is_the_watcher: false };
+        let mut app = Self {
+            cx,
+            appearance,
+            header,
+            views,
+            dialogs,
+            message,
+            buttons,
+            errands,
+            is_the_watcher: false,
+        };
         app.refresh();
         app
     }
@@ -43,6 +55,7 @@ impl App {
     pub fn refresh(&mut self) {
         self.views.current().refresh(&mut self.cx);
         self.header.refresh(&self.cx);
+        self.appearance.refresh(&self.cx);
     }
 
     /// The pane that has the keys.
@@ -85,6 +98,7 @@ impl App {
             self.message = None;
             self.act(action);
             self.serve_requests();
+            self.update();
         }
     }
 
@@ -112,6 +126,10 @@ impl App {
                 self.cx.open(Ask::new("Search", "", Field::default(), search));
             }
             Action::Show(view) => self.show(view),
+            Action::RunTests => {
+                self.show(View::Bisect);
+                self.views.bisect.act(action, &mut self.cx);
+            }
             Action::Suspend => self.errands.push(Errand::Suspend),
             Action::Repaint => self.errands.push(Errand::Repaint),
             Action::Quit if self.is_the_watcher && !self.scopes().contains(&Scope::Quitting) => {
@@ -133,12 +151,12 @@ impl App {
 
     /// Takes in whatever has finished in the background.
     pub fn update(&mut self) {
-        let mut sequels = Vec::new();
-        self.cx.tasks.retain(|(_, job)| job.take().map(|sequel| sequels.push(sequel)).is_none());
-        sequels.into_iter().for_each(|sequel| sequel(&mut self.cx));
-        self.header.update(&mut self.cx);
+        self.cx.update();
+        self.header.update();
+        self.appearance.update(&mut self.cx);
         self.views.all().into_iter().for_each(|view| view.update(&mut self.cx));
         self.dialogs.iter_mut().for_each(|dialog| dialog.update(&mut self.cx));
+        self.dialogs.retain(|dialog| !dialog.is_over());
         self.serve_requests();
     }
 
@@ -151,7 +169,10 @@ impl App {
                 Request::Written(message) => {
                     self.message = Some(message);
                     self.views.changes.drop_marks();
+                    self.views.timeline.drop_marks();
                 }
+                Request::Announce(_) if self.views.shown == View::Bisect => {}
+                Request::Announce(news) => self.message = Some(rich(Role::Key, "3 ").then(news)),
                 Request::Refresh => self.refresh(),
                 Request::Terminal(errand) => self.errands.push(errand),
                 Request::Search(text) => {
@@ -167,14 +188,16 @@ impl App {
         }
     }
 
-    pub fn draw(&mut self, area: Rect, theme: &Theme) -> Buffer {
-        let mut canvas = Canvas::new(area, theme, Time::now());
+    pub fn draw(&mut self, area: Rect) -> Buffer {
+        let theme = self.appearance.theme.clone();
+        let mut canvas = Canvas::new(area, &theme, Time::now());
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             canvas.notice(area, &["Too small", "Enlarge the window"]);
             return canvas.buffer;
         }
         let (rest, bar) = split_bottom(area, 1);
-        let body = self.header.draw(rest, self.views.shown, &mut canvas);
+        let body =
+            self.header.draw(rest, self.views.shown, self.views.bisect.is_running(), &mut canvas);
         canvas.is_covered = !self.dialogs.is_empty();
         self.views.current().draw(body, &mut canvas, &self.cx);
         let count = self.dialogs.len();
@@ -183,7 +206,7 @@ impl App {
             canvas.is_covered = index + 1 < count;
             dialog.draw(body, &mut canvas, &self.cx);
         }
-        let doing = self.cx.tasks.first().map(|(doing, _)| rich(Role::Accent, format!("{doing}…")));
+        let doing = self.cx.doing().map(|doing| rich(Role::Accent, format!("{doing}…")));
         let message = doing.or(self.message.clone());
         chrome::draw_bar(bar, &self.scopes(), message, &mut canvas);
         self.buttons = canvas.buttons;

@@ -3,15 +3,78 @@
 use anyhow::Result;
 
 use super::document::{Document, Link, line_counts};
-use super::rich::{Rich, one_line, rich};
+use super::rich::{Rich, one_line, rich, tail};
 use super::theme::Role;
-use crate::engine::{FileStatus, Row};
-use crate::model::{Cause, Entry, FileKind, ProjectPath, Time};
+use crate::engine::{FileStatus, History, Row};
+use crate::model::{Cause, Change, Entry, FileKind, ProjectPath, Risk, TestResult, Time};
+use crate::text::{self, counted};
 
 /// A diff shows this many files, and only lists the rest.
 pub const MOST_FILES: usize = 300;
 /// Larger files are not compared line by line.
 const LARGEST_DIFF: usize = 16 << 20;
+
+/// How big a change is. That takes a diff, so lists fill it in after the row has been shown.
+#[derive(Default)]
+pub struct Size {
+    files: usize,
+    first_files: Vec<ProjectPath>,
+    lines: (usize, usize),
+}
+
+impl Size {
+    pub fn of(history: &History, changes: &[Change]) -> Result<Self> {
+        if let [Change { cause: Cause::Init { files }, .. }] = changes {
+            return Ok(Self { files: *files as usize, ..Self::default() });
+        }
+        let files = history.files_of_all(changes)?;
+        let mut lines = (0, 0);
+        for run in files.iter().filter(|_| files.len() <= MOST_FILES).flat_map(|file| &file.runs) {
+            let (old, new) =
+                contents((run.before, run.after), |it| history.bytes_of(it))?.unwrap_or_default();
+            if !text::is_binary(&old) && !text::is_binary(&new) {
+                let (added, removed) = text::line_counts(&old, &new);
+                lines = (lines.0 + added, lines.1 + removed);
+            }
+        }
+        Ok(Self {
+            files: files.len(),
+            first_files: files.iter().take(4).map(|file| file.path.clone()).collect(),
+            lines,
+        })
+    }
+
+    /// The one file's name, or how many there are.
+    pub fn files(&self, width: usize) -> Rich {
+        match self.first_files.first() {
+            Some(path) if self.files == 1 => rich(Role::Dim, tail(&path.name().to_string(), width)),
+            _ => rich(Role::Dim, counted(self.files, "file")),
+        }
+    }
+
+    /// The first few paths, for a row that has nothing else to say.
+    pub fn paths(&self) -> Rich {
+        Rich::join(self.first_files.iter().map(|path| rich(Role::Dim, path)), ", ")
+    }
+
+    /// How many files there are, if there are several.
+    pub fn count(&self) -> Rich {
+        if self.files == 1 { Rich::default() } else { self.files(0) }
+    }
+
+    pub fn lines(&self) -> Rich {
+        line_counts(self.lines)
+    }
+}
+
+/// Both versions of a file, unless one is too large to compare.
+fn contents(
+    (before, after): (Option<Entry>, Option<Entry>),
+    read: impl Fn(Option<Entry>) -> Result<Vec<u8>>,
+) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+    Ok(Some((read(before)?, read(after)?))
+        .filter(|(old, new)| old.len().max(new.len()) <= LARGEST_DIFF))
+}
 
 /// At most three cells.
 pub fn age(time: Time, now: Time) -> String {
@@ -65,7 +128,23 @@ pub fn standing(row: &Row) -> Rich {
     }
 }
 
-pub fn status_letter(status: FileStatus) -> Rich {
+pub fn risk(risk: Risk) -> Rich {
+    match risk {
+        Risk::High => rich(Role::Bad, "▲ high"),
+        Risk::Medium => rich(Role::Warning, "△ medium"),
+        Risk::Low | Risk::Unrated => rich(Role::Dim, risk),
+    }
+}
+
+pub fn test(result: &TestResult) -> Rich {
+    if result.passed() { rich(Role::Good, "✓ tests") } else { rich(Role::Bad, "✗ tests") }
+}
+
+pub fn milestone(label: &str) -> Rich {
+    rich(Role::Warning, format!("★ {label}"))
+}
+
+fn status_letter(status: FileStatus) -> Rich {
     match status {
         FileStatus::Added => rich(Role::Good, 'A'),
         FileStatus::Modified => rich(Role::Warning, 'M'),
@@ -99,11 +178,10 @@ pub fn add_diff(
         }
         _ => {}
     }
-    let (mut old, mut new) = (read(before)?, read(after)?);
-    if old.len().max(new.len()) > LARGEST_DIFF {
-        title = title.and(Role::Dim, "  too large to compare here");
-        (old, new) = Default::default();
-    }
+    let contents = contents((before, after), read)?;
+    let title =
+        title.and(Role::Dim, if contents.is_none() { "  too large to compare here" } else { "" });
+    let (old, new) = contents.unwrap_or_default();
     document.gap();
     Ok(document.diff(path, title, &old, &new))
 }

@@ -1,19 +1,60 @@
 //! Work that stays off the UI thread.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 /// Tells the event loop that there is something to collect.
 #[derive(Clone)]
-pub struct Waker(Arc<dyn Fn() + Send + Sync>);
+pub struct Waker {
+    wake: Arc<dyn Fn() + Send + Sync>,
+    running_jobs: Arc<AtomicUsize>,
+}
 
 impl Waker {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self(Arc::new(wake))
+        Self { wake: Arc::new(wake), running_jobs: Arc::default() }
     }
 
     pub fn wake(&self) {
-        self.0();
+        (self.wake)();
+    }
+
+    pub fn wait_for_jobs(&self, at_most: Duration) {
+        let started = Instant::now();
+        wait_while(|| self.running_jobs.load(Ordering::SeqCst) > 0 && started.elapsed() < at_most);
+    }
+}
+
+fn wait_while(condition: impl Fn() -> bool) {
+    while condition() {
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// Carries a dialog's answer back to the pane that opened it.
+pub struct Reply<T>(Arc<Mutex<Option<T>>>);
+
+impl<T> Default for Reply<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T> Clone for Reply<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Reply<T> {
+    pub fn send(&self, answer: T) {
+        *lock(&self.0) = Some(answer);
+    }
+
+    pub fn take(&self) -> Option<T> {
+        lock(&self.0).take()
     }
 }
 
@@ -46,6 +87,7 @@ impl<T: Send + 'static> Job<T> {
             return;
         }
         let (shared, waker) = (self.0.clone(), waker.clone());
+        waker.running_jobs.fetch_add(1, Ordering::SeqCst);
         thread::spawn(move || {
             let mut slot = lock(&shared);
             let mut answer = None;
@@ -57,6 +99,7 @@ impl<T: Send + 'static> Job<T> {
             slot.answer = answer;
             slot.is_running = false;
             drop(slot);
+            waker.running_jobs.fetch_sub(1, Ordering::SeqCst);
             waker.wake();
         });
     }
@@ -65,8 +108,8 @@ impl<T: Send + 'static> Job<T> {
         lock(&self.0).answer.take()
     }
 
-    pub fn is_running(&self) -> bool {
-        lock(&self.0).is_running
+    pub fn wait(&self) {
+        wait_while(|| lock(&self.0).is_running);
     }
 
     /// Whether it was started and its answer has not been taken yet.

@@ -1,9 +1,8 @@
 //! The dashboard. One thread takes messages, lets [`App`] act on them, and draws; everything that
 //! touches the disk runs in a job and wakes that thread when it is done.
 
-#![allow(dead_code)]
-
 mod app;
+mod appearance;
 mod canvas;
 mod chrome;
 mod describe;
@@ -24,6 +23,7 @@ mod widgets;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 use std::{panic, process};
 
 use anyhow::Result;
@@ -35,7 +35,7 @@ use self::jobs::Waker;
 use self::pane::{Context, Errand};
 use self::recording::Recording;
 use self::terminal::Terminal;
-use self::theme::{Depth, Palette, Theme};
+use self::theme::Depth;
 use crate::engine::Engine;
 use crate::platform::{self, Signal};
 use crate::serve::{Log, daemon};
@@ -57,8 +57,6 @@ enum Message {
 
 struct Dashboard {
     app: App,
-    palette: Palette,
-    theme: Theme,
     input: Input,
     /// `None` while the terminal is lent to another program.
     terminal: Option<Terminal>,
@@ -78,21 +76,17 @@ pub fn run(engine: Engine) -> Result<()> {
     let app = App::new(Context::new(engine.clone(), waker));
 
     let terminal = Terminal::enter()?;
-    let palette = Palette::from_environment();
-    if palette.depth > Depth::Sixteen && cfg!(unix) {
+    if app.appearance.palette.depth > Depth::Sixteen && cfg!(unix) {
         terminal.ask_for_background()?;
     }
     let mut dashboard = Dashboard {
         app,
-        palette,
-        theme: Theme::default(),
         input: Input::start(sender.clone()),
         terminal: Some(terminal),
         recording: Some(Recording::start(engine, sender.clone())),
         sender,
         messages,
     };
-    dashboard.dress();
     let outcome = dashboard.serve();
     dashboard.close(*outcome.as_ref().unwrap_or(&false))?;
     outcome.map(drop)
@@ -109,14 +103,6 @@ fn restore_terminal_on_panic() {
 }
 
 impl Dashboard {
-    fn dress(&mut self) {
-        let folder = self.app.cx.engine.user().config.join("themes");
-        self.theme = Theme::load(theme::AUTOMATIC, self.palette, &folder).unwrap_or_else(|error| {
-            self.app.cx.fail(&error);
-            Theme::built_in(theme::AUTOMATIC, self.palette)
-        });
-    }
-
     /// Runs until the user leaves. Returns whether they asked for the daemon to take over.
     fn serve(&mut self) -> Result<bool> {
         loop {
@@ -131,8 +117,8 @@ impl Dashboard {
                     Message::Signal(Signal::Suspend) => self.app.errands.push(Errand::Suspend),
                     Message::Signal(Signal::End | Signal::Interrupt) => return Ok(false),
                     Message::Background { is_light } => {
-                        self.palette.is_light = is_light;
-                        self.dress();
+                        self.app.appearance.palette.is_light = is_light;
+                        self.app.appearance.refresh(&self.app.cx);
                     }
                     Message::Moved => self.app.refresh(),
                     Message::Wake => {}
@@ -143,14 +129,15 @@ impl Dashboard {
                 match (errand, &mut self.terminal) {
                     (Errand::Quit { leaves_daemon }, _) => return Ok(leaves_daemon),
                     (Errand::Suspend, _) if platform::CAN_SUSPEND => self.suspend()?,
+                    (Errand::Lend(work), _) => self.run_editor(work)?,
                     (Errand::Copy(text), Some(terminal)) => terminal.copy(&text)?,
                     (Errand::Repaint, Some(terminal)) => terminal.forget(),
                     _ => {}
                 }
             }
             if let Some(terminal) = &mut self.terminal {
-                terminal.set_mouse(true)?;
-                terminal.show(self.app.draw(terminal.area()?, &self.theme))?;
+                terminal.set_mouse(self.app.appearance.has_mouse)?;
+                terminal.show(self.app.draw(terminal.area()?))?;
             }
         }
     }
@@ -166,9 +153,23 @@ impl Dashboard {
         })
     }
 
+    fn run_editor(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if let Err(error) = self.lend_terminal(work)? {
+            self.app.cx.fail(&error);
+        }
+        // Ctrl-C and Ctrl-Z at the editor reached this process too, and were not meant for it.
+        let is_ours =
+            |it: &Message| !matches!(it, Message::Signal(Signal::Interrupt | Signal::Suspend));
+        let waiting: Vec<_> =
+            self.messages.try_iter().filter(is_ours).chain([Message::Wake]).collect();
+        waiting.into_iter().for_each(|message| drop(self.sender.send(message)));
+        Ok(())
+    }
+
     /// A stopped process must hold no lock and not be the watcher, or every hook would wait for it.
     fn suspend(&mut self) -> Result<()> {
         self.app.cx.wait_for_tasks();
+        self.app.cx.waker.wait_for_jobs(Duration::from_secs(2));
         let engine = self.app.cx.engine.clone();
         let was_here = self.recording.take().is_some_and(|recording| recording.is_here());
         daemon::revive(engine.location())?;

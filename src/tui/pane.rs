@@ -1,6 +1,5 @@
 //! What views and dialogs have in common, and what they may ask of the rest.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +10,7 @@ use super::dialogs::Reader;
 use super::document::Presentation;
 use super::jobs::{Job, Waker};
 use super::keys::{Action, Scope};
-use super::rich::{Rich, rich};
+use super::rich::{Rich, one_line, rich};
 use super::theme::Role;
 use super::widgets::Field;
 use crate::engine::Engine;
@@ -35,6 +34,11 @@ pub trait Pane {
 
     fn search(&mut self, _text: &str, _cx: &mut Context) {}
 
+    /// A dialog may end by itself, even under another.
+    fn is_over(&self) -> bool {
+        false
+    }
+
     /// Where typing goes.
     fn field(&mut self) -> Option<&mut Field> {
         None
@@ -42,7 +46,7 @@ pub trait Pane {
 }
 
 /// What to do on the UI thread once some work has ended.
-pub type Sequel = Box<dyn FnOnce(&mut Context) + Send>;
+type Sequel = Box<dyn FnOnce(&mut Context) + Send>;
 
 pub enum Request {
     Open(Box<dyn Pane>),
@@ -52,6 +56,8 @@ pub enum Request {
     Say(Rich),
     /// As `Say`, once files have been written: the marks that led to it have served.
     Written(Rich),
+    /// As `Say`, for news of the tests. It is dropped while their own view shows it.
+    Announce(Rich),
     Search(String),
     Reveal(Target),
     Refresh,
@@ -61,10 +67,13 @@ pub enum Request {
 /// What only the owner of the terminal can do.
 pub enum Errand {
     Copy(String),
-    Edit { file: PathBuf, line: Option<usize>, then: Sequel },
+    /// Runs another program on the terminal.
+    Lend(Box<dyn FnOnce() -> Result<()>>),
     Suspend,
     Repaint,
-    Quit { leaves_daemon: bool },
+    Quit {
+        leaves_daemon: bool,
+    },
 }
 
 /// A place in the Changes view.
@@ -89,7 +98,7 @@ pub struct Context {
     pub last_operation: Option<ChangeId>,
     pub requests: Vec<Request>,
     /// Writes under way, each with what to call it. Quitting waits for them.
-    pub tasks: Vec<(&'static str, Job<Sequel>)>,
+    tasks: Vec<(&'static str, Job<Sequel>)>,
 }
 
 impl Context {
@@ -98,10 +107,20 @@ impl Context {
         Self { engine, waker, presentation, last_operation, requests, tasks }
     }
 
+    /// Goes on from the tasks that have ended.
+    pub fn update(&mut self) {
+        let mut sequels = Vec::new();
+        self.tasks.retain(|(_, job)| job.take().map(|sequel| sequels.push(sequel)).is_none());
+        sequels.into_iter().for_each(|sequel| sequel(self));
+    }
+
+    /// What the oldest task under way is called.
+    pub fn doing(&self) -> Option<&'static str> {
+        self.tasks.first().map(|(doing, _)| *doing)
+    }
+
     pub fn wait_for_tasks(&self) {
-        while self.tasks.iter().any(|(_, job)| job.is_running()) {
-            std::thread::sleep(std::time::Duration::from_millis(5));
-        }
+        self.tasks.iter().for_each(|(_, job)| job.wait());
     }
 
     pub fn request(&mut self, request: Request) {
@@ -126,6 +145,15 @@ impl Context {
 
     pub fn fail(&mut self, error: &anyhow::Error) {
         self.open(Reader::of_error(error));
+    }
+
+    /// A job's answer, if it has come and is no error. An error goes to the bottom bar.
+    pub fn or_say<T>(&mut self, answer: Option<Result<T>>) -> Option<T> {
+        answer?.inspect_err(|error| self.say(&one_line(&format!("{error:#}")))).ok()
+    }
+
+    pub fn lend_terminal(&mut self, work: impl FnOnce() -> Result<()> + 'static) {
+        self.request(Request::Terminal(Errand::Lend(Box::new(work))));
     }
 
     pub fn copy(&mut self, text: String, what: &str) {

@@ -1,16 +1,18 @@
 //! What the keys that work in any view do to the project as a whole.
 
-use super::dialogs::{Ask, Menu, Preview};
+use super::dialogs::{self, Ask, Menu, Preview, Proposal, Reader, health};
 use super::keys::{Action, Scope};
 use super::pane::{Context, Errand, Request};
 use super::widgets::Field;
-use crate::engine::UndoRequest;
 
 /// False for an action that is not one of these.
 pub fn act(action: Action, cx: &mut Context) -> bool {
     match action {
         Action::TakeBack => take_back(cx),
         Action::Checkpoint => checkpoint(cx),
+        Action::Export => cx.open(dialogs::export()),
+        Action::Recap => cx.open(Reader::loading("Recap", cx, health::recap)),
+        Action::Protection => cx.open(Reader::loading("Protection", cx, health::protection)),
         _ => return false,
     }
     true
@@ -20,7 +22,7 @@ fn take_back(cx: &mut Context) {
     let Some(change) = cx.last_operation else {
         return cx.say("Nothing to take back yet. Select any change and press u to undo it.");
     };
-    Preview::take_back(UndoRequest { changes: vec![change], ..UndoRequest::default() }, cx);
+    Preview::take_back(Proposal::undo(vec![change]), cx);
 }
 
 fn checkpoint(cx: &mut Context) {

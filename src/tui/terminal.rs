@@ -91,12 +91,12 @@ impl Drop for Terminal {
 /// Undoes every mode. Safe to call twice, from any thread, and after a hang-up.
 pub fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        terminal::disable_raw_mode().ok();
         let mut out = io::stdout();
         execute!(out, DisableMouseCapture).ok();
         execute!(out, DisableBracketedPaste).ok();
         execute!(out, SetAttribute(Attribute::Reset), EnableLineWrap, LeaveAlternateScreen, Show)
             .ok();
-        terminal::disable_raw_mode().ok();
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
+
+use crate::model::UserDirs;
 
 pub const AUTOMATIC: &str = "auto";
 const SIXTEEN_COLOURS: &str = "ansi";
@@ -123,6 +125,11 @@ impl Theme {
 
     /// Lays the user's `folder/NAME.toml`, which lists only what it changes, over the built-in theme.
     pub fn load(name: &str, palette: Palette, folder: &Path) -> Result<Self> {
+        // The name may come from a cloned project's config.
+        ensure!(
+            !name.contains(['/', '\\', ':']),
+            "the theme \"{name}\" must be a name, not a path"
+        );
         let name = resolve(name, palette);
         let mut theme = Self::built_in(name, palette);
         let file = folder.join(format!("{name}.toml"));
@@ -155,6 +162,11 @@ impl Theme {
         }
         Ok(())
     }
+}
+
+/// Where the user's own themes are.
+pub fn folder(user: &UserDirs) -> PathBuf {
+    user.config.join("themes")
 }
 
 fn resolve(name: &str, palette: Palette) -> &str {

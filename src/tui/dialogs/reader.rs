@@ -75,7 +75,7 @@ impl Reader {
 impl Pane for Reader {
     fn scopes(&self) -> Vec<Scope> {
         match self.file {
-            Some(_) => vec![Scope::Linked, Scope::Search, Scope::Diff, Scope::Moving],
+            Some(_) => vec![Scope::Linked, Scope::Search, Scope::Code, Scope::Moving],
             None => vec![Scope::Reader, Scope::Search, Scope::Moving],
         }
     }

@@ -61,7 +61,13 @@ impl Document {
         let size =
             |(own, other): &(Spans, Spans)| own.iter().chain(other).map(Range::len).sum::<usize>();
         let compared = others.filter(|other| other.kind != code.kind).filter_map(compare);
-        Some(compared.min_by_key(size)?.0)
+        let mut spans = compared.min_by_key(size)?.0;
+        // A change of indentation is plain to see, and a block of colour there hides what matters.
+        spans.retain(|span| {
+            span.start > 0
+                || self.text_of(code).as_bytes()[span.clone()].iter().any(|it| *it != b' ')
+        });
+        Some(spans)
     }
 }
 

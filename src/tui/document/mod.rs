@@ -105,6 +105,10 @@ impl Document {
         document
     }
 
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        Self::of_text(&format!("{error:#}"))
+    }
+
     pub fn len(&self) -> usize {
         self.rows.len()
     }
@@ -179,21 +183,24 @@ impl Document {
         new: &[u8],
     ) -> (usize, usize) {
         let source = self.sources.len();
+        // Hunks are numbered on through a file's runs, as an undo takes them.
+        let earlier =
+            self.sources.last().filter(|last| last.path == *path).map_or(0, |last| last.hunks);
         if text::is_binary(old) || text::is_binary(new) {
-            self.add_source(path, b"", b"");
+            self.add_source(path, b"", b"", earlier + 1);
             let note = rich(Role::Dim, format!("binary, {} → {} bytes", old.len(), new.len()));
             self.rows.push(Row::File { source, title, note });
             return (0, 0);
         }
-        self.add_source(path, old, new);
         let hunks = text::diff(old, new, text::CONTEXT);
+        self.add_source(path, old, new, earlier + hunks.len().max(1));
         let count = |kind| {
             hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind).count()
         };
         let counts = (count(LineKind::Added), count(LineKind::Removed));
         self.rows.push(Row::File { source, title, note: line_counts(counts) });
         for (index, hunk) in hunks.iter().enumerate() {
-            self.add_hunk(source, index, hunk);
+            self.add_hunk(source, earlier + index, hunk);
         }
         counts
     }
@@ -206,7 +213,7 @@ impl Document {
         margins: impl IntoIterator<Item = (Rich, Option<Link>)>,
     ) {
         let source = self.sources.len();
-        self.add_source(path, b"", content);
+        self.add_source(path, b"", content, 0);
         for (new, margin) in margins.into_iter().enumerate() {
             let (kind, margin) = (LineKind::Context, Some(Box::new(margin)));
             self.rows.push(Row::Code(Code {
@@ -221,11 +228,12 @@ impl Document {
         }
     }
 
-    fn add_source(&mut self, path: &ProjectPath, old: &[u8], new: &[u8]) {
+    fn add_source(&mut self, path: &ProjectPath, old: &[u8], new: &[u8], hunks: usize) {
         self.sources.push(Source {
             path: path.clone(),
             old: Lines::new(old),
             new: Lines::new(new),
+            hunks,
         });
     }
 

@@ -54,18 +54,24 @@ impl Pager {
     }
 
     /// Shows another document from its start.
-    pub fn show(&mut self, document: Document) {
-        (self.top, self.cursor, self.pan) = Default::default();
-        self.replace(document);
+    pub fn show(&mut self, document: impl Into<Arc<Document>>) {
+        self.take_up(document, false);
     }
 
-    /// Shows a newer form of the same document, from the same place.
-    pub fn replace(&mut self, document: Document) {
+    /// Shows a document, from the same place if it is a newer form of the last one.
+    pub fn take_up(&mut self, document: impl Into<Arc<Document>>, is_same: bool) {
+        let document = document.into();
+        if !is_same {
+            (self.top, self.cursor, self.pan) = Default::default();
+        }
+        // A mark names a hunk by its place, which holds only while the diff is the same.
+        if !is_same || self.marked.is_empty() || document.sources != self.document.sources {
+            self.marked.clear();
+        }
         let last = (document.len().saturating_sub(1), 0);
         (self.top, self.cursor) = (self.top.min(last), self.cursor.min(last));
-        self.document = Arc::new(document);
+        self.document = document;
         self.decorations.clear();
-        self.marked.clear();
     }
 
     pub fn link(&self) -> Option<&Link> {
@@ -79,6 +85,16 @@ impl Pager {
         }
         let source = self.document.rows.get(self.cursor.0..)?.iter().find_map(Row::source)?;
         Some(&self.document.sources[source].path)
+    }
+
+    pub fn files(&self) -> Vec<ProjectPath> {
+        let mut files: Vec<_> = self.document.sources.iter().map(|it| it.path.clone()).collect();
+        files.dedup();
+        files
+    }
+
+    pub fn is_panned(&self) -> bool {
+        self.pan > 0
     }
 
     /// The cursor's line in the newer version, from 0.
@@ -104,7 +120,7 @@ impl Pager {
     }
 
     /// The hunk at the cursor as a patch's lines, or else the row's text.
-    pub fn text_at_cursor(&self) -> Option<String> {
+    fn text_at_cursor(&self) -> Option<String> {
         let document = &self.document;
         let row = document.rows.get(self.cursor.0)?;
         let Some(hunk) = row.hunk() else {
@@ -144,11 +160,15 @@ impl Pager {
     }
 
     pub fn search(&mut self, text: &str, cx: &mut Context) {
+        self.highlight(text);
+        self.find(0, true, cx);
+    }
+
+    pub fn highlight(&mut self, text: &str) {
         let ignores_case = !text.contains(char::is_uppercase);
         let pattern =
             RegexBuilder::new(&regex::escape(text)).case_insensitive(ignores_case).build();
         self.pattern = pattern.ok().filter(|_| !text.is_empty());
-        self.find(0, true, cx);
     }
 
     fn find(&mut self, skip: usize, forward: bool, cx: &mut Context) {
@@ -181,6 +201,7 @@ impl Pager {
             }
             Action::NextMatch => self.find(1, true, cx),
             Action::PreviousMatch => self.find(1, false, cx),
+            Action::Copy => self.text_at_cursor().into_iter().for_each(|text| cx.copy(text, "it")),
             Action::Wrap => cx.presentation.wraps ^= true,
             Action::SideBySide => {
                 cx.presentation.is_split ^= true;
@@ -263,7 +284,7 @@ impl Pager {
         self.top = self.top.min(self.walk(self.cursor, -margin)).max(highest);
     }
 
-    fn scroll(&mut self, motion: Motion) {
+    pub fn scroll(&mut self, motion: Motion) {
         self.top = self.walk(self.top, motion.rows(self.page())).min(self.last_top());
         let bottom = self.walk(self.top, self.page() as isize - 1);
         self.cursor =
@@ -366,7 +387,7 @@ impl Pager {
             let width = if is_changed { 4 } else { area.width.saturating_sub(1) };
             canvas.tint(split_left(area, width).0, Role::Selected);
         } else if is_marked {
-            canvas.line(edge, rich(Role::Warning, '●'));
+            canvas.line(edge, rich(Role::Warning, '▌'));
         }
     }
 

@@ -5,10 +5,13 @@ use crate::model::ProjectPath;
 /// The rest of a longer line is left out: it is generated text, and laying it out would lag.
 const LONGEST_LINE: usize = 4000;
 
+#[derive(PartialEq)]
 pub struct Source {
     pub path: ProjectPath,
     pub old: Lines,
     pub new: Lines,
+    /// How many hunks this file has had in the document so far, these included.
+    pub hunks: usize,
 }
 
 impl Source {
@@ -18,6 +21,7 @@ impl Source {
     }
 }
 
+#[derive(PartialEq)]
 pub struct Lines {
     text: String,
     /// Where each line starts, and then where the last one ends.

@@ -127,6 +127,7 @@ pub enum Scope {
     Quitting,
     Typing,
     Diff,
+    Code,
     Search,
     Panes,
     Moving,

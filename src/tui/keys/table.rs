@@ -22,15 +22,32 @@ pub static TABLE: &[Group] = &[
         key("u", Undo, "undo", "Undo this change, or the marked ones, after a preview"),
         key("Enter l →", Accept, "diff", "Go into the change, or open a run of hand edits"),
         key("Space", Mark, "mark", "Mark it, to undo several at once"),
+        key("/", Search, "search", "Search prompts, replies, summaries, paths and ids"),
+        key("f", Filter, "filter", "Filter by agent, file or risk"),
+        key("C", SinceCommit, "", "Show only what came since the last git commit"),
         key("o", Fold, "", "Fold or unfold runs of hand edits"),
+        key("W", WriteUp, "", "Write up the work since the last git commit"),
         key("y", Copy, "", "Copy the change's id"),
     ]),
     group(Scope::Detail, "Inside a change", &[
-        key("u", Undo, "undo", "Undo the whole change"),
+        key("u", Undo, "undo", "Undo the marked hunks, or else the whole change"),
         key("x", UndoFile, "undo file", "Undo only this file"),
+        key("Space", Mark, "mark hunk", "Mark this hunk"),
         key("Enter", Accept, "", "Go to the file or change named on this line"),
         key("y", Copy, "", "Copy this hunk or line"),
         key("Esc", Back, "back", "Drop the search or the marks, then go back to the list"),
+    ]),
+    group(Scope::File, "The file at the cursor", &[
+        key("H", History, "history", "Every change to it"),
+        key("b", Blame, "blame", "The prompt behind each of its lines"),
+        key("p", AgentPrompt, "", "Write a prompt that has an agent revert or continue the work"),
+        key("e", Edit, "", "Open it in your editor"),
+    ]),
+    group(Scope::Change, "The selected change", &[
+        key("r", Restore, "restore", "Put the whole project back to just after it"),
+        key("R", RestoreBefore, "", "Put the whole project back to just before it"),
+        key("F", Fork, "fork", "Start a named line of work from it"),
+        key("m", Milestone, "milestone", "Set or remove its milestone"),
     ]),
     group(Scope::Diff, "Diffs", &[
         key("]", NextFile, "", "Next file"),
@@ -38,6 +55,8 @@ pub static TABLE: &[Group] = &[
         key("}", NextHunk, "next hunk", "Next hunk"),
         key("{", PreviousHunk, "", "Previous hunk"),
         key("s", SideBySide, "split", "Side by side, or unified"),
+    ]),
+    group(Scope::Code, "Code", &[
         key("w", Wrap, "wrap", "Wrap long lines"),
         key("h ←", Left, "", "Scroll left"),
         key("l →", Right, "", "Scroll right"),
@@ -52,7 +71,43 @@ pub static TABLE: &[Group] = &[
     ]),
     group(Scope::Overlap, "At an overlap", &[
         key("1", Choose(1), "", "Keep the file as it is, and undo the rest"),
+        key("2", Choose(2), "", "Undo the hunks that are free"),
+        key("3", Choose(3), "", "Also undo the later changes in the way"),
         key("4", Choose(4), "", "Put the file back whole"),
+        key("5", Choose(5), "", "Resolve it in your editor"),
+        key("6", Choose(6), "", "Accept the proposed merge, where there is one"),
+    ]),
+    group(Scope::SessionList, "Sessions", &[
+        key("u", Undo, "undo session", "Undo all that this session did"),
+        key("Enter l →", Accept, "read", "Go into the log"),
+        key("W", WriteUp, "write up", "Write it up as a commit message or for a pull request"),
+        key("y", Copy, "copy id", "Copy the session's id"),
+    ]),
+    group(Scope::SessionLog, "Inside a session", &[
+        key("Enter", Accept, "open change", "Go to the change on this line"),
+        key("u", Undo, "undo", "Undo the change on this line, or else the session"),
+        key("W", WriteUp, "write up", "Write the session up"),
+        key("y", Copy, "", "Copy this line"),
+        key("Esc h ←", Back, "back", "Back to the list"),
+    ]),
+    group(Scope::Culprit, "When the break is found", &[
+        key("u", Undo, "undo it", "Undo the part that broke the tests"),
+        key("Enter", Accept, "open hunk", "Open the change at that hunk"),
+    ]),
+    group(Scope::BisectIdle, "Find what broke", &[
+        key("s Enter", Start, "start", "Start the search"),
+        key("e", Edit, "edit command", "Edit the test command"),
+        key("o", SetGood, "known good", "Name a change at which the tests passed"),
+    ]),
+    group(Scope::BisectRunning, "While tests run", &[
+        key("x", Stop, "cancel", "Cancel"),
+    ]),
+    group(Scope::Settings, "Settings", &[
+        key("Enter Space", Accept, "change", "Change this setting, or connect this agent"),
+    ]),
+    group(Scope::Linked, "History and blame", &[
+        key("Enter", Accept, "open change", "Go to the change on this line"),
+        key("Esc q", Back, "close", "Close"),
     ]),
     group(Scope::Reader, "Texts", &[
         key("y", Copy, "copy", "Copy all of it"),
@@ -93,8 +148,16 @@ pub static TABLE: &[Group] = &[
     ]),
     group(Scope::Project, "Any view", &[
         key("1", Show(View::Changes), "", "Changes"),
+        key("2", Show(View::Sessions), "", "Sessions"),
+        key("3", Show(View::Bisect), "", "Find what broke"),
+        key("4", Show(View::Timeline), "", "Timeline"),
+        key("5", Show(View::Settings), "", "Settings"),
         key("U", TakeBack, "", "Take back the undo, restore or fork that you just made"),
         key("c", Checkpoint, "", "Record a checkpoint, with a message"),
+        key("t", RunTests, "", "Run the tests"),
+        key("X", Export, "", "Export the history"),
+        key("D", Recap, "", "Recap of the day and the week"),
+        key("!", Protection, "", "What is and is not protected"),
         key("q", Quit, "quit", "Quit"),
     ]),
     group(Scope::Anywhere, "Anywhere", &[

@@ -1,23 +1,51 @@
 //! The screens that the digits switch between.
 
+mod bisect;
 mod changes;
+mod sessions;
+mod settings;
 
+use self::bisect::Bisect;
 use self::changes::Changes;
+use self::sessions::Sessions;
+use self::settings::Settings;
 use super::keys::View;
 use super::pane::Pane;
 
-#[derive(Default)]
 pub struct Views {
     pub shown: View,
     pub changes: Changes,
+    sessions: Sessions,
+    pub bisect: Bisect,
+    pub timeline: Changes,
+    settings: Settings,
+}
+
+impl Default for Views {
+    fn default() -> Self {
+        let (shown, changes, sessions, bisect, settings) = Default::default();
+        Self { shown, changes, sessions, bisect, timeline: Changes::timeline(), settings }
+    }
 }
 
 impl Views {
     pub fn current(&mut self) -> &mut dyn Pane {
-        &mut self.changes
+        match self.shown {
+            View::Changes => &mut self.changes,
+            View::Sessions => &mut self.sessions,
+            View::Bisect => &mut self.bisect,
+            View::Timeline => &mut self.timeline,
+            View::Settings => &mut self.settings,
+        }
     }
 
-    pub fn all(&mut self) -> [&mut dyn Pane; 1] {
-        [&mut self.changes]
+    pub fn all(&mut self) -> [&mut dyn Pane; 5] {
+        [
+            &mut self.changes,
+            &mut self.sessions,
+            &mut self.bisect,
+            &mut self.timeline,
+            &mut self.settings,
+        ]
     }
 }

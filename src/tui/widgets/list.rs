@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::tui::canvas::{Canvas, cells};
-use crate::tui::keys::{Action, Motion};
+use crate::tui::keys::Action;
 use crate::tui::rich::Rich;
 use crate::tui::theme::Role;
 
@@ -34,10 +34,6 @@ impl List {
         };
         self.selected = wanted.min(length.saturating_sub(1));
         true
-    }
-
-    pub fn step(&mut self, length: usize) {
-        self.act(Action::Move(Motion::Down), length);
     }
 
     /// Draws the rows in view. `row` gives the lines of one, for a width.

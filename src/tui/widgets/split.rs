@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use crate::tui::canvas::{split_left, split_top};
+use crate::tui::canvas::{cells, split_left, split_top};
 use crate::tui::keys::Action;
 
 const WIDE: u16 = 120;
@@ -16,16 +16,17 @@ pub struct Split {
 }
 
 impl Split {
-    /// Sets the two areas, and returns how many lines a row of the list may take.
-    pub fn arrange(&mut self, area: Rect) -> u16 {
+    /// Sets the two areas for a list of `rows`, and returns how many lines a row of the list may take.
+    pub fn arrange(&mut self, area: Rect, rows: usize) -> u16 {
+        let tallest = area.height / 5 * 2 + 1;
         (self.list, self.detail) = match (self.is_zoomed, area.width >= WIDE, self.is_in_detail) {
             (true, ..) => split_top(area, 0),
             (_, true, _) => split_left(area, (area.width / 5 * 2).clamp(52, 84)),
             // One row of the list stays, to say what the detail is of.
             (_, false, true) => split_top(area, 3),
-            (_, false, false) => split_top(area, (area.height / 5 * 2 + 1).max(3)),
+            (_, false, false) => split_top(area, tallest.min(cells(rows + 2)).max(3)),
         };
-        if self.list.height >= 14 { 2 } else { 1 }
+        if area.width >= WIDE && self.list.height >= 14 { 2 } else { 1 }
     }
 
     pub fn leave_detail(&mut self) {

@@ -1,6 +1,6 @@
 //! A small project with a morning's work by two agents and a person.
 
-use serde_json::json;
+use whydid::model::{Event, EventKind, Reach, Risk, Source, Summary, Time, Tool};
 
 use crate::support::Project;
 
@@ -57,13 +57,44 @@ pub const CLIENT_PATH: &str = "weather/client.py";
 const CHECK: &str = "grep -q ' 5 / 9' weather/client.py && echo '1 passed' && exit\n\
                      echo 'FAILED to_celsius(100): expected 37.8, got 37'; exit 1\n";
 
-fn turn(project: &Project, agent: &str, (prompt, reply): (&str, &str), work: impl FnOnce()) {
+/// One prompt, for which the agent's edit tool writes `files`.
+pub fn turn(
+    project: &Project,
+    agent: &str,
+    (prompt, reply): (&str, &str),
+    files: &[&str],
+    work: impl FnOnce(),
+) {
+    let engine = project.engine();
     let session = if agent == "claude" { "7c1e40d2" } else { "b93f55a8" };
-    let event =
-        |event, text| json!({ "event": event, "agent": agent, "session": session, "text": text });
-    project.hook("generic", &event("prompt", prompt));
+    let report = |kind| {
+        let (agent, session, time) = (agent.into(), session.into(), Time::now());
+        let event =
+            Event { agent, session, turn: None, subagent: None, time, source: Source::Hook, kind };
+        engine.report(&[event]).unwrap();
+    };
+    let reach = Reach::Files(files.iter().map(|file| project.path(file)).collect());
+    let tool = Tool {
+        id: Some(prompt.into()),
+        reach,
+        lasted: Default::default(),
+        mentions: Default::default(),
+    };
+    report(EventKind::Prompt { text: prompt.into(), record: None });
+    report(EventKind::ToolStarted(tool.clone()));
     work();
-    project.hook("generic", &event("reply", reply));
+    report(EventKind::ToolEnded(tool));
+    report(EventKind::Reply { text: Some(reply.into()) });
+}
+
+/// Stands in for a model's summary of the newest change.
+fn summarise(project: &Project, risk: Risk, summary: &str, reason: &str) {
+    let engine = project.engine();
+    let change = engine.history().unwrap().resolve_change("1").unwrap().id;
+    let (summary, reason, by) = (summary.into(), reason.into(), "codex".into());
+    engine
+        .note_summary(change, Some(&Summary { summary, reason, decisions: Vec::new(), risk, by }))
+        .unwrap();
 }
 
 /// Newest first: 1 timeout again, 2 cards, 3 rounding, 4 to 6 by hand, 7 retries, 8 timeout.
@@ -80,21 +111,28 @@ pub fn project() -> Project {
         &project,
         "claude",
         ("Give slow servers more time", "Raised the timeout to 30 seconds."),
+        &[CLIENT_PATH, "pyproject.toml"],
         || {
             edit("TIMEOUT = 10", "TIMEOUT = 30");
             project.edit("pyproject.toml", "0.3.0", "0.3.1");
         },
     );
     let reply = "fetch() now tries three times, and waits twice as long after each timeout.";
-    turn(&project, "claude", ("Retry requests that time out", reply), || {
-        edit("import json\n", "import json\nimport time\n");
-        edit("BASE_URL = ", "RETRIES = 3\nBASE_URL = ");
-        edit(OLD_FETCH, NEW_FETCH);
-        project.write(
-            "README.md",
-            "# weather\n\nA request that times out is tried **three** times.\n",
-        );
-    });
+    turn(
+        &project,
+        "claude",
+        ("Retry requests that time out", reply),
+        &[CLIENT_PATH, "README.md"],
+        || {
+            edit("import json\n", "import json\nimport time\n");
+            edit("BASE_URL = ", "RETRIES = 3\nBASE_URL = ");
+            edit(OLD_FETCH, NEW_FETCH);
+            project.write(
+                "README.md",
+                "# weather\n\nA request that times out is tried **three** times.\n",
+            );
+        },
+    );
     for note in ["cache", "cache\nwind\n", "cache\nwind\nalerts\n"] {
         project.write("TODO.txt", note);
         project.checkpoint();
@@ -103,16 +141,19 @@ pub fn project() -> Project {
         &project,
         "codex",
         ("Show whole degrees only", "Temperatures are whole numbers now."),
+        &[CLIENT_PATH, "pyproject.toml"],
         || {
             edit("days: int = 3", "days: int = 5");
             edit("* 5 / 9", "* 5 // 9");
             project.edit("pyproject.toml", "[project]", "# Whole degrees from here on.\n[project]");
         },
     );
+    summarise(&project, Risk::High, "Rounds every temperature down.", "Decimals looked noisy.");
     turn(
         &project,
         "codex",
         ("Add the day's low to each card", "Cards show the low beside the high."),
+        &["web/Card.tsx"],
         || {
             project.edit("web/Card.tsx", "{day.high} degrees", "{day.low} to {day.high} degrees");
         },
@@ -121,6 +162,7 @@ pub fn project() -> Project {
         &project,
         "claude",
         ("Read the timeout from the environment", "WEATHER_TIMEOUT sets it."),
+        &[CLIENT_PATH],
         || {
             edit("import json\n", "import json\nimport os\n");
             edit("TIMEOUT = 30", "TIMEOUT = int(os.getenv(\"WEATHER_TIMEOUT\", 45))");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::terminal::Terminal;
+use super::terminal::{Size, Terminal};
 use super::{ENTER, ESC, LARGE, SMALL, demo, open};
 use crate::support::{Project, wait_until};
 
@@ -96,6 +96,12 @@ fn nothing_is_sent_while_idle() {
     assert!(falls_silent);
 }
 
+fn resize(screen: &mut Terminal, size: Size) {
+    let before = screen.bytes.len();
+    screen.resize(size);
+    screen.until("a repaint", |it| it.bytes[before..].windows(4).any(|code| code == b"\x1b[2J"));
+}
+
 #[test]
 fn hostile_text_stays_text_at_every_size() {
     let project = Project::unwatched(&[]);
@@ -107,11 +113,11 @@ fn hostile_text_stays_text_at_every_size() {
     let mut screen = open(&project, SMALL);
     screen.see("␛]0;owned␇").see("▎ long").press("\rG").see("binary");
     for size in [(1, 1), (29, 7), (30, 8), (31, 9), (45, 10), (119, 12), (120, 9), (300, 90)] {
-        screen.resize(size);
+        resize(&mut screen, size);
         screen.press(&format!("wsg]}}jl+?j{ESC}+u]{ESC}\t"));
-        screen.read(Duration::from_millis(100)).ok();
+        while screen.read(Duration::from_millis(100)).is_ok() {}
     }
-    screen.resize(SMALL);
+    resize(&mut screen, SMALL);
     screen.press("\x03").see("Keep recording").press("\x03");
     assert!(screen.end().success());
     let sent = String::from_utf8_lossy(&screen.bytes);

@@ -2,8 +2,11 @@
 
 mod demo;
 mod living;
+mod picture;
+mod screens;
 pub mod terminal;
 mod undoing;
+mod views;
 
 use self::terminal::{Size, Terminal};
 use crate::support::Project;

@@ -69,3 +69,53 @@ fn marked_changes_are_undone_together() {
     assert!(project.read(CLIENT_PATH).contains("* 5 / 9"));
     assert!(project.read(CLIENT_PATH).contains("WEATHER_TIMEOUT"));
 }
+
+#[test]
+fn clearing_the_way_undoes_the_later_change_too() {
+    let project = demo::project();
+    let mut screen = open(&project, SMALL);
+    screen.press("Gku").see("Also undo the later change").press("3").see("to clear the way");
+    screen.press(ENTER).see("Undid 2 changes");
+    let client = project.read(CLIENT_PATH);
+    assert!(
+        client.contains("TIMEOUT = 10\n")
+            && client.contains("RETRIES")
+            && !client.contains("import os")
+    );
+}
+
+#[test]
+fn one_hunk_or_one_file_is_undone_alone() {
+    let project = Project::unwatched(&[("a.txt", &numbered_lines(30)), ("b.txt", "one\n")]);
+    project.turn("aider", "s", "Spell numbers", || {
+        project.edit("a.txt", "line 2\n", "two\n");
+        project.edit("a.txt", "line 30\n", "thirty\n");
+        project.write("b.txt", "ONE\n");
+    });
+    let mut screen = open(&project, SMALL);
+    screen
+        .press("\r}} ")
+        .see("1 hunk marked")
+        .press("u")
+        .see("Undo part of")
+        .press(ENTER)
+        .see("Undid");
+    assert_eq!(project.read("a.txt"), numbered_lines(30).replace("line 2\n", "two\n"));
+    assert_eq!(project.read("b.txt"), "ONE\n");
+
+    screen.press("]x").see("[x] M b.txt").press(ENTER).see("Undid");
+    assert_eq!(project.read("b.txt"), "one\n");
+    assert!(project.read("a.txt").contains("two"));
+}
+
+#[test]
+fn a_later_use_of_what_the_undo_removes_is_named() {
+    let project = Project::unwatched(&[("a.py", "x = 1\n"), ("b.py", "y = 2\n")]);
+    project.turn("aider", "s", "Add a helper", || {
+        project.write("a.py", "x = 1\n\ndef double(n):\n    return n * 2\n")
+    });
+    project.turn("aider", "s", "Use it", || {
+        project.write("b.py", "from a import double\ny = double(1)\n")
+    });
+    open(&project, SMALL).press("ju").see("uses `double`, which this undo removes");
+}

@@ -1,6 +1,9 @@
 //! Shows what an undo, a restore or a fork would write, and carries it out when the user agrees.
 
 mod outlook;
+mod overlap;
+mod proposal;
+mod restore;
 mod undo;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,35 +12,18 @@ use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
 
 use self::outlook::{Apply, FileLine, Outlook};
-use crate::engine::{Applied, Engine, PlanChanged, UndoRequest};
+pub use self::proposal::Proposal;
+use crate::engine::{Applied, Choice, Engine, Overlap, PlanChanged};
 use crate::model::ProjectPath;
-use crate::tui::canvas::{Canvas, cells, padded, split_bottom, split_top};
+use crate::tui::canvas::{Canvas, cells, split_top};
 use crate::tui::describe;
 use crate::tui::document::Pager;
-use crate::tui::jobs::Job;
+use crate::tui::jobs::{Job, Reply};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::{Context, Pane, Request};
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 use crate::tui::widgets::List;
-
-/// It names changes by id, so it means the same whatever is recorded while the preview is open.
-#[derive(Clone)]
-pub enum Proposal {
-    Undo(UndoRequest),
-}
-
-impl Proposal {
-    /// `only` is set once the user has left files out.
-    fn outlook(self, engine: &Engine, only: Option<Vec<ProjectPath>>) -> Result<Outlook> {
-        engine.catch_up()?;
-        match self {
-            Self::Undo(request) => {
-                undo::outlook(engine, UndoRequest { only: only.unwrap_or(request.only), ..request })
-            }
-        }
-    }
-}
 
 pub struct Preview {
     proposal: Proposal,
@@ -52,6 +38,8 @@ pub struct Preview {
     apply: Option<Apply>,
     /// Whether the present plan has been on the screen. Keys typed ahead cannot confirm it.
     was_seen: bool,
+    edited: Reply<(ProjectPath, Choice)>,
+    has_failed: bool,
 }
 
 impl Preview {
@@ -60,11 +48,10 @@ impl Preview {
     }
 
     /// Undoes an operation at once, or shows a preview if anything about that needs an answer.
-    pub fn take_back(request: UndoRequest, cx: &mut Context) {
-        let proposal = Proposal::Undo(request);
+    pub fn take_back(proposal: Proposal, cx: &mut Context) {
         let planned = proposal.clone();
         let work = |engine: &Engine| {
-            let outlook = planned.outlook(engine, None)?;
+            let outlook = planned.outlook(engine, Default::default())?;
             let is_plain =
                 !outlook.has_warnings && !outlook.files.values().any(FileLine::is_undecided);
             outlook.apply.filter(|_| is_plain).map(|apply| apply(engine)).transpose()
@@ -81,7 +68,8 @@ impl Preview {
         files: Vec<(ProjectPath, FileLine)>,
         cx: &mut Context,
     ) {
-        let (planning, done, summary, list, pager, apply, was_seen) = Default::default();
+        let (planning, done, summary, list, pager, apply, was_seen, edited, has_failed) =
+            Default::default();
         let title = "Working out what this would do…".to_owned();
         let mut preview = Self {
             proposal,
@@ -95,18 +83,19 @@ impl Preview {
             pager,
             apply,
             was_seen,
+            edited,
+            has_failed,
         };
         preview.plan(cx);
         cx.open(preview);
     }
 
     fn plan(&mut self, cx: &Context) {
-        let kept =
-            self.files.iter().map(|(path, _)| path).filter(|path| !self.left_out.contains(path));
-        let only = (!self.left_out.is_empty()).then(|| kept.cloned().collect());
+        let paths = self.files.iter().map(|(path, _)| path.clone());
+        let picks = paths.partition(|path| !self.left_out.contains(path));
         let proposal = self.proposal.clone();
         (self.apply, self.was_seen) = (None, false);
-        cx.load(&self.planning, move |engine| proposal.outlook(engine, only));
+        cx.load(&self.planning, move |engine| proposal.outlook(engine, picks));
     }
 
     fn show(&mut self, outlook: Outlook) {
@@ -115,13 +104,14 @@ impl Preview {
         files.extend(self.files.drain(..).filter(|(path, _)| self.left_out.contains(path)));
         self.files = files.into_iter().collect();
         // Overlaps need an answer and inferred files a second look, so each kind stands apart.
-        self.files.sort_by_key(|(_, file)| (file.offers.is_empty(), file.is_inferred));
+        self.files.sort_by_key(|(_, file)| (file.overlap.is_none(), file.is_inferred));
         (self.title, self.done, self.apply) = (outlook.title, outlook.done, outlook.apply);
         self.summary.show(outlook.summary);
         self.pager.show(outlook.document);
-        if let Some(index) = self.files.iter().position(|(path, _)| Some(path) == selected.as_ref())
-        {
-            self.select(index);
+        let kept = self.files.iter().position(|(path, _)| Some(path) == selected.as_ref());
+        self.list.selected = kept.unwrap_or(0);
+        if kept.is_some() {
+            self.select(self.list.selected);
         }
     }
 
@@ -135,9 +125,9 @@ impl Preview {
     }
 
     /// The selected file, if it has an overlap and has not been left out.
-    fn overlap(&self) -> Option<&(ProjectPath, FileLine)> {
-        let selected = self.files.get(self.list.selected);
-        selected.filter(|(path, file)| !file.offers.is_empty() && !self.left_out.contains(path))
+    fn overlap(&self) -> Option<&Overlap> {
+        let (path, file) = self.files.get(self.list.selected)?;
+        file.overlap.as_ref().filter(|_| !self.left_out.contains(path))
     }
 
     fn first_undecided(&self) -> Option<usize> {
@@ -147,12 +137,15 @@ impl Preview {
     }
 
     fn choose(&mut self, key: u8, cx: &mut Context) {
-        let Some((path, file)) = self.overlap() else { return };
-        let Some(offer) = file.offers.iter().find(|offer| offer.key == key) else { return };
-        let (path, choice) = (path.clone(), offer.choice.clone());
-        let Proposal::Undo(request) = &mut self.proposal;
-        request.choices.insert(path, choice);
-        self.plan(cx);
+        let Some(found) = self.overlap().cloned() else { return };
+        if key == overlap::EDIT_KEY {
+            overlap::edit(found, self.edited.clone(), cx);
+        } else if let Some(choice) =
+            found.choices().into_iter().find(|it| overlap::key_of(it) == key)
+        {
+            self.proposal.choose(found.path, choice);
+            self.plan(cx);
+        }
     }
 
     fn leave_out(&mut self, cx: &mut Context) {
@@ -185,8 +178,7 @@ impl Preview {
             Some(applied) => report(&done, &applied, cx),
             None => {
                 // The choices were made about other contents.
-                let Proposal::Undo(request) = &mut proposal;
-                request.choices.clear();
+                proposal.forget_choices();
                 Self::reopen(proposal, left_out, files, cx);
                 cx.say("The project changed, so nothing was written. This is the new preview.");
             }
@@ -216,35 +208,6 @@ impl Preview {
         });
         canvas.scrollbar(area, self.list.top, area.height.into(), self.files.len());
     }
-
-    /// Returns the room above them.
-    fn draw_offers(&self, area: Rect, canvas: &mut Canvas) -> Rect {
-        let Some((path, file)) = self.overlap() else { return area };
-        let columns = if area.width >= 76 { 2 } else { 1 };
-        let rows = file.offers.len().div_ceil(columns);
-        let (above, below) = split_bottom(area, cells(rows + 1));
-        let below = padded(
-            canvas.rule(below, rich(Role::Warning, format!("What should happen to {path}?"))),
-        );
-        let width = below.width / cells(columns);
-        for (index, offer) in file.offers.iter().enumerate() {
-            let (x, y) = (below.x + width * cells(index / rows), below.y + cells(index % rows));
-            let label = match file.chosen == Some(offer.key) {
-                true => rich(Role::Key, offer.key)
-                    .and(Role::Good, " ● ")
-                    .and(Role::Strong, &offer.label),
-                false => {
-                    rich(Role::Key, offer.key).and(Role::Dim, " ○ ").and(Role::Text, &offer.label)
-                }
-            };
-            canvas.button(
-                &mut Rect::new(x, y, width, 1).intersection(below),
-                label,
-                Action::Choose(offer.key),
-            );
-        }
-        above
-    }
 }
 
 fn report(done: &str, applied: &Applied, cx: &mut Context) {
@@ -268,9 +231,10 @@ fn report(done: &str, applied: &Applied, cx: &mut Context) {
 impl Pane for Preview {
     fn scopes(&self) -> Vec<Scope> {
         let overlap = self.overlap().map(|_| Scope::Overlap);
-        let files = (self.files.len() > 1).then_some(Scope::PreviewFiles);
+        let files = (self.files.len() > 1 && self.proposal.can_leave_out_files())
+            .then_some(Scope::PreviewFiles);
         let scopes = [Some(Scope::Preview), overlap, files].into_iter().flatten();
-        scopes.chain([Scope::Diff, Scope::Search, Scope::Moving]).collect()
+        scopes.chain([Scope::Diff, Scope::Code, Scope::Search, Scope::Moving]).collect()
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) {
@@ -291,11 +255,19 @@ impl Pane for Preview {
         self.pager.search(text, cx);
     }
 
+    fn is_over(&self) -> bool {
+        self.has_failed
+    }
+
     fn update(&mut self, cx: &mut Context) {
+        if let Some((path, choice)) = self.edited.take() {
+            self.proposal.choose(path, choice);
+            self.plan(cx);
+        }
         match self.planning.take() {
             Some(Ok(outlook)) => self.show(outlook),
             Some(Err(error)) => {
-                cx.close();
+                self.has_failed = true;
                 cx.fail(&error);
             }
             None => {}
@@ -305,7 +277,9 @@ impl Pane for Preview {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         let roomy = area.width >= 120 && area.height >= 30;
         let area = if roomy { area.inner(Margin::new(area.width / 12, 2)) } else { area };
-        let popup = canvas.popup(area, area.width, area.height);
+        let parts = [&self.summary, &self.pager].map(|it| it.height(area.width, area.height));
+        let needed = cells(usize::from(parts[0] + parts[1]) + self.files.len() + 10).max(24);
+        let popup = canvas.popup(area, area.width, needed);
         let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
         let (summary, rest) =
             split_top(inside, self.summary.height(inside.width, inside.height / 2));
@@ -314,7 +288,7 @@ impl Pane for Preview {
             canvas.rule(rest, rich(Role::Dim, crate::text::counted(self.files.len(), "file")));
         let (files, rest) = split_top(rest, cells(self.files.len()).min(inside.height / 4).max(1));
         self.draw_files(files, canvas);
-        let rest = self.draw_offers(rest, canvas);
+        let rest = self.overlap().map_or(rest, |it| overlap::draw_offers(it, rest, canvas));
         let rest = canvas.rule(rest, Rich::default());
         self.pager.draw(rest, canvas, cx);
         self.was_seen = !self.planning.is_busy();

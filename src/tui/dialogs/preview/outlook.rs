@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::engine::{Applied, Choice, Engine, FileStatus, History, Plan};
+use crate::engine::{Applied, Engine, FileStatus, History, Overlap, Plan};
 use crate::model::{ProjectPath, StateId};
 use crate::tui::describe::{self, MOST_FILES};
 use crate::tui::document::{Document, line_counts};
@@ -33,23 +33,14 @@ pub struct FileLine {
     pub status: Option<FileStatus>,
     pub note: Rich,
     pub is_inferred: bool,
-    /// The ways out of its overlap, if it has one.
-    pub offers: Vec<Offer>,
-    pub chosen: Option<u8>,
+    pub overlap: Option<Overlap>,
     /// Where the document explains its overlap.
     pub row: Option<usize>,
 }
 
-#[derive(Clone)]
-pub struct Offer {
-    pub key: u8,
-    pub label: String,
-    pub choice: Choice,
-}
-
 impl FileLine {
     pub fn is_undecided(&self) -> bool {
-        !self.offers.is_empty() && self.chosen.is_none()
+        self.overlap.as_ref().is_some_and(|overlap| overlap.choice.is_none())
     }
 }
 
@@ -78,6 +69,21 @@ impl Outlook {
                 rich(Role::Warning, format!("left alone: {obstacle}"));
         }
         Ok(())
+    }
+
+    /// Makes `apply` what Enter does, unless the plan does nothing.
+    pub fn offer(
+        &mut self,
+        plan: Plan,
+        apply: impl FnOnce(&Engine, &Plan) -> Result<Applied> + Send + 'static,
+    ) {
+        if plan.steps().is_empty() && plan.intent.graft.is_none() {
+            if !self.files.values().any(FileLine::is_undecided) {
+                self.document.line(rich(Role::Dim, "There is nothing to write."));
+            }
+        } else {
+            self.apply = Some(Box::new(move |engine| apply(engine, &plan)));
+        }
     }
 
     pub fn warn(&mut self, warning: impl std::fmt::Display) {

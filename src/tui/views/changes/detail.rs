@@ -28,6 +28,7 @@ impl Detail {
         let title = match item.folded.len() {
             0 => {
                 add_account(&mut document, row);
+                add_notes(&mut document, item);
                 let time = rich(Role::Dim, describe::clock(row.change.time));
                 Rich::join([rich(Role::Id, row.change.id), describe::author(row), time], " · ")
             }
@@ -73,6 +74,30 @@ fn add_account(document: &mut Document, row: &Row) {
             format!("Found after {} in which nobody was watching.", span(gap)),
         );
     }
+}
+
+fn add_notes(document: &mut Document, item: &Item) {
+    let milestones = item.milestones.iter().map(|label| describe::milestone(label));
+    let test = item.row.test.iter().map(|it| {
+        describe::test(it).and(Role::Dim, format!(" {}: {}", it.word(), it.command.text))
+    });
+    let notes = Rich::join(milestones.chain(test), "   ");
+    if !notes.is_empty() {
+        document.line(notes);
+    }
+    let Some(summary) = &item.row.summary else { return };
+    document.gap();
+    let risk = describe::risk(summary.risk).and(Role::Dim, " risk");
+    document.line(Rich::join(
+        [rich(Role::Heading, "AI summary"), rich(Role::Dim, &summary.by), risk],
+        " · ",
+    ));
+    document.prose(Rich::default(), Role::Text, &summary.summary);
+    document.prose(rich(Role::Dim, "Why: "), Role::Text, &summary.reason);
+    summary
+        .decisions
+        .iter()
+        .for_each(|decision| document.prose(rich(Role::Dim, "• "), Role::Text, decision));
 }
 
 fn add_welcome(document: &mut Document, files: usize) {

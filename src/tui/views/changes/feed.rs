@@ -1,14 +1,15 @@
-//! The stretch of the history around the selection, with runs of hand edits folded. Its cost does
-//! not depend on how long the history is.
+//! The stretch of the history around the selection. In the plain list, where runs of hand edits
+//! fold, its cost does not depend on how long the history is.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
 
-use crate::engine::{Engine, History, Order, Row};
+use super::filter::Criteria;
+use crate::engine::{Engine, Filter, History, Needle, Order, Row, TimelineRow};
 use crate::model::{Change, ChangeId};
 
-/// No fold reaches across a multiple of this many ids, so folds are the same from any starting point.
+/// No fold reaches across a multiple of this many changes, so folds are the same from any starting point.
 const LONGEST_FOLD: u64 = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,16 +27,22 @@ pub enum Anchor {
 pub struct Query {
     /// How many rows to read on each side of the anchor.
     pub reach: usize,
+    pub is_timeline: bool,
+    pub criteria: Criteria,
     pub never_folds: bool,
     pub unfolded: HashSet<ChangeId>,
+    /// Filled in when it is read.
+    pub first_change: ChangeId,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Item {
     pub number: usize,
     pub row: Row,
     /// All the hand edits that it stands for, newest first. Empty for a single change.
     pub folded: Vec<Change>,
+    pub milestones: Vec<String>,
+    pub lanes: Option<TimelineRow>,
 }
 
 impl Item {
@@ -49,7 +56,8 @@ impl Item {
 
     /// Whether its detail would be the same. Its number moves with every new change.
     pub fn reads_like(&self, other: &Self) -> bool {
-        self.row == other.row && self.folded == other.folded
+        (&self.row, &self.folded, &self.milestones)
+            == (&other.row, &other.folded, &other.milestones)
     }
 
     pub fn anchor(&self) -> Anchor {
@@ -68,77 +76,180 @@ pub struct Feed {
     pub total: usize,
 }
 
-impl Feed {
-    pub fn read(engine: &Engine, query: &Query, anchor: Anchor) -> Result<Self> {
+/// A change with its number.
+type Found = (usize, Change, Option<TimelineRow>);
+
+struct Stretch {
+    found: Vec<Found>,
+    has_newer: bool,
+    has_older: bool,
+}
+
+impl Query {
+    pub fn read(mut self, engine: &Engine, anchor: Anchor) -> Result<Feed> {
         let history = engine.history()?;
+        self.first_change = history.head()?.first_change;
         let total = history.change_count()?;
         let centre = match anchor {
             Anchor::Newest => None,
-            Anchor::Oldest => Some(history.change(history.head()?.first_change)?),
+            Anchor::Oldest => history.oldest_change()?,
             // It may have been forgotten since.
             Anchor::At(id) | Anchor::Within(id) => history.change(id).ok(),
         };
         let centre = centre.map_or_else(|| history.resolve_change("1"), Ok)?;
         let number = if anchor == Anchor::Oldest { total } else { history.number_of(&centre)? };
-        let (newer, has_newer) = query.gather(&history, &centre, Order::Ascending)?;
-        let (older, has_older) = query.gather(&history, &centre, Order::Descending)?;
-
         let pinned = Some(centre.id).filter(|_| !matches!(anchor, Anchor::Within(_)));
-        let centre_id = centre.id;
-        let newer = newer.into_iter().rev().map(|(steps, it)| (number.saturating_sub(steps), it));
-        let older = older.into_iter().map(|(steps, it)| (number + steps, it));
-        let changes: Vec<_> = newer.chain([(number, centre)]).chain(older).collect();
+        let Stretch { found, has_newer, has_older } =
+            match self.is_timeline || !self.criteria.is_empty() {
+                true => self.down_to(engine, &history, number)?,
+                false => self.around(&history, centre, number)?,
+            };
+        let items = self.items(&history, &found, pinned)?;
+        let anchored = items.iter().position(|item| item.number + item.changes().len() > number);
+        Ok(Feed {
+            anchored: anchored.unwrap_or(items.len().saturating_sub(1)),
+            items,
+            has_newer,
+            has_older,
+            total,
+        })
+    }
 
-        let mut items = Vec::new();
-        let is_run = |(number, a): &(usize, Change), (_, b): &(usize, Change)| {
-            // The newest change is always in sight, so that a save shows at once.
-            *number > 1 && query.folds(a, b) && ![Some(a.id), Some(b.id)].contains(&pinned)
-        };
-        for run in changes.chunk_by(is_run) {
-            for group in run.chunks(if run.len() < 3 { 1 } else { run.len() }) {
-                let folded =
-                    group.iter().filter(|_| group.len() > 1).map(|(_, it)| it.clone()).collect();
-                items.push(Item {
-                    number: group[0].0,
-                    row: history.row(group[0].1.clone())?,
-                    folded,
-                });
+    /// The nearest change past number `from` that mentions `text`, going round at the end.
+    pub fn search(
+        &self,
+        engine: &Engine,
+        text: &str,
+        from: usize,
+        order: Order,
+    ) -> Result<Option<ChangeId>> {
+        let history = engine.history()?;
+        let filter =
+            Filter { text: Some(Needle::new(text)?), ..self.criteria.filter(engine, &history)? };
+        let (mut first, mut last) = (None, None);
+        for found in history.find(&filter, usize::MAX)? {
+            let (number, change) = found?;
+            match order {
+                Order::Descending if number > from => return Ok(Some(change.id)),
+                Order::Ascending if number >= from && last.is_some_and(|(last, _)| last < from) => {
+                    break;
+                }
+                _ => (first, last) = (first.or(Some(change.id)), Some((number, change.id))),
             }
         }
-        let anchored = items.iter().position(|item| item.ids().contains(&centre_id)).unwrap_or(0);
-        Ok(Self { items, anchored, has_newer, has_older, total })
+        Ok(if order == Order::Descending { first } else { last.map(|(_, id)| id) })
     }
-}
 
-impl Query {
+    fn items(
+        &self,
+        history: &History,
+        found: &[Found],
+        pinned: Option<ChangeId>,
+    ) -> Result<Vec<Item>> {
+        let milestones = history.milestones()?;
+        let labels = |change: &Change| {
+            milestones
+                .iter()
+                .filter(|it| it.change == change.id)
+                .map(|it| it.label.clone())
+                .collect::<Vec<_>>()
+        };
+        let stands_alone =
+            |change: &Change| Some(change.id) == pinned || !labels(change).is_empty();
+        // The newest change is always in sight, so that a save shows at once.
+        let is_run = |(number, a, _): &Found, (_, b, _): &Found| {
+            *number > 1 && self.folds(a, b) && !stands_alone(a) && !stands_alone(b)
+        };
+        let groups = found
+            .chunk_by(is_run)
+            .flat_map(|run| run.chunks(if run.len() < 3 { 1 } else { run.len() }));
+        let item = |group: &[Found]| {
+            let (number, change, lanes) = group[0].clone();
+            Ok(Item {
+                number,
+                lanes,
+                folded: group.iter().filter(|_| group.len() > 1).map(|it| it.1.clone()).collect(),
+                milestones: labels(&change),
+                row: history.row(change)?,
+            })
+        };
+        groups.map(item).collect()
+    }
+
     /// Whether two neighbours belong in one fold.
     fn folds(&self, a: &Change, b: &Change) -> bool {
         let is_plain = |it: &Change| {
             it.is_plain_edit() && it.undos.is_empty() && !self.unfolded.contains(&it.id)
         };
-        !self.never_folds
-            && is_plain(a)
-            && is_plain(b)
-            && a.id.0 / LONGEST_FOLD == b.id.0 / LONGEST_FOLD
+        let block = |it: &Change| it.id.0.wrapping_sub(self.first_change.0) / LONGEST_FOLD;
+        let may_fold = !self.never_folds && !self.is_timeline && self.criteria.is_empty();
+        may_fold && is_plain(a) && is_plain(b) && block(a) == block(b)
     }
 
-    /// Enough changes on one side of `centre`, each with its distance, and whether there are more.
+    fn around(&self, history: &History, centre: Change, number: usize) -> Result<Stretch> {
+        let (newer, has_newer) = self.gather(history, &centre, Order::Ascending)?;
+        let (older, has_older) = self.gather(history, &centre, Order::Descending)?;
+        let first = number.saturating_sub(newer.len());
+        let changes = newer.into_iter().rev().chain([centre]).chain(older);
+        Ok(Stretch {
+            found: (first..).zip(changes).map(|(number, it)| (number, it, None)).collect(),
+            has_newer,
+            has_older,
+        })
+    }
+
+    /// Enough changes on one side of `centre`, and whether there are more.
     fn gather(
         &self,
         history: &History,
         centre: &Change,
         order: Order,
-    ) -> Result<(Vec<(usize, Change)>, bool)> {
-        let mut found: Vec<(usize, Change)> = Vec::new();
-        let mut rows = 0;
-        for (steps, change) in (1..).zip(history.changes_beyond(centre, order)?) {
+    ) -> Result<(Vec<Change>, bool)> {
+        let (mut found, mut rows) = (Vec::new(), 0);
+        for change in history.changes_beyond(centre, order)? {
             let change = change?;
-            rows += usize::from(!found.last().is_some_and(|(_, last)| self.folds(last, &change)));
+            rows += usize::from(!found.last().is_some_and(|last| self.folds(last, &change)));
             if rows > self.reach {
                 return Ok((found, true));
             }
-            found.push((steps, change));
+            found.push(change);
         }
         Ok((found, false))
+    }
+
+    /// Lanes and filters can only be followed from the newest change.
+    fn down_to(&self, engine: &Engine, history: &History, number: usize) -> Result<Stretch> {
+        let filter = self.criteria.filter(engine, history)?;
+        let passing = history.find(&filter, usize::MAX)?;
+        if !self.is_timeline {
+            return self.window(
+                passing.map(|it| it.map(|(number, change)| (number, change, None))),
+                number,
+            );
+        }
+        let (mut rows, mut passed) = (history.timeline()?, 0);
+        let with_lanes = |found: Result<(usize, Change)>| {
+            let (number, change) = found?;
+            let lanes =
+                rows.nth(number - std::mem::replace(&mut passed, number) - 1).transpose()?;
+            Ok((number, change, lanes))
+        };
+        self.window(passing.map(with_lanes), number)
+    }
+
+    fn window(&self, all: impl Iterator<Item = Result<Found>>, number: usize) -> Result<Stretch> {
+        let (mut kept, mut has_newer, mut older) = (VecDeque::new(), false, 0);
+        for found in all {
+            let found = found?;
+            older += usize::from(found.0 > number);
+            if older > self.reach {
+                break;
+            }
+            if older == 0 && kept.len() > self.reach {
+                has_newer = kept.pop_front().is_some();
+            }
+            kept.push_back(found);
+        }
+        Ok(Stretch { found: kept.into(), has_newer, has_older: older > self.reach })
     }
 }

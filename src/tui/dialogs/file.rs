@@ -1,0 +1,83 @@
+//! A file's history, and the prompt behind each of its lines. Both lead back to the change.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::Reader;
+use super::reader::Page;
+use crate::engine::Engine;
+use crate::model::{Cause, ProjectPath, Time};
+use crate::text::counted;
+use crate::tui::describe;
+use crate::tui::document::{Document, Link};
+use crate::tui::pane::Context;
+use crate::tui::rich::{Rich, one_line, rich};
+use crate::tui::theme::Role;
+
+pub fn history(path: ProjectPath, cx: &Context) -> Reader {
+    let file = path.clone();
+    Reader::loading(&format!("History of {path}"), cx, move |engine| read_history(engine, &file))
+        .about_file(path)
+}
+
+pub fn blame(path: ProjectPath, line: usize, cx: &Context) -> Reader {
+    let file = path.clone();
+    let read = move |engine: &Engine| {
+        Ok(Page { document: read_blame(engine, &file)?, text: String::new(), row: line })
+    };
+    Reader::loading(&format!("Blame of {path}, as it is now"), cx, read).about_file(path)
+}
+
+fn age(time: Time) -> Rich {
+    rich(Role::Dim, format!("{:>3} ", describe::age(time, Time::now())))
+}
+
+fn read_history(engine: &Engine, path: &ProjectPath) -> Result<Page> {
+    let (history, mut document) = (engine.history()?, Document::default());
+    for event in history.file_history(path)?.events {
+        let row = history.row(event.change)?;
+        describe::add_link(&mut document, age(row.change.time), &row, (event.added, event.removed));
+        let later: Vec<_> = event.built_on_by.iter().take(3).map(ToString::to_string).collect();
+        let notes = [
+            event.renamed_from.map(|old| rich(Role::Accent, format!("renamed from {old}"))),
+            (!later.is_empty())
+                .then(|| rich(Role::Warning, format!("built on by {}", later.join(", ")))),
+            (event.lines_left > 0)
+                .then(|| rich(Role::Dim, format!("{} left", counted(event.lines_left, "line")))),
+        ];
+        let reply = rich(Role::Dim, format!("    {}", one_line(row.reply().unwrap_or_default())));
+        document.entry(
+            reply,
+            Rich::join(notes.into_iter().flatten(), " · "),
+            Some(Link::Change(row.change.id)),
+        );
+    }
+    Ok(document.into())
+}
+
+fn read_blame(engine: &Engine, path: &ProjectPath) -> Result<Document> {
+    let history = engine.history()?;
+    let (text, past) = (history.present_text(path)?, history.file_history(path)?);
+    let (mut margins, mut known, mut above) = (Vec::new(), HashMap::new(), None);
+    for change in past.origins().map(|event| event.map(|event| &event.change)) {
+        let id = change.map(|change| change.id);
+        if let Some(change) = change.filter(|change| !known.contains_key(&change.id)) {
+            let row = history.row(change.clone())?;
+            let note = match change.cause {
+                Cause::Init { .. } => rich(Role::Gutter, format!("    {}", row.title)),
+                _ => {
+                    age(change.time).then(describe::author(&row).fit(7)).then(describe::title(&row))
+                }
+            };
+            known.insert(change.id, note);
+        }
+        // Only the first of a run of lines by one change names it.
+        let note = id.filter(|_| id != above).and_then(|id| known.get(&id).cloned());
+        margins.push((note.unwrap_or_default(), id.map(Link::Change)));
+        above = id;
+    }
+    let mut document = Document::default();
+    document.annotated(path, &text, margins);
+    Ok(document)
+}

@@ -1,0 +1,89 @@
+//! The project at large: the recap, and what is and is not protected.
+
+use anyhow::Result;
+
+use super::reader::Page;
+use crate::engine::Engine;
+use crate::explain::{Explainer, Period, Recap};
+use crate::text::counted;
+use crate::tui::describe;
+use crate::tui::document::{Document, line_counts};
+use crate::tui::rich::{Rich, one_line, rich};
+use crate::tui::theme::Role;
+
+pub fn recap(engine: &Engine) -> Result<Page> {
+    let (explainer, mut document) = (Explainer::new(engine), Document::default());
+    add_recap(&mut document, "The last 24 hours", &explainer.recap(Period::Day)?);
+    add_recap(&mut document, "The last 7 days", &explainer.recap(Period::Week)?);
+    Ok(document.into())
+}
+
+fn add_recap(document: &mut Document, title: &str, recap: &Recap) {
+    let label = |text| rich(Role::Dim, format!("{text:13}"));
+    document.gap();
+    document.line(rich(Role::Heading, title));
+    if recap.changes == 0 {
+        return document.line(rich(Role::Dim, "No changes"));
+    }
+    let busiest = recap.activity.iter().map(|(_, count)| *count).max().unwrap_or(1).max(1);
+    let bar =
+        |count: usize| ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][(count * 8).div_ceil(busiest)];
+    let chart: String = recap
+        .activity
+        .iter()
+        .map(|(_, count)| bar(*count).repeat(48 / recap.activity.len()))
+        .collect();
+    document.hanging(label("Activity"), rich(Role::Accent, chart));
+    let authors: Vec<_> =
+        recap.authors.iter().map(|(name, count)| format!("{name} {count}")).collect();
+    let changes = format!("{} ({}), {} undone", recap.changes, authors.join(", "), recap.undone);
+    document.hanging(label("Changes"), rich(Role::Text, changes));
+    let churn = rich(Role::Text, format!("{} ", counted(recap.files, "file")));
+    document.hanging(label("Churn"), churn.then(line_counts((recap.added, recap.removed))));
+    for (index, file) in recap.most_edited.iter().enumerate() {
+        let name = label(if index == 0 { "Most edited" } else { "" }).and(Role::Text, &file.path);
+        let counts = [
+            rich(Role::Dim, counted(file.changes, "change")),
+            line_counts((file.added, file.removed)),
+        ];
+        document.entry(name, Rich::join(counts, "  "), None);
+    }
+    let risky = recap.risky.iter().filter_map(|row| Some((row, row.summary.as_ref()?)));
+    for (index, (row, summary)) in risky.enumerate() {
+        let line = [
+            rich(Role::Id, row.change.id),
+            describe::risk(summary.risk),
+            rich(Role::Text, one_line(&summary.summary)),
+        ];
+        document.hanging(label(if index == 0 { "Risky" } else { "" }), Rich::join(line, " "));
+    }
+}
+
+pub fn protection(engine: &Engine) -> Result<Page> {
+    let (status, mut document) = (engine.status()?, Document::default());
+    if let Some(watcher) = status.watcher.filter(|watcher| watcher.failure.is_none()) {
+        let who = if watcher.pid == std::process::id() {
+            "This dashboard"
+        } else {
+            "Another whydid process"
+        };
+        let files = counted(status.head.files as usize, "file");
+        document
+            .line(rich(Role::Good, "● ").and(Role::Text, format!("{who} is recording {files}.")));
+    }
+    for problem in Explainer::new(engine).problems()? {
+        document.gap();
+        describe::add_warning(&mut document, problem.what);
+        document.prose(rich(Role::Text, "  "), Role::Text, &problem.fix);
+    }
+    if !status.unprotected.is_empty() {
+        document.gap();
+        document.line(rich(Role::Heading, "Not protected"));
+    }
+    for file in &status.unprotected {
+        document.line(
+            rich(Role::Strong, &file.path).and(Role::Dim, format!("  {}", file.gap.reason())),
+        );
+    }
+    Ok(document.into())
+}

@@ -1,0 +1,133 @@
+//! An overlap in a preview: what is in dispute, and the ways on.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use ratatui::layout::Rect;
+
+use crate::engine::{Choice, History, Overlap};
+use crate::model::ProjectPath;
+use crate::platform;
+use crate::text::counted;
+use crate::tui::canvas::{Canvas, cells, padded, split_bottom};
+use crate::tui::describe;
+use crate::tui::document::Document;
+use crate::tui::jobs::Reply;
+use crate::tui::keys::Action;
+use crate::tui::pane::Context;
+use crate::tui::rich::{Rich, rich};
+use crate::tui::theme::Role;
+
+pub const EDIT_KEY: u8 = 5;
+
+/// Each way on has the same key at every overlap.
+pub fn key_of(choice: &Choice) -> u8 {
+    match choice {
+        Choice::Keep => 1,
+        Choice::Partial => 2,
+        Choice::Cascade => 3,
+        Choice::Whole => 4,
+        Choice::Edited { .. } => EDIT_KEY,
+        Choice::Proposal => 6,
+    }
+}
+
+pub fn touches_later_work(choice: &Choice) -> bool {
+    !matches!(choice, Choice::Keep | Choice::Partial)
+}
+
+fn offers(overlap: &Overlap) -> Vec<(u8, String)> {
+    let label = |choice: &Choice| match choice {
+        Choice::Keep => "Keep the file as it is".to_owned(),
+        Choice::Partial => "Undo only the free hunks".to_owned(),
+        Choice::Cascade => format!(
+            "Also undo the later {}",
+            if overlap.blockers.len() == 1 { "change" } else { "changes" }
+        ),
+        Choice::Whole => "Put it back, losing later edits".to_owned(),
+        Choice::Edited { .. } | Choice::Proposal => "Take the proposed merge".to_owned(),
+    };
+    let mut offers: Vec<_> =
+        overlap.choices().iter().map(|choice| (key_of(choice), label(choice))).collect();
+    offers
+        .extend(overlap.draft.as_ref().map(|_| (EDIT_KEY, "Resolve it in your editor".to_owned())));
+    offers.sort();
+    offers
+}
+
+/// Draws at the bottom of `area`, and returns the room above.
+pub fn draw_offers(overlap: &Overlap, area: Rect, canvas: &mut Canvas) -> Rect {
+    let (offers, columns) = (offers(overlap), usize::from(area.width / 38).clamp(1, 3));
+    let rows = offers.len().div_ceil(columns);
+    let (above, below) = split_bottom(area, cells(rows + 1));
+    let question = rich(Role::Warning, format!("What should happen to {}?", overlap.path));
+    let below = padded(canvas.rule(below, question));
+    let width = below.width / cells(columns);
+    for (index, (key, label)) in offers.into_iter().enumerate() {
+        let (x, y) = (below.x + width * cells(index / rows), below.y + cells(index % rows));
+        let label = match overlap.choice.as_ref().map(key_of) == Some(key) {
+            true => rich(Role::Key, key).and(Role::Good, " ● ").and(Role::Strong, label),
+            false => rich(Role::Key, key).and(Role::Dim, " ○ ").and(Role::Text, label),
+        };
+        canvas.button(
+            &mut Rect::new(x, y, width, 1).intersection(below),
+            label,
+            Action::Choose(key),
+        );
+    }
+    above
+}
+
+pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) -> Result<()> {
+    const SHOWN_LINES: usize = 40;
+    describe::add_warning(document, format!("{}: {}", overlap.path, overlap.dispute));
+    for id in &overlap.blockers {
+        describe::add_link(
+            document,
+            rich(Role::Text, "  "),
+            &history.row(history.change(*id)?)?,
+            (0, 0),
+        );
+    }
+    for conflict in &overlap.conflicts {
+        let now = format!("now, line {}", conflict.now.start + 1);
+        let versions = [
+            ("before", Role::Good, Some(&conflict.before)),
+            ("this change", Role::Bad, Some(&conflict.after)),
+            (&now, Role::Warning, Some(&conflict.current)),
+            ("proposed", Role::Accent, conflict.proposal.as_ref()),
+        ];
+        for (mut label, role, text) in versions {
+            let Some(text) = text else { continue };
+            let mut lines: Vec<_> = text
+                .lines()
+                .take(SHOWN_LINES)
+                .map(|line| rich(Role::Text, line.as_bstr()))
+                .collect();
+            match text.lines().count() {
+                0 => lines.push(rich(Role::Dim, "(nothing)")),
+                1..=SHOWN_LINES => {}
+                all => lines.push(rich(
+                    Role::Dim,
+                    format!("and {}", counted(all - SHOWN_LINES, "more line")),
+                )),
+            }
+            for line in lines {
+                let lead =
+                    rich(Role::Dim, format!("{:>15} ", std::mem::take(&mut label))).and(role, "▎ ");
+                document.entry(lead.then(line), Rich::default(), None);
+            }
+        }
+        document.gap();
+    }
+    Ok(())
+}
+
+/// Opens the draft in the user's editor, outside the project, and sends what they made of it.
+pub fn edit(overlap: Overlap, reply: Reply<(ProjectPath, Choice)>, cx: &mut Context) {
+    let Some(draft) = overlap.draft.clone() else { return };
+    cx.lend_terminal(move || {
+        let choice = overlap.edited(platform::edit_copy(&overlap.path, &draft)?)?;
+        reply.send((overlap.path, choice));
+        Ok(())
+    });
+}

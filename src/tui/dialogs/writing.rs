@@ -1,0 +1,108 @@
+//! Texts made from the history, to be copied or saved: write-ups, agent prompts and exports.
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+use super::reader::Page;
+use super::{Ask, Menu, Reader};
+use crate::engine::Engine;
+use crate::explain::{Explainer, Format, Goal, Style, Told, Work};
+use crate::model::{ChangeId, ProjectPath};
+use crate::platform;
+use crate::text::counted;
+use crate::tui::describe;
+use crate::tui::document::Document;
+use crate::tui::pane::Context;
+use crate::tui::widgets::Field;
+
+fn page(told: Told) -> Page {
+    let mut document = Document::of_text(&told.text);
+    if let Some(note) = told.note {
+        document.gap();
+        describe::add_warning(&mut document, note);
+    }
+    Page { document, text: told.text, row: 0 }
+}
+
+pub fn write_up(work: Work) -> Menu {
+    let forms = [
+        ("Commit message", Style::CommitMessage, false),
+        ("Markdown, for a pull request", Style::Markdown, false),
+        ("Commit message, by AI", Style::CommitMessage, true),
+        ("Markdown, by AI", Style::Markdown, true),
+    ];
+    forms.into_iter().fold(Menu::new("Write up", ""), |menu, (label, style, with_ai)| {
+        let work = work.clone();
+        menu.choice(
+            label,
+            if with_ai { "makes one request" } else { "from the prompts" },
+            move |cx| {
+                cx.open(Reader::loading(label, cx, move |engine| {
+                    let told = Explainer::new(engine).write_up(&work, style, with_ai)?;
+                    Ok(told.map_or_else(|| "There is nothing to write up.".to_owned().into(), page))
+                }));
+            },
+        )
+    })
+}
+
+pub fn agent_prompt(path: ProjectPath, change: ChangeId) -> Menu {
+    let question = format!("A prompt to paste into your agent, about what {change} did to {path}.");
+    let write = move |goal, instruction: Option<String>, cx: &mut Context| {
+        cx.open(Reader::loading("Prompt for your agent", cx, move |engine| {
+            Explainer::new(engine)
+                .agent_prompt(&path, Some(change), goal, instruction.as_deref())
+                .map(page)
+        }));
+    };
+    let revert = write.clone();
+    Menu::new("Agent prompt", &question)
+        .choice("Revert it", "and keep later work", |cx| revert(Goal::Revert, None, cx))
+        .choice("Continue from it", "", |cx| {
+            let then = |text: String, cx: &mut Context| {
+                write(Goal::Continue, Some(text).filter(|it| !it.is_empty()), cx)
+            };
+            cx.open(Ask::new("What should the agent do next?", "", Field::default(), then));
+        })
+}
+
+pub fn export() -> Menu {
+    let formats = [
+        ("HTML", "html", Format::Html),
+        ("Markdown", "md", Format::Markdown),
+        ("JSON", "json", Format::Json),
+    ];
+    let menu = Menu::new("Export", "The whole history, with secrets redacted.");
+    formats.into_iter().fold(menu, |menu, (label, ending, format)| {
+        menu.choice(label, "", move |cx| {
+            let project = cx.engine.root().file_name().unwrap_or_default().to_string_lossy();
+            let field = Field::new(&format!("~/{project}-history.{ending}"));
+            cx.open(Ask::new(
+                "Export to",
+                "A file that does not exist yet.",
+                field,
+                move |name, cx| {
+                    cx.perform(
+                        "Exporting",
+                        move |engine| save(engine, format, &name),
+                        |said, cx| cx.report(&said),
+                    );
+                },
+            ));
+        })
+    })
+}
+
+fn save(engine: &Engine, format: Format, name: &str) -> Result<String> {
+    let path = name
+        .strip_prefix("~/")
+        .map_or(Path::new(name).to_owned(), |rest| engine.user().home.join(rest));
+    let file = platform::private_file().write(true).create_new(true).open(&path);
+    let mut out =
+        BufWriter::new(file.with_context(|| format!("cannot create {}", path.display()))?);
+    let changes = Explainer::new(engine).export(format, &mut out)?;
+    out.flush()?;
+    Ok(format!("Exported {} to {name}", counted(changes, "change")))
+}

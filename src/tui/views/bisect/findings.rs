@@ -1,0 +1,124 @@
+//! How a bisect or a test run ended.
+
+use anyhow::Result;
+
+use crate::engine::bisect::{Culprit, Fix, Outcome, Part, Report, Run};
+use crate::engine::testing::{Tested, failure_lines};
+use crate::engine::{Engine, History, UndoRequest};
+use crate::model::ChangeId;
+use crate::text;
+use crate::tui::describe;
+use crate::tui::document::Document;
+use crate::tui::pane::Target;
+use crate::tui::rich::{Rich, rich};
+use crate::tui::theme::Role;
+
+const FAILURE_LINES: usize = 12;
+const LISTED_CHANGES: usize = 50;
+
+#[derive(Clone, Default)]
+pub struct Findings {
+    pub headline: Rich,
+    pub document: std::sync::Arc<Document>,
+    /// Where the break is, and the undo that takes it out.
+    pub culprit: Option<(Target, UndoRequest)>,
+}
+
+fn plain(headline: Rich, document: Document) -> Findings {
+    Findings { headline, document: document.into(), culprit: None }
+}
+
+pub fn cancelled() -> Findings {
+    plain(rich(Role::Warning, "Cancelled"), Document::default())
+}
+
+pub fn of_error(error: &anyhow::Error) -> Findings {
+    plain(rich(Role::Bad, "That did not work"), Document::of_error(error))
+}
+
+pub fn of_test(tested: &Tested, output: &str) -> Findings {
+    let (result, seconds) = (&tested.result, tested.result.took.as_secs_f64());
+    let role = if result.passed() { Role::Good } else { Role::Bad };
+    let next = if result.passed() { "" } else { ". s finds the change that broke them." };
+    let headline = match tested.state {
+        Some(_) => {
+            rich(role, format!("Tests {} in {seconds:.1} s", result.word())).and(Role::Text, next)
+        }
+        None => rich(Role::Warning, "The command could not start, or asked for a skip"),
+    };
+    plain(headline, Document::of_text(output))
+}
+
+pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
+    let (history, mut document) = (engine.history()?, Document::default());
+    let mut found = None;
+    match &report.outcome {
+        Outcome::Culprit(culprit) => {
+            add_culprit(&mut document, &history, culprit)?;
+            let first = culprit.parts.first();
+            let hunk = first.and_then(|part| part.hunks.as_ref()?.first().copied());
+            let target =
+                Target { change: culprit.change, file: first.map(|part| part.path.clone()), hunk };
+            let parts = match &culprit.fix {
+                Fix::Passes { parts } => &parts[..],
+                _ if culprit.is_whole => &[],
+                _ => &culprit.parts,
+            };
+            found = Some((target, Part::undo(culprit.change, parts)));
+        }
+        Outcome::Range { changes, failure, .. } => {
+            for id in changes.iter().rev().take(LISTED_CHANGES) {
+                add_change(&mut document, &history, *id)?;
+            }
+            add_failure(&mut document, failure);
+        }
+        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run) => {
+            add_change(&mut document, &history, run.step.point.change)?;
+            add_failure(&mut document, run);
+        }
+        Outcome::PresentPasses | Outcome::PresentSkipped => {}
+    }
+    if report.saw_project {
+        describe::add_warning(
+            &mut document,
+            "The tests named files in the real project, so they may have read today's code.",
+        );
+    }
+    let role = if found.is_some() { Role::Strong } else { Role::Warning };
+    Ok(Findings { culprit: found, ..plain(rich(role, report.outcome.headline()), document) })
+}
+
+fn add_change(document: &mut Document, history: &History, id: ChangeId) -> Result<()> {
+    describe::add_link(document, Rich::default(), &history.row(history.change(id)?)?, (0, 0));
+    Ok(())
+}
+
+fn add_failure(document: &mut Document, run: &Run) {
+    document.gap();
+    document.line(rich(Role::Heading, "How it failed"));
+    failure_lines(&run.ran.output, FAILURE_LINES)
+        .iter()
+        .for_each(|line| document.prose(rich(Role::Bad, "▎ "), Role::Text, line));
+}
+
+fn add_culprit(document: &mut Document, history: &History, culprit: &Culprit) -> Result<()> {
+    let row = history.row(history.change(culprit.change)?)?;
+    describe::add_link(document, Rich::default(), &row, (0, 0));
+    describe::add_reply(document, row.reply().unwrap_or_default());
+    let role = if matches!(culprit.fix, Fix::Passes { .. }) { Role::Good } else { Role::Warning };
+    document.line(rich(role, format!("{}.", culprit.fix.headline().trim_end_matches([':', '.']))));
+    add_failure(document, &culprit.failure);
+    document.gap();
+    document.line(rich(Role::Heading, "What broke it"));
+    for file in history.files(&row.change)? {
+        let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
+        for run in &file.runs {
+            let (mut old, new) = (history.bytes_of(run.before)?, history.bytes_of(run.after)?);
+            if let Some(hunks) = &part.hunks {
+                old = text::revert_hunks(&old, &new, hunks);
+            }
+            document.diff(&file.path, describe::file_name(&file.path, file.status()), &old, &new);
+        }
+    }
+    Ok(())
+}
