@@ -42,9 +42,11 @@ pub fn undo(path: &ProjectPath, before: &[u8], after: &[u8], now: &[u8]) -> Merg
             && is_sound(language, &texts[0])
             && is_sound(language, &texts[2])
     };
-    let plain = rules::plain(&versions).map(|patches| assemble(raw, &versions, &patches));
-    if let Some(merge) = plain.filter(|merge| !is_broken(merge)) {
-        return merge;
+    if let Some((patches, are_near)) = rules::plain(&versions) {
+        let merge = assemble(raw, &versions, &patches);
+        if !are_near || !is_broken(&merge) {
+            return merge;
+        }
     }
     let versions = versions.map(Version::with_shape);
     let [before, after, now] = &versions;

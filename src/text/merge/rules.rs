@@ -13,8 +13,11 @@ use crate::text::likeness::is_word_byte;
 /// Each search for moved lines reads the whole file.
 const MOST_SEARCHES: usize = 200;
 
-/// The ordinary three-way merge, if no edit comes near one of the other side.
-pub fn plain([before, after, now]: &[Version; 3]) -> Option<Vec<Patch>> {
+/// Edits this many lines apart do not break each other's syntax.
+const FAR: usize = 40;
+
+/// The ordinary three-way merge, if no edit touches one of the other side, and whether any comes near.
+pub fn plain([before, after, now]: &[Version; 3]) -> Option<(Vec<Patch>, bool)> {
     let (undoing, later) = (Side::by_lines(after, before), Side::by_lines(after, now));
     let repeats = [&undoing, &later].map(neighbours::repeats);
     let is_free = |edit: &Edit| {
@@ -27,7 +30,11 @@ pub fn plain([before, after, now]: &[Version; 3]) -> Option<Vec<Patch>> {
         place,
     };
     let undone = clusters(&undoing, &later).into_iter().filter(|cluster| cluster.later.is_empty());
-    undoing.edits.iter().all(is_free).then(|| undone.map(patch).collect())
+    let is_near = |edit: &Edit| {
+        !later.touching(&(edit.old.start.saturating_sub(FAR)..edit.old.end + FAR)).is_empty()
+    };
+    let are_near = undoing.edits.iter().any(is_near);
+    undoing.edits.iter().all(is_free).then(|| (undone.map(patch).collect(), are_near))
 }
 
 /// Whether the unchanged lines around an edit hold any words. Blank lines and lone brackets match by

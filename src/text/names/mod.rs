@@ -3,10 +3,12 @@
 mod braces;
 mod outline;
 mod python;
+mod suspects;
 
 use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
+use rayon::prelude::*;
 
 use self::outline::{Access, Outline};
 use super::count_lines;
@@ -123,19 +125,33 @@ pub fn dangling_names<E>(
     written: &[SourceFile],
     later: impl FnOnce() -> Result<Vec<SourceFile>, E>,
 ) -> Result<Vec<Dangling>, E> {
-    let mut files: Vec<_> = written.iter().map(Outlined::of).collect();
-    let stakes: BTreeSet<_> = files.iter().flat_map(stakes).collect();
-    let later = if stakes.is_empty() { Vec::new() } else { later()? };
+    let undone = suspects::undone_words(written);
+    let later = if undone.is_empty() { Vec::new() } else { later()? };
+    let suspects = suspects::of(&undone, written, &later);
     let is_involved = |file: &&SourceFile| {
-        stakes.iter().any(|word| file.now.contains_str(word) || file.then.contains_str(word))
+        let is_deleted = file.result.is_none() && suspects.contains(module_name(&file.path));
+        is_deleted
+            || suspects
+                .iter()
+                .any(|word| file.now.contains_str(word) || file.then.contains_str(word))
     };
-    files.extend(later.iter().filter(is_involved).map(Outlined::of));
+    let involved: Vec<_> = written.iter().chain(&later).filter(is_involved).collect();
+    if involved.is_empty() {
+        return Ok(Vec::new());
+    }
+    let files: Vec<_> = involved.into_par_iter().map(Outlined::of).collect();
+    let stakes: BTreeSet<_> = files
+        .iter()
+        .filter(|file| file.written.is_some() || file.file.result.is_none())
+        .flat_map(stakes)
+        .collect();
     let mut found = Vec::new();
     for user in files.iter().filter(|user| user.file.result.is_some()) {
         let mut seen = BTreeSet::new();
         for used in &user.result().open_uses {
             let key = (used.name, used.access);
-            if (used.access == Access::Bare || stakes.contains(used.name)) && seen.insert(key) {
+            let is_at_stake = used.access == Access::Bare || stakes.contains(used.name);
+            if is_at_stake && suspects.contains(used.name) && seen.insert(key) {
                 found.extend(missing(&files, user, used));
             }
         }

@@ -167,7 +167,7 @@ fn an_editor_works_on_a_copy_and_its_markers_never_reach_the_project() {
     let mut command = project.command(&format!("undo {change}"));
     command.env("EDITOR", format!("sh '{}' '{}'", editor.display(), seen.display()));
     let mut terminal = crate::tui::terminal::Terminal::start(&command, (100, 80));
-    terminal.see("What now?").press("e\r").see("still has conflict markers");
+    terminal.see("(Enter: quit)").press("e\r").see("still has conflict markers");
     assert_eq!(project.read("a"), a_with(["three", "rewritten", "last"]));
     terminal.press("e\r").see("Undo it?").press("y\r");
     assert!(terminal.end().success());
