@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::lineage::Revision;
 use super::{FileStatus, History};
 use crate::model::{Cause, Change, ChangeId, ContentHash, Operation, ProjectPath, Seen, Slot};
-use crate::text::{self, LineStep, Novelty, Origins};
+use crate::text::{self, LineStep, Novelty, Origins, KeyedLines};
 
 /// Each thread starts its share by decoding one whole chain of deltas.
 const VERSIONS_PER_THREAD: usize = 256;
@@ -160,13 +160,9 @@ impl History {
                 let bytes = self.bytes_of(revision.after)?;
                 anyhow::Ok(if text::is_binary(&bytes) { Vec::new() } else { bytes })
             };
-            let mut old = revisions[..first].last().map(read).transpose()?.unwrap_or_default();
-            let step = |revision| {
-                let new = read(revision)?;
-                let step = LineStep::between(&old, &new);
-                old = new;
-                Ok(step)
-            };
+            let mut version = KeyedLines::default();
+            version.step_to(revisions[..first].last().map_or(Ok(Vec::new()), read)?);
+            let step = |revision| Ok(version.step_to(read(revision)?));
             revisions[first..]
                 .iter()
                 .take(VERSIONS_PER_THREAD)

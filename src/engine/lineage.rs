@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{History, Order};
-use crate::model::{ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
+use crate::model::{Cause, ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
+use crate::store::tables;
 use crate::text::Fingerprint;
 
 /// As in git.
@@ -56,7 +57,7 @@ impl History {
         }
         if let Some(entry) = self.slot_at(&path, StateId::FIRST)?.entry() {
             revisions.push(Revision {
-                change: Some(self.head()?.first_change),
+                change: self.first_snapshot()?,
                 inferred: false,
                 state: StateId::FIRST,
                 path,
@@ -67,6 +68,15 @@ impl History {
         }
         revisions.reverse();
         Ok(revisions)
+    }
+
+    /// The change that stands for the files that were there when the history starts.
+    pub(super) fn first_snapshot(&self) -> Result<Option<ChangeId>> {
+        let oldest = self.rows(tables::CHANGE_ORDER, .., Order::Ascending)?.next().transpose()?;
+        let oldest = oldest.map(|((_, _, id), ())| self.change(id)).transpose()?;
+        Ok(oldest
+            .filter(|change| matches!(change.cause, Cause::Init { .. }))
+            .map(|change| change.id))
     }
 
     /// The deletion, by the same change or at the same moment, of what became this new file.

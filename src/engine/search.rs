@@ -277,7 +277,7 @@ impl Search<'_> {
             (_, _, Some(word)) => self.history.sweep_text(&Needle::new(word)?)?,
             _ => return Ok(()),
         };
-        found.insert(self.history.head()?.first_change);
+        found.extend(self.history.first_snapshot()?);
         self.candidates = Some(found);
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! Who wrote each line of a file, worked out by replaying its versions from the oldest.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
-use foldhash::HashMap;
+use bstr::ByteSlice;
+use foldhash::{HashMap, HashMapExt};
+use gix_imara_diff::{Algorithm, Diff, Hunk, IndentHeuristic, IndentLevel, Token};
 use foldhash::fast::FixedState;
 
-use super::{Delta, lines};
+use super::count_lines;
 
 /// Fewer letters and digits than this can be the same by chance. git's move detection agrees.
 const TELLING_WEIGHT: usize = 20;
@@ -34,18 +37,54 @@ struct Grave<Author> {
 }
 
 /// A line without its whitespace.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 struct LineKey {
     hash: u64,
     /// Its letters and digits.
     weight: usize,
+ indent: IndentLevel,
+}
+
+/// A version of a file, as its lines.
+#[derive(Default)]
+pub struct KeyedLines {
+    text: Vec<u8>,
+    lines: Vec<LineKey>,
+}
+
+impl KeyedLines {
+    /// Moves on to `text`. Only the lines between the first and the last that differ are read.
+    pub fn step_to(&mut self, text: Vec<u8>) -> LineStep {
+        let (head, tail) = differing_part(&self.text, &text);
+        let first = count_lines(&text[..head]);
+        let last = self.lines.len() - count_lines(&text[text.len() - tail..]);
+        let (old, mut squeezed) = (self.lines.clone(), Vec::new());
+        let changed = text[head..text.len() - tail].lines_with_terminator();
+        self.lines.splice(first..last, changed.map(|line| LineKey::of(line, &mut squeezed)));
+        self.text = text;
+        LineStep::between(&old, &self.lines)
+    }
+}
+
+/// How many bytes of whole lines are the same at the start, and then at the end.
+fn differing_part(old: &[u8], new: &[u8]) -> (usize, usize) {
+    const BLOCK: usize = 64;
+    let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(a, b)| a == b);
+    let head = old[..head.count() * BLOCK].rfind_byte(b'\n').map_or(0, |end| end + 1);
+    let tail = old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK));
+    let tail = tail.take_while(|(a, b)| a == b).count() * BLOCK;
+    (head, old[old.len() - tail..].find_byte(b'\n').map_or(0, |end| tail - end - 1))
 }
 
 impl LineKey {
-    fn of(line: &[u8]) -> Self {
-        let squeezed: Vec<u8> = line.iter().copied().filter(|b| !b.is_ascii_whitespace()).collect();
-        let weight = squeezed.iter().filter(|b| b.is_ascii_alphanumeric() || !b.is_ascii()).count();
-        Self { hash: FixedState::default().hash_one(squeezed), weight }
+    fn of(line: &[u8], squeezed: &mut Vec<u8>) -> Self {
+        squeezed.clear();
+        squeezed.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        Self {
+            hash: FixedState::default().hash_one(&squeezed),
+            weight: squeezed.iter().filter(|b| b.is_ascii_alphanumeric() || !b.is_ascii()).count(),
+            indent: IndentLevel::for_ascii_line(line.iter().copied(), 8),
+        }
     }
 }
 
@@ -60,16 +99,28 @@ struct Replacement {
 }
 
 impl LineStep {
-    pub fn between(old: &[u8], new: &[u8]) -> Self {
-        let deltas = super::line_deltas_ignoring_whitespace(old, new);
-        let (old, new) = (lines(old), lines(new));
-        let keys = |lines: &[&[u8]]| lines.iter().map(|line| LineKey::of(line)).collect();
-        let replacement = |delta: Delta| Replacement {
-            at: delta.old.start,
-            removed: keys(&old[delta.old]),
-            added: keys(&new[delta.new]),
+    /// This is gitoxide's port of git's own diff. Any other pairs up blank lines differently, and so
+    /// disagrees with `git blame` on some lines in every hundred.
+    fn between(old: &[LineKey], new: &[LineKey]) -> Self {
+        let (mut tokens, mut indents) = (HashMap::with_capacity(old.len()), Vec::new());
+        let mut token = |line: &LineKey| {
+            *tokens.entry(line.hash).or_insert_with(|| {
+                indents.push(line.indent);
+                Token(indents.len() as u32 - 1)
+            })
         };
-        Self(deltas.into_iter().map(replacement).collect())
+        let before: Vec<_> = old.iter().map(&mut token).collect();
+        let after: Vec<_> = new.iter().map(&mut token).collect();
+        let mut diff = Diff::default();
+        diff.compute_with(Algorithm::Myers, &before, &after, indents.len() as u32);
+        diff.postprocess_with(&before, &after, IndentHeuristic::new(|Token(at)| indents[at as usize]));
+        let lines = |all: &[LineKey], part: Range<u32>| all[part.start as usize..part.end as usize].to_vec();
+        let replacement = |Hunk { before, after }| Replacement {
+            at: before.start as usize,
+            removed: lines(old, before),
+            added: lines(new, after),
+        };
+        Self(diff.hunks().map(replacement).collect())
     }
 
     /// How many lines it adds, and how many it removes.
@@ -113,9 +164,15 @@ impl<Author: Copy + PartialEq> Origins<Author> {
     /// Moves on to the next version. `step` must start from the version last given.
     pub fn advance(&mut self, step: &LineStep, author: Author, novelty: Novelty) {
         // Lines are buried last, so that moving them counts as writing them, as in `git blame`.
-        let added: Vec<_> =
-            step.0.iter().map(|part| self.authors_of(&part.added, author, novelty)).collect();
-        for (part, authors) in step.0.iter().zip(added).rev() {
+        let mut found: Vec<_> = step.0.iter().map(|part| self.returning(&part.added, novelty)).collect();
+        let keys = step.0.iter().flat_map(|part| &part.added);
+        let is_new = |(key, found): (&LineKey, &Option<Author>)| key.weight > 0 && found.is_none();
+        // A command that puts work back puts back nothing else.
+        if novelty == Novelty::Unknown && keys.zip(found.iter().flatten()).any(is_new) {
+            found.iter_mut().for_each(|authors| authors.fill(None));
+        }
+        for (part, authors) in step.0.iter().zip(found).rev() {
+let authors = authors.into_iter().map(|found| found.unwrap_or(author));
             let gone = self.authors.splice(part.at..part.at + part.removed.len(), authors);
             let gone: Vec<Author> = gone.collect();
             self.bury(&part.removed, gone);
@@ -131,14 +188,15 @@ impl<Author: Copy + PartialEq> Origins<Author> {
         }
     }
 
-    fn authors_of(&self, added: &[LineKey], author: Author, novelty: Novelty) -> Vec<Author> {
+    /// For each added line, its author if it has been here before.
+fn returning(&self, added: &[LineKey], novelty: Novelty) -> Vec<Option<Author>> {
         let mut authors = Vec::with_capacity(added.len());
         let added_weight = weight(added);
         while novelty != Novelty::Written && authors.len() < added.len() {
             let rest = &added[authors.len()..];
             let found = self.longest_buried(rest);
             let Some(first) = found.first() else {
-                authors.push(author);
+                authors.push(None);
                 continue;
             };
             let matched = weight(&rest[..found.len()]);
@@ -149,9 +207,9 @@ impl<Author: Copy + PartialEq> Origins<Author> {
                 Novelty::FromGit if is_telling => true,
                 _ => is_whole_burial && (is_telling || matched == added_weight),
             };
-            authors.extend(found.iter().map(|grave| if came_back { grave.author } else { author }));
+            authors.extend(found.iter().map(|grave| came_back.then_some(grave.author)));
         }
-        authors.resize(added.len(), author);
+        authors.resize(added.len(), None);
         authors
     }
 
@@ -161,7 +219,7 @@ impl<Author: Copy + PartialEq> Origins<Author> {
         let run = |&start: &usize| {
             let graves = &self.graves[start..];
             let pairs = graves.iter().zip(keys);
-            let same = pairs.take_while(|(g, key)| g.key == **key && g.burial == graves[0].burial);
+            let same = pairs.take_while(|(g, key)| g.key.hash == key.hash && g.burial == graves[0].burial);
             &graves[..same.count()]
         };
         let latest = &starts[starts.len().saturating_sub(GRAVES_TRIED)..];
@@ -181,10 +239,9 @@ mod tests {
     /// Each version's author is its place in the list.
     fn blame(versions: &[(&str, Novelty)]) -> Vec<usize> {
         let mut origins = Origins::default();
-        let mut old = "";
+        let mut version = KeyedLines::default();
         for (author, &(new, novelty)) in versions.iter().enumerate() {
-            origins.advance(&LineStep::between(old.as_bytes(), new.as_bytes()), author, novelty);
-            old = new;
+            origins.advance(&version.step_to(new.into()), author, novelty);
         }
         origins.authors
     }
@@ -206,9 +263,9 @@ mod tests {
     fn a_passage_put_back_whole_is_old_unless_an_edit_tool_wrote_it() {
         let with = |novelty| {
             let start = [("a\n", Written), ("a\nretry(3)\n", Written), ("a\n", Unknown)];
-            blame(&[&start[..], &[("z\na\nretry(3)\n", novelty)]].concat())
+            blame(&[&start[..], &[("z\na\n", Written), ("z\na\nretry(3)\n", novelty)]].concat())
         };
-        assert_eq!((with(Unknown), with(Written)), (vec![3, 0, 1], vec![3, 0, 3]));
+        assert_eq!((with(Unknown), with(Written)), (vec![3, 0, 1], vec![3, 0, 4]));
     }
 
     #[test]
@@ -222,14 +279,15 @@ mod tests {
     #[test]
     fn there_is_one_author_for_every_line_of_any_text() {
         let mut random = fastrand::Rng::with_seed(6);
-        let pieces =
-            ["a\n", " a\n", "b\r\n", "\r", "\n", " ", "c", "a long and very telling line\n"];
+        let long = "a long and very telling line\n".repeat(5);
+let pieces =
+            ["a\n", " a\n", "b\r\n", "\r", "\n", " ", "c", &long];
         for _ in 0..300 {
             let mut text = || (0..random.usize(..9)).map(|_| pieces[random.usize(..8)]).collect();
             let texts: [String; 4] = std::array::from_fn(|_| text());
             let novelties = [Written, Unknown, FromGit, Returned];
             let versions: Vec<_> = texts.iter().map(String::as_str).zip(novelties).collect();
-            assert_eq!(blame(&versions).len(), lines(texts[3].as_bytes()).len(), "{texts:?}");
+            assert_eq!(blame(&versions).len(), count_lines(texts[3].as_bytes()), "{texts:?}");
         }
     }
 }
