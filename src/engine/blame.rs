@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::lineage::Revision;
 use super::{FileStatus, History};
 use crate::model::{Cause, Change, ChangeId, ContentHash, Operation, ProjectPath, Seen, Slot};
-use crate::text::{self, LineStep, Novelty, Origins, KeyedLines};
+use crate::text::{self, KeyedLines, LineStep, Novelty, Origins};
 
 /// Each thread starts its share by decoding one whole chain of deltas.
 const VERSIONS_PER_THREAD: usize = 256;

@@ -2,7 +2,7 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffOp, DiffTag, TextDiff, WhitespaceMode};
+use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
 use super::{count_lines, lines};
 
@@ -95,15 +95,6 @@ pub fn revert_hunks(before: &[u8], after: &[u8], picked: &[usize]) -> Vec<u8> {
 /// The lines that differ, in order. The effort is bounded by size and not by time, so the same
 /// texts always give the same answer.
 pub fn line_deltas(old: &[u8], new: &[u8]) -> Vec<Delta> {
-    line_deltas_by(WhitespaceMode::Exact, old, new)
-}
-
-/// As `git diff -w`.
-pub(super) fn line_deltas_ignoring_whitespace(old: &[u8], new: &[u8]) -> Vec<Delta> {
-    line_deltas_by(WhitespaceMode::IgnoreAll, old, new)
-}
-
-fn line_deltas_by(whitespace: WhitespaceMode, old: &[u8], new: &[u8]) -> Vec<Delta> {
     let (head, tail) = shared_ends(old, new);
     let skipped = count_lines(&old[..head]);
     let (old, new) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
@@ -112,13 +103,7 @@ fn line_deltas_by(whitespace: WhitespaceMode, old: &[u8], new: &[u8]) -> Vec<Del
     // `diff_lines` places hunks as git does, but it would also end a line at a lone CR.
     let found = match has_lone_return(old) || has_lone_return(new) {
         true => deltas(&lines(old), &lines(new)),
-        false => from_ops(
-            TextDiff::configure()
-                .whitespace_mode(whitespace)
-                .indent_heuristic(true)
-                .diff_lines(old, new)
-                .ops(),
-        ),
+        false => from_ops(TextDiff::configure().indent_heuristic(true).diff_lines(old, new).ops()),
     };
     let shift = |range: Range<usize>| range.start + skipped..range.end + skipped;
     found.into_iter().map(|delta| Delta { old: shift(delta.old), new: shift(delta.new) }).collect()

@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
 use gix_imara_diff::{Algorithm, Diff, Hunk, IndentHeuristic, IndentLevel, Token};
-use foldhash::fast::FixedState;
 
 use super::count_lines;
 
@@ -42,7 +42,7 @@ struct LineKey {
     hash: u64,
     /// Its letters and digits.
     weight: usize,
- indent: IndentLevel,
+    indent: IndentLevel,
 }
 
 /// A version of a file, as its lines.
@@ -113,8 +113,14 @@ impl LineStep {
         let after: Vec<_> = new.iter().map(&mut token).collect();
         let mut diff = Diff::default();
         diff.compute_with(Algorithm::Myers, &before, &after, indents.len() as u32);
-        diff.postprocess_with(&before, &after, IndentHeuristic::new(|Token(at)| indents[at as usize]));
-        let lines = |all: &[LineKey], part: Range<u32>| all[part.start as usize..part.end as usize].to_vec();
+        diff.postprocess_with(
+            &before,
+            &after,
+            IndentHeuristic::new(|Token(at)| indents[at as usize]),
+        );
+        let lines = |all: &[LineKey], part: Range<u32>| {
+            all[part.start as usize..part.end as usize].to_vec()
+        };
         let replacement = |Hunk { before, after }| Replacement {
             at: before.start as usize,
             removed: lines(old, before),
@@ -164,7 +170,8 @@ impl<Author: Copy + PartialEq> Origins<Author> {
     /// Moves on to the next version. `step` must start from the version last given.
     pub fn advance(&mut self, step: &LineStep, author: Author, novelty: Novelty) {
         // Lines are buried last, so that moving them counts as writing them, as in `git blame`.
-        let mut found: Vec<_> = step.0.iter().map(|part| self.returning(&part.added, novelty)).collect();
+        let mut found: Vec<_> =
+            step.0.iter().map(|part| self.returning(&part.added, novelty)).collect();
         let keys = step.0.iter().flat_map(|part| &part.added);
         let is_new = |(key, found): (&LineKey, &Option<Author>)| key.weight > 0 && found.is_none();
         // A command that puts work back puts back nothing else.
@@ -172,7 +179,7 @@ impl<Author: Copy + PartialEq> Origins<Author> {
             found.iter_mut().for_each(|authors| authors.fill(None));
         }
         for (part, authors) in step.0.iter().zip(found).rev() {
-let authors = authors.into_iter().map(|found| found.unwrap_or(author));
+            let authors = authors.into_iter().map(|found| found.unwrap_or(author));
             let gone = self.authors.splice(part.at..part.at + part.removed.len(), authors);
             let gone: Vec<Author> = gone.collect();
             self.bury(&part.removed, gone);
@@ -189,7 +196,7 @@ let authors = authors.into_iter().map(|found| found.unwrap_or(author));
     }
 
     /// For each added line, its author if it has been here before.
-fn returning(&self, added: &[LineKey], novelty: Novelty) -> Vec<Option<Author>> {
+    fn returning(&self, added: &[LineKey], novelty: Novelty) -> Vec<Option<Author>> {
         let mut authors = Vec::with_capacity(added.len());
         let added_weight = weight(added);
         while novelty != Novelty::Written && authors.len() < added.len() {
@@ -219,7 +226,8 @@ fn returning(&self, added: &[LineKey], novelty: Novelty) -> Vec<Option<Author>> 
         let run = |&start: &usize| {
             let graves = &self.graves[start..];
             let pairs = graves.iter().zip(keys);
-            let same = pairs.take_while(|(g, key)| g.key.hash == key.hash && g.burial == graves[0].burial);
+            let same =
+                pairs.take_while(|(g, key)| g.key.hash == key.hash && g.burial == graves[0].burial);
             &graves[..same.count()]
         };
         let latest = &starts[starts.len().saturating_sub(GRAVES_TRIED)..];
@@ -280,8 +288,7 @@ mod tests {
     fn there_is_one_author_for_every_line_of_any_text() {
         let mut random = fastrand::Rng::with_seed(6);
         let long = "a long and very telling line\n".repeat(5);
-let pieces =
-            ["a\n", " a\n", "b\r\n", "\r", "\n", " ", "c", &long];
+        let pieces = ["a\n", " a\n", "b\r\n", "\r", "\n", " ", "c", &long];
         for _ in 0..300 {
             let mut text = || (0..random.usize(..9)).map(|_| pieces[random.usize(..8)]).collect();
             let texts: [String; 4] = std::array::from_fn(|_| text());

@@ -82,7 +82,10 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let may_take_work_out = matches!(self, Self::Undo(_) | Self::Bisect(_) | Self::Resume(_));
+        let may_take_work_out = matches!(
+            self,
+            Self::Undo(_) | Self::Restore(_) | Self::Fork(_) | Self::Bisect(_) | Self::Resume(_)
+        );
         self.dispatch(context)?;
         if may_take_work_out && let Ok(engine) = context.open_quietly() {
             crate::serve::explaining::after_recording(&engine);

@@ -115,6 +115,20 @@ fn notes_never_block_an_undo() {
 }
 
 #[test]
+fn a_restore_drops_the_decisions_that_it_leaves_behind() {
+    let project = connected(&[]);
+    let kept = writes(&project, "Add the kept part", "src/a", "1\n");
+    writes(&project, "Add the lost part", "src/a", "2\n");
+    for command in [format!("restore {kept} --yes"), "undo --yes".into()] {
+        project.ok(&command);
+        for file in ["WHYDID_SUMMARY.md", "src/CONTEXT.md"] {
+            assert!(project.read(file).contains("kept part"));
+            assert_eq!(project.read(file).contains("lost part"), command.starts_with("undo"));
+        }
+    }
+}
+
+#[test]
 fn the_watcher_keeps_the_notes() {
     let project = connected(&[("src/a", "0\n")]);
     project.ok("daemon start");

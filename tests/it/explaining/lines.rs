@@ -71,6 +71,17 @@ fn lines_keep_their_prompt_through_undo_and_checkout() {
 }
 
 #[test]
+fn a_restore_brings_back_the_origins_of_the_state_it_went_to() {
+    let project = Project::unwatched(&[]);
+    let first = writes(&project, "First", "a", "one\n");
+    writes(&project, "Second", "a", "two\n");
+    project.remove("a");
+    project.checkpoint();
+    project.ok(&format!("restore {first} --yes"));
+    assert_eq!(prompts(&project, "a"), ["First"]);
+}
+
+#[test]
 fn why_follows_renames_and_flags_what_was_built_on() {
     let project = Project::unwatched(&[("other", "x\n")]);
     let text = numbered_lines(10);
