@@ -81,3 +81,15 @@ fn a_file_that_has_left_the_record_or_a_value_that_has_left_env_stays_secret() {
     project.write(".gitignore", "data.txt\n");
     assert_holds(&project.ok("export"), &["Connect with"], &["first-Old-Value", "private words"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_given_as_the_output_is_written_to_and_not_replaced() {
+    let project = Project::unwatched(&[]);
+    let pipe = project.scratch.join("pipe");
+    assert!(project.program("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn(|| std::fs::read_to_string(pipe).unwrap());
+    project.ok("export --output ../pipe --force");
+    assert!(!project.scratch.join("pipe").is_file());
+    assert_holds(&reader.join().unwrap(), &["first snapshot"], &[]);
+}

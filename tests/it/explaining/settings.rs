@@ -118,3 +118,11 @@ fn a_project_can_neither_choose_a_url_nor_send_what_the_user_withholds() {
         assert_holds(&project.run("config").stderr, &["base_url"], &[]);
     }
 }
+
+#[test]
+fn every_setting_is_documented() {
+    let page = include_str!("../../../docs/configuration.md");
+    for key in super::column(&Project::unwatched(&[]).json("config"), "key") {
+        assert!(page.contains(&format!("| `{key}` |")), "docs/configuration.md lacks {key}");
+    }
+}
