@@ -7,13 +7,6 @@ use anyhow::Result;
 use super::{History, Order};
 use crate::model::{Cause, ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
 use crate::store::tables;
-use crate::text::Fingerprint;
-
-/// As in git.
-const RENAME_SIMILARITY: f32 = 0.5;
-/// How many deleted files are read to find the one that a new file came from.
-const RENAME_CANDIDATES: usize = 200;
-const LARGEST_COMPARED: u64 = 4 << 20;
 
 /// One change's consecutive edits of the file.
 pub(super) struct Revision {
@@ -84,38 +77,21 @@ impl History {
         let (Slot::Absent, Some(entry), Some(id)) = (new.before, new.after, new.change) else {
             return Ok(None);
         };
-        let mut deletions = Vec::new();
+        let mut gone = Vec::new();
         for state in self.change(id)?.states {
             let is_deletion = |edit: &Edit| {
                 edit.after == Slot::Absent && (state == born || edit.change() == Some(id))
             };
-            let edits = self.state(state)?.edits.into_iter().filter(is_deletion);
-            let others = edits.filter(|edit| edit.path != new.path);
-            deletions
-                .extend(others.filter_map(|edit| Some((edit.before.entry()?.hash, state, edit))));
+            let deletions = self.state(state)?.edits.into_iter().filter(is_deletion);
+            gone.extend(
+                deletions.filter_map(|edit| Some((edit.path, edit.before.entry()?, state))),
+            );
         }
-        if deletions.is_empty() {
+        let Some((path, state)) = self.sources_of(&[(new.path.clone(), entry)], gone).remove(0)
+        else {
             return Ok(None);
-        }
-        let size = self.content_size(entry.hash)?;
-        deletions.sort_by_key(|(hash, _, edit)| {
-            (*hash != entry.hash, edit.path.name() != new.path.name())
-        });
-        if deletions[0].0 == entry.hash || size > LARGEST_COMPARED {
-            let (hash, state, edit) = deletions.swap_remove(0);
-            return Ok((hash == entry.hash && size > 0).then_some((state, edit)));
-        }
-        let print = Fingerprint::of(&self.content(entry.hash)?);
-        let (mut best, mut likeness) = (None, 0.0);
-        for (hash, state, edit) in deletions.into_iter().take(RENAME_CANDIDATES) {
-            if (size / 2..=size * 2).contains(&self.content_size(hash)?) {
-                let similarity = print.similarity(&Fingerprint::of(&self.content(hash)?));
-                if similarity >= RENAME_SIMILARITY && similarity > likeness {
-                    (best, likeness) = (Some((state, edit)), similarity);
-                }
-            }
-        }
-        Ok(best)
+        };
+        Ok(self.state(state)?.edit_of(&path).map(|deletion| (state, deletion.clone())))
     }
 }
 

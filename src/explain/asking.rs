@@ -155,10 +155,9 @@ impl Explainer<'_> {
             let turn = change.cause.turn().map(|id| history.turn(id)).transpose()?;
             // What git brought in, the agent that ran it may never have seen.
             let author = turn.as_ref().filter(|_| matches!(change.cause, Cause::Turn(_)));
-            let mut files = sharing.files_of(change)?;
-            files.retain(|file| file.path.is_picked_by(only));
-            let files_left_out = files.len().saturating_sub(MOST_FILES / changes.len());
-            files.truncate(MOST_FILES / changes.len());
+            let (files, most) = (sharing.files_of(change)?, MOST_FILES / changes.len());
+            let (files, files_left_out) =
+                sharing.share_changed_lines(&change.cause, &files, only, most)?;
             materials.push(Material {
                 id: change.id,
                 kind: change.cause.kind(),
@@ -166,10 +165,7 @@ impl Explainer<'_> {
                 agent_names_files: author.is_some_and(|turn| turn.reports_tools),
                 prompt: turn.as_ref().map_or(change.message.clone(), |turn| turn.prompt()),
                 reply: turn.and_then(|turn| turn.reply),
-                files: files
-                    .into_iter()
-                    .map(|file| sharing.share(&change.cause, file, 0))
-                    .collect::<Result<_>>()?,
+                files,
                 files_left_out,
             });
         }

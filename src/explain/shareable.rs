@@ -1,5 +1,6 @@
 //! A change's files in the form in which they may leave the store.
 
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use anyhow::Result;
@@ -12,10 +13,13 @@ use crate::model::{Cause, Change, ProjectPath, Slot};
 use crate::text::{self, LineKind};
 
 const LARGEST_SHOWN: u64 = 2 << 20;
+const MOST_RENAMES: usize = 2000;
+const SECRET_FILE: &str = "withheld as a file of secrets";
 
 /// Its lines are yet to be redacted, which costs more than finding them.
 pub(super) struct SharedFile {
     pub path: ProjectPath,
+    pub renamed_from: Option<ProjectPath>,
     pub status: FileStatus,
     pub inferred: bool,
     pub body: Body,
@@ -49,7 +53,11 @@ impl SharedFile {
 
     /// What happened to it, in a few words.
     pub fn outline(&self) -> String {
-        let (status, (added, removed)) = (self.status.name(), self.counts());
+        let status = self
+            .renamed_from
+            .as_ref()
+            .map_or(self.status.name().into(), |old| format!("renamed from {old}"));
+        let (added, removed) = self.counts();
         match self.body {
             Body::Lines(_) => format!("{status}, +{added} -{removed}"),
             Body::Withheld(reason) => format!("{status}, {reason}"),
@@ -105,12 +113,75 @@ impl Sharing<'_> {
             Cause::Init { .. } => Body::Withheld("in the first snapshot"),
             _ => self.body(&file, context)?,
         };
-        Ok(SharedFile { status: file.status(), path: file.path, inferred: file.inferred, body })
+        Ok(SharedFile {
+            status: file.status(),
+            path: file.path,
+            renamed_from: None,
+            inferred: file.inferred,
+            body,
+        })
+    }
+
+    /// At most `most` of the files that `only` picks, and how many more there are. A moved file
+    /// stands once, with the lines that changed and not all of them.
+    pub fn share_changed_lines(
+        &mut self,
+        cause: &Cause,
+        files: &[FileChange],
+        only: &[ProjectPath],
+        most: usize,
+    ) -> Result<(Vec<SharedFile>, usize)> {
+        let with_status = |status| files.iter().filter(move |file| file.status() == status);
+        let picked: Vec<_> = files.iter().filter(|file| file.path.is_picked_by(only)).collect();
+        let new = with_status(FileStatus::Added)
+            .filter_map(|file| Some((file.path.clone(), file.after()?)));
+        let gone = with_status(FileStatus::Deleted)
+            .filter_map(|file| Some((file.path.clone(), file.before()?, file.runs[0].state)));
+        let new: Vec<_> = new.take(MOST_RENAMES).collect();
+        let sources = self.history.sources_of(&new, gone.collect());
+        let moves: HashMap<_, _> = new
+            .into_iter()
+            .zip(sources)
+            .filter_map(|((path, _), old)| Some((path, old?.0)))
+            .collect();
+        let moved: HashSet<_> = moves.values().collect();
+
+        let has_twin = |old: &FileChange| {
+            old.after().is_none()
+                && with_status(FileStatus::Added).any(|new| new.after() == old.before())
+        };
+
+        let mut shared = Vec::new();
+        // An old name stands only where the new one is not asked about.
+        let is_shown_as_move = |old: &ProjectPath| {
+            moved.contains(old)
+                && moves.iter().any(|(new, from)| from == old && new.is_picked_by(only))
+        };
+        let picked: Vec<_> =
+            picked.into_iter().filter(|file| !is_shown_as_move(&file.path)).collect();
+        for &file in picked.iter().take(most) {
+            let old =
+                moves.get(&file.path).and_then(|old| files.iter().find(|file| file.path == *old));
+            let run = Run {
+                before: old.and_then(FileChange::before),
+                after: file.after(),
+                ..file.runs[0]
+            };
+            let runs = if old.is_some() { vec![run] } else { file.runs.clone() };
+            let mut one = self.share(cause, FileChange { runs, ..file.clone() }, 0)?;
+            if old.is_some_and(|old| redact::is_secret_file(&old.path)) {
+                one.body = Body::Withheld(SECRET_FILE);
+            } else if moved.contains(&file.path) || has_twin(file) {
+                one.body = Body::Withheld("moved elsewhere");
+            }
+            shared.push(SharedFile { renamed_from: old.map(|old| old.path.clone()), ..one });
+        }
+        Ok((shared, picked.len().saturating_sub(most)))
     }
 
     pub fn body(&mut self, file: &FileChange, context: usize) -> Result<Body> {
         if redact::is_secret_file(&file.path) {
-            return Ok(Body::Withheld("withheld as a file of secrets"));
+            return Ok(Body::Withheld(SECRET_FILE));
         }
         if (self.is_included)(&file.path) || self.present.slot(&file.path)? == Slot::Unobserved {
             return Ok(Body::Withheld("withheld as it is no longer recorded"));

@@ -76,7 +76,7 @@ impl Explainer<'_> {
         let text = match style {
             Style::CommitMessage => commit_message(&subject, &points, left_out),
             Style::Markdown => {
-                markdown(&subject, &points, left_out) + &file_list(&mut sharing, files)?
+                markdown(&subject, &points, left_out) + &file_list(&mut sharing, &files)?
             }
         };
         Ok(Some(Told { text, by: None, note: None }))
@@ -215,11 +215,13 @@ fn subject(sharing: &mut Sharing, points: &[Point]) -> Result<String> {
     }
     let mut largest = (0, &points[0]);
     for point in explained {
-        let mut lines = 1;
-        for file in point.files.iter().take(MOST_FILES / 5) {
-            let (added, removed) = sharing.share(&Cause::Hand, file.clone(), 0)?.counts();
-            lines += added + removed;
-        }
+        let (files, _) =
+            sharing.share_changed_lines(&Cause::Hand, &point.files, &[], MOST_FILES / 5)?;
+        let lines = 1 + files
+            .iter()
+            .map(|file| file.counts())
+            .map(|(added, removed)| added + removed)
+            .sum::<usize>();
         largest = if lines > largest.0 { (lines, point) } else { largest };
     }
     Ok(super::headline::fit(&largest.1.headline, WIDTH))
@@ -289,12 +291,13 @@ impl Point {
     }
 }
 
-fn file_list(sharing: &mut Sharing, files: Vec<FileChange>) -> Result<String> {
-    let (mut text, more) = (String::from("\n## Files\n\n"), files.len().saturating_sub(MOST_FILES));
-    for file in files.into_iter().take(MOST_FILES) {
-        let file = sharing.share(&Cause::Hand, file, 0)?;
-        let path = markdown_code(&sharing.redactor.redact(file.path.to_string()));
-        text += &format!("- {path} ({})\n", file.outline());
+fn file_list(sharing: &mut Sharing, files: &[FileChange]) -> Result<String> {
+    let (files, more) = sharing.share_changed_lines(&Cause::Hand, files, &[], MOST_FILES)?;
+    let mut text = String::from("\n## Files\n\n");
+    for file in files {
+        let [path, outline] =
+            [file.path.to_string(), file.outline()].map(|text| sharing.redactor.redact(text));
+        text += &format!("- {} ({})\n", markdown_code(&path), markdown_text(&outline));
     }
     text.extend((more > 0).then(|| format!("- and {more} more\n")));
     Ok(text)

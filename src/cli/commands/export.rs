@@ -52,14 +52,19 @@ impl Args {
             explainer.export(format, &mut out)?;
             return out.finish();
         };
-        let changes = write_file(&context.folder.join(path), self.force, |out| explainer.export(format, out))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let changes =
+            write_file(&context.folder.join(path), self.force, |out| explainer.export(format, out))
+                .with_context(|| format!("cannot write {}", path.display()))?;
         note(format_args!("Wrote {} to {}", counted(changes, "change"), path.display()));
         Ok(())
     }
 }
 
-fn write_file(path: &Path, may_replace: bool, export: impl FnOnce(&mut dyn Write) -> Result<usize>) -> Result<usize> {
+fn write_file(
+    path: &Path,
+    may_replace: bool,
+    export: impl FnOnce(&mut dyn Write) -> Result<usize>,
+) -> Result<usize> {
     let write = |file: &File| {
         let mut out = BufWriter::new(file);
         let changes = export(&mut out)?;

@@ -157,7 +157,8 @@ fn effect(event: &FileEvent) -> String {
         (0, false) => what.trim_end().to_owned(),
         _ => format!("{what}{ADDED}+{added}{ADDED:#} {REMOVED}-{removed}{REMOVED:#}"),
     };
-    line.extend((*lines_left > 0).then(|| format!("  {DIM}{} left{DIM:#}", counted(*lines_left, "line"))),
+    line.extend(
+        (*lines_left > 0).then(|| format!("  {DIM}{} left{DIM:#}", counted(*lines_left, "line"))),
     );
     line.extend(event.inferred.then(|| format!("  {DIM}(inferred){DIM:#}")));
     if !built_on_by.is_empty() {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::ground::Ground;
-use crate::engine::Order;
+use crate::engine::{History, Order};
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Slot, StateId};
 use crate::text::{self, Fingerprint};
 
@@ -72,6 +72,26 @@ impl Arrivals {
         let best = scored.pop()?;
         let is_tied = scored.last().is_some_and(|next| rank(next) == rank(&best));
         (!is_tied).then(|| (best.1.path.clone(), best.1.state))
+    }
+}
+
+impl History {
+    /// For each of the `new` files, the one of those `gone` that it came from, and the state given
+    /// with that. Among identical files any will do here, since nothing is written.
+    pub fn sources_of(
+        &self,
+        new: &[(ProjectPath, Entry)],
+        gone: Vec<(ProjectPath, Entry, StateId)>,
+    ) -> Vec<Option<(ProjectPath, StateId)>> {
+        let (ground, gone) = (Ground::new(self, None), Arrivals::new(gone, Vec::new()));
+        let source = |(path, entry): &(ProjectPath, Entry)| {
+            let is_twin = |file: &&Arrival| file.entry.hash == entry.hash && file.path != *path;
+            let twin =
+                || gone.files.iter().find(is_twin).filter(|_| entry.hash != ContentHash::of(b""));
+            gone.find(&ground, path, *entry)
+                .or_else(|| twin().map(|file| (file.path.clone(), file.state)))
+        };
+        new.iter().map(source).collect()
     }
 }
 

@@ -83,8 +83,8 @@ impl Request {
                 }
             }
             for (file, diff) in change.files.iter().zip(&mut diffs) {
-                let path = redactor.redact(file.path.to_string());
-                let _ = write!(input, "File: {path} ({})\n{diff}", file.outline());
+                let heading = redactor.redact(format!("File: {} ({})", file.path, file.outline()));
+                let _ = write!(input, "{heading}\n{diff}");
             }
             if change.files_left_out > 0 {
                 let _ = writeln!(input, "({} more files)", change.files_left_out);

@@ -151,3 +151,23 @@ fn by_default_a_client_is_shown_only_its_own_work_and_no_api_is_asked() {
     assert_holds(&model.run("prompt a").ok().stdout, &["+by hand"], &[]);
     assert_eq!(model.sent(), 0);
 }
+
+#[test]
+fn a_moved_file_is_sent_as_its_changed_lines() {
+    let text = format!("{}old line\n", "UNCHANGED-LINE\n".repeat(5));
+    let project = Project::unwatched(&[
+        ("old.rs", &text),
+        ("a/twin", "UNCHANGED\n"),
+        ("b/twin", "UNCHANGED\n"),
+    ]);
+    turn(&project, "aider", "Move them", "Done.", || {
+        project.write("new.rs", text.replace("old", "new"));
+        ["c/twin", "d/twin"].iter().for_each(|path| project.write(path, "UNCHANGED\n"));
+        ["old.rs", "a", "b"].iter().for_each(|path| project.remove(path));
+    });
+    let model = WithModel::working(&project, "openai");
+    for command in ["summarize 1", "why new.rs --ask", "summary --ai"] {
+        model.run(command).ok();
+        assert_holds(&model.last_body(), &["renamed from old.rs", "+new line"], &["UNCHANGED"]);
+    }
+}
