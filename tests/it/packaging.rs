@@ -13,6 +13,20 @@ pub fn commands(name: &str, command: &clap::Command) -> Vec<(String, clap::Comma
     std::iter::once((name.to_owned(), command.clone())).chain(inner).collect()
 }
 
+/// The calls of whydid in a line of shell. Each must parse.
+pub fn parsed_calls(line: &str) -> Vec<String> {
+    let words = shell_words::split(line).unwrap_or_else(|_| panic!("not a line of shell: {line}"));
+    let calls = words.split(|word| ["|", "&&", ">", "<"].contains(&word.as_str()));
+    let parsed =
+        calls.filter(|call| call.first().is_some_and(|word| word == "whydid")).map(|call| {
+            match Cli::command().try_get_matches_from(call) {
+                Err(error) if error.use_stderr() => panic!("{line}: {error}"),
+                _ => call.join(" "),
+            }
+        });
+    parsed.collect()
+}
+
 #[test]
 fn every_command_has_an_example_that_parses() {
     for (name, command) in commands("whydid", &Cli::command()) {
@@ -21,17 +35,9 @@ fn every_command_has_an_example_that_parses() {
             .or(command.get_after_help())
             .unwrap_or_default()
             .to_string();
-        let calls = help
-            .lines()
-            .filter(|line| line.starts_with("  "))
-            .flat_map(|line| line.split(['|', '&', '>']));
         let calls: Vec<_> =
-            calls.map(str::trim).filter(|call| call.starts_with("whydid ")).collect();
+            help.lines().filter(|line| line.starts_with("  ")).flat_map(parsed_calls).collect();
         assert!(calls.iter().any(|call| call.starts_with(&name)), "{name} has no example");
-        for call in calls {
-            let parsed = Cli::command().try_get_matches_from(shell_words::split(call).unwrap());
-            assert!(parsed.is_ok(), "{call}: {}", parsed.unwrap_err());
-        }
     }
 }
 
