@@ -20,7 +20,7 @@ use crate::engine::{Applied, Engine};
 /// hunks, and tries their undo on a copy of today's files.
 #[derive(clap::Args)]
 #[command(
-    after_long_help = "Examples:\n  whydid bisect\n  whydid bisect \"npm run build && npm test\" --good 40\n  \
+    after_long_help = "Examples:\n  whydid bisect\n  whydid bisect \"make check\" --good 40\n  \
     whydid bisect --with tests/test_new.py -- pytest tests/test_new.py"
 )]
 pub struct Args {

@@ -18,7 +18,7 @@ const TIMED_OUT: u8 = 124;
 /// starts from the last state that passed.
 #[derive(clap::Args)]
 #[command(
-    after_long_help = "Examples:\n  whydid test\n  whydid test \"make && ./run-tests\"\n  whydid test -- pytest -x"
+    after_long_help = "Examples:\n  whydid test\n  whydid test \"make check\"\n  whydid test -- pytest -x"
 )]
 pub struct Args {
     #[command(flatten)]
