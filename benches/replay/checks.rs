@@ -58,7 +58,7 @@ fn formatter(sandbox: &Sandbox, path: &ProjectPath) -> Option<Command> {
             &["prettier", "--no-config", "--print-width=70", "--stdin-filepath", &name]
         }
         "go" => &["gofmt"],
-        "rs" => &["rustfmt", "--config-path=/dev/null"],
+        "rs" => &["rustfmt"],
         _ => return None,
     };
     let mut command = Command::new(words[0]);

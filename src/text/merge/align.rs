@@ -146,7 +146,11 @@ impl<'s, 'a> Side<'s, 'a> {
                 continue;
             }
             if a.unfinished == b.unfinished {
-                let has_atoms = |(old, _): &(usize, usize)| old_edges[*old].atom < a.atom;
+                // The rest of a string that is written as several belongs to the atom before it.
+                let has_atoms = |&(old, _): &(usize, usize)| {
+                    old_edges[old].atom < a.atom
+                        || (old_edges[old].unfinished.joined > 0 && old_atom > 0)
+                };
                 if let Some(start) = start.take_if(|start| has_atoms(start)) {
                     groups.push(Delta { old: start.0..old, new: start.1..new });
                 }

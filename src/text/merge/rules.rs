@@ -161,7 +161,12 @@ fn is_undone_already(before: &Version, now: &Version, place: &Place) -> bool {
     let depth = |version: &Version, lines: &Range<usize>| -> Vec<_> {
         lines.clone().filter_map(|line| version.edge(line).depth).collect()
     };
-    let says_the_same = before.atoms(&place.before) == now.atoms(&place.now)
+    let is_whole = |version: &Version, lines: &Range<usize>| {
+        [lines.start, lines.end].iter().all(|&line| version.edge(line).unfinished.joined == 0)
+    };
+    let says_the_same = is_whole(before, &place.before)
+        && is_whole(now, &place.now)
+        && before.atoms(&place.before) == now.atoms(&place.now)
         && depth(before, &place.before) == depth(now, &place.now);
     old == new || is_among_new_lines || says_the_same
 }

@@ -230,3 +230,22 @@ fn a_later_line_that_already_restores_the_old_words_is_not_doubled() {
 fn a_later_heading_is_not_left_without_its_lines() {
     needs_a_person("notes", ["a\n\nz\n", "a\none\ntwo\n\nz\n", "a\n\nNumbers\none\ntwo\n\nz\n"]);
 }
+
+#[test]
+fn a_string_written_as_several_is_reformatted_like_any_other() {
+    automatic(
+        "a.py",
+        [
+            "if a:\n    fail('one '\n         'two')\nz = 1\n",
+            "if a:\n    fail(\n        'uno'\n        ' dos'\n    )\nz = 1\n",
+            "if a:\n  fail(\n    \"uno\"\n    \" dos\"\n  )\nz = 2\n",
+        ],
+        "if a:\n  fail('one '\n       'two')\nz = 2\n",
+    );
+}
+
+#[test]
+fn edits_to_the_second_part_of_a_string_overlap() {
+    let call = |part: &str| format!("fail(\n    'one '\n    '{part}'\n)\n");
+    overlap("a.py", [&call("two"), &call("dos"), &call("zwei")]);
+}
