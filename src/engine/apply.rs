@@ -9,12 +9,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::recorder::Recorder;
 use super::{Engine, History, Plan};
 use crate::model::{
-    Cause, Change, ChangeId, Edit, Intent, Journal, Label, Operation, ProjectPath, Slot, Step,
-    Time, Unfinished,
+    Cause, Change, ChangeId, Edit, Intent, Journal, Label, Operation, ProjectPath, Step, Time,
+    Unfinished,
 };
 use crate::platform::Dir;
 use crate::store::tables;
-use crate::worktree::{Leftover, Rewrite, check_writable, read_entry};
+use crate::worktree::{Outcome, Rewrite, check_writable, read_entry};
 
 /// A catch-up this recent is not repeated. The plan's own files are always looked at again.
 const FRESH: Duration = Duration::from_millis(300);
@@ -72,27 +72,23 @@ impl Engine {
 
         let rewrite = Rewrite::new(self.root(), journal.token, shown.steps())?;
         let history: &History = &recorder;
-        let outcome = rewrite.run(&|hash| history.content(hash));
-        let is_untouched =
-            outcome.is_err() && !(0..shown.steps().len()).any(|index| rewrite.is_taken(index));
-        let applied = recorder.settle(&journal, outcome.is_ok());
-        match outcome {
-            Ok(()) => {
-                applied.context("the files were written; the next whydid command will record that")
-            }
-            Err(error) if is_untouched => {
-                if applied.is_ok() {
-                    recorder.clear(tables::UNFINISHED);
-                    recorder.commit()?;
-                }
-                Err(anyhow!(
-                    "{error:#}\nhint: no file was changed by whydid; try again once that is put right"
-                ))
-            }
-            Err(error) => {
-                Err(anyhow!("{error:#}\nhint: some files were written; see `whydid resume`"))
-            }
+        let Outcome { result, taken, given_back } = rewrite.run(&|hash| history.content(hash));
+        for (index, entry, bytes) in given_back {
+            recorder.record_given_back(&shown.steps()[index], entry, &bytes)?;
         }
+        let applied = recorder.settle(&journal, Some(&taken));
+        let Err(error) = result else {
+            return applied
+                .context("the files were written; the next whydid command will record that");
+        };
+        let hint = match (taken.contains(&true), taken.contains(&false)) {
+            (false, _) => "no file was changed by whydid; try again once that is put right",
+            (true, true) => "some files were written; see `whydid resume`",
+            (true, false) => {
+                "the files were written all the same; `whydid list` shows what happened"
+            }
+        };
+        Err(anyhow!("{error:#}\nhint: {hint}"))
     }
 
     /// Takes the steps that an unfinished operation has left, as planned by [`History::plan_rest`].
@@ -169,22 +165,18 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Tidies up after a journalled operation and records what it did. Unless it is known to have
-    /// `succeeded`, the disk says how far it got. No file of the project is written here.
-    pub(super) fn settle(&mut self, journal: &Journal, succeeded: bool) -> Result<Applied> {
+    /// Tidies up after a journalled operation and records what it did. Unless it is known which steps
+    /// were `taken`, the disk says. No file of the project is written here.
+    pub(super) fn settle(&mut self, journal: &Journal, taken: Option<&[bool]>) -> Result<Applied> {
         let Intent { operation, steps, graft } = &journal.intent;
         let rewrite = Rewrite::new(self.engine.root(), journal.token, steps)?;
-        let mut rescued = Vec::new();
-        rewrite.sweep(|leftover| {
-            let step = &steps[leftover.step];
-            rescued.extend(self.rescue(step, leftover)?.then(|| step.path.clone()));
-            Ok(())
-        })?;
+        let rescued = self.tidy(&rewrite, steps)?;
 
         let (mut edits, mut rest, now) = (Vec::new(), Vec::new(), Time::now());
         let mut present = self.present();
         for (index, step) in steps.iter().enumerate() {
-            match succeeded || rewrite.is_taken(index) {
+            let is_taken = taken.map_or_else(|| rewrite.is_taken(index), |taken| Ok(taken[index]));
+            match is_taken.with_context(|| format!("cannot check {}", step.path))? {
                 true => edits.push(Edit::new(
                     step.path.clone(),
                     present.slot(&step.path)?,
@@ -194,6 +186,8 @@ impl Recorder<'_> {
                 false => rest.push(step.clone()),
             }
         }
+        // Its own process is there to say that it failed, and there is nothing to take back.
+        let is_void = taken.is_some() && edits.is_empty() && !rest.is_empty();
         let change = match rest.is_empty() {
             true => Some(self.record_operation(journal, edits)?),
             false if edits.is_empty() => journal.resumes,
@@ -203,34 +197,15 @@ impl Recorder<'_> {
                 Some(self.record_operation(&Journal { intent, ..*journal }, edits)?)
             }
         };
-        if !rest.is_empty() {
+        if !rest.is_empty() && !is_void {
             let rest = Intent { operation: operation.clone(), steps: rest, graft: graft.clone() };
             self.set(tables::UNFINISHED, &Unfinished { done: change, rest })?;
-        } else if self.unfinished()?.is_some() {
+        } else if rest.is_empty() && self.unfinished()?.is_some() {
             self.clear(tables::UNFINISHED);
         }
         self.clear(tables::JOURNAL);
         self.commit()?;
         Ok(Applied { change, rescued })
-    }
-
-    /// Records a write that landed in a file as it was being replaced. False if it was only our own
-    /// half-written copy.
-    pub(super) fn rescue(&mut self, step: &Step, leftover: Leftover) -> Result<bool> {
-        if step.to.is_some()
-            && self.bytes_of(step.to).is_ok_and(|bytes| bytes.starts_with(&leftover.bytes))
-        {
-            return Ok(false);
-        }
-        self.keep(&leftover.bytes, step.from.map(|from| from.hash))?;
-        let (before, after) = (self.present().slot(&step.path)?, Slot::Present(leftover.entry));
-        if before != after {
-            let edits = vec![Edit::new(step.path.clone(), before, after, Time::now())];
-            self.note_written(&edits)?;
-            self.save(edits, false)?;
-        }
-        self.commit()?;
-        Ok(true)
     }
 
     fn record_operation(&mut self, journal: &Journal, mut edits: Vec<Edit>) -> Result<ChangeId> {

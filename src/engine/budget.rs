@@ -76,10 +76,6 @@ impl Engine {
         let limit = self.history().and_then(|history| history.size_limit(&config));
         limit.is_ok_and(|limit| self.store.lacks_room(0, limit - budget(&config) / 10))
     }
-
-    pub fn make_room(&self) -> Result<usize> {
-        self.store.repack(10).map(|_| 0)
-    }
 }
 
 impl Recorder<'_> {

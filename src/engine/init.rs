@@ -1,12 +1,16 @@
 //! Starting a history.
 
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
 
 use super::recorder::Recorder;
 use super::{Engine, Location, Observer, Scope};
-use crate::model::{Cause, Change, ChangeId, Head, State, StateId, Time, Tree, TurnId, UserDirs};
+use crate::model::{
+    Cause, Change, ChangeId, Head, ProjectPath, State, StateId, Time, Tree, TurnId, UserDirs,
+};
 use crate::store::{Store, tables};
 
 /// The line of work that a history starts on.
@@ -65,6 +69,8 @@ impl Engine {
             layout: 0,
         };
         let mut recorder = Recorder::new(self, writer, head);
+        let (files, bytes) = recorder.survey()?;
+        observer.surveyed(files, bytes);
         recorder.skip_git_moves()?;
         let edits = recorder.scan(&Scope::Everything, observer, false)?;
         let tree: Tree =
@@ -79,5 +85,33 @@ impl Engine {
         recorder.commit()?;
         recorder.start_budget()?;
         Ok(true)
+    }
+}
+
+/// Counts the files that a scan would read, and has it read none.
+struct Survey {
+    max_file_bytes: u64,
+    files: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Observer for Survey {
+    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], size: u64) -> bool {
+        if size <= self.max_file_bytes {
+            self.files.fetch_add(1, Relaxed);
+            self.bytes.fetch_add(size, Relaxed);
+        }
+        true
+    }
+}
+
+impl Recorder<'_> {
+    /// How many files and bytes a first snapshot would read.
+    fn survey(&self) -> Result<(u64, u64)> {
+        let (max_file_bytes, (files, bytes)) =
+            (self.settings.config.max_file_bytes(), Default::default());
+        let survey = Survey { max_file_bytes, files, bytes };
+        self.look(&Scope::Everything, &survey, false)?;
+        Ok((survey.files.into_inner(), survey.bytes.into_inner()))
     }
 }

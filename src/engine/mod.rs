@@ -9,6 +9,7 @@ pub mod bisect;
 mod blame;
 mod budget;
 mod changes;
+mod displaced;
 mod files;
 mod git_moves;
 mod init;
@@ -41,6 +42,7 @@ mod transcripts;
 mod turns;
 mod uncommitted;
 mod undo;
+mod upkeep;
 mod worktrees;
 
 use std::path::Path;
@@ -74,6 +76,7 @@ pub use status::Status;
 pub use timeline::TimelineRow;
 pub use uncommitted::Uncommitted;
 pub use undo::*;
+pub use upkeep::{Collected, Damage, Forgetting, Verdict};
 pub use worktrees::Worktree;
 
 use crate::model::UserDirs;

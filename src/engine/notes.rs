@@ -11,7 +11,7 @@ use crate::model::{Cause, Change, ChangeId, Operation, Turn, TurnId};
 use crate::store::{Order, Table, tables};
 
 /// The operations that each session has yet to hear of.
-const UNTOLD: Table<(u64, ChangeId), ()> = Table::new("untold operations");
+pub(super) const UNTOLD: Table<(u64, ChangeId), ()> = Table::new("untold operations");
 
 /// A note names at most this many operations, and this many prompts and files for each.
 const OPERATIONS: usize = 5;

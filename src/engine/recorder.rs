@@ -12,7 +12,7 @@ use crate::model::{
     ContentHash, Edit, Folder, Head, ProjectPath, State, StateId, Time, Tree, TurnId, digest,
 };
 use crate::store::{Order, Writer, tables};
-use crate::worktree::{Memory, Scan};
+use crate::worktree::{Findings, Memory, Scan};
 
 /// A manifest is stored once this many edits, or half the tree's worth, have gathered.
 const EDITS_PER_MANIFEST: u64 = 2000;
@@ -34,8 +34,9 @@ impl Engine {
         let mut recorder = Recorder::new(self, writer, head);
         recorder.apply_budget()?;
         if let Some(journal) = recorder.cell(tables::JOURNAL)? {
-            recorder.settle(&journal, false)?;
+            recorder.settle(&journal, None)?;
         }
+        recorder.tidy_side_write()?;
         Ok(recorder)
     }
 }
@@ -58,13 +59,13 @@ impl<'e> Recorder<'e> {
         Ok(())
     }
 
-    /// Brings the folder rows up to date with the disk, and returns how the files differ.
-    pub fn scan(
-        &mut self,
+    /// Compares the disk with the folder rows, and changes none.
+    pub fn look(
+        &self,
         scope: &Scope,
         observer: &dyn Observer,
         drop_lost_rules: bool,
-    ) -> Result<Vec<Edit>> {
+    ) -> Result<Findings> {
         let scan = Scan {
             root: self.engine.root(),
             patterns: &self.settings.patterns,
@@ -76,7 +77,17 @@ impl<'e> Recorder<'e> {
             memory: &self.writer,
             observer,
         };
-        let mut findings = scan.run(scope)?;
+        scan.run(scope)
+    }
+
+    /// Brings the folder rows up to date with the disk, and returns how the files differ.
+    pub fn scan(
+        &mut self,
+        scope: &Scope,
+        observer: &dyn Observer,
+        drop_lost_rules: bool,
+    ) -> Result<Vec<Edit>> {
+        let mut findings = self.look(scope, observer, drop_lost_rules)?;
         self.head.layout += u64::from(findings.has_new_folders);
         for (path, folder) in findings.folders {
             self.put_folder(&path, folder.as_ref())?;

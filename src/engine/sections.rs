@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::displaced::SIDE_WRITE;
 use super::recorder::Recorder;
 use super::{Engine, History, Scope};
 use crate::model::{ChangeId, ContentHash, Edit, Entry, FileKind, ProjectPath, Seen, Step};
@@ -88,17 +89,19 @@ impl Recorder<'_> {
         self.record_only(path)?;
         // The scan keeps no copy of a file that is ignored.
         old.map(|old| self.keep(&old, None)).transpose()?;
-        self.commit()?;
 
         let kind = from.map_or(FileKind::File { mode: 0o644 }, |entry| entry.kind);
         let to = new.as_ref().map(|bytes| Entry { hash: ContentHash::of(bytes), kind });
         let steps = [Step { path: path.clone(), from, to }];
-        let rewrite = Rewrite::new(self.engine.root(), getrandom::u32()?, &steps)?;
+        let token = getrandom::u32()?;
+        let rewrite = Rewrite::new(self.engine.root(), token, &steps)?;
+        self.set(SIDE_WRITE, &(token, steps[0].clone()))?;
+        self.commit()?;
         let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()));
-        rewrite.sweep(|leftover| self.rescue(&steps[0], leftover).map(drop))?;
+        self.tidy_side_write()?;
         self.record_only(path)?;
         self.commit()?;
-        outcome.map(|()| true)
+        outcome.result.map(|()| true)
     }
 
     fn record_only(&mut self, path: &ProjectPath) -> Result<()> {

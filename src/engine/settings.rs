@@ -7,7 +7,7 @@ use std::{fs, io};
 use anyhow::{Result, anyhow, ensure};
 
 use super::{Engine, Location};
-use crate::model::{Config, ProjectPath};
+use crate::model::{Config, LARGEST_FILE, ProjectPath};
 use crate::platform;
 use crate::worktree::Patterns;
 
@@ -41,6 +41,11 @@ impl Settings {
     fn new(location: &Location, config: Config) -> Result<Self> {
         ensure!(config.test_timeout_s > 0, "\"test_timeout_s\" must be at least 1");
         ensure!(config.max_file_mib > 0, "\"max_file_mib\" must be at least 1");
+        ensure!(
+            config.max_file_bytes() <= LARGEST_FILE,
+            "\"max_file_mib\" can be at most {}",
+            LARGEST_FILE >> 20
+        );
         Ok(Self { patterns: Patterns::new(&location.root, &config)?, config })
     }
 }

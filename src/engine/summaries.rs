@@ -1,7 +1,10 @@
 //! What models have said of changes.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
+use super::recorder::Recorder;
 use super::{Engine, History, Row};
 use crate::model::{Cause, Change, ChangeId, Risk, Summary, Time};
 use crate::store::Table;
@@ -32,6 +35,13 @@ impl History {
         }
         let mut ends = change.cause.turns().iter().map(|id| self.turn(*id));
         ends.try_fold(change.time, |end, turn| Ok(end.max(turn?.active_until())))
+    }
+}
+
+impl Recorder<'_> {
+    pub(super) fn drop_summaries(&mut self, changes: &HashSet<ChangeId>) -> Result<()> {
+        self.retain(SUMMARIES, |id, _| !changes.contains(id))?;
+        self.retain(FAILED_SUMMARIES, |id, _| !changes.contains(id))
     }
 }
 

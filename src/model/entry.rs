@@ -2,6 +2,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// No setting lets a larger file be recorded: showing or undoing one takes it all into memory.
+pub const LARGEST_FILE: u64 = 4 << 30;
+
 /// The first 160 bits of a content's BLAKE3 hash.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ContentHash(pub [u8; 20]);

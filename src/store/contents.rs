@@ -9,7 +9,7 @@ use super::appender::Appender;
 use super::pack::{self, Coding, Header, PIECE_BYTES, Record};
 use super::tables::{CONTENTS, FORGOTTEN, PACK_TAIL};
 use super::{History, Writer, codec};
-use crate::model::{ContentHash, Gap, Refused};
+use crate::model::{ContentHash, Gap, LARGEST_FILE, Refused};
 
 /// Reading a content decodes its whole chain of deltas, so the chain is bounded in steps and bytes.
 pub(super) const LONGEST_CHAIN: usize = 63;
@@ -24,6 +24,10 @@ impl History {
                 Coding::Pieces => {
                     let mut bytes = Vec::new();
                     for piece in pieces(&record) {
+                        ensure!(
+                            (bytes.len() as u64) < record.header.size.min(LARGEST_FILE),
+                            "it has too many pieces"
+                        );
                         bytes.extend_from_slice(&self.unpack(self.record(piece)?)?);
                     }
                     bytes
@@ -181,6 +185,7 @@ impl Writer<'_> {
         may_refuse: bool,
     ) -> Result<ContentHash> {
         let hash = ContentHash::of(bytes);
+        ensure!(!may_refuse || self.get(FORGOTTEN, &hash)?.is_none(), Refused(Gap::Forgotten));
         let known = self.get(CONTENTS, &hash)?.is_some();
         // A stored copy counts only if it is intact. Otherwise these bytes heal it.
         let is_stored = match known {
@@ -193,7 +198,6 @@ impl Writer<'_> {
         // Later versions may be deltas on a damaged content, so its new copy must not depend on them.
         let (header, payload) = self.encode(hash, bytes, base.filter(|_| !known))?;
         if may_refuse {
-            ensure!(self.get(FORGOTTEN, &hash)?.is_none(), Refused(Gap::Forgotten));
             self.afford(payload.len() as u64)?;
         }
         self.append(&header, &payload)?;

@@ -131,6 +131,7 @@ impl History {
         let mut stored = in_order(stored.into_iter().flatten(), order).peekable();
         let mut pending = in_order(pending.into_iter().flatten(), order).peekable();
 
+        let mut has_failed = false;
         Ok(std::iter::from_fn(move || {
             loop {
                 let first = match (stored.peek(), pending.peek()) {
@@ -142,7 +143,9 @@ impl History {
                     (None, _) => Ordering::Greater,
                 };
                 if first == Ordering::Less {
-                    let row = stored.next()?.map_err(anyhow::Error::from);
+                    let row = stored.next().filter(|_| !has_failed)?.map_err(anyhow::Error::from);
+                    // The database would give the same error for ever.
+                    has_failed = row.is_err();
                     return Some(
                         row.and_then(|(k, v)| decode_row(table.name, k.value(), v.value())),
                     );

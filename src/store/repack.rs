@@ -71,8 +71,7 @@ impl Writer<'_> {
     /// Takes every other content out of the index, so that no `needed` one is a delta on it.
     pub fn keep_only(&mut self, mut needed: HashSet<ContentHash>) -> Result<()> {
         // What a killed writer left may be a delta on something that is about to go.
-        self.with_appender(|_| Ok(()))?;
-        self.commit()?;
+        self.settle_packs()?;
         let mut indexed: HashSet<_> = self.index()?.into_iter().map(|(hash, _)| hash).collect();
         if !needed.is_subset(&indexed) {
             self.reindex()?;
@@ -134,6 +133,12 @@ impl Writer<'_> {
         Ok(added)
     }
 
+    /// Indexes what a killed writer left, and moves on from a newest pack that has lost its end.
+    pub fn settle_packs(&mut self) -> Result<()> {
+        self.with_appender(|_| Ok(()))?;
+        self.commit()
+    }
+
     /// The packs that are more than `percent` waste, each with the bytes still in use, emptiest first.
     fn wasteful_packs(&self, percent: u64) -> Result<Vec<(u64, u32)>> {
         let mut used: BTreeMap<u32, u64> = BTreeMap::new();
@@ -182,6 +187,13 @@ impl Store {
             writer.retire(number)?;
         }
         Ok(true)
+    }
+
+    /// Checks the database's own checksums, and says what is wrong with them.
+    pub fn check_database(&self) -> Result<Option<String>> {
+        let check = || self.with_database(|database| Ok(database.check_integrity()?));
+        let is_sound = Self::while_locked(&self.folders, || Ok(check()))?;
+        Ok(is_sound.err().map(|error| format!("{}: {error:#}", super::DATABASE)))
     }
 
     /// Shrinks the database's file, unless others never stop reading it.

@@ -5,13 +5,14 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::appender::Appender;
 use super::budget::Spending;
 use super::history::definition;
 use super::lock::Lock;
 use super::tables::{CONTENTS, PACK_TAIL, REVISION};
-use super::{Cell, History, Key, Store, Table};
+use super::{Cell, History, Key, Order, Store, Table};
 use crate::model::Time;
 
 /// Holds the lock, so what it reads stays true. Rows gather in memory until [`Self::commit`]; those
@@ -54,6 +55,21 @@ impl<'s> Writer<'s> {
 
     pub fn remove<K: Key, V>(&mut self, table: Table<K, V>, key: &K) {
         self.history.pending.entry(table.name).or_default().insert(key.to_bytes(), None);
+    }
+
+    /// Removes the rows that `keeps` turns down.
+    pub fn retain<K: Key, V: DeserializeOwned>(
+        &mut self,
+        table: Table<K, V>,
+        mut keeps: impl FnMut(&K, &V) -> bool,
+    ) -> Result<()> {
+        let mut keys = Vec::new();
+        for row in self.rows(table, .., Order::Ascending)? {
+            let (key, value) = row?;
+            keys.extend((!keeps(&key, &value)).then_some(key));
+        }
+        keys.iter().for_each(|key| self.remove(table, key));
+        Ok(())
     }
 
     pub fn set<V: Serialize>(&mut self, cell: Cell<V>, value: &V) -> Result<()> {

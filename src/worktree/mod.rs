@@ -19,7 +19,7 @@ pub use git::Repository;
 pub use names::check_writable;
 pub use read::read_entry;
 pub use reflog::{Blob, ReflogCursor, blobs_of};
-pub use rewrite::{Leftover, Rewrite};
+pub use rewrite::{Leftover, Outcome, Rewrite, is_out_of_reach};
 pub use rules::Patterns;
 pub use scan::{Findings, Memory, Observer, Scan};
 pub use scope::Scope;

@@ -20,6 +20,10 @@ use crate::platform::{Dir, NodeKind};
 /// Past this many files, other threads help, and one sync of the filesystem replaces one per file.
 const MANY: usize = 64;
 
+/// Ends the name of a temporary file until it is whole, so that half of one is never taken for
+/// somebody's work, nor the other way round.
+const DRAFT: &[u8] = b"-draft";
+
 pub type Contents<'a> = &'a (dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync);
 
 pub struct Rewrite<'a> {
@@ -29,9 +33,20 @@ pub struct Rewrite<'a> {
     steps: &'a [Step],
 }
 
-/// A temporary file that holds something other than its step's two versions.
-pub struct Leftover {
+pub struct Outcome {
+    pub result: Result<()>,
+    /// For each step, whether it was taken and not taken back.
+    pub taken: Vec<bool>,
+    /// What others had just written to files that were then given back, by step. A program that read
+    /// the new version meanwhile may be about to save over it.
+    pub given_back: Vec<(usize, Entry, Vec<u8>)>,
+}
+
+/// A temporary file: a step's new version that was not used, or the one that it displaced.
+pub struct Leftover<'d> {
     pub step: usize,
+    pub folder: &'d Dir,
+    pub name: Vec<u8>,
     pub entry: Entry,
     pub bytes: Vec<u8>,
 }
@@ -45,71 +60,79 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Takes every step, or on failure takes back all that it can. Either way, [`Self::sweep`] follows.
-    pub fn run(&self, contents: Contents) -> Result<()> {
+    pub fn run(&self, contents: Contents) -> Outcome {
         let holders: Vec<_> = self.steps.iter().map(|step| self.holder(&step.path)).collect();
-        self.each(|index| self.stage(index, &holders[index], contents))?;
-        if self.syncs_at_once() {
-            self.root.sync_filesystem()?;
-        }
         // Deletions come first: they make room where a file and a folder trade names.
         let mut order: Vec<_> = (0..self.steps.len()).collect();
         order.sort_by_key(|&index| self.steps[index].to.is_some());
-        let mut taken = Vec::new();
+        let mut taken = vec![false; order.len()];
         let mut attempt = || {
+            self.each(|index| self.stage(index, &holders[index], contents))?;
+            if self.syncs_at_once() {
+                self.root.sync_filesystem().context("cannot sync the project's files")?;
+            }
             for &index in &order {
                 let Step { path, from, to } = &self.steps[index];
                 self.trade(index, &holders[index], *from, *to)
                     .with_context(|| format!("cannot write {path}"))?;
-                taken.push(index);
+                taken[index] = true;
             }
             self.sync_folders(&holders).context("cannot sync the project's folders")?;
             self.each(|index| self.check_displaced(index, &holders[index]))
         };
-        let result = attempt();
+        let (result, mut given_back) = (attempt(), Vec::new());
         if result.is_err() {
-            // A file that someone has written since is theirs now.
-            for &index in taken.iter().rev().filter(|&&index| self.is_taken(index)) {
-                // One that cannot be taken back is still found by `is_taken`.
-                let _ = self.trade(
-                    index,
-                    &holders[index],
-                    self.steps[index].to,
-                    self.steps[index].from,
-                );
+            for &index in order.iter().rev() {
+                let Step { from, to, .. } = self.steps[index];
+                // A file that someone has written since is theirs now.
+                if taken[index] && self.is_taken(index).unwrap_or(false) {
+                    let displaced = self.displaced(index, &holders[index]).ok().flatten();
+                    let displaced = displaced.filter(|(entry, _)| !is_same(Some(*entry), from));
+                    given_back.extend(displaced.map(|(entry, bytes)| (index, entry, bytes)));
+                    taken[index] = self.trade(index, &holders[index], to, from).is_err();
+                }
             }
             let _ = self.sync_folders(&holders);
         }
-        result
+        Outcome { result, taken, given_back }
     }
 
     /// Whether the disk holds what this step was to leave there.
-    pub fn is_taken(&self, index: usize) -> bool {
-        let Step { path, to, .. } = &self.steps[index];
+    pub fn is_taken(&self, index: usize) -> io::Result<bool> {
+        let Step { path, from, to } = &self.steps[index];
         let found = self.parent(path).and_then(|dir| match dir.stat(path.name())?.kind {
-            NodeKind::Folder => Ok(None),
-            _ => read_entry(&dir, path.name()),
+            NodeKind::File(_) => read_entry(&dir, path.name()),
+            NodeKind::Folder | NodeKind::Special => Ok(None),
         });
-        match found {
-            Ok(found) => is_same(found.map(|(entry, _)| entry), *to),
-            Err(error) => to.is_none() && is_gone(&error),
+        match found.map(|found| found.map(|(entry, _)| entry)) {
+            // The step changes only the mode.
+            Ok(found) if is_same(*from, *to) => Ok(found == *to),
+            Ok(found) => Ok(is_same(found, *to)),
+            Err(error) if is_out_of_reach(&error) => Ok(to.is_none() && is_gone(&error)),
+            Err(error) => Err(error),
         }
     }
 
-    /// Removes the temporary files and any folders left empty. One that may hold someone's work goes
-    /// to `rescue` first, and stays if that fails.
-    pub fn sweep(&self, mut rescue: impl FnMut(Leftover) -> Result<()>) -> Result<()> {
+    /// Hands each whole temporary file to `dispose`, and removes half-written ones and any folders
+    /// left empty.
+    pub fn sweep(&self, mut dispose: impl FnMut(Leftover) -> Result<()>) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
+            let cannot = || format!("cannot tidy up beside {}", step.path);
             let name = self.temporary_name(index);
-            for dir in step.path.ancestors().filter_map(|folder| self.root.descend(&folder).ok()) {
+            for folder in step.path.ancestors() {
+                let Some(folder) = &reached(self.root.descend(&folder)).with_context(cannot)?
+                else {
+                    continue;
+                };
+                let draft = [&name, DRAFT].concat();
+                if reached(folder.stat(&draft)).with_context(cannot)?.is_some() {
+                    reached(folder.remove_file(&draft)).with_context(cannot)?;
+                }
                 for name in [name.clone(), [&name, Dir::ASIDE].concat()] {
-                    let cannot = || format!("cannot tidy up beside {}", step.path);
-                    let Some((entry, bytes)) = read_entry(&dir, &name).with_context(cannot)? else {
-                        continue;
-                    };
-                    if !step.hashes().any(|hash| hash == entry.hash) {
-                        rescue(Leftover { step: index, entry, bytes })?;
+                    let found = reached(read_entry(folder, &name)).with_context(cannot)?;
+                    if let Some((entry, bytes)) = found.flatten() {
+                        dispose(Leftover { step: index, folder, name, entry, bytes })?;
                     }
-                    dir.remove_file(&name).with_context(cannot)?;
                 }
             }
         }
@@ -160,7 +183,8 @@ impl<'a> Rewrite<'a> {
     fn stage(&self, index: usize, holder: &ProjectPath, contents: Contents) -> Result<()> {
         let Step { path, to: Some(entry), .. } = &self.steps[index] else { return Ok(()) };
         let write = || {
-            let (dir, name) = (self.root.descend(holder)?, self.temporary_name(index));
+            let (dir, whole) = (self.root.descend(holder)?, self.temporary_name(index));
+            let name = [&whole, DRAFT].concat();
             let bytes = contents(entry.hash)?;
             match entry.kind {
                 FileKind::Symlink => dir.create_symlink(&name, &bytes)?,
@@ -169,7 +193,7 @@ impl<'a> Rewrite<'a> {
                 }
                 FileKind::File { mode } => dir.create_file(&name, &bytes, mode)?.sync_all()?,
             }
-            anyhow::Ok(())
+            anyhow::Ok(dir.rename_new(&name, &dir, &whole)?)
         };
         write().with_context(|| format!("cannot write {path}"))
     }
@@ -217,22 +241,42 @@ impl<'a> Rewrite<'a> {
         for (step, holder) in self.steps.iter().zip(holders) {
             folders.extend(step.path.ancestors().take_while(|folder| folder.is_within(holder)));
         }
-        folders
-            .iter()
-            .filter_map(|folder| self.root.descend(folder).ok())
-            .try_for_each(|dir| dir.sync())
+        folders.iter().try_for_each(|folder| {
+            reached(self.root.descend(folder))?.map_or(Ok(()), |dir| dir.sync())
+        })
+    }
+
+    fn displaced(
+        &self,
+        index: usize,
+        holder: &ProjectPath,
+    ) -> io::Result<Option<(Entry, Vec<u8>)>> {
+        read_entry(&self.root.descend(holder)?, &self.temporary_name(index))
     }
 
     fn check_displaced(&self, index: usize, holder: &ProjectPath) -> Result<()> {
         let Step { path, from: from @ Some(_), .. } = &self.steps[index] else { return Ok(()) };
         let displaced =
-            self.root.descend(holder).and_then(|dir| read_entry(&dir, &self.temporary_name(index)));
-        let displaced = displaced.with_context(|| format!("cannot check {path}"))?;
+            self.displaced(index, holder).with_context(|| format!("cannot check {path}"))?;
         ensure!(
             is_same(displaced.map(|(entry, _)| entry), *from),
             "{path} was changed by something else just as whydid wrote it"
         );
         Ok(())
+    }
+}
+
+/// An error that trying again would not cure. Were it to stop the tidying up after a crash, nothing
+/// could be recorded ever after.
+pub fn is_out_of_reach(error: &io::Error) -> bool {
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    is_gone(error) || matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem)
+}
+
+fn reached<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if is_out_of_reach(&error) => Ok(None),
+        result => result.map(Some),
     }
 }
 

@@ -40,6 +40,9 @@ pub trait Observer: Sync {
     /// Called before a whole folder, or git's own, is looked at: a watch set here misses nothing.
     fn entering(&self, _folder: &Path) {}
 
+    /// What a first snapshot is about to read.
+    fn surveyed(&self, _files: u64, _bytes: u64) {}
+
     fn stored(&self, _bytes: u64) {}
 
     /// Whether to leave a changed file as it was last recorded, for now.

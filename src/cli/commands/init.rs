@@ -101,6 +101,9 @@ impl Args {
     }
 }
 
+const MANY_FILES: u64 = 20_000;
+const MANY_BYTES: u64 = 500 << 20;
+
 /// A count on stderr, once the snapshot has taken long enough to wonder about.
 struct Progress(Mutex<Counts>);
 
@@ -123,6 +126,17 @@ impl Progress {
 }
 
 impl Observer for Progress {
+    fn surveyed(&self, files: u64, bytes: u64) {
+        if files >= MANY_FILES || bytes >= MANY_BYTES {
+            note(format_args!(
+                "This is a large project: {}, {}. To leave folders out, press Ctrl-C and list them \
+                 in .gitignore, or under \"exclude\" in .whydid/config.json.",
+                counted(files as usize, "file"),
+                size(bytes)
+            ));
+        }
+    }
+
     fn stored(&self, bytes: u64) {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         (counts.files, counts.bytes) = (counts.files + 1, counts.bytes + bytes);

@@ -1,0 +1,167 @@
+//! Checking that the tables agree with each other.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::file_state_keys;
+use crate::engine::{History, Order};
+use crate::model::{Change, ChangeId, ContentHash, Edit, State, StateId, Time, Tree};
+use crate::store::{Writer, tables};
+
+#[derive(Default)]
+pub(super) struct Links {
+    pub problems: Vec<String>,
+    pub mends: Vec<Mend>,
+}
+
+/// A row that can be derived from others.
+pub(super) enum Mend {
+    FileState((u64, StateId)),
+    Listed((StateId, Time, ChangeId)),
+    Unlisted((StateId, Time, ChangeId)),
+    Manifest(StateId, Vec<u8>),
+}
+
+impl Mend {
+    pub fn apply(self, writer: &mut Writer) -> Result<()> {
+        match self {
+            Self::FileState(key) => writer.put(tables::FILE_STATES, &key, &())?,
+            Self::Listed(key) => writer.put(tables::CHANGE_ORDER, &key, &())?,
+            Self::Unlisted(key) => writer.remove(tables::CHANGE_ORDER, &key),
+            Self::Manifest(state, bytes) => {
+                let hash = writer.keep(&bytes, None)?;
+                writer.put(tables::MANIFESTS, &state, &hash)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Links {
+    fn note<T>(&mut self, subject: impl std::fmt::Display, checked: Result<T>) -> Option<T> {
+        checked.map_err(|error| self.problems.push(format!("{subject}: {error:#}"))).ok()
+    }
+
+    fn mendable(&mut self, problem: String, mend: Mend) {
+        self.problems.push(problem);
+        self.mends.push(mend);
+    }
+}
+
+impl History {
+    pub(super) fn check_links(&self) -> Result<Links> {
+        let mut links = Links::default();
+        // Wound back from the present, for as long as nothing casts doubt on it.
+        let mut tree = links.note("the present", self.checked_present());
+        let mut states = BTreeSet::new();
+        for row in self.rows(tables::STATES, .., Order::Descending)? {
+            let Some((id, state)) = links.note("a state", row) else {
+                tree = None;
+                continue;
+            };
+            states.insert(id);
+            let checked = self.check_state(&state, tree.as_ref(), &mut links);
+            links.note(id, checked);
+            tree = tree.and_then(|tree| links.note(id, wind_back(tree, &state)));
+        }
+        let exists = |state: StateId| {
+            ensure!(states.contains(&state), "its state {state} is missing");
+            Ok(())
+        };
+        links.note("the first snapshot", exists(StateId::FIRST));
+        for table in [tables::MILESTONES, tables::LINES] {
+            for row in self.rows(table, .., Order::Ascending)? {
+                let Some((name, state)) = links.note("a milestone or branch", row) else {
+                    continue;
+                };
+                links.note(name, exists(state));
+            }
+        }
+        for row in self.rows(tables::CHANGES, .., Order::Ascending)? {
+            let Some((id, change)) = links.note("a change", row) else { continue };
+            links.note(id, change.states.iter().copied().try_for_each(exists));
+            links.note(
+                id,
+                change.cause.turns().iter().try_for_each(|turn| self.turn(*turn).map(drop)),
+            );
+            if self.get(tables::CHANGE_ORDER, &order_key(&change))?.is_none() {
+                links.mendable(
+                    format!("{id}: it is missing from the list"),
+                    Mend::Listed(order_key(&change)),
+                );
+            }
+        }
+        for row in self.rows(tables::CHANGE_ORDER, .., Order::Ascending)? {
+            let Some((key, ())) = links.note("the list", row) else { continue };
+            if let Ok(change) = self.get(tables::CHANGES, &key.2)
+                && change.is_none_or(|change| order_key(&change) != key)
+            {
+                links.mendable(
+                    format!("{}: the list has a stray row for it", key.2),
+                    Mend::Unlisted(key),
+                );
+            }
+        }
+        for row in self.rows(tables::TURNS, .., Order::Ascending)? {
+            let Some((_, turn)) = links.note("a turn", row) else { continue };
+            links.note("a turn", turn.changes.iter().try_for_each(|id| self.change(*id).map(drop)));
+        }
+        Ok(links)
+    }
+
+    fn checked_present(&self) -> Result<Tree> {
+        let (head, tree) = (self.head()?, self.present_tree()?);
+        self.state(head.state)?;
+        ensure!(head.files == tree.len() as u64, "it has {} files, not {}", tree.len(), head.files);
+        Ok(tree)
+    }
+
+    fn check_state(&self, state: &State, tree: Option<&Tree>, links: &mut Links) -> Result<()> {
+        let id = state.id;
+        for key in file_state_keys(state) {
+            if self.get(tables::FILE_STATES, &key)?.is_none() {
+                links.mendable(
+                    format!("{id}: an edit is missing from its file's index"),
+                    Mend::FileState(key),
+                );
+            }
+        }
+        if let (Some(hash), Some(tree)) = (self.get(tables::MANIFESTS, &id)?, tree) {
+            let bytes = postcard::to_stdvec(tree)?;
+            if hash != ContentHash::of(&bytes) || self.content(hash).is_err() {
+                links.mendable(
+                    format!("{id}: its list of files is damaged"),
+                    Mend::Manifest(id, bytes),
+                );
+            }
+        }
+        if let Some(parent) = state.parent {
+            ensure!(parent < id && self.state(parent).is_ok(), "its parent {parent} is missing");
+        }
+        for change in state.edits.iter().filter_map(Edit::change).collect::<BTreeSet<_>>() {
+            let states = self.get(tables::CHANGES, &change)?.map(|change| change.states);
+            ensure!(
+                states.is_some_and(|states| states.binary_search(&id).is_ok()),
+                "it has edits of {change}, which is missing or does not know of them"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn order_key(change: &Change) -> (StateId, Time, ChangeId) {
+    (change.last_state(), change.time, change.id)
+}
+
+/// The tree before `state`, given the one at it.
+fn wind_back(mut tree: Tree, state: &State) -> Result<Tree> {
+    for edit in &state.edits {
+        let found = match edit.before.entry() {
+            Some(entry) => tree.insert(edit.path.clone(), entry),
+            None => tree.remove(&edit.path),
+        };
+        ensure!(found == edit.after.entry(), "its edit of {} does not lead to the next", edit.path);
+    }
+    Ok(tree)
+}
