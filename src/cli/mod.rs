@@ -11,12 +11,16 @@ mod render;
 mod test_args;
 
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, Parser};
 
+use crate::store;
 use commands::Command;
 use context::Context;
 use render::style::{ERROR, HINT};
@@ -72,12 +76,28 @@ pub fn main() -> ExitCode {
         let conflict = clap::error::ErrorKind::ArgumentConflict;
         <Cli as clap::CommandFactory>::command().error(conflict, "--serve takes no command").exit();
     }
-    let result = run(cli);
+    explain_database_panics();
+    let result = panic::catch_unwind(AssertUnwindSafe(|| run(cli)));
+    let result =
+        result.unwrap_or_else(|_| Err(Exit(if IS_DAMAGED.load(Relaxed) { 1 } else { 101 }).into()));
     pager::wait();
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => ExitCode::from(report(&error)),
     }
+}
+
+static IS_DAMAGED: AtomicBool = AtomicBool::new(false);
+
+fn explain_database_panics() {
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| match store::is_database_panic(panic) {
+        false => usual(panic),
+        true if IS_DAMAGED.swap(true, Relaxed) => {}
+        true => {
+            _ = report(&anyhow::anyhow!("cannot read the history: {panic}\n{}", store::DAMAGE_HINT))
+        }
+    }));
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -118,7 +138,8 @@ fn report(error: &anyhow::Error) -> u8 {
     let mut stderr = anstream::stderr();
     let _ =
         write!(stderr, "{ERROR}{}:{ERROR:#} ", if needs_decision { "stopped" } else { "error" });
-    for line in format!("{error:#}").lines().map(crate::text::printable) {
+    let hint = store::is_database_damage(error).then_some(store::DAMAGE_HINT);
+    for line in format!("{error:#}").lines().chain(hint).map(crate::text::printable) {
         let _ = match line.strip_prefix("hint:") {
             Some(hint) => writeln!(stderr, "{HINT}hint:{HINT:#}{hint}"),
             None => writeln!(stderr, "{line}"),

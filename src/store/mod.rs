@@ -16,6 +16,7 @@ mod key;
 mod lock;
 mod pack;
 mod repack;
+mod salvage;
 mod spare;
 pub mod tables;
 mod writer;
@@ -32,6 +33,7 @@ pub use format::refuse_foreign;
 pub use history::{History, Order};
 pub use key::{Cell, Key, Table};
 pub use repack::unless_damaged;
+pub use salvage::{DAMAGE_HINT, is_database_damage, is_database_panic};
 pub use spare::{Held, SPARE_LIFE, orphans};
 pub use writer::Writer;
 

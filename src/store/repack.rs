@@ -27,6 +27,7 @@ pub fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
         !matches!(kind, None | Some(io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof))
             || cause.is::<redb::StorageError>()
             || cause.is::<redb::TableError>()
+            || cause.is::<redb::TransactionError>()
     };
     match result {
         Err(error) if error.chain().any(is_failure) => Err(error),
@@ -187,13 +188,6 @@ impl Store {
             writer.retire(number)?;
         }
         Ok(true)
-    }
-
-    /// Checks the database's own checksums, and says what is wrong with them.
-    pub fn check_database(&self) -> Result<Option<String>> {
-        let check = || self.with_database(|database| Ok(database.check_integrity()?));
-        let is_sound = Self::while_locked(&self.folders, || Ok(check()))?;
-        Ok(is_sound.err().map(|error| format!("{}: {error:#}", super::DATABASE)))
     }
 
     /// Shrinks the database's file, unless others never stop reading it.

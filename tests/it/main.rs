@@ -19,6 +19,8 @@ mod packaging;
 #[cfg(unix)]
 mod random_histories;
 mod replays;
+#[cfg(target_os = "linux")]
+mod safety;
 #[cfg(unix)]
 mod scanning;
 mod scripted_agent;

@@ -8,9 +8,12 @@ mod completions;
 mod config;
 mod daemon;
 pub mod dashboard;
+mod deinit;
 mod diff;
 mod export;
+mod forget;
 mod fork;
+mod gc;
 mod hook;
 mod init;
 mod key;
@@ -34,6 +37,7 @@ mod summary;
 mod test;
 mod timeline;
 mod undo;
+mod verify;
 mod why;
 
 use anyhow::Result;
@@ -69,7 +73,11 @@ pub enum Command {
     Daemon(daemon::Args),
     Resume(resume::Args),
     Recover(recover::Args),
+    Verify(verify::Args),
+    Gc(gc::Args),
+    Forget(forget::Args),
     Reset(reset::Args),
+    Deinit(deinit::Args),
     Config(config::Args),
     Key(key::Args),
     Login(license::LoginArgs),
@@ -111,6 +119,10 @@ impl Command {
             Self::Daemon(args) => args.run(context),
             Self::Resume(args) => args.run(context),
             Self::Recover(args) => args.run(context),
+            Self::Verify(args) => args.run(context),
+            Self::Gc(args) => args.run(context),
+            Self::Forget(args) => args.run(context),
+            Self::Deinit(args) => args.run(context),
             Self::Reset(args) => args.run(context),
             Self::Sessions(args) => args.run(context),
             Self::Why(args) => args.run(context),

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
 use crate::engine::{Engine, Location};
+use crate::explain::Explainer;
 use crate::serve::daemon::{self, Wish};
 use crate::text::{counted, printable};
 
@@ -44,6 +45,7 @@ impl Args {
             // First, so that the snapshot leaves out what it excludes.
             config.map(|config| location.start_with(config)).transpose()?;
             let engine = Engine::init(&location.root, context.user.clone(), true, &())?.engine;
+            Explainer::new(&engine).note_new_history()?;
             match wish {
                 Wish::Running => drop(daemon::start(&location)?),
                 Wish::Stopped => drop(daemon::stop(&location)?),

@@ -15,8 +15,8 @@ use crate::model::{ContentHash, Edit, Gap, ProjectPath, Seen, Slot, State, State
 use crate::store::{tables, unless_damaged};
 use crate::text;
 
-/// A file that goes as one this alike comes was renamed.
-const RENAME_LIKENESS: f32 = 0.5;
+/// A file that goes as one this alike comes was renamed. Low, since a miss leaves a secret behind.
+const RENAME_LIKENESS: f32 = 0.3;
 /// Past this many deletions in one state, only an exact match counts as a rename.
 const RENAME_CANDIDATES: usize = 100;
 

@@ -39,16 +39,21 @@ impl Verdict {
 impl Engine {
     /// Reads the whole history back. Recording goes on meanwhile.
     pub fn verify(&self) -> Result<Verdict> {
-        let database = self.store.check_database()?;
-        let mut verdict = self.history()?.verify()?;
-        verdict.broken_links.extend(database);
-        Ok(verdict)
+        match self.store.check_database()? {
+            // Nothing that it says can be relied on.
+            Some(problem) => Ok(Verdict { broken_links: vec![problem], ..Verdict::default() }),
+            None => self.history()?.verify(),
+        }
     }
 
     /// Rebuilds the index from the packs, and what can be derived from the states, and stores again
     /// each damaged content that a working file still holds. Nothing is deleted.
     pub fn repair(&self) -> Result<()> {
         self.location.folders.mend_from_spare()?;
+        if self.store.check_database()?.is_some() {
+            self.store.salvage_database()?;
+            self.keep_spare();
+        }
         let mut writer = self.store.write()?;
         writer.reindex()?;
         writer.settle_packs()?;

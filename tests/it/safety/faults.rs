@@ -1,0 +1,255 @@
+//! Failing each I/O call in turn, and checking what is left against a simple model: every file is
+//! wholly old or wholly new, success means that it was done, and no earlier state is harmed.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use whydid::model::StateId;
+
+use super::{assert_sound, is_temporary, noise, present, traced, with_fault};
+use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines};
+
+const READS: &str = "read,pread64,statx,newfstatat,fstat,getdents64,readlinkat,flock,fcntl";
+const WRITES: &str = "open,openat,write,pwrite64,ftruncate,fsync,fdatasync,mkdir,mkdirat,rename,\
+                      renameat,renameat2,linkat,symlinkat,unlink,unlinkat,rmdir,fchmod";
+/// Of each scenario's faults, this many are tried unless all are asked for.
+const SAMPLE: usize = 20;
+
+struct Scenario {
+    project: Project,
+    command: String,
+    /// The states that must read back afterwards.
+    states: Vec<(StateId, Files)>,
+    old: Files,
+    new: Files,
+}
+
+/// A history whose second change does every kind of thing to a file, with later work on top.
+fn scenario(name: &str) -> Scenario {
+    let lines = numbered_lines(40);
+    let files = [("edited", &*lines), ("deep/er/deleted", "x"), ("script", "y"), ("swap", "file")];
+    let project = Project::unwatched(&files);
+    let mut states = vec![present(&project)];
+    project.edit("edited", "line 2\n", "second\n");
+    project.write("new/created", noise(1, 3000));
+    project.remove("deep");
+    chmod(&project.path("script"), 0o755);
+    project.remove("swap");
+    project.write("swap/inside", "folder");
+    symlink("edited", project.path("link")).unwrap();
+    let id = project.checkpoint();
+    states.push(present(&project));
+    project.edit("edited", "line 30\n", "later\n");
+    project.checkpoint();
+    states.push(present(&project));
+    let command = match name {
+        "record" => {
+            project.edit("edited", "line 20\n", "pending\n");
+            project.write("more/pending", noise(2, 300_000));
+            project.remove("script");
+            "checkpoint".into()
+        }
+        "undo" => format!("undo {id} --yes"),
+        "restore" => "restore s1 --yes".into(),
+        _ => {
+            states.drain(..2);
+            "gc --older-than 0s --yes".into()
+        }
+    };
+    let old = files_on_disk(&project.root);
+    let mut scenario = Scenario { project, command, states, new: old.clone(), old };
+    scenario.copy(&["project", "home"], "template");
+    scenario.project.ok(&scenario.command);
+    scenario.new = files_on_disk(&scenario.project.root);
+    scenario
+}
+
+impl Scenario {
+    /// In one go, so that the spare stays linked.
+    fn copy(&self, folders: &[&str], to: &str) {
+        fs::create_dir_all(self.project.scratch.join(to)).unwrap();
+        let mut copy = self.project.program("cp");
+        Ran::from(copy.current_dir(&self.project.scratch).arg("-a").args(folders).arg(to), b"")
+            .ok();
+    }
+
+    fn rewind(&self) {
+        [&self.project.root, &self.project.home]
+            .into_iter()
+            .for_each(|folder| fs::remove_dir_all(folder).unwrap());
+        self.copy(&["template/project", "template/home"], ".");
+    }
+
+    /// Each call that touches the project or the store, with each fault that can strike it.
+    fn faults(&self) -> Vec<(String, String)> {
+        self.rewind();
+        let options = format!("-y -e trace={READS},{WRITES}").replace(",open,", ",?open,");
+        Ran::from(&mut traced(&self.project, &options, &self.command), b"").ok();
+        let trace = fs::read(self.project.scratch.join("trace")).unwrap();
+        let (mut counts, mut faults) = (HashMap::new(), Vec::new());
+        for line in String::from_utf8_lossy(&trace).lines() {
+            let (thread, rest) = line.split_once(' ').unwrap();
+            let Some((call, details)) =
+                rest.trim().split_once('(').filter(|_| !rest.contains("<..."))
+            else {
+                continue;
+            };
+            let count = counts.entry((thread.to_owned(), call.to_owned())).or_insert(0);
+            *count += 1;
+            let writes = WRITES.split(',').any(|name| name == call)
+                && (!call.starts_with("open") || details.contains("O_CREAT"));
+            let kinds = ["error=EIO", "error=ENOSPC", "signal=KILL"];
+            if details.contains(self.project.scratch.to_str().unwrap()) {
+                let kinds = &kinds[..if writes { 3 } else { 1 }];
+                faults.extend(
+                    kinds.iter().map(|kind| (call.to_owned(), format!("{kind}:when={count}"))),
+                );
+            }
+        }
+        faults.sort();
+        faults.dedup();
+        faults
+    }
+
+    fn check(&self, ran: &Ran, finishes: bool) {
+        let project = &self.project;
+        assert!(matches!(ran.code, -1 | 0 | 1 | 3), "it crashed");
+        assert!(ran.code <= 0 || !ran.stderr.is_empty(), "it failed in silence");
+        let mut left = files_on_disk(&project.root);
+        left.retain(|path, _| !is_temporary(path));
+        for path in left.keys().chain(self.old.keys()) {
+            let file = left.get(path);
+            assert!(file == self.old.get(path) || file == self.new.get(path), "{path:?} is torn");
+        }
+        // A file that could not be read is named, and the rest goes ahead.
+        let names_a_gap = ran.stderr.contains("left alone") || ran.stderr.contains("not protected");
+        if ran.code == 0 && !names_a_gap {
+            assert_eq!(left, self.new, "it reported success");
+            if self.command == "checkpoint" {
+                present(project);
+            }
+        }
+        if ran.stderr.contains("no file was changed") {
+            assert_eq!(left, self.old);
+        }
+
+        let next = project.run("list").ok();
+        assert_eq!(present(project).1, left, "the next command wrote, or left temporary files");
+        let is_reported = next.stderr.contains("cut short");
+        assert!(
+            is_reported || names_a_gap || left == self.old || left == self.new,
+            "half done, in silence"
+        );
+        if is_reported && !names_a_gap {
+            project.ok(if finishes { "resume --finish --yes" } else { "resume --take-back --yes" });
+            assert_eq!(&present(project).1, if finishes { &self.new } else { &self.old });
+        }
+        assert_sound(project, &self.states);
+    }
+}
+
+fn survives(name: &str, most: usize) {
+    let scenario = scenario(name);
+    let mut faults = scenario.faults();
+    assert!(faults.len() > 100, "the trace was misread");
+    fastrand::Rng::with_seed(8).shuffle(&mut faults);
+    let (mut codes, mut failures) = (BTreeMap::new(), Vec::new());
+    for (index, (call, fault)) in faults.iter().take(most).enumerate() {
+        scenario.rewind();
+        let ran = with_fault(&scenario.project, call, fault, &scenario.command);
+        // The same count was reached in another thread, before whydid's own code ran.
+        if ran.stderr.contains("error while loading shared libraries") {
+            continue;
+        }
+        *codes.entry(ran.code).or_insert(0) += 1;
+        if catch_unwind(AssertUnwindSafe(|| scenario.check(&ran, index % 2 == 0))).is_err() {
+            println!("that was {name} with {call}:{fault}: {ran:?}");
+            failures.push(format!("{call}:{fault}"));
+        }
+    }
+    println!(
+        "{name}: {} faults; runs by exit code (-1: killed): {codes:?}",
+        codes.values().sum::<usize>()
+    );
+    assert_eq!(failures, [""; 0]);
+    assert!(codes.keys().any(|code| *code != 0), "no fault struck");
+}
+
+#[test]
+fn record_survives_faults() {
+    survives("record", SAMPLE);
+}
+
+#[test]
+fn undo_survives_faults() {
+    survives("undo", SAMPLE);
+}
+
+#[test]
+fn restore_survives_faults() {
+    survives("restore", SAMPLE);
+}
+
+#[test]
+fn gc_survives_faults() {
+    survives("gc", SAMPLE);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn every_fault_in_turn() {
+    let try_all = |name| catch_unwind(|| survives(name, usize::MAX)).is_ok();
+    assert_eq!(["undo", "gc", "record", "restore"].map(try_all), [true; 4]);
+}
+
+/// Three files, and an undo of them that is killed with just the first written.
+fn killed_undo() -> Project {
+    let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
+    ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+    project.checkpoint();
+    // Three renames name the staged files, and the fourth swaps the first in.
+    with_fault(&project, "renameat2", "signal=KILL:when=5", "undo --yes");
+    assert_eq!(["a", "b", "c"].map(|name| project.read(name)), ["old", "new", "new"]);
+    project
+}
+
+#[test]
+fn after_a_kill_newer_content_is_never_overwritten() {
+    let project = killed_undo();
+    project.write("b", "newer");
+    assert!(project.run("status").ok().stderr.contains("whydid resume"));
+    assert_eq!(["a", "b", "c"].map(|name| project.read(name)), ["old", "newer", "new"]);
+    assert!(project.run("resume --finish --yes").ok().stderr.contains("b is left alone"));
+    assert_eq!(["a", "b", "c"].map(|name| project.read(name)), ["old", "newer", "old"]);
+}
+
+#[test]
+fn a_resume_that_fails_leaves_the_operation_unfinished() {
+    let project = killed_undo();
+    project.ok("list");
+    with_fault(&project, "fchmod", "error=EIO", "resume --finish --yes")
+        .fails(1, "no file was changed");
+    project.ok("resume --finish --yes");
+    assert_eq!(project.read("c"), "old");
+}
+
+#[test]
+fn a_full_disk_is_named_and_truncates_nothing() {
+    let project = Project::unwatched(&[("a", "old")]);
+    project.write("a", "new");
+    with_fault(&project, "pwrite64", "error=ENOSPC", "checkpoint").fails(1, "No space left");
+    project.checkpoint();
+    with_fault(&project, "fchmod", "error=ENOSPC", "undo --yes").fails(1, "No space left");
+    assert_eq!(files_on_disk(&project.root).len(), 1);
+    assert_eq!(project.read("a"), "new");
+}
+
+#[test]
+fn an_undo_works_where_files_cannot_be_swapped() {
+    let scenario = scenario("undo");
+    scenario.rewind();
+    with_fault(&scenario.project, "renameat2", "error=EINVAL", &scenario.command).ok();
+    assert_eq!(present(&scenario.project).1, scenario.new);
+}

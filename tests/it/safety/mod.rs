@@ -1,0 +1,102 @@
+//! What must hold when everything else has failed. Faults come from `strace`, so the binary under
+//! test is the one that users run.
+
+mod budget;
+mod damage;
+mod faults;
+mod forgetting;
+mod formats;
+mod hazards;
+mod pruning;
+mod recovering;
+mod torture;
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use whydid::model::StateId;
+
+use crate::support::{Files, Project, Ran, WHYDID, files_at, files_on_disk};
+
+fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+fn packs(project: &Project) -> Vec<PathBuf> {
+    let packs = fs::read_dir(project.path(".whydid/packs")).unwrap();
+    let mut packs: Vec<_> = packs.map(|pack| pack.unwrap().path()).collect();
+    packs.sort();
+    packs
+}
+
+fn pack_bytes(project: &Project) -> u64 {
+    packs(project).iter().map(|pack| pack.metadata().unwrap().len()).sum()
+}
+
+fn is_temporary(path: &Path) -> bool {
+    path.file_name().unwrap().as_encoded_bytes().starts_with(b".whydid-tmp-")
+}
+
+/// The newest state, and the files on disk, which it must match.
+#[track_caller]
+fn present(project: &Project) -> (StateId, Files) {
+    let history = project.engine().history().unwrap();
+    let (state, files) = (history.head().unwrap().state, files_on_disk(&project.root));
+    assert_eq!(files_at(&history, state), files);
+    (state, files)
+}
+
+#[track_caller]
+fn assert_sound(project: &Project, states: &[(StateId, Files)]) {
+    let engine = project.engine();
+    let verdict = engine.verify().unwrap();
+    assert_eq!(verdict.problems(), 0, "{verdict:#?}");
+    let history = engine.history().unwrap();
+    for (state, files) in states {
+        history.state(*state).unwrap();
+        assert_eq!(&files_at(&history, *state), files, "{state}");
+    }
+}
+
+/// whydid under `strace` with these options. The trace goes to `trace` in the scratch folder.
+fn traced(project: &Project, options: &str, arguments: &str) -> Command {
+    let mut command = project.program("strace");
+    command.args(["-f", "-qq", "-o"]).arg(project.scratch.join("trace"));
+    command.args(options.split(' ')).arg(WHYDID).args(shell_words::split(arguments).unwrap());
+    // strace counts each thread's calls apart.
+    command.env("RAYON_NUM_THREADS", "1");
+    command
+}
+
+/// Runs whydid with a fault such as `error=EIO:when=3` in the named system calls.
+fn with_fault(project: &Project, calls: &str, fault: &str, arguments: &str) -> Ran {
+    let options = format!("-e trace={calls} -e inject={calls}:{fault}");
+    Ran::from(&mut traced(project, &options, arguments), b"")
+}
+
+/// whydid as a user whom permissions bind, which root is not. That user gets the scratch folder.
+fn unprivileged(project: &Project, arguments: &str) -> Command {
+    const NOBODY: u32 = 65534;
+    if !rustix::process::geteuid().is_root() {
+        return project.command(arguments);
+    }
+    // The build's folder may be closed to others.
+    let program = project.scratch.join("whydid");
+    if !program.exists() {
+        Ran::from(project.program("cp").arg(WHYDID).arg(&program), b"").ok();
+    }
+    let owner = format!("{NOBODY}:{NOBODY}");
+    // A watcher's files come and go meanwhile.
+    Ran::from(project.program("chown").args(["-hR", &owner]).arg(&project.scratch), b"");
+    let mut command = project.program(program);
+    command.args(shell_words::split(arguments).unwrap()).uid(NOBODY).gid(NOBODY);
+    command
+}
+
+fn run_unprivileged(project: &Project, arguments: &str) -> Ran {
+    Ran::from(&mut unprivileged(project, arguments), b"")
+}
