@@ -45,6 +45,7 @@ impl Recorder<'_> {
     /// something new, which is now recorded.
     pub(super) fn tidy(&mut self, rewrite: &Rewrite, steps: &[Step]) -> Result<Vec<ProjectPath>> {
         let (mut rescued, mut kept) = (Vec::new(), Vec::new());
+        rewrite.discard_displaced(MOST_KEPT)?;
         rewrite.sweep(|leftover| {
             let step = &steps[leftover.step];
             if !step.hashes().any(|hash| hash == leftover.entry.hash) {

@@ -113,6 +113,24 @@ impl<'a> Rewrite<'a> {
         }
     }
 
+    /// Deletes the displaced files of the steps from `first` on, where they hold just what was
+    /// recorded. Any other is left for [`Self::sweep`].
+    pub fn discard_displaced(&self, first: usize) -> Result<()> {
+        let discard = |index: usize, step: &Step| {
+            let (folder, name) =
+                (self.root.descend(&self.holder(&step.path))?, self.temporary_name(index));
+            match read_entry(&folder, &name)? {
+                Some((entry, _)) if Some(entry) == step.from => folder.remove_file(&name),
+                _ => Ok(()),
+            }
+        };
+        self.each(|index| {
+            // The sweep meets any failure again, and reports it.
+            let _ = (index >= first).then(|| discard(index, &self.steps[index]));
+            Ok(())
+        })
+    }
+
     /// Hands each whole temporary file to `dispose`, and removes half-written ones and any folders
     /// left empty.
     pub fn sweep(&self, mut dispose: impl FnMut(Leftover) -> Result<()>) -> Result<()> {
@@ -153,10 +171,12 @@ impl<'a> Rewrite<'a> {
     }
 
     fn each(&self, action: impl Fn(usize) -> Result<()> + Sync + Send) -> Result<()> {
-        match self.steps.len() > MANY {
-            true => (0..self.steps.len()).into_par_iter().try_for_each(action),
-            false => (0..self.steps.len()).try_for_each(action),
+        if self.steps.len() <= MANY {
+            return (0..self.steps.len()).try_for_each(action);
         }
+        // More threads than cores, as they mostly wait for the disk.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build()?;
+        pool.install(|| (0..self.steps.len()).into_par_iter().try_for_each(action))
     }
 
     fn syncs_at_once(&self) -> bool {

@@ -133,6 +133,21 @@ fn a_file_and_a_folder_can_trade_names_and_back() {
 }
 
 #[test]
+fn undoing_a_change_to_many_files_leaves_nothing_behind() {
+    let project = Project::with(&[]);
+    let write_all = |range: std::ops::Range<usize>, text| {
+        range.for_each(|n| project.write(format!("{}/{n}", n / 50), text))
+    };
+    write_all(0..400, "old");
+    project.checkpoint();
+    let before = files_on_disk(&project.root);
+    write_all(0..500, "new");
+    project.ok("undo --yes");
+    assert_eq!(files_on_disk(&project.root), before);
+    assert!(!project.path("9").exists());
+}
+
+#[test]
 fn a_file_that_is_now_ignored_is_never_overwritten() {
     let project = Project::with(&[("data", "1")]);
     project.write("data", "2");
