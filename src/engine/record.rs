@@ -148,6 +148,7 @@ impl Engine {
             events.extend(message.events);
             checkpoints.extend(message.checkpoint);
         }
+        events.iter_mut().for_each(|event| event.kind.clip_text());
         events.sort_by_key(|event| event.time);
         if let Some(since) = recorder.take_in(&events, &edits)? {
             recorder.relabel(since)?;

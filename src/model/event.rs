@@ -94,7 +94,20 @@ pub enum Reach<Path> {
     Anything,
 }
 
+/// A turn's texts are stored again with each of its tools' events.
+const LONGEST_TEXT: usize = 256 << 10;
+
 impl EventKind {
+    /// Cuts an overlong prompt or reply short, and says so in it.
+    pub fn clip_text(&mut self) {
+        if let Self::Prompt { text, .. } | Self::Reply { text: Some(text) } = self
+            && text.len() > LONGEST_TEXT
+        {
+            text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+            text.push_str("\n[cut short by whydid]");
+        }
+    }
+
     /// Whether a turn starts or ends here.
     pub fn bounds_turn(&self) -> bool {
         matches!(self, Self::Prompt { .. } | Self::Reply { .. } | Self::Interrupted)

@@ -38,8 +38,8 @@ impl Folders {
             Ok(own) if own.is(&spare) => Standing::Linked,
             _ if self.has_moved(&spare) => Standing::Alone,
             // A copy that is still being written may not have its id yet.
-            Ok(_) => match format::id(&self.own) {
-                Some(id) if Some(id) != format::id(&self.spare) => Standing::Alone,
+            Ok(_) => match (format::id(&self.own), format::id(&self.spare)) {
+                (Some(own), Some(spare)) if own != spare => Standing::Alone,
                 _ => Standing::Copied,
             },
             Err(_) => Standing::Lost,

@@ -1,10 +1,14 @@
 use std::hash::Hash;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
 use super::{count_lines, lines};
+
+/// What is left to compare after this long counts as replaced whole: coarser, and still right.
+const LONGEST_SEARCH: Duration = Duration::from_secs(5);
 
 /// The lines of context in the hunks that users pick from.
 pub const CONTEXT: usize = 3;
@@ -103,7 +107,13 @@ pub fn line_deltas(old: &[u8], new: &[u8]) -> Vec<Delta> {
     // `diff_lines` places hunks as git does, but it would also end a line at a lone CR.
     let found = match has_lone_return(old) || has_lone_return(new) {
         true => deltas(&lines(old), &lines(new)),
-        false => from_ops(TextDiff::configure().indent_heuristic(true).diff_lines(old, new).ops()),
+        false => from_ops(
+            TextDiff::configure()
+                .timeout(LONGEST_SEARCH)
+                .indent_heuristic(true)
+                .diff_lines(old, new)
+                .ops(),
+        ),
     };
     let shift = |range: Range<usize>| range.start + skipped..range.end + skipped;
     found.into_iter().map(|delta| Delta { old: shift(delta.old), new: shift(delta.new) }).collect()
@@ -111,7 +121,8 @@ pub fn line_deltas(old: &[u8], new: &[u8]) -> Vec<Delta> {
 
 /// The items that differ, in order.
 pub(super) fn deltas<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Delta> {
-    from_ops(&similar::capture_diff_slices(Algorithm::Myers, old, new))
+    let deadline = Some(Instant::now() + LONGEST_SEARCH);
+    from_ops(&similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline))
 }
 
 fn from_ops(ops: &[DiffOp]) -> Vec<Delta> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use unicode_normalization::UnicodeNormalization;
 
 use super::git::{Repository, Tracked};
 use crate::model::{Config, ProjectPath, digest};
@@ -68,6 +69,15 @@ fn is_built_in(root: &Path, path: &Path, name: &[u8], is_folder: bool) -> bool {
     }
 }
 
+/// A pattern with its accents composed and decomposed: a name may be stored either way.
+fn spellings(pattern: &str) -> Vec<String> {
+    let mut spellings = vec![pattern.to_owned()];
+    if !pattern.is_ascii() {
+        spellings.extend([pattern.nfc().collect(), pattern.nfd().collect()]);
+    }
+    spellings
+}
+
 /// The config's `include` and `exclude`.
 pub struct Patterns {
     root: PathBuf,
@@ -84,9 +94,9 @@ impl Patterns {
                 return Ok(Gitignore::empty());
             }
             let mut builder = GitignoreBuilder::new(root);
-            for line in lines {
+            for line in lines.iter().flat_map(|line| spellings(line)) {
                 builder
-                    .add_line(None, line)
+                    .add_line(None, &line)
                     .with_context(|| format!("bad pattern in \"{key}\""))?;
             }
             anyhow::Ok(builder.build()?)
@@ -96,7 +106,7 @@ impl Patterns {
             root: root.to_owned(),
             include: compile("include", &config.include)?,
             exclude: compile("exclude", &config.exclude)?,
-            include_lines: config.include.clone(),
+            include_lines: config.include.iter().flat_map(|line| spellings(line)).collect(),
             digest: digest(&[settings.as_bytes()]),
         })
     }
@@ -134,9 +144,13 @@ impl Layer {
     pub fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
         let compile = || {
             let mut builder = GitignoreBuilder::new(&self.folder);
-            for line in self.text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
+            // By its byte-order mark, if it has one: PowerShell writes UTF-16.
+            let (text, ..) = encoding_rs::UTF_8.decode(&self.text);
+            // Among other line ends, a lone CR is part of a name, as in macOS's `Icon\r`.
+            let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
+            for line in text.lines().flat_map(spellings) {
                 // git passes over a malformed line too.
-                let _ = builder.add_line(None, line);
+                let _ = builder.add_line(None, &line);
             }
             builder.build().unwrap_or_else(|_| Gitignore::empty())
         };

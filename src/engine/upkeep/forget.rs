@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::hashes;
 use crate::engine::recorder::Recorder;
-use crate::engine::{Engine, History, Order};
+use crate::engine::{Engine, History, Order, Standing};
 use crate::model::{ContentHash, Edit, Gap, ProjectPath, Seen, Slot, State, StateId, Tree};
 use crate::store::{tables, unless_damaged};
 use crate::text;
@@ -32,6 +32,10 @@ impl Engine {
     pub fn forget(&self, target: &ProjectPath) -> Result<Forgetting> {
         let mut recorder = self.recorder()?;
         recorder.ensure_settled()?;
+        ensure!(
+            self.location.folders.standing() != Standing::Copied,
+            "the outdated copy in .whydid would keep it\nhint: run `whydid recover` first"
+        );
         recorder.drop_displaced()?;
         let plan = recorder.plan_forget(target)?;
         if !plan.contents.is_empty() {

@@ -103,3 +103,11 @@ fn sessions_on_an_unchanged_tree_store_no_content() {
     (0..20).for_each(|session| project.turn("aider", &session.to_string(), "hello", || ()));
     assert_eq!(pack_bytes(&project), stored);
 }
+
+#[test]
+fn an_overlong_prompt_is_cut_and_says_so() {
+    let project = Project::unwatched(&[]);
+    project.turn("aider", "s", &"€".repeat(100_000), || project.write("a", "1"));
+    let prompt = project.json("list")[0]["prompt"].as_str().unwrap().to_owned();
+    assert!(prompt.len() < 263_000 && prompt.ends_with("€\n[cut short by whydid]"));
+}

@@ -9,6 +9,7 @@ mod formats;
 mod hazards;
 mod pruning;
 mod recovering;
+mod saved_forms;
 mod torture;
 
 use std::fs;

@@ -80,6 +80,7 @@ fn a_stale_copy_from_the_stash_costs_no_history() {
     let second = project.checkpoint();
     project.git("stash pop -q");
     assert!(project.run("list").ok().stderr.contains("outdated copy"));
+    project.run("forget notes --yes").fails(1, "whydid recover");
     assert_eq!(project.run("recover").ok().stderr, "");
     for id in [first, second] {
         assert_eq!(project.run(&format!("diff {id}")).ok().stderr, "");
