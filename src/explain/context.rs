@@ -143,6 +143,7 @@ fn entries(history: &History) -> Result<BTreeMap<ProjectPath, Vec<ChangeId>>> {
         changes.dedup();
         let room = match path.name() == FOLDER_NOTES {
             false => PROJECT_ENTRIES,
+            true if changes.is_empty() => 0,
             true if takes_notes(history, &path.parent().unwrap_or_default())? => FOLDER_ENTRIES,
             true => 0,
         };

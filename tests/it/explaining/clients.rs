@@ -207,7 +207,6 @@ fn the_real_clients_write_a_summary_with_no_tool_hook_or_session() {
             let offered = request.json()["tools"].as_array().cloned().unwrap_or_default();
             assert_eq!(column(&offered, "name"), tools);
             assert_holds(&request.body, &[], &["apply_patch", "exec_command"]);
-            println!("{name}: {}", request.body);
         }
         assert_eq!(project.json("sessions"), sessions);
         let saved =
