@@ -1,8 +1,9 @@
 //! Finding changes by what was said, what they touched, and who made them when.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -13,59 +14,12 @@ use super::{History, Order};
 use crate::model::{Cause, Change, ChangeId, ContentHash, Entry, ProjectPath, Risk, Time, Turn};
 use crate::store::tables;
 use crate::text;
+pub use crate::text::Needle;
 
-const LONGEST_SEARCH: usize = 10_000;
 /// When only a few are wanted, this many of the newest changes are tried before the tables are swept.
 const TRIED_FIRST: usize = 200;
 /// Code is not searched in larger files.
 const LARGEST_SEARCHED: u64 = 16 << 20;
-
-/// Literal text, found whatever its case.
-#[derive(Clone, Debug)]
-pub struct Needle {
-    text: String,
-    pattern: Regex,
-}
-
-impl Needle {
-    pub fn new(text: &str) -> Result<Self> {
-        ensure!(!text.is_empty(), "there is no text to search for");
-        ensure!(
-            text.len() <= LONGEST_SEARCH,
-            "a search may be at most {LONGEST_SEARCH} bytes long"
-        );
-        Ok(Self {
-            text: text.to_owned(),
-            pattern: Regex::new(&format!("(?i){}", regex::escape(text)))?,
-        })
-    }
-
-    pub fn is_in(&self, text: impl AsRef<[u8]>) -> bool {
-        self.pattern.is_match(text.as_ref())
-    }
-
-    pub fn position_in(&self, text: &str) -> Option<usize> {
-        self.pattern.find(text.as_bytes()).map(|found| found.start())
-    }
-
-    /// The lines of `text` that hold it.
-    fn lines_in<'t>(&self, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
-        let mut at = 0;
-        std::iter::from_fn(move || {
-            let found = self.pattern.find_at(text, at)?;
-            let start = text[..found.start()].rfind_byte(b'\n').map_or(0, |end| end + 1);
-            let last = found.end() - 1;
-            at = text[last..].find_byte(b'\n').map_or(text.len(), |end| last + end + 1);
-            Some(text[start..at].trim_end_with(|c| c == '\n' || c == '\r'))
-        })
-    }
-
-    /// Differs between two versions if a line that holds it was added, removed or changed.
-    fn trace_in(&self, bytes: &[u8]) -> u64 {
-        let lines: Vec<_> = self.lines_in(bytes).collect();
-        if lines.is_empty() { 0 } else { crate::model::digest(&lines) }
-    }
-}
 
 /// A change passes if it meets every condition that is set.
 #[derive(Clone, Debug, Default)]
@@ -169,7 +123,7 @@ impl Search<'_> {
         let Self { history, filter, .. } = *self;
         let is_among = |set: &Option<HashSet<_>>| set.as_ref().is_none_or(|set| set.contains(&id));
         let is_named = filter.text.as_ref().is_some_and(|needle| {
-            needle.text.len() >= 3 && id.letters().starts_with(needle.text.as_bytes())
+            needle.text().len() >= 3 && id.letters().starts_with(needle.text().as_bytes())
         });
         let may_pass = (is_among(&self.candidates) || is_named)
             && is_among(&filter.among)
@@ -303,8 +257,15 @@ impl Search<'_> {
             let mut entries: Vec<_> =
                 edits.iter().flat_map(|&(_, old, new)| [old, new]).flatten().collect();
             entries.dedup();
-            let traced =
-                |entry: Entry| Ok((entry.hash, needle.trace_in(&searchable(history, entry)?)));
+            let (needle, mut last, mut trace) = (needle.clone(), Arc::<Vec<u8>>::default(), 0);
+            let traced = |entry: Entry| {
+                let bytes = searchable(history, entry)?;
+                if needle.may_differ_in(&last, &bytes) {
+                    trace = needle.trace_in(&bytes);
+                }
+                last = bytes;
+                Ok((entry.hash, trace))
+            };
             entries.into_iter().map(traced).collect::<Result<Vec<_>>>()
         };
         let traces: Vec<_> =
@@ -317,10 +278,9 @@ impl Search<'_> {
 }
 
 /// Nothing for a binary or a huge file.
-fn searchable(history: &History, entry: Entry) -> Result<Vec<u8>> {
-    let is_small = history.content_size(entry.hash)? <= LARGEST_SEARCHED;
-    let bytes = history.bytes_of(Some(entry).filter(|_| is_small))?;
-    Ok(if text::is_binary(&bytes) { Vec::new() } else { bytes })
+fn searchable(history: &History, entry: Entry) -> Result<Arc<Vec<u8>>> {
+    let bytes = history.skim(entry.hash, LARGEST_SEARCHED)?;
+    Ok(if text::is_binary(&bytes) { Arc::default() } else { bytes })
 }
 
 impl History {

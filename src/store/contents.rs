@@ -40,6 +40,17 @@ impl History {
         read().with_context(|| format!("stored content {hash:?} is damaged or missing"))
     }
 
+    /// As [`Self::content`], but trusting each record's own check instead of hashing the result: for
+    /// searching, never for bytes that are written anywhere. Empty if it is larger than `most`.
+    pub fn skim(&self, hash: ContentHash, most: u64) -> Result<Arc<Vec<u8>>> {
+        let unpacked = match self.record(hash) {
+            Ok(record) if record.header.size > most => Some(Arc::default()),
+            Ok(record) if record.header.coding != Coding::Pieces => self.unpack(record).ok(),
+            _ => None,
+        };
+        unpacked.map_or_else(|| self.content(hash).map(Arc::new), Ok)
+    }
+
     /// A content's length, without decoding it.
     pub fn content_size(&self, hash: ContentHash) -> Result<u64> {
         Ok(self.record(hash)?.header.size)

@@ -67,7 +67,7 @@ impl KeyedLines {
 }
 
 /// How many bytes of whole lines are the same at the start, and then at the end.
-fn differing_part(old: &[u8], new: &[u8]) -> (usize, usize) {
+pub fn differing_part(old: &[u8], new: &[u8]) -> (usize, usize) {
     const BLOCK: usize = 64;
     let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(a, b)| a == b);
     let head = old[..head.count() * BLOCK].rfind_byte(b'\n').map_or(0, |end| end + 1);

@@ -117,3 +117,19 @@ fn a_recap_counts_the_work_and_names_problems_with_their_fix() {
         assert_holds(&project.ok(command), &wanted, &[]);
     }
 }
+
+#[test]
+fn code_is_found_in_the_middle_of_a_long_file_and_only_where_it_changed() {
+    let project = Project::unwatched(&[("a", &crate::support::numbered_lines(500))]);
+    let steps = [
+        ("line 250\n", "needle(1)\n"),
+        ("line 9\n", "x\n"),
+        ("(1)", "(2)"),
+        ("line 251\n", "y\n"),
+        ("needle", "pin"),
+    ];
+    for (index, (old, new)) in steps.into_iter().enumerate() {
+        turn(&project, "aider", &index.to_string(), "Done.", || project.edit("a", old, new));
+    }
+    assert_eq!(column(&project.json("search --code NEEDLE"), "prompt"), ["4", "2", "0"]);
+}
