@@ -22,20 +22,23 @@ pub struct Header {
     project: Rich,
     today: Rich,
     protection: Rich,
-    reading: Job<Result<[Rich; 3]>>,
+    /// Empty unless the history has lost its folder.
+    banner: Rich,
+    reading: Job<Result<[Rich; 4]>>,
 }
 
 impl Header {
     pub fn refresh(&self, cx: &Context) {
         cx.load(&self.reading, |engine| {
             let status = engine.status()?;
-            Ok([project(engine, &status), today(engine)?, protection(&status)])
+            let banner = rich(Role::Bad, engine.location().loss().unwrap_or_default());
+            Ok([project(engine, &status), today(engine)?, protection(&status), banner])
         });
     }
 
     pub fn update(&mut self) {
         match self.reading.take() {
-            Some(Ok(parts)) => [self.project, self.today, self.protection] = parts,
+            Some(Ok(parts)) => [self.project, self.today, self.protection, self.banner] = parts,
             Some(Err(_)) => self.protection = alarm(Role::Bad, "cannot read the history"),
             None => {}
         }
@@ -72,6 +75,8 @@ impl Header {
             Action::Recap,
         );
         canvas.button(&mut right, self.protection.clone(), Action::Protection);
+        let (banner, body) = split_top(body, u16::from(!self.banner.is_empty()));
+        canvas.button(&mut padded(banner), self.banner.clone(), Action::Protection);
         body
     }
 }
@@ -136,6 +141,8 @@ fn protection(status: &Status) -> Rich {
         (None, _) => alarm(Role::Bad, "not recording"),
         (Some(watcher), _) if watcher.failure.is_some() => alarm(Role::Bad, "recording fails"),
         (Some(watcher), _) if !watcher.ready => rich(Role::Warning, " ○ catching up"),
+        _ if status.usage.is_tight => alarm(Role::Warning, "short of disk space"),
+        (Some(watcher), _) if !watcher.slowed.is_empty() => alarm(Role::Warning, "slowed"),
         _ if status.unprotected.is_empty() => rich(Role::Good, " ● protected"),
         _ => alarm(
             Role::Warning,

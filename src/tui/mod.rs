@@ -24,7 +24,6 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
-use std::{panic, process};
 
 use anyhow::Result;
 use crossterm::event::Event;
@@ -67,7 +66,7 @@ struct Dashboard {
 }
 
 pub fn run(engine: Engine) -> Result<()> {
-    restore_terminal_on_panic();
+    terminal::restore_on_panic();
     let (sender, messages) = mpsc::channel();
     let (wakes, signals) = (sender.clone(), sender.clone());
     platform::on_signals(move |signal| drop(signals.send(Message::Signal(signal))))?;
@@ -90,16 +89,6 @@ pub fn run(engine: Engine) -> Result<()> {
     let outcome = dashboard.serve();
     dashboard.close(*outcome.as_ref().unwrap_or(&false))?;
     outcome.map(drop)
-}
-
-/// A panic on any thread ends the process, since a dashboard with a dead job would only seem to work.
-fn restore_terminal_on_panic() {
-    let report = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        terminal::restore();
-        report(panic);
-        process::exit(101);
-    }));
 }
 
 impl Dashboard {

@@ -56,7 +56,11 @@ impl Recording {
                 {
                     (watcher, unwatched_polls) = (watch(), 0);
                 }
-                let now = Some((engine.history().and_then(|it| it.revision()).ok(), live));
+                let now = Some((
+                    engine.history().and_then(|it| it.revision()).ok(),
+                    live,
+                    location.loss(),
+                ));
                 if now != seen {
                     seen = now;
                     messages.send(Message::Moved).ok();

@@ -3,10 +3,15 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use std::{panic, process};
+
 use anstyle::{AnsiColor, Effects};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use crossterm::cursor::{Hide, MoveTo, Show};
-use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange,
+};
 use crossterm::style::{Attribute, Print, SetAttribute};
 use crossterm::terminal::{
     self, Clear, ClearType, DisableLineWrap, EnableLineWrap, EnterAlternateScreen,
@@ -33,6 +38,8 @@ impl Terminal {
         execute!(io::stdout(), EnterAlternateScreen, Hide, DisableLineWrap)?;
         // Old Windows consoles lack it, and a paste then arrives as keys.
         execute!(io::stdout(), EnableBracketedPaste).ok();
+        // Coming back to the window then draws a frame, with the ages up to date.
+        execute!(io::stdout(), EnableFocusChange).ok();
         Ok(terminal)
     }
 
@@ -88,13 +95,23 @@ impl Drop for Terminal {
     }
 }
 
+/// A panic on any thread ends the process, since a dashboard with a dead job would only seem to work.
+pub fn restore_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        restore();
+        report(panic);
+        process::exit(101);
+    }));
+}
+
 /// Undoes every mode. Safe to call twice, from any thread, and after a hang-up.
-pub fn restore() {
+fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         terminal::disable_raw_mode().ok();
         let mut out = io::stdout();
         execute!(out, DisableMouseCapture).ok();
-        execute!(out, DisableBracketedPaste).ok();
+        execute!(out, DisableFocusChange, DisableBracketedPaste).ok();
         execute!(out, SetAttribute(Attribute::Reset), EnableLineWrap, LeaveAlternateScreen, Show)
             .ok();
     }
@@ -166,6 +183,29 @@ mod tests {
     use ratatui::style::Style;
 
     use super::*;
+
+    /// The test runs itself again on a pseudo-terminal, and that run panics.
+    #[cfg(unix)]
+    #[test]
+    fn a_panic_in_a_job_restores_the_terminal_before_it_is_reported() {
+        if std::env::var_os("WHYDID_TEST_PANIC").is_some() {
+            restore_on_panic();
+            let _terminal = Terminal::enter().unwrap();
+            std::thread::spawn(|| panic!("on purpose")).join().ok();
+        }
+        let pty = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+        let mut again = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+        again.args(["--nocapture", "a_panic_in_a_job"]);
+        again.env("WHYDID_TEST_PANIC", "1");
+        let mut child = { pty.slave }.spawn_command(again).unwrap();
+        let mut sent = Vec::new();
+        // Reading ends with an error once the other side has closed.
+        io::copy(&mut pty.master.try_clone_reader().unwrap(), &mut sent).ok();
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+        let sent = String::from_utf8_lossy(&sent);
+        let (_, after) = sent.split_once("\x1b[?1049l").unwrap();
+        assert!(after.contains("on purpose\r\n"), "{sent:?}");
+    }
 
     #[test]
     fn only_changed_cells_are_sent() {

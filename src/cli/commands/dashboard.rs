@@ -34,6 +34,9 @@ fn set_up(context: &Context) -> Result<()> {
     note(
         "whydid can record it in the background from now on. It writes only to .whydid/ in that folder.",
     );
+    note(
+        "Claude Code and Codex will each summarise their own changes, unless that is turned off in Settings.",
+    );
     match ask::choose("Set it up?", &["yes", "no"])? {
         "yes" => init::Args::default().run(context),
         _ => Err(ask::declined()),

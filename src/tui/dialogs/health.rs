@@ -70,6 +70,23 @@ pub fn protection(engine: &Engine) -> Result<Page> {
         let files = counted(status.head.files as usize, "file");
         document
             .line(rich(Role::Good, "● ").and(Role::Text, format!("{who} is recording {files}.")));
+        if let Some(why) = watcher.polling {
+            describe::add_warning(&mut document, format!("It scans on a timer: {why}"));
+        }
+        for file in watcher.slowed {
+            describe::add_warning(
+                &mut document,
+                format!("{file} keeps changing, so it is recorded less often"),
+            );
+        }
+    }
+    let tight =
+        "The history is over its budget, or the disk is nearly full. `whydid gc` makes room.";
+    for warning in
+        engine.location().loss().into_iter().chain(status.usage.is_tight.then_some(tight))
+    {
+        document.gap();
+        describe::add_warning(&mut document, warning);
     }
     for problem in Explainer::new(engine).problems()? {
         document.gap();

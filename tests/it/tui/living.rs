@@ -88,6 +88,16 @@ fn a_suspended_dashboard_is_not_the_watcher_and_catches_up_afterwards() {
 }
 
 #[test]
+fn a_gap_in_protection_is_named() {
+    let project = Project::with(&[("a.txt", "one\n")]);
+    let mut screen = open(&project, SMALL);
+    std::fs::File::create(project.path("huge.bin")).unwrap().set_len(1 << 30).unwrap();
+    screen.see("1 file unprotected").press("!").see("huge.bin  too large").press(ESC);
+    project.ok("daemon stop");
+    screen.see("not recording");
+}
+
+#[test]
 fn nothing_is_sent_while_idle() {
     let project = demo::project();
     let mut screen = open(&project, LARGE);

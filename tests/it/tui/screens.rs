@@ -124,8 +124,11 @@ fn undo_restore_and_fork() {
 #[test]
 fn menus_and_texts() {
     at_both_sizes(demo::project, |tour| {
-        tour.pop("f", "By risk", "filter").pop("c", "Give it a message", "checkpoint");
-        tour.pop("X", "secrets redacted", "export").pop("D", "Most edited", "recap");
+        tour.visit("f", "By risk", "filter").pop("j\r", "Anyone", "filter-agent");
+        tour.pop("fjj\r", "Leave it empty", "filter-file").pop("fjjj\r", "Unrated", "filter-risk");
+        tour.pop("c", "Give it a message", "checkpoint");
+        tour.visit("X", "secrets redacted", "export").pop(ENTER, "Export to", "export-file");
+        tour.pop("D", "Most edited", "recap");
         tour.pop("!", "This dashboard is recording", "protection").pop(
             "q",
             "Keep recording",
@@ -181,6 +184,28 @@ fn finding_what_broke() {
             "tests",
         );
         tour.pop("o", "Known good", "known-good").visit("s", "How it failed", "bisect-result");
+    });
+}
+
+#[test]
+fn a_search_under_way() {
+    let configured = || {
+        let project = demo::project();
+        // It waits at the first state that passes.
+        let command = "sh check.sh && echo waiting && exec sleep 600";
+        project.write(
+            ".whydid/config.json",
+            serde_json::json!({ "test_command": command }).to_string(),
+        );
+        project
+    };
+    at_both_sizes(configured, |tour| {
+        tour.visit("3s", "Run this command?", "test-approval").visit(
+            "j\r",
+            "│ waiting",
+            "bisect-running",
+        );
+        tour.screen.press("x").see("Cancelled");
     });
 }
 
