@@ -15,8 +15,8 @@ use support::{Sandbox, Table, WHYDID, run};
 use terminal::Terminal;
 
 const SIZE: terminal::Size = (160, 48);
-const ROUNDS: usize = 9;
-const KEYS: usize = 15;
+const ROUNDS: usize = 7;
+const KEYS: usize = 8;
 const BIG_FILE_LINES: usize = 10_000;
 
 struct Tool {
@@ -26,14 +26,22 @@ struct Tool {
     open: &'static str,
     /// Moves to the next older change and shows its diff.
     next: &'static str,
-    /// Goes from the list to the end of the diff.
+    /// Gives the diff the keys, where it does not have them.
+    focus: &'static str,
     end: &'static str,
 }
 
 const TOOLS: [Tool; 3] = [
-    Tool { name: "whydid", command: &[WHYDID], open: "", next: "j", end: "\rG" },
-    Tool { name: "tig", command: &["tig"], open: "\r", next: "\x1bOB", end: "\x1bOF" },
-    Tool { name: "lazygit", command: &["lazygit", "log"], open: "", next: "j", end: "0>" },
+    Tool { name: "whydid", command: &[WHYDID], open: "", next: "j", focus: "\r", end: "G" },
+    Tool { name: "tig", command: &["tig"], open: "\r", next: "\x1bOB", focus: "", end: "\x1bOF" },
+    Tool {
+        name: "lazygit",
+        command: &["lazygit", "log"],
+        open: "",
+        next: "j",
+        focus: "0",
+        end: ">",
+    },
 ];
 
 fn main() -> Result<()> {
@@ -54,7 +62,8 @@ fn main() -> Result<()> {
             (0..ROUNDS).flat_map(|round| tools.iter().map(move |tool| (round, tool)))
         {
             let mut screen = browse(tool, sandbox(tool), changes, &mut times);
-            if round == 0 {
+            if round == 0 && changes == most {
+                while screen.read(Duration::from_secs(2)).is_ok() {}
                 let before = screen.bytes.len();
                 let until = Instant::now() + Duration::from_secs(12);
                 while screen.read(until.saturating_duration_since(Instant::now())).is_ok() {}
@@ -134,6 +143,7 @@ fn read_big_diff(tool: &Tool, sandbox: &Sandbox, times: &mut Table) {
     let pressed = Instant::now();
     screen.press(tool.next).see("old_1 =");
     note(times, "Key to a 20,000-line diff", tool, pressed);
+    screen.press(tool.focus);
     settle(&mut screen);
     let pressed = Instant::now();
     screen.press(tool.end).see(&format!("new_{} =", BIG_FILE_LINES - 1));

@@ -1,12 +1,12 @@
 //! What panes draw on.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Constraint, Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::keys::Action;
-use super::rich::{Rich, rich};
+use super::rich::{Rich, glyphs, rich};
 use super::theme::{Role, Theme};
 use crate::model::Time;
 
@@ -22,8 +22,9 @@ pub struct Canvas<'a> {
 
 impl<'a> Canvas<'a> {
     pub fn new(area: Rect, theme: &'a Theme, now: Time) -> Self {
-        let mut buffer = Buffer::empty(area);
-        buffer.set_style(area, theme[Role::Text]);
+        let mut blank = Cell::EMPTY;
+        blank.set_style(theme[Role::Text]);
+        let buffer = Buffer::filled(area, blank);
         Self { buffer, theme, now, is_covered: false, buttons: Vec::new() }
     }
 
@@ -33,11 +34,20 @@ impl<'a> Canvas<'a> {
         let mut x = area.x;
         if !area.is_empty() {
             for (role, part) in text.cut(area.width.into()).spans() {
-                let style = if role == Role::Text { Default::default() } else { self.theme[role] };
-                x = self.buffer.set_stringn(x, area.y, part, (area.right() - x).into(), style).0;
+                let style = if role == Role::Text { Style::new() } else { self.theme[role] };
+                for (glyph, width) in glyphs(part).filter(|(_, width)| *width > 0) {
+                    self.put(Position::new(x, area.y), glyph, style);
+                    x = x.saturating_add(cells(width)).min(area.right());
+                }
             }
         }
         Rect { width: x - area.x, height: area.height.min(1), ..area }
+    }
+
+    pub fn put(&mut self, at: Position, glyph: &str, style: Style) {
+        if let Some(cell) = self.buffer.cell_mut(at) {
+            cell.set_symbol(glyph).set_style(style);
+        }
     }
 
     pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Rich>) {

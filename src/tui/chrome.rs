@@ -153,6 +153,7 @@ fn protection(status: &Status) -> Rich {
 
 /// A message, or else as many of the keys in force as fit.
 pub fn draw_bar(area: Rect, scopes: &[Scope], message: Option<Rich>, canvas: &mut Canvas) {
+    canvas.clear(area);
     let hint = |key: &str, label: &str| {
         rich(Role::Key, format!(" {key}")).and(Role::Dim, format!(" {label} "))
     };

@@ -10,9 +10,15 @@ use crate::text::printable;
 
 pub const TAB_WIDTH: usize = 4;
 
+/// Plain ASCII, which is nearly all text, is split without Unicode's tables.
+pub fn graphemes(text: &str) -> impl Iterator<Item = &str> {
+    let (ascii, other) = if text.is_ascii() { (text, "") } else { ("", text) };
+    (0..ascii.len()).map(|at| &ascii[at..=at]).chain(other.graphemes(true))
+}
+
 /// Each thing that takes up cells, with how many. `text` holds no control characters.
 pub fn glyphs(text: &str) -> impl Iterator<Item = (&str, usize)> {
-    text.graphemes(true).map(|glyph| (glyph, usize::from(glyph.cell_width())))
+    graphemes(text).map(|glyph| (glyph, usize::from(glyph.cell_width())))
 }
 
 fn width_of(text: &str) -> usize {
@@ -35,8 +41,11 @@ pub fn rich(role: Role, text: impl Display) -> Rich {
 
 impl Rich {
     pub fn and(mut self, role: Role, text: impl Display) -> Self {
-        let text = text.to_string().replace('\t', &" ".repeat(TAB_WIDTH));
-        self.0.push((role, printable(&text)));
+        let mut text = text.to_string();
+        if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            text = printable(&text.replace('\t', &" ".repeat(TAB_WIDTH)));
+        }
+        self.0.push((role, text));
         self
     }
 

@@ -72,8 +72,13 @@ fn read_blame(engine: &Engine, path: &ProjectPath) -> Result<Document> {
             };
             known.insert(change.id, note);
         }
-        // Only the first of a run of lines by one change names it.
-        let note = id.filter(|_| id != above).and_then(|id| known.get(&id).cloned());
+        // A run of lines by one change stands out only at its start.
+        let note = id.and_then(|id| known.get(&id).cloned());
+        let is_first_snapshot = change.is_some_and(|it| matches!(it.cause, Cause::Init { .. }));
+        let note = match id == above {
+            true => note.filter(|_| !is_first_snapshot).map(|it| rich(Role::Gutter, it.plain())),
+            false => note,
+        };
         margins.push((note.unwrap_or_default(), id.map(Link::Change)));
         above = id;
     }

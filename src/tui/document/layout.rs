@@ -1,25 +1,39 @@
 //! Turns one row of a document into screen lines.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use ratatui::buffer::Cell;
 use regex::Regex;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::decorate::Decorations;
 use super::{Code, Document, Row};
 use crate::text::{LineKind, printable};
-use crate::tui::rich::{Rich, TAB_WIDTH, glyphs, rich};
+use crate::tui::rich::{Rich, TAB_WIDTH, glyphs, graphemes, rich};
 use crate::tui::theme::Role;
 
-#[derive(Clone)]
+/// The longest emoji fit, and only heaps of combining marks do not.
+const GLYPH_BYTES: usize = 35;
+
+/// What one or two cells show. It holds its text itself, since a frame makes thousands.
+#[derive(Clone, Copy)]
 pub struct Glyph {
-    /// Only its symbol is set: a cell holds that without allocating.
-    pub cell: Cell,
-    pub width: usize,
+    bytes: [u8; GLYPH_BYTES],
+    length: u8,
+    pub width: u8,
     /// Styles from the bottom up: the text's own, its line's, and a highlight.
     pub layers: [Role; 3],
+}
+
+impl Glyph {
+    fn new(text: &str, width: usize, layers: [Role; 3]) -> Self {
+        let (text, width) = if text.len() > GLYPH_BYTES { ("\u{fffd}", 1) } else { (text, width) };
+        let mut bytes = [0; GLYPH_BYTES];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Self { bytes, length: text.len() as u8, width: width as u8, layers }
+    }
+
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.length.into()]).unwrap_or_default()
+    }
 }
 
 pub type Strip = Vec<Glyph>;
@@ -62,7 +76,9 @@ impl Layout<'_> {
                 one(title.clone().spread(note.clone(), self.width), Role::File)
             }
             Some(Row::Hunk { title, .. }) => vec![strip(&title.clone().cut(self.width))],
-            Some(Row::Code(code)) if self.is_split && code.margin.is_none() => {
+            Some(Row::Code(code))
+                if self.is_split && self.document.sources[code.source].has_two_sides() =>
+            {
                 self.split(row, code)
             }
             Some(Row::Code(code)) => self.code(row, self.unified_gutter(code), self.width),
@@ -72,8 +88,11 @@ impl Layout<'_> {
     fn prose(&self, lead: &Rich, text: &Rich) -> Vec<Strip> {
         let lead = lead.clone().cut(self.width / 2);
         // A bar goes on down the side; a label is not repeated.
-        let is_bar = lead.plain().contains('▎');
-        let hanging = if is_bar { lead.clone() } else { Rich::default().fit(lead.width()) };
+        let blanked = |(role, text): (Role, &str)| match text.contains('▎') {
+            true => rich(role, text),
+            false => Rich::default().fit(rich(role, text).width()),
+        };
+        let hanging = lead.spans().map(blanked).fold(Rich::default(), Rich::then);
         let pieces = wrap(self.searched(text), self.width - lead.width(), true).into_iter();
         let leads = std::iter::once(&lead).chain(std::iter::repeat(&hanging));
         leads.zip(pieces).map(|(lead, piece)| [strip(lead), piece].concat()).collect()
@@ -130,16 +149,23 @@ impl Layout<'_> {
         let text = self.code_glyphs(row, code);
         let pieces =
             if self.wraps { wrap(text, room, false) } else { vec![window(text, self.pan, room)] };
-        let wrapped = Rich::default().spread(rich(Role::Gutter, "↪ "), gutter.width());
-        let gutters = std::iter::once(&gutter).chain(std::iter::repeat(&wrapped));
+        let wrapped = (pieces.len() > 1)
+            .then(|| Rich::default().spread(rich(Role::Gutter, "↪ "), gutter.width()));
+        let gutters = std::iter::once(&gutter).chain(wrapped.iter().cycle());
         let line = match code.kind {
             LineKind::Context => Role::Text,
             LineKind::Removed => Role::RemovedLine,
             LineKind::Added => Role::AddedLine,
         };
         let finish = |(gutter, piece): (&Rich, Strip)| {
-            let padding = Rich::default().fit(room.saturating_sub(width_of(&piece)));
-            tinted([strip(gutter), piece, strip(&padding)].concat(), line)
+            let mut whole = Strip::with_capacity(width);
+            gutter.spans().for_each(|(role, text)| {
+                _ = push(&mut whole, text, [role, Role::Text, Role::Text])
+            });
+            whole.extend(&piece);
+            let blank = Glyph::new(" ", 1, [Role::Text; 3]);
+            whole.extend(std::iter::repeat_n(blank, room.saturating_sub(width_of(&piece))));
+            tinted(whole, line)
         };
         gutters.zip(pieces).map(finish).collect()
     }
@@ -152,9 +178,14 @@ impl Layout<'_> {
         let words = decoration.map_or(&[][..], |it| &it.changed_words);
         let word = if code.kind == LineKind::Added { Role::AddedWord } else { Role::RemovedWord };
         let matches = self.matches(text);
-        let mut glyphs = Strip::new();
-        let mut column = 0;
-        for (at, glyph) in text.grapheme_indices(true) {
+        let mut glyphs = Strip::with_capacity(self.width);
+        let (mut at, mut column) = (0, 0);
+        // Without wrapping, nothing past the right edge matters.
+        let end = if self.wraps { usize::MAX } else { self.pan + self.width };
+        for glyph in graphemes(text) {
+            if column > end {
+                break;
+            }
             while colours.next_if(|(range, _)| range.end <= at).is_some() {}
             let own = colours.peek().map_or(Role::Text, |(_, role)| *role);
             let highlight = match (covers(&matches, at), covers(words, at)) {
@@ -162,12 +193,16 @@ impl Layout<'_> {
                 (false, true) => word,
                 (false, false) => Role::Text,
             };
-            let shown = match glyph.as_bytes() {
-                b"\t" => " ".repeat(TAB_WIDTH - column % TAB_WIDTH).into(),
-                [b' '..=b'~'] => Cow::Borrowed(glyph),
-                _ => printable(glyph).into(),
+            let layers = [own, Role::Text, highlight];
+            column += match glyph.as_bytes() {
+                [b' '..=b'~'] => {
+                    glyphs.push(Glyph::new(glyph, 1, layers));
+                    1
+                }
+                b"\t" => push(&mut glyphs, &" ".repeat(TAB_WIDTH - column % TAB_WIDTH), layers),
+                _ => push(&mut glyphs, &printable(glyph), layers),
             };
-            column += push(&mut glyphs, &shown, [own, Role::Text, highlight]);
+            at += glyph.len();
         }
         let note = match hidden {
             0 => self.document.line_end_note(code).unwrap_or_default().to_owned(),
@@ -184,12 +219,11 @@ impl Layout<'_> {
     fn searched(&self, text: &Rich) -> Strip {
         let mut glyphs = strip(text);
         if self.pattern.is_some() {
-            let matches =
-                self.matches(&glyphs.iter().map(|it| it.cell.symbol()).collect::<String>());
+            let matches = self.matches(&glyphs.iter().map(|it| it.text()).collect::<String>());
             let mut at = 0;
             for glyph in &mut glyphs {
                 glyph.layers[2] = if covers(&matches, at) { Role::Match } else { Role::Text };
-                at += glyph.cell.symbol().len();
+                at += glyph.text().len();
             }
         }
         glyphs
@@ -213,11 +247,7 @@ fn sign(kind: LineKind) -> Rich {
 fn push(strip: &mut Strip, text: &str, layers: [Role; 3]) -> usize {
     let start = strip.len();
     let visible = glyphs(text).filter(|(_, width)| *width > 0);
-    for (symbol, width) in visible {
-        let mut cell = Cell::EMPTY;
-        cell.set_symbol(symbol);
-        strip.push(Glyph { cell, width, layers });
-    }
+    strip.extend(visible.map(|(text, width)| Glyph::new(text, width, layers)));
     width_of(&strip[start..])
 }
 
@@ -235,24 +265,25 @@ fn tinted(mut strip: Strip, line: Role) -> Strip {
 }
 
 fn width_of(glyphs: &[Glyph]) -> usize {
-    glyphs.iter().map(|glyph| glyph.width).sum()
+    glyphs.iter().map(|glyph| usize::from(glyph.width)).sum()
 }
 
 /// How many of the first glyphs fit in `width` cells.
 fn fitting(glyphs: &[Glyph], mut width: usize) -> usize {
-    glyphs.iter().map_while(|glyph| width.checked_sub(glyph.width).map(|left| width = left)).count()
+    glyphs
+        .iter()
+        .map_while(|glyph| width.checked_sub(glyph.width.into()).map(|left| width = left))
+        .count()
 }
 
 /// The part of a line that is in view, ending in a mark if there is more.
-fn window(glyphs: Strip, pan: usize, width: usize) -> Strip {
-    let rest = &glyphs[fitting(&glyphs, pan)..];
-    match width_of(rest) <= width {
-        true => rest.to_vec(),
-        false => {
-            let kept = &rest[..fitting(rest, width.saturating_sub(1))];
-            [kept, &strip(&rich(Role::Dim, '›').cut(width))].concat()
-        }
+fn window(mut glyphs: Strip, pan: usize, width: usize) -> Strip {
+    glyphs.drain(..fitting(&glyphs, pan));
+    if width_of(&glyphs) > width {
+        glyphs.truncate(fitting(&glyphs, width.saturating_sub(1)));
+        glyphs.extend(strip(&rich(Role::Dim, '›').cut(width)));
     }
+    glyphs
 }
 
 /// At least one piece.
@@ -265,7 +296,7 @@ fn wrap(glyphs: Strip, width: usize, at_spaces: bool) -> Vec<Strip> {
             pieces.push(rest.to_vec());
             return pieces;
         }
-        let space = rest[..=end].iter().rposition(|glyph| at_spaces && glyph.cell.symbol() == " ");
+        let space = rest[..=end].iter().rposition(|glyph| at_spaces && glyph.text() == " ");
         let (end, next) = space.filter(|at| *at > end / 2).map_or((end, end), |at| (at, at + 1));
         pieces.push(rest[..end].to_vec());
         rest = &rest[next..];

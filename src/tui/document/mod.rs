@@ -23,6 +23,7 @@ const LONGEST_PARAGRAPH: usize = 4000;
 pub struct Document {
     rows: Vec<Row>,
     sources: Vec<Source>,
+    opening: decorate::Decorations,
 }
 
 /// Where Enter leads from a row.

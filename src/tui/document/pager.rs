@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use regex::{Regex, RegexBuilder};
 
 use super::decorate::Decorations;
@@ -70,8 +71,8 @@ impl Pager {
         }
         let last = (document.len().saturating_sub(1), 0);
         (self.top, self.cursor) = (self.top.min(last), self.cursor.min(last));
+        self.decorations = document.opening.clone();
         self.document = document;
-        self.decorations.clear();
     }
 
     pub fn link(&self) -> Option<&Link> {
@@ -366,17 +367,16 @@ impl Pager {
     fn draw_line(&self, area: Rect, place: Place, strip: &Strip, canvas: &mut Canvas) {
         let (edge, area) = split_left(area, 1);
         let mut x = area.x;
-        for glyph in strip {
-            let end = x.saturating_add(cells(glyph.width));
-            let Some(cell) = canvas.buffer.cell_mut((x, area.y)).filter(|_| end <= area.right())
-            else {
-                break;
-            };
-            cell.set_symbol(glyph.cell.symbol());
-            for role in glyph.layers.into_iter().filter(|role| *role != Role::Text) {
-                cell.set_style(canvas.theme[role]);
+        for run in strip.chunk_by(|a, b| a.layers == b.layers) {
+            let roles = run[0].layers.into_iter().filter(|role| *role != Role::Text);
+            let style = roles.fold(Style::new(), |style, role| style.patch(canvas.theme[role]));
+            for glyph in run {
+                let end = x.saturating_add(glyph.width.into());
+                if end <= area.right() {
+                    canvas.put((x, area.y).into(), glyph.text(), style);
+                }
+                x = end;
             }
-            x = end;
         }
         let row = &self.document.rows[place.0];
         let is_marked = row.hunk().is_some_and(|hunk| self.marked.contains(&hunk));

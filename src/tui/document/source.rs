@@ -15,6 +15,10 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn has_two_sides(&self) -> bool {
+        self.old.len() > 0 && self.new.len() > 0
+    }
+
     /// How many digits its line numbers need.
     pub fn digits(&self) -> usize {
         self.old.len().max(self.new.len()).max(100).ilog10() as usize + 1
@@ -58,7 +62,13 @@ impl Lines {
 
     /// The nearest line above that starts a definition, to say where a hunk is.
     pub fn heading_above(&self, index: usize) -> &str {
-        let lines = (0..index).rev().take(200).map(|index| self.shown(index).0);
-        lines.into_iter().find(|line| line.starts_with(char::is_alphabetic)).unwrap_or_default()
+        const OPENERS: [&str; 7] =
+            ["def ", "async ", "fn ", "pub ", "func ", "function ", "class "];
+        let is_heading = |line: &&str| {
+            line.starts_with(char::is_alphabetic)
+                || OPENERS.iter().any(|word| line.trim_start().starts_with(word))
+        };
+        let mut lines = (0..index).rev().take(200).map(|index| self.shown(index).0);
+        lines.find(is_heading).unwrap_or_default().trim_start()
     }
 }

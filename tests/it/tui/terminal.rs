@@ -89,6 +89,10 @@ impl Terminal {
     pub fn read(&mut self, wait: Duration) -> Result<(), RecvTimeoutError> {
         let first = self.output.recv_timeout(wait)?;
         for bytes in std::iter::once(first).chain(self.output.try_iter()) {
+            // Some programs wait for a terminal to say what it is.
+            if bytes.windows(3).any(|code| code == b"\x1b[c") {
+                self.keyboard.write_all(b"\x1b[?62;22c").ok();
+            }
             self.parser.process(&bytes);
             self.bytes.extend(bytes);
         }

@@ -30,7 +30,7 @@ fn an_overlap_must_be_decided_before_anything_is_written() {
     screen.press(ENTER).see("First choose");
     assert!(project.read("pyproject.toml").contains("0.3.1"));
 
-    screen.press("1").see("1 ● Keep").press(ENTER).see("Undid ");
+    screen.press("1").see("1 ● Keep").press(ENTER).see("Undid part of");
     assert_eq!(project.read(CLIENT_PATH), before);
     assert!(project.read("pyproject.toml").contains("0.3.0"));
 }

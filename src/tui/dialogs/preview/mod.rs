@@ -201,7 +201,7 @@ impl Preview {
                 None => (rich(Role::Dim, format!("  {path}")), file.note.clone()),
             };
             let inferred =
-                rich(Role::Warning, if file.is_inferred { "  inferred from timing" } else { "" });
+                rich(Role::Dim, if file.is_inferred { "  inferred from timing" } else { "" });
             let line =
                 rich(Role::Dim, if is_out { " [ ] " } else { " [x] " }).then(name).then(inferred);
             vec![line.spread(note, width.saturating_sub(1))]

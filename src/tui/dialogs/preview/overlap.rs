@@ -14,7 +14,7 @@ use crate::tui::document::Document;
 use crate::tui::jobs::Reply;
 use crate::tui::keys::Action;
 use crate::tui::pane::Context;
-use crate::tui::rich::{Rich, rich};
+use crate::tui::rich::rich;
 use crate::tui::theme::Role;
 
 pub const EDIT_KEY: u8 = 5;
@@ -78,15 +78,19 @@ pub fn draw_offers(overlap: &Overlap, area: Rect, canvas: &mut Canvas) -> Rect {
 }
 
 pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) -> Result<()> {
+    const SHOWN_BLOCKERS: usize = 4;
     const SHOWN_LINES: usize = 40;
     describe::add_warning(document, format!("{}: {}", overlap.path, overlap.dispute));
-    for id in &overlap.blockers {
+    for id in overlap.blockers.iter().take(SHOWN_BLOCKERS) {
         describe::add_link(
             document,
             rich(Role::Text, "  "),
             &history.row(history.change(*id)?)?,
             (0, 0),
         );
+    }
+    if let more @ 1.. = overlap.blockers.len().saturating_sub(SHOWN_BLOCKERS) {
+        document.line(rich(Role::Dim, format!("  and {}", counted(more, "more change"))));
     }
     for conflict in &overlap.conflicts {
         let now = format!("now, line {}", conflict.now.start + 1);
@@ -96,13 +100,18 @@ pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) ->
             (&now, Role::Warning, Some(&conflict.current)),
             ("proposed", Role::Accent, conflict.proposal.as_ref()),
         ];
+        let all_lines =
+            versions.iter().filter_map(|(.., text)| *text).flat_map(|text| text.lines());
+        let indent = all_lines.filter_map(|line| line.find_not_byteset(b" ")).min().unwrap_or(0);
+        let shown = |line: &[u8]| {
+            rich(
+                Role::Text,
+                line.get(indent..line.len().min(indent + 1000)).unwrap_or_default().as_bstr(),
+            )
+        };
         for (mut label, role, text) in versions {
             let Some(text) = text else { continue };
-            let mut lines: Vec<_> = text
-                .lines()
-                .take(SHOWN_LINES)
-                .map(|line| rich(Role::Text, line.as_bstr()))
-                .collect();
+            let mut lines: Vec<_> = text.lines().take(SHOWN_LINES).map(shown).collect();
             match text.lines().count() {
                 0 => lines.push(rich(Role::Dim, "(nothing)")),
                 1..=SHOWN_LINES => {}
@@ -114,7 +123,7 @@ pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) ->
             for line in lines {
                 let lead =
                     rich(Role::Dim, format!("{:>15} ", std::mem::take(&mut label))).and(role, "▎ ");
-                document.entry(lead.then(line), Rich::default(), None);
+                document.hanging(lead, line);
             }
         }
         document.gap();

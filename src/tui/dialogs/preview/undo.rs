@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::outlook::Outlook;
 use super::overlap;
-use crate::engine::{Engine, History, UndoRequest};
+use crate::engine::{Engine, History, UndoPlan, UndoRequest};
 use crate::model::{Change, ChangeId};
 use crate::text::counted;
 use crate::tui::describe;
@@ -21,7 +21,7 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
     let changes: Vec<_> =
         request.changes.iter().map(|id| history.change(*id)).collect::<Result<_>>()?;
     let mut outlook = Outlook::default();
-    (outlook.title, outlook.done) = headings(&request, &changes, undo.cascaded.len());
+    (outlook.title, outlook.done) = headings(&request, &changes, &undo);
     add_changes(&mut outlook, &history, Rich::default(), &request.changes)?;
     add_changes(
         &mut outlook,
@@ -75,9 +75,14 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
 }
 
 /// The question, and what to say afterwards.
-fn headings(request: &UndoRequest, changes: &[Change], cascaded: usize) -> (String, String) {
+fn headings(request: &UndoRequest, changes: &[Change], undo: &UndoPlan) -> (String, String) {
+    let cascaded = undo.cascaded.len();
+    let keeps_some = undo
+        .overlaps
+        .iter()
+        .any(|it| it.choice.as_ref().is_some_and(|it| !overlap::touches_later_work(it)));
     let is_whole = request.only.is_empty() && request.except.is_empty() && request.hunks.is_empty();
-    let part = if is_whole { "" } else { "part of " };
+    let part = if is_whole && !keeps_some { "" } else { "part of " };
     let (verb, done, what) = match (changes, cascaded) {
         ([undo], 0) if !undo.cause.undone().is_empty() => {
             ("Redo", "Brought back", "what that undo took out".to_owned())
