@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::{Applied, Engine, History, Obstacle, Plan};
-use crate::model::{Graft, Operation, ProjectPath, Slot, StateId, Step};
+use crate::model::{Gap, Graft, Operation, ProjectPath, Slot, StateId, Step};
 use crate::worktree::Rewrite;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,7 +94,8 @@ impl History {
         let mut plan = self.plan(operation, wanted)?;
         // A file that is too large or unreadable in both states makes no difference between them.
         for gap in self.unprotected()?.into_iter().filter(|gap| gap.path.is_picked_by(only)) {
-            if !left.iter().chain(&plan.obstacles).any(|(path, _)| *path == gap.path) {
+            let is_named = left.iter().chain(&plan.obstacles).any(|(path, _)| *path == gap.path);
+            if !is_named && gap.gap != Gap::IgnoreFileLost {
                 left.push((gap.path, Obstacle::Unobserved));
             }
         }

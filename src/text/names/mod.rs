@@ -91,7 +91,10 @@ struct Outlined<'a> {
 
 impl<'a> Outlined<'a> {
     fn of(file: &'a SourceFile) -> Self {
-        let language = Language::for_texts(&file.path, &[&file.then, &file.now]);
+        // Anything larger is a bundle or was generated.
+        const LARGEST_SOURCE: usize = 512 << 10;
+        let is_source = file.then.len().max(file.now.len()) <= LARGEST_SOURCE;
+        let language = if is_source { Language::of(&file.path) } else { Language::Table };
         let result = file.result.as_deref().unwrap_or_default();
         Self {
             file,
