@@ -214,3 +214,52 @@ fn a_long_history_is_walked_from_end_to_end() {
         screen.press(&"j".repeat(120)).see("121 of 151");
     }
 }
+
+#[test]
+fn an_api_key_is_never_shown_and_stays_outside_the_project() {
+    let project = Project::with(&[]);
+    let nobody = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = project.command("");
+    command
+        .env_remove("WHYDID_AI")
+        .env("ANTHROPIC_BASE_URL", format!("http://{}", nobody.local_addr().unwrap()));
+    let mut screen = Terminal::start(&command, SMALL);
+    screen.see("1 of 1").press("5").see("Monthly limit").press("jjjj\r").see("openai");
+    screen.press("jjj\r").see("○ missing").press("jj\r").see("Paste the key");
+    screen.press("\x1b[200~made-up-key\n\x1b[201~").see("> •••••••••••").press(ENTER).see("● set");
+    assert!(!String::from_utf8_lossy(&screen.bytes).contains("made-up"));
+    let holds_key = |folder: &std::path::Path| {
+        project.program("grep").args(["-rq", "made-up-key"]).arg(folder).status().unwrap().success()
+    };
+    assert!(holds_key(&project.home) && !holds_key(&project.root));
+}
+
+#[test]
+fn the_list_narrows_to_what_came_since_the_last_commit() {
+    let project = Project::unwatched(&[("a.txt", "one\n")]);
+    project.git("init");
+    project.turn("aider", "s", "Committed work", || project.write("a.txt", "two\n"));
+    project.git("add a.txt");
+    project.git("commit -m work");
+    project.turn("aider", "s", "Fresh work", || project.write("b.txt", "three\n"));
+    let mut screen = open(&project, SMALL);
+    screen
+        .see("Committed work")
+        .press("C")
+        .see("since the last commit")
+        .see_no("Committed work")
+        .see("Fresh work");
+    screen.press(ESC).see("Committed work");
+}
+
+#[test]
+fn a_file_opens_in_the_editor_and_a_restore_goes_to_before_a_change() {
+    let project = Project::unwatched(&[("a.txt", "one\n")]);
+    project.turn("aider", "s", "Count on", || project.write("a.txt", "two\n"));
+    let editor = "sh -c 'echo typed > \"$0\"'";
+    let mut screen = Terminal::start(project.command("").env("VISUAL", editor), SMALL);
+    screen.see("● protected").see("+ two").press("e").see("2 of 3");
+    assert_eq!(project.read("a.txt"), "typed\n");
+    screen.press("R").see("Restore the project?").press(ENTER).see("Restored");
+    assert_eq!(project.read("a.txt"), "one\n");
+}
