@@ -25,7 +25,10 @@ pub fn choose<'a>(question: &str, options: &[&'a str]) -> Result<&'a str> {
             options[0]
         )?;
         let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
+        if io::stdin().read_line(&mut answer)? == 0 {
+            // Ctrl-D, or a terminal that has gone, agrees to nothing.
+            return Err(declined());
+        }
         if let Some(option) =
             options.iter().find(|option| option.starts_with(&answer.trim().to_lowercase()))
         {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::pager;
 use super::render::style::{DIM, WARNING};
-use crate::text::printable;
+use crate::text::{json_line, printable};
 
 pub struct Output {
     writer: AutoStream<Box<dyn Write>>,
@@ -39,9 +39,7 @@ impl Output {
 
     /// Writes one line of JSON.
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        // DEL is legal in a JSON string, but would be stripped on its way out as a control character.
-        let line = serde_json::to_string(value)?.replace('\x7f', "\\u007f");
-        Ok(writeln!(self, "{line}")?)
+        Ok(writeln!(self, "{}", json_line(value)?)?)
     }
 
     /// Reports a failure to write what is still buffered, which dropping cannot.

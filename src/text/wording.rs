@@ -16,6 +16,23 @@ pub fn printable(text: &str) -> String {
     text.chars().map(visible).collect()
 }
 
+/// A value as one line of JSON. DEL and the C1 controls are escaped too: JSON allows them bare, but
+/// a terminal would obey them.
+pub fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let line = serde_json::to_string(value)?;
+    if line.is_ascii() && !line.contains('\x7f') {
+        return Ok(line);
+    }
+    let mut escaped = String::with_capacity(line.len());
+    for letter in line.chars() {
+        match letter.is_control() {
+            true => escaped += &format!("\\u{:04x}", u32::from(letter)),
+            false => escaped.push(letter),
+        }
+    }
+    Ok(escaped)
+}
+
 /// `text` on one printable line of at most `width` columns.
 pub fn one_line(text: &str, width: usize) -> String {
     let letters =

@@ -168,3 +168,25 @@ fn it_all_works_with_no_git_on_the_path() {
     assert_eq!(project.read("a"), "1");
     assert!(run("status").stdout.contains("Not watching"));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_projects_folder_name_stays_text() {
+    let project = Project::bare();
+    let folder = project.path("a\x1b[2Jb");
+    std::fs::create_dir(&folder).unwrap();
+    for command in ["init", "status", "daemon status"] {
+        let mut command = project.command(&format!("{command} --color always"));
+        let shown = Ran::from(command.current_dir(&folder), b"").ok().stdout;
+        assert!(shown.contains("a␛[2Jb") && !shown.contains("\x1b[2J"), "{shown:?}");
+    }
+}
+
+#[test]
+fn json_holds_no_control_character_and_loses_none() {
+    let (project, message) = (Project::with(&[]), "a\u{9b}2J\x7fb");
+    project.write("a", "1");
+    let ran = Ran::from(project.command("checkpoint --json -m").arg(message), b"").ok();
+    assert!(!ran.stdout.trim_end().contains(char::is_control), "{ran:?}");
+    assert_eq!(ran.json()[0]["message"], message);
+}

@@ -66,3 +66,11 @@ fn a_number_means_the_row_that_this_terminal_last_showed() {
     assert!(terminal.end().success());
     assert_eq!((project.read("a"), project.read("b").as_str()), (numbered_lines(3), "2"));
 }
+
+#[test]
+fn the_end_of_input_does_not_accept_a_default_of_yes() {
+    let project = Project::bare();
+    let mut terminal = session(&project, "$W");
+    assert_eq!(terminal.see("Set it up?").press("\x04").end().exit_code(), 3);
+    assert!(!project.path(".whydid").exists());
+}

@@ -9,7 +9,7 @@ use crate::cli::context::warn_of_loss;
 use crate::cli::render::style::{ERROR, GOOD, WARNING};
 use crate::engine::{Location, WatcherInfo};
 use crate::serve::{Log, daemon, worktrees};
-use crate::text::one_line;
+use crate::text::{one_line, printable};
 
 /// Start or stop the watcher that records changes in the background
 ///
@@ -96,7 +96,12 @@ impl Args {
                 line["at_login"] = at_login.file().exists().into();
                 out.json(&line)?;
             }
-            false => writeln!(out, "{}\n{endpoint}{last_line}", describe(watcher.as_ref()))?,
+            false => writeln!(
+                out,
+                "{}\n{endpoint}{}",
+                describe(watcher.as_ref()),
+                printable(&last_line)
+            )?,
         }
         out.finish()
     }
