@@ -1,6 +1,6 @@
 //! Electing the one watcher, and telling other processes how it is.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::time::Duration;
 
@@ -48,12 +48,12 @@ pub struct WatcherRole {
 impl Location {
     /// The live watcher, if there is one.
     pub fn watcher(&self) -> Option<WatcherInfo> {
-        let lock = File::open(self.dir().join(LOCK)).ok()?;
+        let lock = platform::private_file().read(true).open(self.dir().join(LOCK)).ok()?;
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             let _ = lock.unlock();
             return None;
         }
-        let note = fs::read(self.dir().join(INFO)).unwrap_or_default();
+        let note = platform::read_private_file(&self.dir().join(INFO)).unwrap_or_default();
         Some(serde_json::from_slice(&note).unwrap_or_default())
     }
 

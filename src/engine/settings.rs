@@ -1,8 +1,8 @@
 //! The project's `config.json`.
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError};
-use std::{fs, io};
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -51,13 +51,13 @@ impl Settings {
 }
 
 fn read(location: &Location) -> Result<Config> {
-    let text = match fs::read_to_string(location.config_file()) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        text => text?,
+    let bytes = match platform::read_private_file(&location.config_file()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        bytes => bytes?,
     };
-    match text.trim_start_matches('\u{feff}').trim() {
-        "" => Ok(Config::default()),
-        _ => Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?),
+    match str::from_utf8(&bytes)?.trim_start_matches('\u{feff}') {
+        text if text.trim().is_empty() => Ok(Config::default()),
+        text => Ok(serde_json::from_str(text)?),
     }
 }
 

@@ -52,14 +52,7 @@ impl Spool {
 
     /// Makes the folder, but never the store's folder around it.
     pub fn create(&self) -> io::Result<()> {
-        match std::fs::create_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                platform::Dir::open(self.folder.parent().unwrap_or(&self.folder))?
-                    .child(Self::FOLDER.as_bytes())
-                    .map(drop)
-            }
-            result => result.and_then(|()| platform::make_folder_private(&self.folder)),
-        }
+        platform::create_inner_folder(&self.folder)
     }
 
     pub fn post(&self, events: &[Event]) -> Result<Request> {

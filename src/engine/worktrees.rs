@@ -110,7 +110,7 @@ impl Worktree {
             Engine::open(&self.location.root, user.clone())?.put_back()?;
         } else if !self.has_history() {
             Store::create(&self.location.folders)?;
-            if let Ok(config) = std::fs::read(self.parent.config_file()) {
+            if let Ok(config) = platform::read_private_file(&self.parent.config_file()) {
                 platform::replace_private_file(&self.location.config_file(), &config)?;
             }
         }

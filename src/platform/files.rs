@@ -32,6 +32,30 @@ pub fn make_folder_private(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Makes an owner-only folder directly in the store's, and never the store's own: one that has been
+/// deleted must not come back empty.
+pub fn create_inner_folder(path: &Path) -> io::Result<()> {
+    refuse_symlink(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+    match fs::create_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => refuse_symlink(path),
+        result => result.and_then(|()| make_folder_private(path)),
+    }
+}
+
+/// Reads a file in the store's folder, even before the store has been opened and checked.
+pub fn read_private_file(path: &Path) -> io::Result<Vec<u8>> {
+    refuse_symlink(path)?;
+    fs::read(path)
+}
+
+/// A cloned project can bring a link to anything, such as a device that never ends.
+fn refuse_symlink(path: &Path) -> io::Result<()> {
+    match path.is_symlink() {
+        true => Err(io::Error::other(format!("{} is a symlink", path.display()))),
+        false => Ok(()),
+    }
+}
+
 /// Replaces an owner-only file in one step, so that a reader sees the old text or the new.
 pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;

@@ -34,7 +34,7 @@ pub(super) fn stop_file(location: &Location) -> PathBuf {
 }
 
 pub fn wish(location: &Location) -> Wish {
-    match fs::read(wish_file(location)).unwrap_or_default().trim_ascii() {
+    match platform::read_private_file(&wish_file(location)).unwrap_or_default().trim_ascii() {
         b"running" => Wish::Running,
         b"stopped" => Wish::Stopped,
         _ => Wish::Unspoken,
@@ -47,7 +47,7 @@ fn set_wish(location: &Location, wish: &[u8]) -> Result<()> {
 }
 
 pub(super) fn copy_wish(from: &Location, to: &Location) -> Result<()> {
-    fs::read(wish_file(from)).map_or(Ok(()), |wish| set_wish(to, &wish))
+    platform::read_private_file(&wish_file(from)).map_or(Ok(()), |wish| set_wish(to, &wish))
 }
 
 /// Starts a watcher unless there is one, and waits until it has caught up.

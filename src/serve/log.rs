@@ -29,8 +29,7 @@ impl Log {
 
     pub fn open(&self) -> io::Result<File> {
         let path = self.path();
-        // Not its parents: a store that has been deleted must not come back as an empty folder.
-        let _ = path.parent().map(fs::create_dir);
+        path.parent().map(platform::create_inner_folder).transpose()?;
         if fs::metadata(&path).is_ok_and(|file| file.len() > ROTATE_AT_BYTES) {
             fs::rename(&path, path.with_extension("log.1"))?;
         }

@@ -116,6 +116,34 @@ fn a_link_in_a_cloned_store_cannot_lead_a_write_outside() {
     assert_eq!(project.read("../precious"), "mine");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_cloned_store_is_not_read_through() {
+    let project = Project::bare();
+    project.write("../secret", r#"{"hunter2": 1}"#);
+    fs::create_dir(project.path(".whydid")).unwrap();
+    std::os::unix::fs::symlink("../../secret", project.path(".whydid/config.json")).unwrap();
+    assert!(!project.run("init").fails(1, "is a symlink").stderr.contains("hunter2"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hook_writes_nothing_through_a_link_in_a_cloned_store() {
+    let prompt = br#"{"event": "prompt", "text": "Hello"}"#;
+    for (link, target) in [(".whydid/logs", "../../outside"), (".whydid", "../outside")] {
+        let project = Project::with(&[]);
+        match link {
+            ".whydid" => fs::rename(project.path(link), project.path("../outside")).unwrap(),
+            _ => fs::create_dir(project.path("../outside")).unwrap(),
+        }
+        std::os::unix::fs::symlink(target, project.path(link)).unwrap();
+        let names = || project.path("../outside").read_dir().unwrap().count();
+        let before = names();
+        crate::support::Ran::from(&mut project.command("hook generic"), prompt).ok();
+        assert_eq!(names(), before, "through {link}");
+    }
+}
+
 #[test]
 fn writers_queue() {
     let project = Project::with(&[]);
