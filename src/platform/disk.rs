@@ -84,7 +84,8 @@ fn copy_checked(from: &Path, to: &Path) -> io::Result<()> {
     } else if source.is_file() {
         let options = fs_extra::file::CopyOptions::new();
         fs_extra::file::copy(from, to, &options).map_err(io::Error::other)?;
-        File::options().append(true).open(to)?.sync_all()?;
+        // The copy may be read-only, and only Windows must have it open for writing to sync it.
+        File::options().read(true).append(cfg!(windows)).open(to)?.sync_all()?;
         let hash = |path| {
             io::Result::Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
         };
@@ -95,4 +96,22 @@ fn copy_checked(from: &Path, to: &Path) -> io::Result<()> {
         return Ok(());
     }
     fs::set_permissions(to, source.permissions())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_read_only_file_is_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let (from, to) = (folder.path().join("from"), folder.path().join("to"));
+        fs::write(&from, "kept").unwrap();
+        fs::set_permissions(&from, fs::Permissions::from_mode(0o444)).unwrap();
+        copy_checked(&from, &to).unwrap();
+        assert_eq!(fs::read(&to).unwrap(), b"kept");
+        assert!(fs::metadata(&to).unwrap().permissions().readonly());
+    }
 }
