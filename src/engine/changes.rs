@@ -88,7 +88,7 @@ impl History {
         change: &Change,
         order: Order,
     ) -> Result<impl Iterator<Item = Result<Change>>> {
-        let key = Bound::Excluded((change.last_state(), change.time, change.id));
+        let key = Bound::Excluded(change.order_key());
         let range = match order {
             Order::Ascending => (key, Bound::Unbounded),
             Order::Descending => (Bound::Unbounded, key),
@@ -111,7 +111,7 @@ impl History {
     }
 
     pub fn number_of(&self, change: &Change) -> Result<usize> {
-        let key = (change.last_state(), change.time, change.id);
+        let key = change.order_key();
         Ok(self.rows(tables::CHANGE_ORDER, key.., Order::Ascending)?.count())
     }
 

@@ -26,6 +26,11 @@ impl Change {
     pub fn last_state(&self) -> StateId {
         self.states.last().copied().unwrap_or_default()
     }
+
+    /// Its place among the changes: by their last edits, oldest first.
+    pub fn order_key(&self) -> (StateId, Time, ChangeId) {
+        (self.last_state(), self.time, self.id)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
