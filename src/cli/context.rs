@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use super::output::{Output, note, warn};
-use crate::engine::{Engine, Location};
-use crate::model::{ProjectPath, UserDirs};
+use crate::engine::{Engine, Location, Order};
+use crate::model::{ProjectPath, StateId, UserDirs};
 use crate::serve::{daemon, worktrees};
 
 pub struct Context {
@@ -95,8 +95,31 @@ impl Context {
     }
 
     pub fn paths(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Vec<ProjectPath>> {
-        paths.iter().map(|path| self.path(engine, path)).collect()
+        let paths = paths.iter().flat_map(|path| self.listed_in(engine, path));
+        paths.map(|path| self.path(engine, path)).collect()
     }
+
+    /// `a,b` is a list if each part names something and the whole does not.
+    fn listed_in<'a>(&self, engine: &Engine, path: &'a Path) -> Vec<&'a Path> {
+        let is_known = |path: &Path| is_or_was(engine, &self.folder.join(path));
+        let parts = path.to_str().into_iter().flat_map(|text| text.split(','));
+        let parts: Vec<_> = parts.map(|part| Path::new(part.trim())).collect();
+        let is_list = parts.len() > 1
+            && !is_known(path)
+            && parts.iter().all(|part| !part.as_os_str().is_empty() && is_known(part));
+        if is_list { parts } else { vec![path] }
+    }
+}
+
+/// Whether there is something at an absolute path, or the history knows of a file that was there.
+pub fn is_or_was(engine: &Engine, path: &Path) -> bool {
+    let was_recorded = || {
+        let (path, history) = (engine.location().project_path(path)?, engine.history().ok()?);
+        let is_present = history.present().slot(&path).ok()?.entry().is_some();
+        let mut edits = history.edits_of(&path, StateId::default(), Order::Descending).ok()?;
+        Some(is_present || edits.next().is_some())
+    };
+    path.symlink_metadata().is_ok() || was_recorded().unwrap_or(false)
 }
 
 pub fn warn_of_loss(location: &Location) {

@@ -3,11 +3,12 @@
 
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
+use super::context::is_or_was;
 use super::output::note;
 use super::{Context, NeedsDecision};
 use crate::engine::{Engine, Point};
@@ -53,11 +54,23 @@ fn remembered(engine: &Engine, number: usize) -> Option<ChangeId> {
     rows.into_iter().find_map(|(shown, id)| (shown == number).then_some(id))
 }
 
+/// Git's `restore FILE` makes this a common slip.
+fn mistaken_for_file(engine: &Engine, text: &str) -> Option<anyhow::Error> {
+    let is_file = text.parse::<usize>().is_err() && is_or_was(engine, &path::absolute(text).ok()?);
+    is_file.then(|| {
+        anyhow!(
+            "{text} is a path, and a change's number or id belongs here\n\
+             hint: `whydid list --file {text}` shows its changes; undo and restore take one, with --only {text}"
+        )
+    })
+}
+
 /// Resolves what the user typed. Call it before recording anything. If the user will see no
 /// preview, a number that has moved is refused.
 pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Point> {
     let history = engine.history()?;
-    let now = history.resolve(text)?;
+    let now =
+        history.resolve(text).map_err(|error| mistaken_for_file(engine, text).unwrap_or(error))?;
     let seen = text.parse().ok().and_then(|number| remembered(engine, number));
     let (Point::Change(current), Some(seen)) = (&now, seen.and_then(|id| history.change(id).ok()))
     else {

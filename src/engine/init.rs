@@ -11,7 +11,7 @@ use super::{Engine, Location, Observer, Scope};
 use crate::model::{
     Cause, Change, ChangeId, Head, ProjectPath, State, StateId, Time, Tree, TurnId, UserDirs,
 };
-use crate::store::{Store, tables};
+use crate::store::{self, Store, tables};
 
 /// The line of work that a history starts on.
 const FIRST_LINE: &str = "main";
@@ -39,6 +39,8 @@ impl Engine {
              hint: run `whydid init` in a project's folder, or add --force",
             location.root.display()
         );
+        // Before its config is read, which would fail with less to say.
+        store::refuse_foreign(location.dir())?;
         let engine = Self::open_at(location, user, Store::create)?;
         if !engine.location.config_file().exists() {
             engine.save_config(engine.config())?;

@@ -10,6 +10,7 @@ mod bisecting;
 mod connecting;
 mod endpoint;
 mod explaining;
+mod first_use;
 mod git_moves;
 mod hooks;
 mod main_job;

@@ -20,7 +20,7 @@ const LOOK_AHEAD: usize = 500;
 ///
 /// Long runs of hand edits fold into one row so that prompts stay in view; -n and --all never fold.
 #[derive(clap::Args)]
-#[command(visible_alias = "ls", after_long_help = "Example:\n  whydid list -n 5")]
+#[command(visible_aliases = ["ls", "log"], after_long_help = "Example:\n  whydid list -n 5")]
 pub struct Args {
     /// How many changes to list [default: 20]
     #[arg(short = 'n', long = "limit", value_name = "COUNT")]
