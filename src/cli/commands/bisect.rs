@@ -59,13 +59,25 @@ impl Args {
             Display::new(&engine, &request, context.json.then_some(&mut out), self.verbose);
         let report = interruptible(cancel, || {
             let report = engine.bisect(&request, &mut |progress| display.show(progress));
-            display.finish().and(report)
+            match display.finish() {
+                Err(error) if self.fix => {
+                    bail!("cannot print the runs, so nothing was undone: {error}")
+                }
+                shown => shown.and(report),
+            }
         })?;
 
         let folder = context.path(&engine, &context.folder)?;
         if !context.json {
-            bisect_report::write(&mut out, &engine.history()?, &report, &folder)?;
-            out.flush()?;
+            let written = bisect_report::write(&mut out, &engine.history()?, &report, &folder)
+                .and_then(|()| Ok(out.flush()?));
+            match written {
+                // A closed pipe must not pass for a fix that was made.
+                Err(error) if self.fix => {
+                    bail!("cannot print the report, so nothing was undone: {error}")
+                }
+                written => written?,
+            }
         }
         let fixed = match &report.outcome {
             Outcome::Culprit(culprit) if self.fix => self.fix(context, &engine, culprit, &mut out),

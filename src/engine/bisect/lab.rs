@@ -268,7 +268,8 @@ impl<'a> Lab<'a> {
             Some(SKIP) => Verdict::Skip,
             _ if ran.could_not_start() && present.is_none() => bail!(
                 "`{}` cannot start in the scratch copy: {}\n\
-                 hint: check the command; if it needs an ignored folder such as build/, add the build step or --with",
+                 hint: check that it runs in the project itself (is its environment active?); \
+                 if it needs an ignored folder such as build/, add the build step or --with",
                 self.request.test.command.text,
                 failure_lines(&ran.output, 3).join(" ")
             ),

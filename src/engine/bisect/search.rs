@@ -249,7 +249,9 @@ impl Search {
             (_, None) => halvings(bad) + 3,
         };
         let is_claimed_good = self.first_is_good && point == 0;
-        let clean = self.wary || purpose == Purpose::Confirm || is_claimed_good;
+        // The search rests on the present's result, so that must never be among those it drops.
+        let clean =
+            self.wary || matches!(purpose, Purpose::Present | Purpose::Confirm) || is_claimed_good;
         self.runs += 1;
         self.last_run = point;
         let trial = test(Probe { point, purpose, clean, good, bad, runs_left })?;

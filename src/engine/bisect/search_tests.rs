@@ -96,7 +96,7 @@ fn remembered_results_save_runs_but_never_decide() {
 
 #[test]
 fn a_stale_build_cannot_name_the_wrong_change() {
-    let mut test = |probe: Probe| match probe.clean || probe.purpose == Purpose::Present {
+    let mut test = |probe: Probe| match probe.clean {
         true => clean(broken_from(100)(probe.point)),
         false => Ok(Trial {
             finding: broken_from(30)(probe.point),

@@ -204,3 +204,13 @@ fn one_hunk_is_found_in_a_refactoring_whose_files_only_work_together() {
     let result = bisect(&project, "", test).blames(&id).result;
     assert_eq!(result["files"], json!([{ "path": "part17", "hunks": [2] }]));
 }
+
+#[test]
+fn a_fix_that_a_closed_pipe_prevents_is_a_failure() {
+    let (project, _) = broken_at(1, 2);
+    for flags in ["--fix --yes", "--fix --yes --json"] {
+        let closed = std::io::pipe().unwrap().1;
+        let output = bisect_command(&project, flags, CHECK).stdout(closed).output().unwrap();
+        assert_eq!((output.status.code(), project.read("value")), (Some(1), "evil\n".into()));
+    }
+}
