@@ -48,7 +48,7 @@ impl App {
             errands,
             is_the_watcher: false,
         };
-        app.refresh();
+        app.views.current().refresh(&mut app.cx);
         app
     }
 

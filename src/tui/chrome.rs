@@ -11,7 +11,7 @@ use super::pane::Context;
 use super::rich::{Rich, rich};
 use super::theme::Role;
 use crate::engine::{Engine, Status};
-use crate::model::{Risk, Time};
+use crate::model::{Risk, TestResult, Time};
 use crate::text::counted;
 
 /// The strip counts no further back than this.
@@ -120,13 +120,18 @@ fn today(engine: &Engine) -> Result<Rich> {
     } else {
         counted(changes, "change")
     };
+    let present = history.head()?.state;
+    let test = |(state, result): (_, TestResult)| match state == present {
+        true => describe::test(&result),
+        false => rich(Role::Dim, format!("tests {} earlier", result.word())),
+    };
     let part =
         |role, count: usize, word| (count > 0).then(|| rich(role, format!("{count} {word}")));
     let parts = [
         Some(rich(Role::Dim, format!("{changes} today"))),
         part(Role::Dim, undone, "undone"),
         part(Role::Warning, risky, "risky"),
-        history.last_test()?.map(|(_, result)| describe::test(&result)),
+        history.last_test()?.map(test),
     ];
     Ok(Rich::join(parts.into_iter().flatten(), " · "))
 }

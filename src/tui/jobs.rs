@@ -21,9 +21,13 @@ impl Waker {
         (self.wake)();
     }
 
+    pub fn has_running_jobs(&self) -> bool {
+        self.running_jobs.load(Ordering::SeqCst) > 0
+    }
+
     pub fn wait_for_jobs(&self, at_most: Duration) {
         let started = Instant::now();
-        wait_while(|| self.running_jobs.load(Ordering::SeqCst) > 0 && started.elapsed() < at_most);
+        wait_while(|| self.has_running_jobs() && started.elapsed() < at_most);
     }
 }
 

@@ -23,7 +23,7 @@ mod widgets;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossterm::event::Event;
@@ -40,6 +40,8 @@ use crate::platform::{self, Signal};
 use crate::serve::{Log, daemon};
 
 const RECORDING_STOPPED: &str = "The dashboard was the watcher, so recording has stopped. `whydid daemon start` keeps it going.";
+
+const HEAD_START: Duration = Duration::from_millis(100);
 
 enum Message {
     Input(Event),
@@ -59,7 +61,7 @@ struct Dashboard {
     input: Input,
     /// `None` while the terminal is lent to another program.
     terminal: Option<Terminal>,
-    /// `None` while suspended.
+    /// `None` until the first change is on the screen, and while suspended.
     recording: Option<Recording>,
     sender: Sender<Message>,
     messages: Receiver<Message>,
@@ -70,9 +72,8 @@ pub fn run(engine: Engine) -> Result<()> {
     let (sender, messages) = mpsc::channel();
     let (wakes, signals) = (sender.clone(), sender.clone());
     platform::on_signals(move |signal| drop(signals.send(Message::Signal(signal))))?;
-    let engine = Arc::new(engine);
     let waker = Waker::new(move || drop(wakes.send(Message::Wake)));
-    let app = App::new(Context::new(engine.clone(), waker));
+    let app = App::new(Context::new(Arc::new(engine), waker));
 
     let terminal = Terminal::enter()?;
     if app.appearance.palette.depth > Depth::Sixteen && cfg!(unix) {
@@ -82,7 +83,7 @@ pub fn run(engine: Engine) -> Result<()> {
         app,
         input: Input::start(sender.clone()),
         terminal: Some(terminal),
-        recording: Some(Recording::start(engine, sender.clone())),
+        recording: None,
         sender,
         messages,
     };
@@ -94,6 +95,7 @@ pub fn run(engine: Engine) -> Result<()> {
 impl Dashboard {
     /// Runs until the user leaves. Returns whether they asked for the daemon to take over.
     fn serve(&mut self) -> Result<bool> {
+        let started = Instant::now();
         loop {
             // All that has piled up is handled before one frame is drawn.
             let first = self.messages.recv()?;
@@ -127,6 +129,13 @@ impl Dashboard {
             if let Some(terminal) = &mut self.terminal {
                 terminal.set_mouse(self.app.appearance.has_mouse)?;
                 terminal.show(self.app.draw(terminal.area()?))?;
+            }
+            // Catching up with the disk would compete with the first frames.
+            let has_loaded =
+                !self.app.cx.waker.has_running_jobs() || started.elapsed() > HEAD_START;
+            if self.recording.is_none() && has_loaded {
+                self.recording =
+                    Some(Recording::start(self.app.cx.engine.clone(), self.sender.clone()));
             }
         }
     }

@@ -8,6 +8,7 @@ use super::init;
 use crate::cli::output::note;
 use crate::cli::{Context, ask};
 use crate::engine::NoHistory;
+use crate::explain::{Outside, Setting};
 use crate::text::printable;
 
 pub fn run(context: &Context) -> Result<()> {
@@ -34,9 +35,16 @@ fn set_up(context: &Context) -> Result<()> {
     note(
         "whydid can record it in the background from now on. It writes only to .whydid/ in that folder.",
     );
-    note(
-        "Claude Code and Codex will each summarise their own changes, unless that is turned off in Settings.",
-    );
+    let settings = Outside::of_this_process(context.user.clone()).settings()?;
+    match &*Setting::named(settings, "ai.provider")?.text() {
+        "off" => {}
+        "auto" => note(
+            "Claude Code and Codex will each summarise their own changes, unless that is turned off in Settings.",
+        ),
+        provider => note(format_args!(
+            "Each change will be summarised by {provider}, unless that is turned off in Settings."
+        )),
+    }
     match ask::choose("Set it up?", &["yes", "no"])? {
         "yes" => init::Args::default().run(context),
         _ => Err(ask::declined()),

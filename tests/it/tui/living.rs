@@ -30,6 +30,9 @@ fn a_folder_without_history_is_set_up_only_if_the_user_agrees() {
 
     let mut screen = Terminal::start(&project.command(""), SMALL);
     screen.see("Set it up?").press(ENTER).see("The history starts here, with 1 file");
+    assert!(!declined.text().contains("summarise"));
+    project.write("a.txt", "two\n");
+    screen.see("1 of 2").see("+ two");
 }
 
 #[test]

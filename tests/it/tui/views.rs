@@ -42,7 +42,7 @@ fn a_bisect_leads_to_the_hunk_and_undoes_only_that() {
     screen.press("3u").see("Undo part of").press(ENTER).see("Undid part of");
     assert!(project.read(CLIENT_PATH).contains("* 5 / 9"));
     assert!(project.read("pyproject.toml").contains("Whole degrees"));
-    screen.press("t").see("Tests passed");
+    screen.see("tests failed earlier").press("t").see("Tests passed").see("✓ tests");
 }
 
 #[test]

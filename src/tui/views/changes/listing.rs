@@ -151,7 +151,8 @@ impl Listing {
         let kept = selected.and_then(|id| feed.items.iter().position(|it| it.ids().contains(&id)));
         let is_at_top = self.list.top == 0 && !self.feed.has_newer && !feed.has_newer;
         let line = self.list.selected.saturating_sub(self.list.top);
-        self.list.selected = kept.unwrap_or(feed.anchored);
+        // The first snapshot alone was nobody's choice, so the first real change takes over from it.
+        self.list.selected = if self.feed.total == 1 { 0 } else { kept.unwrap_or(feed.anchored) };
         self.list.top = if is_at_top { 0 } else { self.list.selected.saturating_sub(line) };
         (self.feed, self.destination) = (feed, None);
     }
