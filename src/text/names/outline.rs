@@ -221,7 +221,12 @@ impl<'a> Reader<'_, 'a> {
 /// The last name in a quoted module path.
 pub fn module_of(literal: &[u8]) -> &[u8] {
     let path = literal.get(1..literal.len() - 1).unwrap_or_default();
-    stem(path.rsplit_str("/").next().unwrap_or_default())
+    // A Go module's path may end in its major version.
+    let is_version = |name: &&[u8]| {
+        matches!(name, [b'v', b'1'..=b'9'] | [b'v', b'1'..=b'9', b'0'..=b'9'])
+            && !path.starts_with(b".")
+    };
+    stem(path.rsplit_str("/").find(|name| !is_version(name)).unwrap_or_default())
 }
 
 pub fn stem(file_name: &[u8]) -> &[u8] {

@@ -36,6 +36,7 @@ fn a_declaration_or_import_that_later_code_uses_is_named() {
         ("a.rs", "use net::{get, retry};", "fn f() { retry() }"),
         ("a.rs", "struct A { retry: u8 }", "fn f(a: B) { a.retry }"),
         ("a.go", "import \"net/retry\"", "func f() { retry.Do() }"),
+        ("a.go", "import \"net/retry/v4\"", "func f() { retry.Do() }"),
         ("a.go", "func retry() {}", "func f() { retry() }"),
     ] {
         assert_eq!(in_one_file(path, added, later), [format!("retry {path}:1")], "{added}");
