@@ -35,6 +35,16 @@ pub struct Hunk<'a> {
     pub lines: Vec<Line<'a>>,
 }
 
+impl Hunk<'_> {
+    /// Its first line in a unified diff.
+    pub fn header(&self) -> String {
+        let range = |lines: &Range<usize>| {
+            format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+        };
+        format!("@@ -{} +{} @@", range(&self.old), range(&self.new))
+    }
+}
+
 /// One stretch of items that was replaced by another. Either may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delta {
@@ -96,10 +106,11 @@ pub fn revert_hunks(before: &[u8], after: &[u8], picked: &[usize]) -> Vec<u8> {
     bstr::concat::<&[u8], _>(result)
 }
 
-/// The lines that differ, in order. The effort is bounded by size and not by time, so the same
-/// texts always give the same answer.
+/// The lines that differ, in order. The same texts give the same answer, unless comparing them
+/// takes longer than `LONGEST_SEARCH`.
 pub fn line_deltas(old: &[u8], new: &[u8]) -> Vec<Delta> {
-    let (head, tail) = shared_ends(old, new);
+    // Some equal blocks are left for a hunk to slide into.
+    let (head, tail) = shared_ends::<1024>(old, new, 4);
     let skipped = count_lines(&old[..head]);
     let (old, new) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
     let has_lone_return =
@@ -140,12 +151,14 @@ fn from_ops(ops: &[DiffOp]) -> Vec<Delta> {
     deltas
 }
 
-/// How many bytes of whole lines at the start and at the end need not be compared line by line.
-fn shared_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
-    // Blocks are compared whole, and some equal ones are left for a hunk to slide into.
-    const BLOCK: usize = 1024;
-    const MARGIN: usize = 4;
-    let shared = |blocks: usize| blocks.saturating_sub(MARGIN) * BLOCK;
+/// How many bytes of whole lines are the same at the start, and then at the end. It compares blocks
+/// of `BLOCK` bytes, and leaves out the innermost `margin` of them.
+pub(super) fn shared_ends<const BLOCK: usize>(
+    old: &[u8],
+    new: &[u8],
+    margin: usize,
+) -> (usize, usize) {
+    let shared = |blocks: usize| blocks.saturating_sub(margin) * BLOCK;
     let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK));
     let head = shared(head.take_while(|(a, b)| a == b).count());
     let head = old[..head].rfind_byte(b'\n').map_or(0, |end| end + 1);

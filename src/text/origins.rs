@@ -68,12 +68,7 @@ impl KeyedLines {
 
 /// How many bytes of whole lines are the same at the start, and then at the end.
 pub fn differing_part(old: &[u8], new: &[u8]) -> (usize, usize) {
-    const BLOCK: usize = 64;
-    let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(a, b)| a == b);
-    let head = old[..head.count() * BLOCK].rfind_byte(b'\n').map_or(0, |end| end + 1);
-    let tail = old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK));
-    let tail = tail.take_while(|(a, b)| a == b).count() * BLOCK;
-    (head, old[old.len() - tail..].find_byte(b'\n').map_or(0, |end| tail - end - 1))
+    super::diff::shared_ends::<64>(old, new, 0)
 }
 
 impl LineKey {

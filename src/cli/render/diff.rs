@@ -11,7 +11,7 @@ use super::change::named;
 use super::style::{ADDED, DIM, MODIFIED, REMOVED, STRONG};
 use crate::engine::FileStatus;
 use crate::model::{Entry, FileKind, ProjectPath};
-use crate::text::{self, Hunk, Line, LineKind, printable};
+use crate::text::{self, Line, LineKind, printable};
 
 /// Two versions of a file, with their bytes.
 pub struct Versions<'a> {
@@ -95,20 +95,13 @@ impl<'a> Versions<'a> {
             && has_crlf(&self.old) != has_crlf(&self.new);
         let hunks = text::diff(&self.old, &self.new, text::CONTEXT);
         for hunk in &hunks[picked.map_or(0..hunks.len(), |index| index..index + 1)] {
-            writeln!(out, "{MODIFIED}{}{MODIFIED:#}", hunk_header(hunk))?;
+            writeln!(out, "{MODIFIED}{}{MODIFIED:#}", hunk.header())?;
             for (line, words) in hunk.lines.iter().zip(changed_words(&hunk.lines)) {
                 write_line(out, line, &words, shows_cr)?;
             }
         }
         Ok(())
     }
-}
-
-pub fn hunk_header(hunk: &Hunk) -> String {
-    let range = |lines: &Range<usize>| {
-        format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
-    };
-    format!("@@ -{} +{} @@", range(&hunk.old), range(&hunk.new))
 }
 
 /// For each line, the words to pick out: where as many lines came as went, each is paired in turn.

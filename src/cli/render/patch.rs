@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
-use super::diff::{Versions, hunk_header};
+use super::diff::Versions;
 use crate::model::{Entry, FileKind, ProjectPath};
 use crate::text::{self, LineKind};
 
@@ -71,7 +71,7 @@ fn write_file(out: &mut impl Write, path: &ProjectPath, before: Side, after: Sid
     writeln!(out, "--- {}", before.map_or("/dev/null", |_| &a))?;
     writeln!(out, "+++ {}", after.map_or("/dev/null", |_| &b))?;
     for hunk in text::diff(old, new, text::CONTEXT) {
-        writeln!(out, "{}", hunk_header(&hunk))?;
+        writeln!(out, "{}", hunk.header())?;
         for line in &hunk.lines {
             out.write_all(match line.kind {
                 LineKind::Context => b" ",
