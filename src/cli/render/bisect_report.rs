@@ -9,7 +9,7 @@ use super::diff::Versions;
 use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
 use super::{change, json};
 use crate::engine::History;
-use crate::engine::bisect::{Blur, Culprit, Fix, Outcome, Part, Report, Run};
+use crate::engine::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
 use crate::engine::testing::failure_lines;
 use crate::model::{ChangeId, ProjectPath};
 use crate::text::{self, counted, printable};
@@ -115,27 +115,10 @@ fn write_culprit(
     let limit = if culprit.is_minimal { "" } else { "; it may be less" };
     writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}{limit}){DIM:#}")?;
     let (mut diff, mut stats) = (Vec::new(), Vec::new());
-    for file in &files {
-        let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
-        let mut first = 0;
-        for run in &file.runs {
-            let mut versions = Versions::read(&file.path, (run.before, run.after), |entry| {
-                history.bytes_of(entry)
-            })?;
-            if let Some(hunks) = &part.hunks {
-                let count = run.hunk_count(&versions.old, &versions.new);
-                let own: Vec<_> =
-                    (0..count).filter(|hunk| hunks.contains(&(first + hunk))).collect();
-                first += count;
-                if own.is_empty() {
-                    continue;
-                } else if own.len() < count {
-                    versions.old = text::revert_hunks(&versions.old, &versions.new, &own);
-                }
-            }
-            versions.write(&mut diff)?;
-            versions.write_stat(&mut stats)?;
-        }
+    for Excerpt { path, before, after, old, new } in culprit.excerpts(history)? {
+        let versions = Versions { path: &path, before, after, old, new };
+        versions.write(&mut diff)?;
+        versions.write_stat(&mut stats)?;
     }
     if text::lines(&diff).len() <= DIFF_LINES {
         out.write_all(&diff)?;
@@ -159,13 +142,7 @@ fn write_culprit(
 }
 
 fn undo_command(culprit: &Culprit, folder: &ProjectPath) -> Option<String> {
-    let parts = match &culprit.fix {
-        Fix::Passes { parts } => &parts[..],
-        Fix::NothingToUndo => return None,
-        _ if culprit.is_whole || !culprit.is_minimal => &[],
-        _ => &culprit.parts,
-    };
-    Some(Part::undo_command(culprit.change, parts, folder))
+    Some(Part::undo_command(culprit.change, culprit.parts_to_undo()?, folder))
 }
 
 pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! Finds the change that broke a test, in a scratch copy. `docs/bisect.md` describes the method.
 
 mod blame;
+mod culprit;
 mod lab;
 mod line;
 mod narrow;
@@ -13,6 +14,7 @@ mod undone;
 
 use anyhow::{Result, ensure};
 
+pub use self::culprit::Excerpt;
 use self::lab::Lab;
 use self::line::{Ancestor, Line};
 pub use self::report::*;
