@@ -14,6 +14,7 @@ use crate::text::{json_line, printable};
 
 pub struct Output {
     writer: AutoStream<Box<dyn Write>>,
+    outlives_reader: bool,
 }
 
 impl Output {
@@ -29,12 +30,22 @@ impl Output {
             ColorChoice::AlwaysAnsi => AutoStream::always_ansi(buffered),
             _ => AutoStream::never(buffered),
         };
-        Self { writer }
+        Self { writer, outlives_reader: false }
     }
 
     /// Plain if there is no terminal, or no pager that starts.
     pub fn paged() -> Self {
         io::stdout().is_terminal().then(pager::start).flatten().map_or_else(Self::plain, Self::to)
+    }
+
+    /// A closed pipe ends a command with exit code 0, which must not happen while it has files to
+    /// write. If the user has already agreed to that, what nobody reads is dropped instead.
+    pub fn outlive_reader(&mut self, is_agreed: bool) {
+        self.outlives_reader = is_agreed;
+    }
+
+    fn excuses(&self, error: &io::Error) -> bool {
+        self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe
     }
 
     /// Writes one line of JSON.
@@ -50,11 +61,13 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.writer
+            .write(bytes)
+            .or_else(|error| self.excuses(&error).then_some(bytes.len()).ok_or(error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.writer.flush().or_else(|error| self.excuses(&error).then_some(()).ok_or(error))
     }
 }
 

@@ -158,6 +158,22 @@ fn a_closed_pipe_ends_a_command_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_pass_for_work_done() {
+    let project = Project::with(&[("a", "1\n")]);
+    let unread = |arguments| {
+        let (_, writer) = std::io::pipe().unwrap();
+        project.command(arguments).stdout(writer).output().unwrap().status.code()
+    };
+    for text in ["2\n", "3\n"] {
+        project.write("a", text);
+        project.checkpoint();
+    }
+    assert_eq!(unread("undo 2 --yes"), Some(3));
+    assert_eq!(unread("undo 2 --yes --on-overlap whole"), Some(0));
+    assert_eq!(project.read("a"), "1\n");
+}
+
+#[test]
 fn it_all_works_with_no_git_on_the_path() {
     let project = Project::bare();
     let run = |arguments| Ran::from(project.command(arguments).env("PATH", ""), b"").ok();

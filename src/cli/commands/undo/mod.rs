@@ -89,6 +89,7 @@ impl Args {
         let changes = targets::changes(&engine.history()?, &named, self.session.as_deref())?;
         request.changes = changes.iter().map(|change| change.id).collect();
         let mut out = context.output();
+        out.outlive_reader(self.consent.is_unpreviewed());
         if self.patch {
             ensure!(
                 ask::can_ask() && !context.json,
