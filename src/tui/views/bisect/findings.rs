@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use crate::engine::bisect::{Culprit, Fix, Outcome, Part, Report, Run};
+use crate::engine::bisect::{Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
 use crate::engine::testing::{Tested, failure_lines};
-use crate::engine::{Engine, History, UndoRequest};
+use crate::engine::{Engine, FileStatus, History, UndoRequest};
 use crate::model::ChangeId;
-use crate::text;
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::pane::Target;
@@ -59,12 +58,10 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
             let hunk = first.and_then(|part| part.hunks.as_ref()?.first().copied());
             let target =
                 Target { change: culprit.change, file: first.map(|part| part.path.clone()), hunk };
-            let parts = match &culprit.fix {
-                Fix::Passes { parts } => &parts[..],
-                _ if culprit.is_whole => &[],
-                _ => &culprit.parts,
-            };
-            found = Some((target, Part::undo(culprit.change, parts)));
+            found = Some((
+                target,
+                Part::undo(culprit.change, culprit.parts_to_undo().unwrap_or_default()),
+            ));
         }
         Outcome::Range { changes, failure, .. } => {
             for id in changes.iter().rev().take(LISTED_CHANGES) {
@@ -107,18 +104,21 @@ fn add_culprit(document: &mut Document, history: &History, culprit: &Culprit) ->
     describe::add_reply(document, row.reply().unwrap_or_default());
     let role = if matches!(culprit.fix, Fix::Passes { .. }) { Role::Good } else { Role::Warning };
     document.line(rich(role, format!("{}.", culprit.fix.headline().trim_end_matches([':', '.']))));
+    if let Some(id) = culprit.brought_by {
+        document
+            .line(rich(Role::Dim, format!("Made on another branch, and brought here by {id}.")));
+    }
+    if culprit.fails_differently_today {
+        describe::add_warning(
+            document,
+            "Today's failure looks different, so it may have a later cause as well.",
+        );
+    }
     add_failure(document, &culprit.failure);
     document.gap();
     document.line(rich(Role::Heading, "What broke it"));
-    for file in history.files(&row.change)? {
-        let Some(part) = culprit.parts.iter().find(|part| part.path == file.path) else { continue };
-        for run in &file.runs {
-            let (mut old, new) = (history.bytes_of(run.before)?, history.bytes_of(run.after)?);
-            if let Some(hunks) = &part.hunks {
-                old = text::revert_hunks(&old, &new, hunks);
-            }
-            document.diff(&file.path, describe::file_name(&file.path, file.status()), &old, &new);
-        }
+    for Excerpt { path, before, after, old, new } in culprit.excerpts(history)? {
+        document.diff(&path, describe::file_name(&path, FileStatus::of(before, after)), &old, &new);
     }
     Ok(())
 }
