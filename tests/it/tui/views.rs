@@ -130,7 +130,7 @@ fn settings_are_saved_and_in_force_at_once() {
 fn an_overlap_is_resolved_in_the_editor_and_markers_never_reach_the_project() {
     let project = demo::project();
     let editor = project.scratch.join("my editor");
-    let script = "#!/bin/sh\necho editing; read answer\n\
+    let script = "#!/bin/sh\necho editing; read answer; echo \"# $answer\" >> \"$1\"\n\
         [ $answer = fix ] && sed -e '/^<<<<<<</,/^=======/d' -e '/^>>>>>>>/d' \"$1\" > \"$1.new\" && mv \"$1.new\" \"$1\"\nexit 0\n";
     std::fs::write(&editor, script).unwrap();
     std::fs::set_permissions(&editor, PermissionsExt::from_mode(0o755)).unwrap();
@@ -146,6 +146,7 @@ fn an_overlap_is_resolved_in_the_editor_and_markers_never_reach_the_project() {
     assert!(
         client.contains("TIMEOUT = 10\n") && client.contains("RETRIES") && !client.contains("<<<")
     );
+    assert!(client.ends_with("# leave\n# fix\n"), "the unfinished edit was lost: {client}");
 }
 
 #[test]

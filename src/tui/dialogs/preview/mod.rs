@@ -13,7 +13,7 @@ use ratatui::layout::{Margin, Rect};
 
 use self::outlook::{Apply, FileLine, Outlook};
 pub use self::proposal::Proposal;
-use crate::engine::{Applied, Choice, Engine, Overlap, PlanChanged};
+use crate::engine::{Applied, Engine, Overlap, PlanChanged};
 use crate::model::ProjectPath;
 use crate::tui::canvas::{Canvas, cells, split_top};
 use crate::tui::describe;
@@ -38,7 +38,7 @@ pub struct Preview {
     apply: Option<Apply>,
     /// Whether the present plan has been on the screen. Keys typed ahead cannot confirm it.
     was_seen: bool,
-    edited: Reply<(ProjectPath, Choice)>,
+    edited: Reply<(ProjectPath, Vec<u8>)>,
     has_failed: bool,
 }
 
@@ -145,6 +145,20 @@ impl Preview {
         {
             self.proposal.choose(found.path, choice);
             self.plan(cx);
+        }
+    }
+
+    /// An unfinished edit is what the editor shows next time.
+    fn take_edit(&mut self, path: ProjectPath, text: Vec<u8>, cx: &mut Context) {
+        let file = self.files.iter_mut().find(|(known, _)| *known == path);
+        let Some(overlap) = file.and_then(|(_, file)| file.overlap.as_mut()) else { return };
+        overlap.draft = Some(text.clone());
+        match overlap.edited(text) {
+            Ok(choice) => {
+                self.proposal.choose(path, choice);
+                self.plan(cx);
+            }
+            Err(error) => cx.fail(&error),
         }
     }
 
@@ -260,9 +274,8 @@ impl Pane for Preview {
     }
 
     fn update(&mut self, cx: &mut Context) {
-        if let Some((path, choice)) = self.edited.take() {
-            self.proposal.choose(path, choice);
-            self.plan(cx);
+        if let Some((path, text)) = self.edited.take() {
+            self.take_edit(path, text, cx);
         }
         match self.planning.take() {
             Some(Ok(outlook)) => self.show(outlook),

@@ -98,7 +98,7 @@ pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) ->
             ("before", Role::Good, Some(&conflict.before)),
             ("this change", Role::Bad, Some(&conflict.after)),
             (&now, Role::Warning, Some(&conflict.current)),
-            ("proposed", Role::Accent, conflict.proposal.as_ref()),
+            ("proposed", Role::Accent, conflict.proposal.as_ref().filter(|_| overlap.has_proposal)),
         ];
         let all_lines =
             versions.iter().filter_map(|(.., text)| *text).flat_map(|text| text.lines());
@@ -132,11 +132,11 @@ pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) ->
 }
 
 /// Opens the draft in the user's editor, outside the project, and sends what they made of it.
-pub fn edit(overlap: Overlap, reply: Reply<(ProjectPath, Choice)>, cx: &mut Context) {
-    let Some(draft) = overlap.draft.clone() else { return };
+pub fn edit(overlap: Overlap, reply: Reply<(ProjectPath, Vec<u8>)>, cx: &mut Context) {
+    let Some(draft) = overlap.draft else { return };
     cx.lend_terminal(move || {
-        let choice = overlap.edited(platform::edit_copy(&overlap.path, &draft)?)?;
-        reply.send((overlap.path, choice));
+        let text = platform::edit_copy(&overlap.path, &draft)?;
+        reply.send((overlap.path, text));
         Ok(())
     });
 }

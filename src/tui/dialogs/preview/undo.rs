@@ -45,7 +45,12 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
         .iter()
         .map(|path| format!("{path} is not recorded, so its edits stay"))
         .collect();
-    for dependent in history.dependents(&undo)? {
+    // A history too damaged to give this warning may still allow the undo.
+    let dependents = history.dependents(&undo).unwrap_or_else(|error| {
+        warnings.push(format!("cannot tell whether later work needs this change: {error:#}"));
+        Vec::new()
+    });
+    for dependent in dependents {
         warnings.push(
             dependent.change.map_or(dependent.to_string(), |id| format!("{dependent} (see {id})")),
         );
