@@ -92,6 +92,14 @@ impl Engine {
             .filter(|change| is_open(change, last)))
     }
 
+    /// Keeps whydid's own edits of the agents' files out of the user's bursts of edits.
+    pub fn as_one_change<T>(&self, edit: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.checkpoint(None)?;
+        let outcome = edit();
+        self.checkpoint(None)?;
+        outcome
+    }
+
     fn submit(&self, message: Message) -> Result<()> {
         let is_listening = self.location.watcher().is_some_and(|watcher| watcher.is_listening());
         // A failure to ask only means doing the work here, which reports the cause better.

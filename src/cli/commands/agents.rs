@@ -50,11 +50,11 @@ impl Args {
             }
             Some(Action::Connect { name }) => {
                 let agent = Agent::named(&name)?;
-                (Some(agent), Some(as_one_change(&engine, || connect(&engine, &agent))?))
+                (Some(agent), Some(engine.as_one_change(|| connect(&engine, &agent))?))
             }
             Some(Action::Disconnect { name }) => {
                 let agent = Agent::named(&name)?;
-                let said = match as_one_change(&engine, || agent.disconnect(engine.root()))? {
+                let said = match engine.as_one_change(|| agent.disconnect(engine.root()))? {
                     true => format!(
                         "Disconnected {}: whydid's hooks are out of {}.",
                         agent.title, agent.file
@@ -73,14 +73,6 @@ impl Args {
         }
         out.finish()
     }
-}
-
-/// Keeps whydid's own edits of the agents' files out of the user's bursts of edits.
-pub fn as_one_change<T>(engine: &Engine, edit: impl FnOnce() -> Result<T>) -> Result<T> {
-    engine.checkpoint(None)?;
-    let outcome = edit();
-    engine.checkpoint(None)?;
-    outcome
 }
 
 /// Returns what to tell the user.

@@ -65,7 +65,7 @@ impl Args {
             }
             connected
         };
-        let connected = if self.agents { agents::as_one_change(&engine, connect) } else { Ok(()) };
+        let connected = if self.agents { engine.as_one_change(connect) } else { Ok(()) };
         let status = engine.status()?;
         let mut out = context.output();
         if context.json {

@@ -107,7 +107,10 @@ fn settings_are_saved_and_in_force_at_once() {
     let config =
         || serde_json::from_str::<serde_json::Value>(&project.read(".whydid/config.json")).unwrap();
     let mut screen = open(&project, SMALL);
-    screen.press("5").see("Monthly limit").press("j\r").see("Connected Codex");
+    screen.press("5").see("Monthly limit");
+    project.write("notes.txt", "by hand\n");
+    screen.press("j\r").see("Connected Codex");
+    assert_eq!(crate::support::paths_of(&project.json("list")[0]), [".codex/hooks.json"]);
     assert!(project.read(".codex/hooks.json").contains("hook codex"));
 
     screen.press("jj\rmake check\r").see("Saved");

@@ -46,14 +46,15 @@ fn set(key: &'static str, text: String, cx: &mut Context) {
 fn connect(agent: Agent, cx: &mut Context) {
     save(cx, move |engine| {
         let program = Program { path: std::env::current_exe()?, home: engine.user().home.clone() };
-        agent.connect(engine.root(), &program)?;
+        engine.as_one_change(|| agent.connect(engine.root(), &program))?;
         Ok(format!("Connected {} in {}", agent.title, agent.file))
     });
 }
 
 fn disconnect(agent: Agent, cx: &mut Context) {
     save(cx, move |engine| {
-        agent.disconnect(engine.root()).map(|_| format!("Disconnected {}", agent.title))
+        engine.as_one_change(|| agent.disconnect(engine.root()))?;
+        Ok(format!("Disconnected {}", agent.title))
     });
 }
 
