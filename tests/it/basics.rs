@@ -171,6 +171,14 @@ fn a_closed_pipe_does_not_pass_for_work_done() {
     assert_eq!(unread("undo 2 --yes"), Some(3));
     assert_eq!(unread("undo 2 --yes --on-overlap whole"), Some(0));
     assert_eq!(project.read("a"), "1\n");
+
+    std::fs::remove_dir_all(project.path(".whydid")).unwrap();
+    project.remove("a");
+    assert_eq!(unread("recover --files --yes"), Some(0));
+    assert_eq!(project.read("a"), "1\n");
+
+    assert_eq!(unread("reset --yes"), Some(0));
+    assert_eq!(project.json("list").len(), 1);
 }
 
 #[test]

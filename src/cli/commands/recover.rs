@@ -43,6 +43,7 @@ impl Args {
         }
 
         let (mut out, root) = (context.output(), printable(&location.root.to_string_lossy()));
+        out.outlive_reader(self.yes);
         let changes = counted(engine.history()?.change_count()?, "change");
         match (context.json, was_lost) {
             (true, _) => {}

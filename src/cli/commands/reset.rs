@@ -36,6 +36,7 @@ impl Args {
         }
         let places = location.move_history_out()?;
         let mut out = context.output();
+        out.outlive_reader(true);
         for place in places.iter().filter(|_| !context.json) {
             writeln!(out, "The old history is now in {}", printable(&place.to_string_lossy()))?;
         }
