@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::output::{note, warn};
 use super::render::style::STRONG;
@@ -35,6 +35,18 @@ pub fn choose<'a>(question: &str, options: &[&'a str]) -> Result<&'a str> {
             return Ok(option);
         }
     }
+}
+
+/// Returns only if the user agrees, on a terminal.
+pub fn confirm(question: &str) -> Result<()> {
+    ensure!(
+        can_ask(),
+        NeedsDecision(
+            "there is no terminal to ask on, so nothing was written\nhint: add --yes to go ahead"
+                .into()
+        )
+    );
+    if choose(question, &["no", "yes"])? == "yes" { Ok(()) } else { Err(declined()) }
 }
 
 /// Ends the command because the user said no.
@@ -89,12 +101,6 @@ impl Consent {
                 "nothing was written\nhint: add --force to go ahead all the same".into()
             ));
         }
-        if !self.yes && !can_ask() {
-            bail!(NeedsDecision("there is no terminal to ask on, so nothing was written\nhint: add --yes to go ahead".into()));
-        }
-        if !self.yes && choose(question, &["no", "yes"])? == "no" {
-            return Err(declined());
-        }
-        Ok(())
+        if self.yes { Ok(()) } else { confirm(question) }
     }
 }

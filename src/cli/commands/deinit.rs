@@ -4,10 +4,9 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use crate::agents::setup::AGENTS;
-use crate::cli::Context;
-use crate::cli::ask::Consent;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
+use crate::cli::{Context, ask};
 use crate::engine::Location;
 use crate::serve::daemon;
 use crate::text::printable;
@@ -32,7 +31,7 @@ impl Args {
         let engine = engine.context("nothing was removed")?;
         if !self.yes {
             note(format_args!("This deletes the whole history of {root}, for good."));
-            Consent { yes: false, dry_run: false, force: false }.confirm("Go ahead?", &[])?;
+            ask::confirm("Go ahead?")?;
         }
         daemon::login_item(&location, &context.user).disable()?;
         // Also when none is running, so that no hook starts one meanwhile.

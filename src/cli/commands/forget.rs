@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::ask::Consent;
 use crate::cli::output::{note, warn};
 use crate::cli::render::json;
 use crate::cli::render::style::GOOD;
+use crate::cli::{Context, ask};
 use crate::text::counted;
 
 /// Remove a file's contents from all history, such as a secret
@@ -37,7 +36,7 @@ impl Args {
             for name in &plan.other_names {
                 note(format_args!("  also as {name}"));
             }
-            Consent { yes: false, dry_run: false, force: false }.confirm("Go ahead?", &[])?;
+            ask::confirm("Go ahead?")?;
         }
         let done = engine.forget(&path)?;
         context.catch_up(&engine);

@@ -5,10 +5,9 @@ use jiff::{Span, SpanRelativeTo, ZonedDateTime};
 
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::ask::Consent;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
+use crate::cli::{Context, ask};
 use crate::model::Time;
 use crate::text::{counted, size};
 
@@ -46,7 +45,7 @@ impl Args {
                     "This drops {} for good, with their prompts.",
                     counted(count, "change")
                 ));
-                Consent { yes: false, dry_run: false, force: false }.confirm("Go ahead?", &[])?;
+                ask::confirm("Go ahead?")?;
             }
         }
         let done = engine.gc(self.older_than)?;
