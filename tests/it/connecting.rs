@@ -50,7 +50,7 @@ fn a_broken_hook_file_is_reported_and_the_other_agents_still_connected() {
 fn status_flags_an_agent_until_its_installed_command_has_run() {
     let project = Project::unwatched(&[]);
     project.ok("agents connect codex");
-    assert!(project.ok("status").contains("never heard from"));
+    assert!(project.ok("status").contains("hooks have never run"));
     let file: Value = serde_json::from_str(&project.read(FILES[1])).unwrap();
     let mut shell = project.program("/bin/sh");
     shell
@@ -62,7 +62,7 @@ fn status_flags_an_agent_until_its_installed_command_has_run() {
         br#"{"hook_event_name": "SessionStart", "session_id": "s"}"#,
     );
     assert_eq!(ran.ok().stdout, "");
-    assert!(!project.ok("status").contains("never heard from"));
+    assert!(!project.ok("status").contains("hooks have never run"));
     assert!(agent(&project, "codex")["last_heard"].is_string());
     assert!(project.json("sessions").is_empty());
 }

@@ -147,7 +147,7 @@ pub fn write_silent(out: &mut impl Write, agents: &[AgentStatus]) -> Result<()> 
         .filter_map(|status| status.agent)
         .collect();
     if !silent.is_empty() {
-        writeln!(out, "\n{WARNING}Connected, but never heard from:{WARNING:#}")?;
+        writeln!(out, "\n{WARNING}Connected, but their hooks have never run:{WARNING:#}")?;
     }
     silent.iter().try_for_each(|agent| {
         Ok(writeln!(out, "  {:8} {DIM}{}{DIM:#}", agent.name, agent.approval)?)

@@ -20,6 +20,7 @@ use crate::text;
 pub struct Args {
     /// A change's number or id, a state, a milestone or a line of work
     point: String,
+    /// The file, which need not exist any more
     file: PathBuf,
     /// As it was just before the change, not just after it
     #[arg(long)]
