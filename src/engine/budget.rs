@@ -15,6 +15,7 @@ const FIRST_SNAPSHOT: Cell<u64> = Cell::new("first snapshot bytes");
 /// The space that each file's large versions take.
 pub(super) const HEAVY_FILES: Table<ProjectPath, u64> = Table::new("heavy files");
 const NAMED_FILES: usize = 3;
+const WORTH_NAMING: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage {
@@ -58,6 +59,7 @@ impl Engine {
         let (config, contents) = (self.config(), self.store.pack_use());
         let mut largest: Vec<_> =
             history.rows(HEAVY_FILES, .., Order::Ascending)?.collect::<Result<_>>()?;
+        largest.retain(|(_, bytes)| *bytes >= WORTH_NAMING);
         largest.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
         largest.truncate(NAMED_FILES);
         Ok(Usage {

@@ -16,25 +16,17 @@ fn sole_change(state: &State) -> Option<ChangeId> {
     change.filter(|_| state.edits.iter().all(|edit| edit.change() == change))
 }
 
-/// `later` as it would be had `earlier` never been saved.
-fn merged(earlier: State, later: &State) -> State {
-    let mut edits: BTreeMap<_, Edit> =
-        earlier.edits.into_iter().map(|edit| (edit.path.clone(), edit)).collect();
-    for mut edit in later.edits.iter().cloned() {
+/// The edits of consecutive states, as one state would have them.
+fn merged_edits(states: &[State]) -> Vec<Edit> {
+    let mut edits = BTreeMap::<_, Edit>::new();
+    for mut edit in states.iter().flat_map(|state| state.edits.iter().cloned()) {
         if let Some(first) = edits.remove(&edit.path) {
             edit.before = first.before;
             edit.label = first.label.filter(|label| label.inferred).or(edit.label);
         }
         edits.insert(edit.path.clone(), edit);
     }
-    State {
-        parent: earlier.parent,
-        unwatched_since: earlier.unwatched_since.or(later.unwatched_since),
-        edits: edits.into_values().filter(|edit| edit.before != edit.after).collect(),
-        line: later.line.clone(),
-        git: later.git.clone(),
-        ..*later
-    }
+    edits.into_values().filter(|edit| edit.before != edit.after).collect()
 }
 
 impl Recorder<'_> {
@@ -53,23 +45,27 @@ impl Recorder<'_> {
             if change.states.len() < 2 || matches!(change.cause, Cause::Operation(_)) {
                 continue;
             }
-            let (mut dropped, mut carried) = (BTreeSet::new(), None::<State>);
-            for &state in &change.states {
-                let state = self.state(state)?;
-                let is_sole = sole_change(&state) == Some(id) && state.time < before;
-                let may_drop = |earlier: &State| {
-                    is_sole && state.parent == Some(earlier.id) && !pinned.contains(&earlier.id)
+            let states: Vec<_> =
+                change.states.iter().map(|state| self.state(*state)).collect::<Result<_>>()?;
+            let is_sole = |state: &State| sole_change(state) == Some(id) && state.time < before;
+            let joins = |earlier: &State, later: &State| {
+                is_sole(earlier)
+                    && is_sole(later)
+                    && later.parent == Some(earlier.id)
+                    && !pinned.contains(&earlier.id)
+            };
+            let mut dropped = BTreeSet::new();
+            for run in states.chunk_by(joins) {
+                let Some((last, earlier @ [first, ..])) = run.split_last() else { continue };
+                let joined = State {
+                    parent: first.parent,
+                    unwatched_since: run.iter().find_map(|state| state.unwatched_since),
+                    edits: merged_edits(run),
+                    ..last.clone()
                 };
-                carried = match carried.filter(may_drop) {
-                    Some(earlier) => {
-                        dropped.insert(earlier.id);
-                        self.remove_state(&earlier);
-                        let joined = merged(earlier, &state);
-                        self.replace_state(&state, &joined)?;
-                        Some(joined)
-                    }
-                    None => is_sole.then_some(state),
-                };
+                earlier.iter().for_each(|state| self.remove_state(state));
+                self.replace_state(last, &joined)?;
+                dropped.extend(earlier.iter().map(|state| state.id));
             }
             if !dropped.is_empty() {
                 count += dropped.len();

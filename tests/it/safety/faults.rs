@@ -11,7 +11,8 @@ use whydid::model::StateId;
 use super::{assert_sound, is_temporary, noise, present, traced, with_fault};
 use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines};
 
-const READS: &str = "read,pread64,statx,newfstatat,fstat,getdents64,readlinkat,flock,fcntl";
+/// Not `fcntl`: if the release of a range lock were to fail, redb would wait for itself.
+const READS: &str = "read,pread64,statx,newfstatat,fstat,getdents64,readlinkat,flock";
 const WRITES: &str = "open,openat,write,pwrite64,ftruncate,fsync,fdatasync,mkdir,mkdirat,rename,\
                       renameat,renameat2,linkat,symlinkat,unlink,unlinkat,rmdir,fchmod";
 /// Of each scenario's faults, this many are tried unless all are asked for.
@@ -200,8 +201,11 @@ fn gc_survives_faults() {
 #[test]
 #[ignore = "takes minutes"]
 fn every_fault_in_turn() {
-    let try_all = |name| catch_unwind(|| survives(name, usize::MAX)).is_ok();
-    assert_eq!(["undo", "gc", "record", "restore"].map(try_all), [true; 4]);
+    std::thread::scope(|scope| {
+        for name in ["record", "undo", "restore", "gc"] {
+            scope.spawn(move || survives(name, usize::MAX));
+        }
+    });
 }
 
 /// Three files, and an undo of them that is killed with just the first written.

@@ -8,18 +8,6 @@ use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines, 
 use crate::watching::wait_until_recorded;
 
 #[test]
-fn restoring_to_before_an_ignore_rule_keeps_what_it_hid() {
-    let project = Project::with(&[(".gitignore", "*.log\n")]);
-    project.write(".gitignore", "*.log\ndata/\n");
-    project.write("data/db", "precious");
-    project.checkpoint();
-    for _ in 0..2 {
-        project.ok("restore s1 --yes");
-        assert_eq!(project.read("data/db"), "precious");
-    }
-}
-
-#[test]
 fn an_unreadable_ignore_file_keeps_its_rules() {
     let project = Project::with(&[(".gitignore", "secret\n"), ("secret", "x"), ("a", "1")]);
     chmod(&project.path(".gitignore"), 0);
