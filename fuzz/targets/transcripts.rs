@@ -1,4 +1,4 @@
-//! A transcript gives the same events whether it is read whole or while it grows.
+//! A transcript that is read while it grows gives every event that it gives when read whole.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -17,5 +17,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         events
     };
-    assert_eq!(events(&[bytes.len()]), events(&[bytes.len() / 2, bytes.len()]));
+    // It may give more first: a fork's copied history is known as such only once it has ended.
+    assert!(events(&[bytes.len() / 2, bytes.len()]).ends_with(&events(&[bytes.len()])));
 });

@@ -95,6 +95,7 @@ impl History {
                 pinned.insert(row?.1);
             }
         }
+        pinned.extend(self.unfinished()?.and_then(|cut_short| Some(cut_short.rest.graft?.parent)));
         Ok(pinned)
     }
 

@@ -108,6 +108,7 @@ fn pruning_and_thinning_random_histories_changes_no_state_that_stays() {
 #[test]
 fn thinning_spares_young_states_and_the_one_before_an_undo() {
     let project = Project::with(&[("a", "0")]);
+    project.write(".whydid/config.json", r#"{"quiet_ms": 600000}"#);
     let engine = project.engine();
     for version in 1..=5 {
         project.write("a", version.to_string());
@@ -118,6 +119,22 @@ fn thinning_spares_young_states_and_the_one_before_an_undo() {
     assert_eq!(engine.make_room().unwrap(), 0);
     assert_eq!(engine.thin(Time::now()).unwrap(), 4);
     assert_sound(&project, &[last]);
+}
+
+#[test]
+fn thinning_spares_the_state_that_an_unfinished_restore_goes_to() {
+    let project = Project::with(&[("a", "0")]);
+    project.write(".whydid/config.json", r#"{"quiet_ms": 600000}"#);
+    let (engine, mut states) = (project.engine(), Vec::new());
+    for version in 1..=3 {
+        project.write("a", version.to_string());
+        engine.catch_up().unwrap();
+        states.push(present(&project));
+    }
+    with_fault(&project, "fchmod", "signal=KILL", &format!("restore {} --yes", states[0].0));
+    engine.thin(Time::now()).unwrap();
+    project.ok("resume --finish --yes");
+    assert_sound(&project, &states[..1]);
 }
 
 #[test]
