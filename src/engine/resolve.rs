@@ -47,7 +47,16 @@ impl History {
 
     pub(super) fn resolve_id(&self, text: &str) -> Result<Change> {
         let head = self.head()?;
-        let serials = (head.first_change.0..head.next_change.0).map(ChangeId);
+        // Counting is quicker than reading, unless most ids are of changes that are gone.
+        let span = head.next_change.0.saturating_sub(head.first_change.0);
+        let rows = self.change_count()? + self.count(tables::FORWARDS)?;
+        let serials: Vec<_> = if span <= 16 * rows as u64 + 1024 {
+            (head.first_change.0..head.next_change.0).map(ChangeId).collect()
+        } else {
+            let forwards = self.rows(tables::FORWARDS, .., Order::Ascending)?;
+            self.change_ids()?.chain(forwards.map(|row| Ok(row?.0))).collect::<Result<_>>()?
+        };
+        let serials = serials.into_iter();
         let mut found: Vec<Change> = Vec::new();
         for id in serials.filter(|id| !text.is_empty() && id.letters().starts_with(text.as_bytes()))
         {

@@ -148,3 +148,14 @@ fn a_database_that_lost_its_end_is_rebuilt() {
     project.remove(".whydid");
     project.ok(&format!("undo {first} --yes"));
 }
+
+#[test]
+fn a_wild_count_of_changes_cannot_hang_the_search_for_an_id() {
+    let (project, first, _) = two_versions();
+    let store = Store::open(&project.engine().location().folders).unwrap();
+    let mut writer = store.write().unwrap();
+    let mut head = writer.head().unwrap();
+    head.next_change.0 = u64::MAX;
+    writer.set(tables::HEAD, &head).unwrap();
+    assert_eq!(writer.resolve_change(&first).unwrap().id.to_string(), first);
+}
