@@ -22,6 +22,7 @@ use crate::text::{one_line, printable};
 #[derive(clap::Args)]
 #[command(after_long_help = "Example:\n  whydid blame src/auth.ts")]
 pub struct Args {
+    /// A text file in the project
     file: PathBuf,
 }
 

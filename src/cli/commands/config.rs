@@ -19,6 +19,7 @@ use crate::text::printable;
     after_long_help = "Examples:\n  whydid config\n  whydid config ai.send_diff false\n  whydid config include \".env, data/*.json\"\n  whydid config --user ai.provider off"
 )]
 pub struct Args {
+    /// A setting's name, such as ai.provider
     key: Option<String>,
     /// A list is written with commas, or as JSON
     #[arg(allow_negative_numbers = true)]

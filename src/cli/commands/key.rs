@@ -17,6 +17,7 @@ use crate::model::Provider;
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:\n  whydid key anthropic\n  whydid key openai --remove")]
 pub struct Args {
+    /// Whose key to store [default: only show where each key is]
     provider: Option<Service>,
     /// Forget the stored key
     #[arg(long, requires = "provider")]

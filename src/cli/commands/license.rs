@@ -17,6 +17,7 @@ use crate::explain::license::{self, BUILT_IN_SERVER, License, Login};
 #[derive(clap::Args)]
 #[command(after_long_help = "Example:\n  whydid login YOUR-KEY")]
 pub struct LoginArgs {
+    /// The licence key from your receipt
     key: String,
     /// The licence server [default: the one that this build was made with]
     #[arg(long, value_name = "URL")]

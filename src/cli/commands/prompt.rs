@@ -15,6 +15,7 @@ use crate::explain::{Explainer, Goal};
     after_long_help = "Examples:\n  whydid prompt src/auth.ts --mode revert --change 3\n  whydid prompt src/auth.ts --mode continue --instruction \"Add refresh tokens\""
 )]
 pub struct Args {
+    /// The file that the change edited
     file: PathBuf,
     /// What the agent should do about the change [default: revert, or continue with --instruction]
     #[arg(long)]

@@ -22,6 +22,7 @@ const SHOWN_LINES: usize = 5;
     after_long_help = "Examples:\n  whydid search \"rate limit\"\n  whydid search --code maxRetries --agent claude --since 3d"
 )]
 pub struct Args {
+    /// What to look for
     #[arg(value_parser = Needle::new)]
     text: Needle,
     /// Search the lines that each change added or removed instead

@@ -11,7 +11,7 @@ use crate::explain::{Explainer, Style, Work};
 /// secrets redacted.
 #[derive(clap::Args)]
 #[command(
-    after_long_help = "Examples:\n  whydid summary | git commit -a -F -\n  whydid summary --markdown --session 4f2a"
+    after_long_help = "Examples:\n  git add -A && whydid summary | git commit -F -\n  whydid summary --markdown --session 4f2a"
 )]
 pub struct Args {
     /// Write a Markdown description for a pull request or a fresh agent session

@@ -25,6 +25,7 @@ const NAMED_BUILDERS: usize = 5;
     after_long_help = "Examples:\n  whydid why src/auth.ts\n  whydid why src/auth.ts:42\n  whydid why src/auth.ts --ask \"Why not sessions?\""
 )]
 pub struct Args {
+    /// A file, or one line of it
     #[arg(value_name = "FILE[:LINE]")]
     place: PathBuf,
     /// Have a model answer from the history

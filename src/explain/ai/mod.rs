@@ -74,6 +74,9 @@ impl Ai<'_> {
         let provider = changes.iter().rev().find_map(|c| self.provider_for(c.agent.as_deref()));
         let hint = "hint: choose one with `whydid config ai.provider claude` (or codex, anthropic, openai)";
         let provider = provider.ok_or_else(|| match self.settings.provider {
+            Provider::Off if self.outside.is_off("WHYDID_AI") => {
+                anyhow!("AI is off, so there is no model to ask\nhint: unset WHYDID_AI")
+            }
             Provider::Off => anyhow!("AI is off, so there is no model to ask\n{hint}"),
             _ => anyhow!(
                 "there is no model to ask: by default Claude Code and Codex are shown only their \

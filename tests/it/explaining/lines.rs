@@ -121,7 +121,7 @@ fn what_cannot_be_explained_is_named() {
         ("blame b.bin", "is binary"),
         ("blame gone", "no longer exists"),
         ("blame ../elsewhere", "outside the project"),
-        ("why d/a --ask", "AI is off"),
+        ("why d/a --ask", "unset WHYDID_AI"),
         ("prompt d/a", "no recorded edit"),
     ] {
         project.run(command).fails(1, cause);
