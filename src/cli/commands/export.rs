@@ -1,5 +1,4 @@
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -52,37 +51,26 @@ impl Args {
             explainer.export(format, &mut out)?;
             return out.finish();
         };
-        let changes =
-            write_file(&context.folder.join(path), self.force, |out| explainer.export(format, out))
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        let changes = write_file(&explainer, format, &context.folder.join(path), self.force)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         note(format_args!("Wrote {} to {}", counted(changes, "change"), path.display()));
         Ok(())
     }
 }
 
 fn write_file(
+    explainer: &Explainer,
+    format: Format,
     path: &Path,
     may_replace: bool,
-    export: impl FnOnce(&mut dyn Write) -> Result<usize>,
 ) -> Result<usize> {
-    let write = |file: &File| {
-        let mut out = BufWriter::new(file);
-        let changes = export(&mut out)?;
-        out.flush()?;
-        Ok(changes)
-    };
     // A pipe or a device is written to, never replaced.
     if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return write(&File::options().write(true).open(path)?);
+        return explainer.export(format, &mut File::options().write(true).open(path)?);
     }
     ensure!(
         may_replace || path.symlink_metadata().is_err(),
         "it exists already\nhint: choose another name, or add --force to replace it"
     );
-    // A failure half way must leave neither half an export nor a spoilt earlier one.
-    let path = dunce::canonicalize(path).unwrap_or(path.to_owned());
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    let changes = write(draft.as_file())?;
-    draft.persist(path)?;
-    Ok(changes)
+    explainer.export_to(format, path)
 }

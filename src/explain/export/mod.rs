@@ -3,7 +3,8 @@
 mod html;
 mod markdown;
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use super::Explainer;
 use super::shareable::{Body, SharedFile, Sharing};
 use crate::model::{Change, Risk, Summary, Time};
+use crate::text::json_line;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -75,6 +77,7 @@ trait Renderer {
 impl Explainer<'_> {
     /// Newest first. Returns how many changes it wrote.
     pub fn export(&self, format: Format, out: &mut dyn Write) -> Result<usize> {
+        let out = &mut BufWriter::new(out);
         let mut renderer: Box<dyn Renderer> = match format {
             Format::Json | Format::JsonLines => {
                 Box::new(Json { is_document: format == Format::Json })
@@ -99,7 +102,18 @@ impl Explainer<'_> {
             renderer.end_change(out)?;
         }
         renderer.end(out)?;
+        out.flush()?;
         Ok(heading.changes)
+    }
+
+    /// Makes or replaces an owner-only file. A failure leaves neither half an export nor a spoilt
+    /// earlier one.
+    pub fn export_to(&self, format: Format, path: &Path) -> Result<usize> {
+        let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        let changes = self.export(format, &mut draft.as_file())?;
+        draft.persist(path)?;
+        Ok(changes)
     }
 }
 
@@ -204,15 +218,10 @@ struct Json {
     is_document: bool,
 }
 
-/// With DEL escaped: it is legal in JSON, but is stripped from what goes to stdout.
-fn json(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(value)?.replace('\x7f', "\\u007f"))
-}
-
 impl Renderer for Json {
     fn start(&mut self, out: &mut dyn Write, heading: &Heading) -> Result<()> {
         if self.is_document {
-            let (project, exported) = (json(&heading.project)?, &heading.exported);
+            let (project, exported) = (json_line(&heading.project)?, &heading.exported);
             writeln!(out, r#"{{"project":{project},"exported":"{exported}","changes":["#)?;
         }
         Ok(())
@@ -220,13 +229,13 @@ impl Renderer for Json {
 
     fn start_change(&mut self, out: &mut dyn Write, change: &Exported) -> Result<()> {
         let (comma, mut fields) =
-            (if self.is_document && change.number > 1 { "," } else { "" }, json(change)?);
+            (if self.is_document && change.number > 1 { "," } else { "" }, json_line(change)?);
         fields.pop();
         Ok(write!(out, r#"{comma}{fields},"files":["#)?)
     }
 
     fn file(&mut self, out: &mut dyn Write, index: usize, file: &ExportedFile) -> Result<()> {
-        Ok(write!(out, "{}{}", if index > 0 { "," } else { "" }, json(file)?)?)
+        Ok(write!(out, "{}{}", if index > 0 { "," } else { "" }, json_line(file)?)?)
     }
 
     fn end_change(&mut self, out: &mut dyn Write) -> Result<()> {

@@ -1,16 +1,14 @@
 //! Texts made from the history, to be copied or saved: write-ups, agent prompts and exports.
 
-use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 use super::reader::Page;
 use super::{Ask, Menu, Reader};
 use crate::engine::Engine;
 use crate::explain::{Explainer, Format, Goal, Style, Told, Work};
 use crate::model::{ChangeId, ProjectPath};
-use crate::platform;
 use crate::text::counted;
 use crate::tui::describe;
 use crate::tui::document::Document;
@@ -99,10 +97,8 @@ fn save(engine: &Engine, format: Format, name: &str) -> Result<String> {
     let path = name
         .strip_prefix("~/")
         .map_or(Path::new(name).to_owned(), |rest| engine.user().home.join(rest));
-    let file = platform::private_file().write(true).create_new(true).open(&path);
-    let mut out =
-        BufWriter::new(file.with_context(|| format!("cannot create {}", path.display()))?);
-    let changes = Explainer::new(engine).export(format, &mut out)?;
-    out.flush()?;
+    let failure = || format!("cannot create {}", path.display());
+    ensure!(path.symlink_metadata().is_err(), "{}: it exists already", failure());
+    let changes = Explainer::new(engine).export_to(format, &path).with_context(failure)?;
     Ok(format!("Exported {} to {name}", counted(changes, "change")))
 }
