@@ -223,11 +223,7 @@ fn hunks_between(old: &[u8], new: &[u8], context: usize) -> Vec<SharedHunk> {
             let text = at.and_then(|at| lines.get(at)).and_then(|line| line.lines().next());
             SharedLine { sign, text: text.unwrap_or_default().to_owned() }
         };
-        let range = |lines: &std::ops::Range<usize>| {
-            format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
-        };
-        let header = format!("@@ -{} +{} @@", range(&hunk.old), range(&hunk.new));
-        SharedHunk { header, lines: hunk.lines.iter().map(line).collect() }
+        SharedHunk { header: hunk.header(), lines: hunk.lines.iter().map(line).collect() }
     };
     text::diff(old, new, context).into_iter().map(share).collect()
 }
