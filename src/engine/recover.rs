@@ -180,7 +180,7 @@ impl Engine {
                 Ok(true) => fs::remove_dir_all(&folders.own)?,
                 _ => set_aside = Some(location.set_aside(&folders.own)?),
             }
-        } else if let Ok(config) = fs::read(folders.own.join("config.json")) {
+        } else if let Ok(config) = platform::read_private_file(&folders.own.join("config.json")) {
             // git leaves one that it tracks.
             platform::replace_private_file(&location.config_file(), &config)?;
         }

@@ -13,13 +13,13 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Store;
 use crate::platform;
 
-const VERSION: u32 = 1;
+const VERSION: u64 = 1;
 pub(super) const FILE: &str = "format";
 /// Tells a copy of a history from another history.
 const ID_FILE: &str = "id";
 
 pub(super) fn write(dir: &Path) -> Result<()> {
-    for (name, number) in [(ID_FILE, getrandom::u64()?), (FILE, VERSION.into())] {
+    for (name, number) in [(ID_FILE, getrandom::u64()?), (FILE, VERSION)] {
         let mut options = platform::private_file();
         let mut file = options.write(true).create(true).truncate(true).open(dir.join(name))?;
         file.write_all(format!("{number}\n").as_bytes())?;
@@ -28,14 +28,17 @@ pub(super) fn write(dir: &Path) -> Result<()> {
     Ok(())
 }
 
+fn read_number(file: &Path) -> Result<u64> {
+    Ok(str::from_utf8(&platform::read_private_file(file)?)?.trim().parse()?)
+}
+
 pub(super) fn id(dir: &Path) -> Option<u64> {
-    fs::read_to_string(dir.join(ID_FILE)).ok()?.trim().parse().ok()
+    read_number(&dir.join(ID_FILE)).ok()
 }
 
 pub(super) fn check(dir: &Path) -> Result<()> {
     let file = dir.join(FILE);
-    let read = || -> Result<u32> { Ok(fs::read_to_string(&file)?.trim().parse()?) };
-    let version = read().with_context(|| {
+    let version = read_number(&file).with_context(|| {
         format!("cannot read {}; `whydid reset` sets a damaged history aside", file.display())
     })?;
     ensure!(

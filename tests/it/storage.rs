@@ -119,11 +119,13 @@ fn a_link_in_a_cloned_store_cannot_lead_a_write_outside() {
 #[cfg(unix)]
 #[test]
 fn a_link_in_a_cloned_store_is_not_read_through() {
-    let project = Project::bare();
-    project.write("../secret", r#"{"hunter2": 1}"#);
-    fs::create_dir(project.path(".whydid")).unwrap();
-    std::os::unix::fs::symlink("../../secret", project.path(".whydid/config.json")).unwrap();
-    assert!(!project.run("init").fails(1, "is a symlink").stderr.contains("hunter2"));
+    for name in ["config.json", "format"] {
+        let project = Project::bare();
+        project.write("../secret", r#"{"hunter2": 1}"#);
+        fs::create_dir(project.path(".whydid")).unwrap();
+        std::os::unix::fs::symlink("../../secret", project.path(".whydid").join(name)).unwrap();
+        assert!(!project.run("init").fails(1, "is a symlink").stderr.contains("hunter2"));
+    }
 }
 
 #[cfg(unix)]
