@@ -98,7 +98,7 @@ struct Survey {
 }
 
 impl Observer for Survey {
-    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], size: u64) -> bool {
+    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], size: u64, _is_new: bool) -> bool {
         if size <= self.max_file_bytes {
             self.files.fetch_add(1, Relaxed);
             self.bytes.fetch_add(size, Relaxed);

@@ -114,8 +114,9 @@ impl Watches {
 }
 
 impl Observer for Watches {
-    fn puts_off(&self, folder: &ProjectPath, name: &[u8], _size: u64) -> bool {
-        self.throttle.puts_off(folder, name)
+    fn puts_off(&self, folder: &ProjectPath, name: &[u8], _size: u64, is_new: bool) -> bool {
+        // A later scan would not find a new name in a folder that has not changed since.
+        !is_new && self.throttle.puts_off(folder, name)
     }
 
     fn entering(&self, folder: &Path) {

@@ -1,7 +1,7 @@
 //! The one lock around "scan, write files, commit". The OS releases it when its holder dies.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,9 @@ const HOLDER: &str = "lock-holder";
 
 pub(super) struct Lock {
     file: File,
+    note: File,
+    /// The last holder died holding it.
+    pub was_abandoned: bool,
     /// What the filesystem's own clock read once the lock was held.
     pub clock: Time,
 }
@@ -37,7 +40,7 @@ impl Lock {
         let cannot = || format!("cannot write to {}", folders.current().display());
         let open = |name: &str| {
             let mut options = platform::private_file();
-            match folders.open(Path::new(name), options.write(true)) {
+            match folders.open(Path::new(name), options.read(true).write(true)) {
                 Err(error)
                     if error.kind() == io::ErrorKind::NotFound
                         && (is_new || Store::exists(folders.current())) =>
@@ -71,15 +74,20 @@ impl Lock {
         // it needs no new space on a full disk.
         let sign = || {
             let mut note = open(HOLDER)?;
+            let mut first = [b' '];
+            let was_abandoned = note.read(&mut first)? == 1 && first != [b' '];
+            note.rewind()?;
             note.write_all(format!("{:<10}\n", std::process::id()).as_bytes())?;
-            Stat::of_file(&note)
+            io::Result::Ok((Stat::of_file(&note)?.changed, was_abandoned, note))
         };
-        Ok(Self { clock: sign().with_context(cannot)?.changed, file })
+        let (clock, was_abandoned, note) = sign().with_context(cannot)?;
+        Ok(Self { file, note, was_abandoned, clock })
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
+        let _ = self.note.rewind().and_then(|()| self.note.write_all(b"          "));
         // Closing is not enough while a child that another thread is starting shares the file.
         let _ = self.file.unlock();
     }

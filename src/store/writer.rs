@@ -3,7 +3,8 @@
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use redb::{Database, ReadableTable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -28,6 +29,11 @@ pub struct Writer<'s> {
 
 impl<'s> Writer<'s> {
     pub(super) fn new(store: &'s Store, lock: Lock) -> Result<Self> {
+        // Its last commit may be on disk and not yet shown to readers. The next commit decides.
+        if lock.was_abandoned {
+            let settle = |database: &mut Database| Ok(database.begin_write()?.commit()?);
+            store.with_database(settle).context("cannot write the history")?;
+        }
         Ok(Self {
             history: store.read()?,
             store,
@@ -100,11 +106,22 @@ impl<'s> Writer<'s> {
         if self.history.pending.is_empty() {
             return Ok(());
         }
-        self.set(REVISION, &self.cell(REVISION)?.unwrap_or(0).wrapping_add(1))?;
+        let revision = self.cell(REVISION)?;
+        self.set(REVISION, &revision.unwrap_or(0).wrapping_add(1))?;
         let pending = std::mem::take(&mut self.history.pending);
         self.history.release();
         self.store.with_database(|database| {
             let transaction = database.begin_write()?;
+            let cells = transaction.open_table(definition(REVISION.table.name))?;
+            let stored = cells.get(REVISION.name.as_bytes())?;
+            let stored =
+                stored.map(|value| postcard::from_bytes::<u64>(value.value())).transpose()?;
+            drop(cells);
+            // These rows were worked out from a snapshot, and would corrupt any other history.
+            if stored != revision {
+                transaction.commit()?;
+                bail!("an interrupted write came to light only now\nhint: try again");
+            }
             for (name, rows) in pending {
                 let mut table = transaction.open_table(definition(name))?;
                 for (key, value) in rows {

@@ -46,7 +46,7 @@ pub trait Observer: Sync {
     fn stored(&self, _bytes: u64) {}
 
     /// Whether to leave a changed file as it was last recorded, for now.
-    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], _size: u64) -> bool {
+    fn puts_off(&self, _folder: &ProjectPath, _name: &[u8], _size: u64, _is_new: bool) -> bool {
         false
     }
 }

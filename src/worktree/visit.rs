@@ -74,7 +74,7 @@ impl Scan<'_> {
                     self.subfolder(dir, &name, site)?
                 }
                 _ if !matches!(was, Some(Seen::File { stamp, .. }) if stamp == Some(stat.stamp))
-                    && self.observer.puts_off(&site.path, &name, stat.size)
+                    && self.observer.puts_off(&site.path, &name, stat.size, was.is_none())
                     && was.is_none_or(|seen| matches!(seen, Seen::File { .. })) =>
                 {
                     was.ok_or(None)

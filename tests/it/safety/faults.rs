@@ -257,3 +257,27 @@ fn an_undo_works_where_files_cannot_be_swapped() {
     with_fault(&scenario.project, "renameat2", "error=EINVAL", &scenario.command).ok();
     assert_eq!(present(&scenario.project).1, scenario.new);
 }
+
+#[test]
+fn a_commit_killed_beside_a_live_process_is_built_on_or_dropped_whole() {
+    let project = Project::unwatched(&[("one/a", "0"), ("two/b", "0")]);
+    // With a writing handle open here, the next command finds nothing to repair.
+    let peer = project.engine();
+    project.write("one/a", "peer");
+    peer.catch_up().unwrap();
+    for call in ["fdatasync", "pwrite64"] {
+        for count in 1.. {
+            let text = format!("{call} {count}");
+            project.write("one/a", &text);
+            let ran =
+                with_fault(&project, call, &format!("signal=KILL:when={count}"), "checkpoint");
+            project.write("two/b", &text);
+            project.ok("checkpoint");
+            assert_eq!(peer.history().unwrap().verify().unwrap().broken_links, [""; 0], "{text}");
+            if ran.code == 0 {
+                break;
+            }
+        }
+    }
+    present(&project);
+}

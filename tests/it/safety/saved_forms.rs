@@ -44,7 +44,7 @@ fn the_config_is_obeyed_or_refused_by_name() {
         assert_eq!(project.recorded_paths(), ["kept"], "{form:?}");
     }
     for (form, cause) in [
-        (&wide[..], "UTF-8"),
+        (&wide[..], "utf-8"),
         (br#"{"exclude": ["secret"],}"#, "trailing comma"),
         (br#"{"exlude": ["secret"]}"#, "exlude"),
         (br#"{"max_file_mib": 5000}"#, "at most 4096"),
