@@ -102,7 +102,8 @@ impl fmt::Display for ProjectPath {
         let mut shown = String::from(if self.is_root() { "." } else { "" });
         for chunk in self.as_bytes().utf8_chunks() {
             for letter in chunk.valid().chars() {
-                match letter.is_control() {
+                let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+                match letter.is_control() || reorders {
                     true => shown.extend(letter.escape_default()),
                     false => shown.push(letter),
                 }
@@ -142,5 +143,6 @@ mod tests {
     fn display_escapes_what_a_terminal_would_obey() {
         let path = ProjectPath::new(&b"caf\xc3\xa9\n\x1b\xff"[..]);
         assert_eq!(path.to_string(), r"café\n\u{1b}\xff");
+        assert_eq!(ProjectPath::from("a\u{202e}txt.sh").to_string(), r"a\u{202e}txt.sh");
     }
 }
