@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
+use gix_index::hash::Kind;
 
 use crate::model::{GitHead, GitIndex, ProjectPath, digest};
 use crate::platform::Stat;
@@ -99,7 +100,12 @@ impl Tracked {
             // Callers are the scan's own threads.
             let options =
                 gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
-            gix_index::File::at(path, gix_index::hash::Kind::Sha1, true, options).ok()
+            // Only the config says how long the index's hashes are.
+            let config = read_line(&self.repository.common_dir.join("config")).unwrap_or_default();
+            let is_sha256 =
+                |line: &str| line.to_lowercase().replace([' ', '\t'], "") == "objectformat=sha256";
+            let hash = if config.lines().any(is_sha256) { Kind::Sha256 } else { Kind::Sha1 };
+            gix_index::File::at(path, hash, true, options).ok()
         };
         self.index.get_or_init(load).as_ref()
     }
