@@ -6,6 +6,7 @@ use crate::support::{Project, Ran, files_on_disk, numbered_lines, paths_of};
 
 #[test]
 fn init_writes_only_its_own_folder_which_git_ignores() {
+    needs!("git");
     let project = Project::bare();
     project.write("a.txt", "a\n");
     project.git("init");

@@ -27,6 +27,7 @@ const SWITCH: &str = "git checkout: moving from main to other";
 
 #[test]
 fn a_pull_between_turns_is_its_own_change() {
+    needs!("git");
     let project = repository();
     project.turn("aider", "s", "Edit", || project.write("keep", "edited\n"));
     project.git("pull -q --ff-only . other");
@@ -39,6 +40,7 @@ fn a_pull_between_turns_is_its_own_change() {
 
 #[test]
 fn the_watcher_labels_a_switch_by_itself_and_keeps_hand_edits_apart() {
+    needs!("git");
     let project = repository();
     project.ok("daemon start");
     project.write("keep", "mine\n");
@@ -59,6 +61,7 @@ fn the_watcher_labels_a_switch_by_itself_and_keeps_hand_edits_apart() {
 
 #[test]
 fn a_checkout_saved_in_pieces_before_head_moves_is_still_gits() {
+    needs!("git");
     let project = repository();
     project.ok("daemon start");
     for step in [None, Some(""), Some("two\n")] {
@@ -71,6 +74,7 @@ fn a_checkout_saved_in_pieces_before_head_moves_is_still_gits() {
 
 #[test]
 fn a_switch_that_an_agent_runs_names_its_turn() {
+    needs!("git");
     let project = repository();
     let mut claude = Agent::new(&project, "claude", "s");
     claude.prompt("Look at the branch");
@@ -82,6 +86,7 @@ fn a_switch_that_an_agent_runs_names_its_turn() {
 
 #[test]
 fn committing_and_moving_head_without_the_files_relabels_nothing() {
+    needs!("git");
     let project = repository();
     let mut claude = Agent::new(&project, "claude", "s");
     claude.prompt("Edit and commit");
@@ -97,6 +102,7 @@ fn committing_and_moving_head_without_the_files_relabels_nothing() {
 
 #[test]
 fn work_that_an_agent_discards_comes_back_with_an_undo_of_its_turn() {
+    needs!("git");
     for command in ["reset -q --hard", "reset -q --hard other"] {
         let project = repository();
         project.write("a", "one\nan hour's work\n");
@@ -118,6 +124,7 @@ fn work_that_an_agent_discards_comes_back_with_an_undo_of_its_turn() {
 
 #[test]
 fn a_rebase_is_one_change() {
+    needs!("git");
     let project = repository();
     for (path, text) in [("d", "d\n"), ("d", "more d\n")] {
         project.write(path, text);
@@ -131,6 +138,7 @@ fn a_rebase_is_one_change() {
 
 #[test]
 fn line_ending_conversion_does_not_hide_a_switch() {
+    needs!("git");
     let project = repository();
     project.git("config core.autocrlf true");
     project.git("switch -q other");
@@ -140,6 +148,7 @@ fn line_ending_conversion_does_not_hide_a_switch() {
 
 #[test]
 fn moves_are_still_found_after_git_prunes_its_log() {
+    needs!("git");
     let project = repository();
     project.git("reflog expire --expire=all --all");
     project.ok("list");

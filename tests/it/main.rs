@@ -3,6 +3,9 @@
 // Some tests need Linux, and leave their helpers unused elsewhere.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
+#[macro_use]
+mod support;
+
 mod attribution;
 mod basics;
 #[cfg(unix)]
@@ -27,7 +30,6 @@ mod scanning;
 mod scripted_agent;
 mod sessions;
 mod storage;
-mod support;
 #[cfg(unix)]
 mod tui;
 mod undoing;

@@ -40,6 +40,7 @@ fn a_folder_named_like_build_output_is_source_unless_it_is_at_the_top_of_a_packa
 
 #[test]
 fn what_git_tracks_is_recorded_under_any_ignore_rule() {
+    needs!("git");
     let project = Project::with(&[
         (".gitignore", "*.gen\n"),
         ("a.gen", ""),
@@ -56,7 +57,23 @@ fn what_git_tracks_is_recorded_under_any_ignore_rule() {
 }
 
 #[test]
+fn every_kind_of_git_index_is_read() {
+    needs!("git");
+    for (init, update) in
+        [("--object-format=sha256", "--refresh"), ("", "--index-version 4"), ("", "--split-index")]
+    {
+        let project = Project::with(&[("build/a", ""), ("build/b", ""), ("build/untracked", "")]);
+        project.git(&format!("init {init}"));
+        project.git("add build/a build/b");
+        project.git(&format!("update-index {update}"));
+        project.ok("list");
+        assert_eq!(project.recorded_paths(), ["build/a", "build/b"], "{init} {update}");
+    }
+}
+
+#[test]
 fn a_project_in_a_subfolder_obeys_its_repository_unless_that_ignores_it_all() {
+    needs!("git");
     let project = Project::bare();
     project.git("init ..");
     project.write("../.gitignore", "*.log\n");
@@ -71,6 +88,7 @@ fn a_project_in_a_subfolder_obeys_its_repository_unless_that_ignores_it_all() {
 
 #[test]
 fn nested_repositories_are_recorded_but_other_projects_are_not() {
+    needs!("git");
     let project = Project::with(&[("inner/a", ""), ("other/b", "")]);
     project.git("init inner");
     project.git("-C inner commit --allow-empty -m first");

@@ -33,6 +33,7 @@ fn json_in(project: &Project, worktree: &Path, arguments: &str) -> Vec<Value> {
 
 #[test]
 fn the_watcher_gives_each_new_worktree_a_history_and_a_watcher() {
+    needs!("git");
     let project = repository();
     project.write(".whydid/config.json", r#"{"max_file_mib": 7}"#);
     project.ok("daemon start");
@@ -57,6 +58,7 @@ fn the_watcher_gives_each_new_worktree_a_history_and_a_watcher() {
 
 #[test]
 fn an_agents_first_hook_in_a_worktree_starts_its_history() {
+    needs!("git");
     let project = repository();
     project.ok("daemon stop");
     let worktree = add_worktree(&project, project.scratch.join("agent"));
@@ -75,6 +77,7 @@ fn an_agents_first_hook_in_a_worktree_starts_its_history() {
 
 #[test]
 fn a_worktree_of_a_project_without_whydid_is_left_alone() {
+    needs!("git");
     let project = repository();
     project.remove(".whydid");
     let worktree = add_worktree(&project, project.scratch.join("plain"));
@@ -84,6 +87,7 @@ fn a_worktree_of_a_project_without_whydid_is_left_alone() {
 
 #[test]
 fn a_subagent_given_a_worktree_works_there_under_its_sessions_prompt() {
+    needs!("git");
     let project = repository();
     project.ok("daemon stop");
     let mut claude = Agent::new(&project, "claude", "s");
@@ -112,6 +116,7 @@ fn a_subagent_given_a_worktree_works_there_under_its_sessions_prompt() {
 
 #[test]
 fn a_worktree_made_where_one_was_removed_takes_up_its_history() {
+    needs!("git");
     let project = repository();
     project.ok("daemon stop");
     let worktree = add_worktree(&project, project.scratch.join("again"));

@@ -72,6 +72,7 @@ fn changes_that_overlap_in_time_are_told_apart() {
 
 #[test]
 fn a_detour_to_another_git_branch_is_not_tested() {
+    needs!("git");
     let project = Project::with(&[("value", "good\n")]);
     project.git("init -q");
     commit(&project);
@@ -88,6 +89,7 @@ fn a_detour_to_another_git_branch_is_not_tested() {
 
 #[test]
 fn a_break_that_a_merge_brought_in_is_traced_to_its_prompt() {
+    needs!("git");
     let project = Project::with(&[("value", "good\n")]);
     project.git("init -q");
     commit(&project);

@@ -90,6 +90,7 @@ fn paths_in_the_command_and_the_environment_lead_to_the_copy() {
 
 #[test]
 fn git_works_in_the_copy_and_never_touches_the_real_repository() {
+    needs!("git");
     let (project, ids) = broken_at(3, 6);
     for arguments in ["init -q", "add -A", "commit -qm work", "tag v1"] {
         project.git(arguments);
@@ -124,6 +125,7 @@ fn a_watcher_records_nothing_of_a_bisect() {
 
 #[test]
 fn a_signal_leaves_no_process_and_no_scratch_copy() {
+    needs!("ps");
     let (project, _) = broken_at(1, 2);
     let signal = |name: &str, id: &str| {
         Ran::from(project.program("sh").args(["-c", &format!("kill -{name} {id}")]), b"")

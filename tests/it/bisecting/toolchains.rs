@@ -1,33 +1,14 @@
 //! Real toolchains find a break among 200 changes. `.ci/toolchains` installs them.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::support::files_on_disk;
+use crate::support::{files_on_disk, has, is_available};
 
 const CHANGES: usize = 200;
 /// 2·log2(200) + 4.
 const MOST_RUNS: u64 = 19;
-
-/// Says so if something is missing, or fails where everything is meant to be installed.
-fn is_available(what: &str, is_there: bool) -> bool {
-    assert!(
-        is_there || std::env::var_os("WHYDID_REQUIRE_TOOLCHAINS").is_none(),
-        "{what} is missing"
-    );
-    if !is_there {
-        // Straight to stderr, which the test harness does not capture.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {what} is missing");
-    }
-    is_there
-}
-
-fn has(programs: &[&str]) -> bool {
-    programs.iter().all(|program| is_available(program, which::which(program).is_ok()))
-}
 
 struct Toolchain {
     project: Project,

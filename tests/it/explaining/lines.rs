@@ -33,6 +33,7 @@ fn blame_looks_through_reindenting_and_line_ends() {
 
 #[test]
 fn lines_keep_their_prompt_through_a_stash_and_a_branch_switch() {
+    needs!("git");
     for moves_on in [false, true] {
         let project = in_git(&[("a.txt", &numbered_lines(9))]);
         turn(&project, "aider", "Add it", "Done.", || {
@@ -55,6 +56,7 @@ fn lines_keep_their_prompt_through_a_stash_and_a_branch_switch() {
 
 #[test]
 fn lines_keep_their_prompt_through_undo_and_checkout() {
+    needs!("git");
     let project = in_git(&[("a.txt", &numbered_lines(9))]);
     project.git("switch -q -c work");
     turn(&project, "aider", "First", "Done.", || project.edit("a.txt", "line 2\n", "x\n"));

@@ -98,6 +98,7 @@ fn a_config_that_came_with_a_whole_history_switches_nothing_on() {
 
 #[test]
 fn a_config_that_git_can_change_switches_nothing_on() {
+    needs!("git");
     let project = super::in_git(&[]);
     project.write(".whydid/config.json", ORIGINAL);
     project.git("add -f .whydid/config.json");

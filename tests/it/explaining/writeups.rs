@@ -9,6 +9,7 @@ fn uncommitted(project: &Project) -> Vec<String> {
 
 #[test]
 fn a_summary_is_a_commit_message_for_what_still_stands() {
+    needs!("git");
     let project = in_git(&[("app.js", &numbered_lines(20))]);
     writes(&project, "Add a licence", "LICENSE", "MIT\n");
     project.git("add -A");
@@ -47,6 +48,7 @@ fn a_summary_is_a_commit_message_for_what_still_stands() {
 
 #[test]
 fn what_is_uncommitted_follows_content_and_not_time() {
+    needs!("git");
     let project = in_git(&[("a", "1\n"), ("b", "1\n")]);
     writes(&project, "Change a", "a", "2\n");
     let b = writes(&project, "Change b", "b", "2\n");
@@ -66,6 +68,7 @@ fn what_is_uncommitted_follows_content_and_not_time() {
 
 #[test]
 fn a_summary_leaves_git_untouched_and_works_without_it() {
+    needs!("git");
     let project = in_git(&[("a", "1\n")]);
     writes(&project, "Change a", "a", "2\n");
     project.git("commit -qam a");
@@ -82,6 +85,7 @@ fn a_summary_leaves_git_untouched_and_works_without_it() {
 
 #[test]
 fn a_project_in_a_subfolder_of_a_repository_reports_only_its_own_work() {
+    needs!("git");
     let project = Project::bare();
     project.write("a", "1\n");
     for step in ["init -q ..", "add .", "commit -qm start"] {

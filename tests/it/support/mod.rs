@@ -1,6 +1,8 @@
 //! A scratch project with a scratch home, and the real binary to run in it.
 
 mod disk;
+#[macro_use]
+mod needs;
 mod hooks;
 
 use std::fs;
@@ -14,6 +16,7 @@ use whydid::engine::Engine;
 use whydid::model::UserDirs;
 
 pub use disk::*;
+pub use needs::*;
 
 pub const WHYDID: &str = env!("CARGO_BIN_EXE_whydid");
 

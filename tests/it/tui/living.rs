@@ -77,6 +77,7 @@ fn a_signal_restores_the_terminal_and_logs_that_recording_stopped() {
 
 #[test]
 fn a_suspended_dashboard_is_not_the_watcher_and_catches_up_afterwards() {
+    needs!("ps");
     let project = Project::with(&[("a.txt", "one\n")]);
     let mut screen = open(&project, SMALL);
     screen.press("\x1a").see("not recording while it is suspended");

@@ -240,6 +240,7 @@ fn an_api_key_is_never_shown_and_stays_outside_the_project() {
 
 #[test]
 fn the_list_narrows_to_what_came_since_the_last_commit() {
+    needs!("git");
     let project = Project::unwatched(&[("a.txt", "one\n")]);
     project.git("init");
     project.turn("aider", "s", "Committed work", || project.write("a.txt", "two\n"));

@@ -154,6 +154,7 @@ fn show_gives_exact_bytes() {
 #[cfg(unix)]
 #[test]
 fn git_applies_a_patch_of_every_kind_of_file_both_ways() {
+    needs!("git");
     let files = [
         ("text", "a\r\nb"),
         ("gone", "x\n"),
