@@ -3,11 +3,11 @@
 
 use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
 
 use super::Repository;
+use super::git_program::run_git;
 use crate::model::{ContentHash, ProjectPath};
 
 /// A file that differs from the last commit.
@@ -22,7 +22,7 @@ impl Repository {
     pub fn dirty_files(&self, root: &Path) -> Option<Vec<Dirty>> {
         let status = ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"];
         let listing =
-            git(root, &[&status[..], &["--ignore-submodules", "."]].concat(), Stdio::null())?;
+            run_git(|git| git.current_dir(root).args(status).args(["--ignore-submodules", "."]))?;
         let top = ProjectPath::below(&self.work_root, root)?.join(b"");
         let (mut files, mut request) = (Vec::new(), tempfile::tempfile().ok()?);
         for record in listing.split_str("\0") {
@@ -40,7 +40,8 @@ impl Repository {
         }
         let blobs = files.iter().filter_map(|(_, blob)| *blob).flat_map(|id| [id, b"\n"]);
         request.write_all(&bstr::concat(blobs)).and_then(|()| request.rewind()).ok()?;
-        let contents = git(root, &["cat-file", "--batch"], request.into())?;
+        let contents =
+            run_git(|git| git.current_dir(root).args(["cat-file", "--batch"]).stdin(request))?;
         let mut rest = contents.as_slice();
         let mut next_blob = || {
             let (header, body) = rest.split_once_str("\n")?;
@@ -54,17 +55,4 @@ impl Repository {
         };
         files.into_iter().map(dirty).collect()
     }
-}
-
-fn git(folder: &Path, args: &[&str], input: Stdio) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    // Inside a git hook these may name another repository or index.
-    for name in
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
-    {
-        git.env_remove(name);
-    }
-    git.current_dir(folder).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
-    let output = git.args(args).stdin(input).output().ok()?;
-    output.status.success().then_some(output.stdout)
 }

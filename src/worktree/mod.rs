@@ -3,6 +3,7 @@
 mod checkouts;
 mod committed;
 mod git;
+mod git_program;
 mod ignore_file;
 mod names;
 mod read;

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use bstr::{BString, ByteSlice};
 use gix_index::hash::{Kind, ObjectId, hasher};
 use serde::{Deserialize, Serialize};
 
 use super::Repository;
+use super::git_program::run_git;
 use crate::model::digest;
 
 /// No more of the log than this is read at once, which is some hundreds of entries.
@@ -88,33 +88,12 @@ impl Repository {
     /// Nothing if git cannot be run. It compares two trees only: no filter, hook or fetch runs.
     pub fn blobs_changed_by(&self, step: &HeadMove) -> Vec<BlobChange> {
         let old = if step.old.bytes().all(|digit| digit == b'0') { EMPTY_TREE } else { &step.old };
-        // Found through PATH alone, and never in the project's folder.
-        let Ok(git) = which::which_global("git") else { return Vec::new() };
-        let mut git = Command::new(git);
-        git.env_clear().envs(
-            std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"GIT_")),
-        );
-        git.envs([
-            ("GIT_NO_LAZY_FETCH", "1"),
-            ("GIT_ALLOW_PROTOCOL", ""),
-            ("GIT_OPTIONAL_LOCKS", "0"),
-        ]);
-        git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root).stdin(Stdio::null());
-        git.args([
-            "-c",
-            "core.fsmonitor=false",
-            "diff-tree",
-            "-r",
-            "-z",
-            "--raw",
-            "--no-renames",
-            "--no-abbrev",
-        ]);
-        let output = git
-            .args([old, &step.new, "--"])
-            .output()
-            .map(|output| output.stdout)
-            .unwrap_or_default();
+        let output = run_git(|git| {
+            git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root);
+            git.args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev"]);
+            git.args([old, &step.new, "--"])
+        })
+        .unwrap_or_default();
         let fields: Vec<_> = output.split_str("\0").collect();
         let change = |entry: &[&[u8]]| {
             // ":old-mode new-mode old-id new-id status"
