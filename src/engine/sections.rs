@@ -87,8 +87,6 @@ impl Recorder<'_> {
             return Ok(false);
         }
         self.record_only(path)?;
-        // The scan keeps no copy of a file that is ignored.
-        old.map(|old| self.keep(&old, None)).transpose()?;
 
         let kind = from.map_or(FileKind::File { mode: 0o644 }, |entry| entry.kind);
         let to = new.as_ref().map(|bytes| Entry { hash: ContentHash::of(bytes), kind });

@@ -37,6 +37,17 @@ fn init_adds_one_section_and_leaves_the_rest_untouched() {
 }
 
 #[test]
+fn a_forgotten_file_is_not_stored_again_when_it_gets_its_section() {
+    let mine = "The password is hunter2\n";
+    let project = Project::unwatched(&[("CLAUDE.md", mine)]);
+    project.ok("forget CLAUDE.md --yes");
+    project.ok("init --agents");
+    assert_holds(&project.read("CLAUDE.md"), &[mine, "whydid:end"], &[]);
+    let hash = whydid::model::ContentHash::of(mine.as_bytes());
+    assert!(project.engine().history().unwrap().content(hash).is_err());
+}
+
+#[test]
 fn hooks_alone_bring_no_context_files() {
     for command in ["init --agents --no-context", "agents connect codex"] {
         let project = Project::unwatched(&[]);
