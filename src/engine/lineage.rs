@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::{History, Order};
 use crate::model::{Cause, ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
-use crate::store::tables;
 
 /// One change's consecutive edits of the file.
 pub(super) struct Revision {
@@ -65,9 +64,8 @@ impl History {
 
     /// The change that stands for the files that were there when the history starts.
     pub(super) fn first_snapshot(&self) -> Result<Option<ChangeId>> {
-        let oldest = self.rows(tables::CHANGE_ORDER, .., Order::Ascending)?.next().transpose()?;
-        let oldest = oldest.map(|((_, _, id), ())| self.change(id)).transpose()?;
-        Ok(oldest
+        Ok(self
+            .oldest_change()?
             .filter(|change| matches!(change.cause, Cause::Init { .. }))
             .map(|change| change.id))
     }

@@ -62,8 +62,7 @@ impl History {
                 changes.push(change);
             }
         }
-        changes
-            .sort_by_key(|change| std::cmp::Reverse((change.last_state(), change.time, change.id)));
+        changes.sort_by_key(|change| std::cmp::Reverse(change.order_key()));
         Ok(changes)
     }
 
