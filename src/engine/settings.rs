@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::{Engine, Location};
 use crate::model::{Config, LARGEST_FILE, ProjectPath};
 use crate::platform;
-use crate::worktree::Patterns;
+use crate::worktree::{Patterns, read_once_saved};
 
 pub(super) struct Settings {
     pub config: Config,
@@ -51,7 +51,9 @@ impl Settings {
 }
 
 fn read(location: &Location) -> Result<Config> {
-    let bytes = match platform::read_private_file(&location.config_file()) {
+    let file = location.config_file();
+    let changed = || Ok(file.metadata()?.modified()?.into());
+    let bytes = match read_once_saved(changed, || platform::read_private_file(&file)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         bytes => bytes?,
     };

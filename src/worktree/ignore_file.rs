@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Scan;
-use super::read::is_gone;
+use super::read::{is_gone, read_once_saved};
 use super::rules::Layer;
 use crate::model::{FileKind, IGNORE_FILE, IgnoreFile, ProjectPath, Seen};
 use crate::platform::{Dir, NodeKind};
@@ -41,8 +41,15 @@ impl Scan<'_> {
         if !matches!(stat.kind, NodeKind::File(FileKind::File { .. })) {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let mut text = Vec::new();
-        dir.open_file(IGNORE_FILE)?.take(self.max_file_bytes).read_to_end(&mut text)?;
+        let read = || {
+            let mut text = Vec::new();
+            dir.open_file(IGNORE_FILE)?.take(self.max_file_bytes).read_to_end(&mut text)?;
+            Ok(text)
+        };
+        let text = match known.is_some_and(|known| !known.text.is_empty()) {
+            true => read_once_saved(|| Ok(dir.stat(IGNORE_FILE)?.changed), read)?,
+            false => read()?,
+        };
         Ok(IgnoreFile { text: text.into(), stamp: stat.settled_stamp(self.clock), lost: false })
     }
 

@@ -18,7 +18,7 @@ pub use checkouts::Checkout;
 pub use committed::Dirty;
 pub use git::Repository;
 pub use names::check_writable;
-pub use read::read_entry;
+pub use read::{read_entry, read_once_saved};
 pub use reflog::{Blob, ReflogCursor, blobs_of};
 pub use rewrite::{Leftover, Outcome, Rewrite, is_out_of_reach};
 pub use rules::Patterns;

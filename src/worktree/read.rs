@@ -1,6 +1,7 @@
 use std::io::{self, Read};
+use std::time::Duration;
 
-use crate::model::{ContentHash, Entry, FileKind};
+use crate::model::{ContentHash, Entry, FileKind, Time};
 use crate::platform::{Dir, NodeKind};
 
 /// A file's entry and bytes as they are now. `None` if nothing is there.
@@ -20,4 +21,22 @@ pub fn read_entry(dir: &Dir, name: &[u8]) -> io::Result<Option<(Entry, Vec<u8>)>
 
 pub(super) fn is_gone(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Reads a file of rules. Saving one in place empties it for a moment, and a scan that took that for
+/// "no rules" would record what they hide. So one that has just `changed` gets time to fill.
+pub fn read_once_saved(
+    changed: impl Fn() -> io::Result<Time>,
+    read: impl Fn() -> io::Result<Vec<u8>>,
+) -> io::Result<Vec<u8>> {
+    const PAUSE: Duration = Duration::from_millis(5);
+    const PAUSES: u32 = 100;
+    for _ in 0..PAUSES {
+        let bytes = read()?;
+        if !bytes.is_empty() || Time::now().since(changed()?) > PAUSE * PAUSES {
+            return Ok(bytes);
+        }
+        std::thread::sleep(PAUSE);
+    }
+    read()
 }

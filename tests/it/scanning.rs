@@ -139,6 +139,35 @@ fn a_vanished_ignore_file_exposes_nothing_until_the_user_accepts() {
 }
 
 #[test]
+fn rules_caught_half_way_through_a_save_expose_nothing() {
+    for (file, rules) in
+        [(".gitignore", ".env\n"), (".whydid/config.json", r#"{"exclude": [".env"]}"#)]
+    {
+        let project = Project::with(&[]);
+        project.write(file, rules);
+        project.write(".env", "secret");
+        let engine = project.engine();
+        engine.catch_up().unwrap();
+        let holder = project.path(".whydid/lock-holder");
+        fs::write(&holder, "").unwrap();
+        project.write(file, "");
+        std::thread::scope(|scope| {
+            let scan = scope.spawn(|| engine.catch_up().unwrap());
+            // The editor finishes some time after the scan has begun.
+            crate::support::wait_until("the lock is taken", || {
+                fs::metadata(&holder).unwrap().len() > 0
+            });
+            let begun = std::time::Instant::now();
+            crate::support::wait_until("the scan has had time", || {
+                scan.is_finished() || begun.elapsed().as_millis() > 30
+            });
+            project.write(file, rules);
+        });
+        assert!(!project.recorded_paths().contains(&".env".into()), "{file}");
+    }
+}
+
+#[test]
 fn large_and_special_files_are_named_and_never_look_deleted() {
     let project = Project::with(&[("grows", "small"), ("a", "1")]);
     File::create(project.path("grows")).unwrap().set_len(10 << 30).unwrap();
