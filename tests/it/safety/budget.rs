@@ -57,6 +57,7 @@ fn a_churning_file_is_slowed_and_named_but_a_command_still_sees_it() {
 
 #[test]
 fn killed_scans_waste_no_space_and_add_up_to_a_finished_one() {
+    needs!("strace");
     let project = Project::bare();
     (0..40).for_each(|index| project.write(index.to_string(), noise(index, 300_000)));
     let mut kills = 0;
@@ -76,6 +77,7 @@ fn killed_scans_waste_no_space_and_add_up_to_a_finished_one() {
 
 #[test]
 fn killed_undos_leave_nothing_behind() {
+    needs!("strace");
     let project = Project::bare();
     project.write("big", noise(1, 3 << 20));
     project.ok("init");

@@ -180,27 +180,32 @@ fn survives(name: &str, most: usize) {
 
 #[test]
 fn record_survives_faults() {
+    needs!("strace");
     survives("record", SAMPLE);
 }
 
 #[test]
 fn undo_survives_faults() {
+    needs!("strace");
     survives("undo", SAMPLE);
 }
 
 #[test]
 fn restore_survives_faults() {
+    needs!("strace");
     survives("restore", SAMPLE);
 }
 
 #[test]
 fn gc_survives_faults() {
+    needs!("strace");
     survives("gc", SAMPLE);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn every_fault_in_turn() {
+    needs!("strace");
     std::thread::scope(|scope| {
         for name in ["record", "undo", "restore", "gc"] {
             scope.spawn(move || survives(name, usize::MAX));
@@ -221,6 +226,7 @@ fn killed_undo() -> Project {
 
 #[test]
 fn after_a_kill_newer_content_is_never_overwritten() {
+    needs!("strace");
     let project = killed_undo();
     project.write("b", "newer");
     assert!(project.run("status").ok().stderr.contains("whydid resume"));
@@ -231,6 +237,7 @@ fn after_a_kill_newer_content_is_never_overwritten() {
 
 #[test]
 fn a_resume_that_fails_leaves_the_operation_unfinished() {
+    needs!("strace");
     let project = killed_undo();
     project.ok("list");
     with_fault(&project, "fchmod", "error=EIO", "resume --finish --yes")
@@ -241,6 +248,7 @@ fn a_resume_that_fails_leaves_the_operation_unfinished() {
 
 #[test]
 fn a_full_disk_is_named_and_truncates_nothing() {
+    needs!("strace");
     let project = Project::unwatched(&[("a", "old")]);
     project.write("a", "new");
     with_fault(&project, "pwrite64", "error=ENOSPC", "checkpoint").fails(1, "No space left");
@@ -252,6 +260,7 @@ fn a_full_disk_is_named_and_truncates_nothing() {
 
 #[test]
 fn an_undo_works_where_files_cannot_be_swapped() {
+    needs!("strace");
     let scenario = scenario("undo");
     scenario.rewind();
     with_fault(&scenario.project, "renameat2", "error=EINVAL", &scenario.command).ok();
@@ -260,6 +269,7 @@ fn an_undo_works_where_files_cannot_be_swapped() {
 
 #[test]
 fn a_commit_killed_beside_a_live_process_is_built_on_or_dropped_whole() {
+    needs!("strace");
     let project = Project::unwatched(&[("one/a", "0"), ("two/b", "0")]);
     // With a writing handle open here, the next command finds nothing to repair.
     let peer = project.engine();

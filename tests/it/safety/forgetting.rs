@@ -60,6 +60,7 @@ fn a_secret_goes_under_every_name_and_stays_out() {
 
 #[test]
 fn it_stays_in_no_delta_and_what_was_built_on_it_survives() {
+    needs!("strace");
     let (secret, rest) = (noise(1, 2000), noise(2, 20_000));
     let project = Project::with(&[]);
     for name in ["secret[1]", "other"] {

@@ -73,6 +73,7 @@ fn every_formats_fixture_opens_whole() {
 #[test]
 #[ignore = "writes a fixture"]
 fn write_this_formats_fixture() {
+    needs!("git");
     let project = Project::bare();
     project.write("src/app.py", numbered_lines(60));
     project.write(".gitignore", "*.log\n");

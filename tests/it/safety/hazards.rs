@@ -69,6 +69,7 @@ fn a_read_only_folder_fails_the_whole_undo_by_name() {
 
 #[test]
 fn the_lock_dies_with_its_holder() {
+    needs!("strace");
     let project = Project::with(&[("a", "1")]);
     project.write("a", "2");
     assert_eq!(with_fault(&project, "fdatasync", "signal=KILL", "checkpoint").code, -1);
@@ -95,6 +96,7 @@ fn an_unwritable_store_shows_at_once_and_recording_resumes_by_itself() {
 
 #[test]
 fn a_huge_sparse_file_is_skipped_by_its_size_alone() {
+    needs!("strace");
     let project = Project::with(&[]);
     let file = File::create(project.path("huge")).unwrap();
     for touch in 0..5 {
@@ -107,6 +109,7 @@ fn a_huge_sparse_file_is_skipped_by_its_size_alone() {
 
 #[test]
 fn a_very_large_first_scan_states_its_size_first() {
+    needs!("strace");
     let project = Project::bare();
     (0..9).for_each(|index| {
         File::create(project.path(index.to_string())).unwrap().set_len(60 << 20).unwrap()
@@ -132,6 +135,7 @@ fn repository(project: &Project, root: &str) {
 
 #[test]
 fn no_git_filter_runs_and_raw_bytes_are_stored() {
+    needs!("git");
     let project = Project::bare();
     repository(&project, ".");
     project.git("config filter.mark.clean 'touch ../marker; tr a-z A-Z'");
@@ -145,6 +149,7 @@ fn no_git_filter_runs_and_raw_bytes_are_stored() {
 
 #[test]
 fn nested_repositories_and_submodules_are_never_touched_even_by_a_kill() {
+    needs!("strace", "git");
     let project = Project::bare();
     ["top", "other", "../library"].into_iter().for_each(|root| repository(&project, root));
     project.git("-C top -c protocol.file.allow=always submodule add -q ../../library sub");
@@ -161,6 +166,7 @@ fn nested_repositories_and_submodules_are_never_touched_even_by_a_kill() {
 
 #[test]
 fn undo_and_restore_leave_the_index_head_and_refs_alone() {
+    needs!("git");
     let project = Project::bare();
     [".", "../elsewhere"].into_iter().for_each(|root| repository(&project, root));
     project.ok("init");
@@ -182,6 +188,7 @@ fn undo_and_restore_leave_the_index_head_and_refs_alone() {
 
 #[test]
 fn ignored_folders_are_neither_walked_nor_watched() {
+    needs!("strace");
     let project = Project::bare();
     project.write(".gitignore", "vendor/\n");
     for index in 0..100 {
@@ -209,6 +216,7 @@ fn a_link_to_a_parent_is_recorded_and_never_followed() {
 
 #[test]
 fn past_the_systems_watch_limits_it_polls_and_says_so() {
+    needs!("strace");
     for (call, error) in [("inotify_init1", "EMFILE"), ("inotify_add_watch", "ENOSPC")] {
         let project = Project::with(&[("d/a", "1")]);
         let options = format!("-e trace={call} -e inject={call}:error={error}");

@@ -10,6 +10,7 @@ use crate::support::{Project, Ran, WHYDID, files_at, files_on_disk, numbered_lin
 
 #[test]
 fn gc_alone_drops_no_change_and_old_snapshots_keep_working() {
+    needs!("strace");
     let project = Project::with(&[("a", "1")]);
     let mut states = vec![present(&project)];
     project.write("big", noise(1, 1 << 20));
@@ -123,6 +124,7 @@ fn thinning_spares_young_states_and_the_one_before_an_undo() {
 
 #[test]
 fn thinning_spares_the_state_that_an_unfinished_restore_goes_to() {
+    needs!("strace");
     let project = Project::with(&[("a", "0")]);
     project.write(".whydid/config.json", r#"{"quiet_ms": 600000}"#);
     let (engine, mut states) = (project.engine(), Vec::new());

@@ -28,6 +28,7 @@ fn spares(project: &Project) -> Vec<std::path::PathBuf> {
 
 #[test]
 fn git_clean_takes_neither_the_history_nor_the_files_for_good() {
+    needs!("git");
     for is_watched in [false, true] {
         let (project, id) = busy_repository(Project::bare());
         is_watched.then(|| project.ok("daemon start"));
@@ -74,6 +75,7 @@ fn a_deleted_project_comes_back_whole() {
 
 #[test]
 fn a_stale_copy_from_the_stash_costs_no_history() {
+    needs!("git");
     let (project, first) = busy_repository(Project::bare());
     project.git("stash --all -q");
     project.write("tracked", "2\n");
@@ -89,6 +91,7 @@ fn a_stale_copy_from_the_stash_costs_no_history() {
 
 #[test]
 fn a_copy_that_missed_nothing_just_takes_over() {
+    needs!("git");
     let (project, id) = busy_repository(Project::bare());
     project.git("stash --all -q");
     project.git("stash pop -q");
@@ -97,6 +100,7 @@ fn a_copy_that_missed_nothing_just_takes_over() {
 
 #[test]
 fn a_copy_with_history_of_its_own_is_kept() {
+    needs!("git");
     let (project, _) = busy_repository(Project::bare());
     Ran::from(project.program("cp").args(["-a", ".", "../copy"]), b"").ok();
     project.write("../copy/theirs", "only in the copy\n");
@@ -158,6 +162,7 @@ fn a_spare_expires_two_weeks_after_its_project() {
 
 #[test]
 fn across_filesystems_the_watcher_writes_the_spare() {
+    needs!("git");
     let (mut project, elsewhere) = (Project::bare(), tempfile::tempdir_in("/dev/shm").unwrap());
     project.home = elsewhere.path().to_owned();
     let (project, id) = busy_repository(project);
@@ -179,6 +184,7 @@ fn across_filesystems_the_watcher_writes_the_spare() {
 
 #[test]
 fn init_puts_a_lost_history_back() {
+    needs!("git");
     let (project, id) = busy_repository(Project::bare());
     project.remove(".whydid");
     assert!(project.run("init").ok().stderr.contains("whydid reset"));
@@ -187,6 +193,7 @@ fn init_puts_a_lost_history_back() {
 
 #[test]
 fn reset_stops_the_watcher_and_keeps_the_old_history() {
+    needs!("git");
     let (project, id) = busy_repository(Project::bare());
     project.write(".whydid/config.json", r#"{"exclude": ["secret"]}"#);
     project.write("secret", "x");
@@ -204,6 +211,7 @@ fn reset_stops_the_watcher_and_keeps_the_old_history() {
 
 #[test]
 fn reset_works_on_what_cannot_be_opened() {
+    needs!("git");
     for (file, bytes) in [("history.redb", "junk"), ("format", "?"), ("config.json", "{")] {
         let (project, _) = busy_repository(Project::bare());
         project.write(format!(".whydid/{file}"), bytes);
