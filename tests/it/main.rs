@@ -18,6 +18,8 @@ mod git_moves;
 mod hooks;
 mod main_job;
 #[cfg(unix)]
+mod manual;
+#[cfg(unix)]
 mod on_a_terminal;
 mod packaging;
 #[cfg(unix)]
