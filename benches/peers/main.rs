@@ -70,6 +70,10 @@ fn first_snapshot(tools: &Tools, table: &mut Table) -> Result<()> {
     for tool in tools {
         let _ = fs::remove_dir_all(tool.store());
         let commands = tool.first_snapshot()?;
+        // A large copy may have left the cache while the other tools ran.
+        for file in ignore::WalkBuilder::new(&tool.sandbox().root).standard_filters(false).build() {
+            let _ = fs::read(file?.path());
+        }
         support::sync()?;
         let (peaks, time) =
             timed(|| commands.into_iter().map(peak_memory).collect::<Result<Vec<_>>>())?;
