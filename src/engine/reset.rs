@@ -48,7 +48,7 @@ impl Location {
     /// Sets the history aside, along with any copy of it. No watcher may be running.
     pub fn move_history_out(&self) -> Result<Vec<PathBuf>> {
         let folders = &self.folders;
-        Store::while_locked(folders, || {
+        Store::while_removing(folders, || {
             let mut places = Vec::new();
             match folders.standing() {
                 Standing::Alone => {}
@@ -71,7 +71,7 @@ impl Location {
     /// Deletes the history and its spare. No watcher may be running.
     pub fn delete_history(&self) -> Result<()> {
         let folders = &self.folders;
-        Store::while_locked(folders, || {
+        Store::while_removing(folders, || {
             if folders.standing() != Standing::Alone {
                 folders.drop_spare()?;
             }

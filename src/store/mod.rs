@@ -133,6 +133,15 @@ impl Store {
         }
     }
 
+    /// As [`Self::while_locked`], for an `action` that moves or deletes the store's folder. Windows
+    /// refuses that while any file in it is open, the lock included, which guards it just as well.
+    pub fn while_removing<T>(folders: &Folders, action: impl FnOnce() -> Result<T>) -> Result<T> {
+        match cfg!(windows) {
+            true => Self::while_locked(folders, || Ok(())).and_then(|()| action()),
+            false => Self::while_locked(folders, action),
+        }
+    }
+
     pub fn disk_use(&self) -> u64 {
         folder_use(self.dir()) + self.pack_use()
     }
