@@ -188,6 +188,11 @@ mod tests {
         let deadline = Instant::now() + Duration::from_secs(20);
         for id in ids.split_whitespace() {
             let is_running = || {
+                // A bare Linux may have no `ps`.
+                if cfg!(target_os = "linux") {
+                    let stat = std::fs::read_to_string(format!("/proc/{id}/stat"));
+                    return stat.is_ok_and(|stat| !stat.contains(") Z "));
+                }
                 let listed =
                     std::process::Command::new("ps").args(["-o", "stat=", "-p", id]).output();
                 !matches!(listed.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))

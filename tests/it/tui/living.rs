@@ -5,13 +5,10 @@ use std::time::Duration;
 use super::terminal::{Size, Terminal};
 use super::{ENTER, ESC, LARGE, SMALL, demo, open};
 use crate::support::{Project, wait_until};
+use crate::watching::signal;
 
 fn is_watched(project: &Project) -> bool {
     project.engine().location().watcher().is_some()
-}
-
-fn signal(project: &Project, name: &str, id: impl ToString) {
-    assert!(project.program("kill").args([name, &id.to_string()]).status().unwrap().success());
 }
 
 fn is_restored(terminal: &Terminal) -> bool {
@@ -65,7 +62,7 @@ fn quitting_as_the_watcher_says_so_or_leaves_the_daemon_running() {
 
 #[test]
 fn a_signal_restores_the_terminal_and_logs_that_recording_stopped() {
-    for name in ["-TERM", "-HUP", "-INT"] {
+    for name in ["TERM", "HUP", "INT"] {
         let project = Project::with(&[("a.txt", "one\n")]);
         let mut screen = open(&project, SMALL);
         signal(&project, name, screen.id());
@@ -87,7 +84,7 @@ fn a_suspended_dashboard_is_not_the_watcher_and_catches_up_afterwards() {
     wait_until("it has stopped", || state().unwrap().stdout.starts_with(b"T"));
 
     project.write("meanwhile.txt", "text\n");
-    signal(&project, "-CONT", screen.id());
+    signal(&project, "CONT", screen.id());
     screen.see("meanwhile.txt").see("● protected");
 }
 

@@ -52,7 +52,13 @@ fn other_views_work_during_a_bisect_and_cancelling_or_quitting_ends_its_tests() 
     let command = format!("echo $$ > {}; echo start''ed; exec sleep 600", pid.display());
     let is_alive = || {
         let pid = std::fs::read_to_string(&pid).unwrap();
-        project.program("kill").args(["-0", pid.trim()]).output().unwrap().status.success()
+        project
+            .program("sh")
+            .args(["-c", &format!("kill -0 {pid}")])
+            .output()
+            .unwrap()
+            .status
+            .success()
     };
     let mut screen = open(&project, SMALL);
     screen.press("3e").see("Test command").press(&format!("{command}\rs")).see("started");
