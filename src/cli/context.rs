@@ -30,6 +30,15 @@ impl Context {
 
     /// Opens the project, revives its daemon, and says what the user must know before anything else.
     pub fn open(&self) -> Result<Engine> {
+        self.open_and(daemon::revive)
+    }
+
+    /// As [`Self::open`], for a command that reports on the watcher and so waits for a revived one.
+    pub fn open_with_watcher(&self) -> Result<Engine> {
+        self.open_and(daemon::revive_and_wait)
+    }
+
+    fn open_and(&self, revive: fn(&Location) -> Result<()>) -> Result<Engine> {
         let engine = self.open_quietly()?.ending_with_process();
         warn_of_loss(engine.location());
         if engine.history()?.has_lost_pack_end()? {
@@ -38,7 +47,7 @@ impl Context {
                 "`whydid verify --repair` names the changes that this affects, and heals what it can",
             );
         }
-        if let Err(error) = daemon::revive(engine.location()) {
+        if let Err(error) = revive(engine.location()) {
             warn(format_args!("{error:#}"));
         }
         if engine.history()?.is_mid_operation()? {

@@ -21,10 +21,7 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        if let Err(error) = crate::serve::daemon::revive_and_wait(engine.location()) {
-            crate::cli::output::warn(format_args!("{error:#}"));
-        }
+        let engine = context.open_with_watcher()?;
         context.catch_up(&engine);
         let status = engine.status()?;
         let mut out = context.output();
