@@ -62,7 +62,7 @@ impl Engine {
         if recorder.revision()? != shown.revision {
             ensure!(replan(&recorder)?.intent == shown.intent, PlanChanged);
         }
-        if shown.steps().is_empty() && shown.intent.graft.is_none() {
+        if shown.is_empty() {
             return Ok(Applied::default());
         }
         let journal = Journal { token: getrandom::u32()?, intent: shown.intent.clone(), resumes };

@@ -104,7 +104,7 @@ impl History {
 
     /// The changes from one to another in the list, both included, newest first.
     pub fn changes_from_to(&self, one: &Change, other: &Change) -> Result<Vec<ChangeId>> {
-        let [one, other] = [one, other].map(|change| (change.last_state(), change.time, change.id));
+        let [one, other] = [one, other].map(Change::order_key);
         let rows =
             self.rows(tables::CHANGE_ORDER, one.min(other)..=one.max(other), Order::Descending)?;
         rows.map(|row| Ok(row?.0.2)).collect()

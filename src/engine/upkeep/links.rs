@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::file_state_keys;
 use crate::engine::{History, Order};
-use crate::model::{Change, ChangeId, ContentHash, Edit, State, StateId, Time, Tree};
+use crate::model::{ChangeId, ContentHash, Edit, State, StateId, Time, Tree};
 use crate::store::{Writer, tables};
 
 #[derive(Default)]
@@ -85,17 +85,17 @@ impl History {
                 id,
                 change.cause.turns().iter().try_for_each(|turn| self.turn(*turn).map(drop)),
             );
-            if self.get(tables::CHANGE_ORDER, &order_key(&change))?.is_none() {
+            if self.get(tables::CHANGE_ORDER, &change.order_key())?.is_none() {
                 links.mendable(
                     format!("{id}: it is missing from the list"),
-                    Mend::Listed(order_key(&change)),
+                    Mend::Listed(change.order_key()),
                 );
             }
         }
         for row in self.rows(tables::CHANGE_ORDER, .., Order::Ascending)? {
             let Some((key, ())) = links.note("the list", row) else { continue };
             if let Ok(change) = self.get(tables::CHANGES, &key.2)
-                && change.is_none_or(|change| order_key(&change) != key)
+                && change.is_none_or(|change| change.order_key() != key)
             {
                 links.mendable(
                     format!("{}: the list has a stray row for it", key.2),
@@ -148,10 +148,6 @@ impl History {
         }
         Ok(())
     }
-}
-
-fn order_key(change: &Change) -> (StateId, Time, ChangeId) {
-    (change.last_state(), change.time, change.id)
 }
 
 /// The tree before `state`, given the one at it.

@@ -66,7 +66,7 @@ pub fn changes(
         None if named.is_empty() => vec![history.resolve_change("1")?],
         None => named.iter().map(|id| history.change(*id)).collect::<Result<_>>()?,
     };
-    changes.sort_by_key(|change| std::cmp::Reverse((change.last_state(), change.time, change.id)));
+    changes.sort_by_key(|change| std::cmp::Reverse(change.order_key()));
     changes.dedup();
     Ok(changes)
 }

@@ -77,7 +77,7 @@ impl Outlook {
         plan: Plan,
         apply: impl FnOnce(&Engine, &Plan) -> Result<Applied> + Send + 'static,
     ) {
-        if plan.steps().is_empty() && plan.intent.graft.is_none() {
+        if plan.is_empty() {
             if !self.files.values().any(FileLine::is_undecided) {
                 self.document.line(rich(Role::Dim, "There is nothing to write."));
             }
