@@ -18,7 +18,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, Result};
-use clap::{ColorChoice, Parser};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser};
 
 use crate::store;
 use commands::Command;
@@ -70,11 +70,27 @@ struct NeedsDecision(String);
 #[error("exit code {0}")]
 struct Exit(u8);
 
+impl Cli {
+    /// The whole command line, with the arguments and help of every command.
+    pub fn described() -> clap::Command {
+        let mut command = Self::command();
+        command.build();
+        command
+    }
+
+    /// Builds only the command that is named. Help, aliases and errors need them all.
+    fn from_arguments() -> Self {
+        Self::try_parse().unwrap_or_else(|_| {
+            Self::from_arg_matches(&Self::described().get_matches()).unwrap_or_else(|it| it.exit())
+        })
+    }
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     if cli.serve && cli.command.is_some() {
         let conflict = clap::error::ErrorKind::ArgumentConflict;
-        <Cli as clap::CommandFactory>::command().error(conflict, "--serve takes no command").exit();
+        Cli::described().error(conflict, "--serve takes no command").exit();
     }
     explain_database_panics();
     let result = panic::catch_unwind(AssertUnwindSafe(|| run(cli)));

@@ -4,7 +4,6 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
 use whydid::cli::Cli;
 
 use crate::packaging::{commands, parsed_calls};
@@ -26,7 +25,7 @@ fn the_command_reference_is_what_help_says() {
         "# Commands\n\n<!-- Generated: INSTA_UPDATE=always cargo test --test it manual -->\n\n\
          `whydid COMMAND --help` says more, and has examples. The global options work with every command.\n",
     );
-    let mut root = Cli::command();
+    let mut root = Cli::described();
     root.build();
     for (name, command) in commands("whydid", &root) {
         let shown_once = |option: clap::Arg| {

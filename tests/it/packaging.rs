@@ -1,6 +1,5 @@
 //! Help, completions, man pages, and starting at login.
 
-use clap::CommandFactory;
 use whydid::cli::Cli;
 
 use crate::support::Project;
@@ -19,7 +18,7 @@ pub fn parsed_calls(line: &str) -> Vec<String> {
     let calls = words.split(|word| ["|", "&&", ">", "<"].contains(&word.as_str()));
     let parsed =
         calls.filter(|call| call.first().is_some_and(|word| word == "whydid")).map(|call| {
-            match Cli::command().try_get_matches_from(call) {
+            match Cli::described().try_get_matches_from(call) {
                 Err(error) if error.use_stderr() => panic!("{line}: {error}"),
                 _ => call.join(" "),
             }
@@ -29,7 +28,7 @@ pub fn parsed_calls(line: &str) -> Vec<String> {
 
 #[test]
 fn every_command_has_an_example_that_parses() {
-    for (name, command) in commands("whydid", &Cli::command()) {
+    for (name, command) in commands("whydid", &Cli::described()) {
         let help = command
             .get_after_long_help()
             .or(command.get_after_help())

@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 use crate::cli::{Cli, Context};
 
@@ -19,7 +18,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         // The generator panics at a closed pipe, so it writes to memory.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "whydid", &mut script);
+        clap_complete::generate(self.shell, &mut Cli::described(), "whydid", &mut script);
         let mut out = context.output();
         out.write_all(&script)?;
         out.finish()

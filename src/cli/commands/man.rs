@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use clap::CommandFactory;
 
 use crate::cli::{Cli, Context};
 
@@ -20,11 +19,11 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Some(folder) = self.into else {
             let mut out = context.output();
-            clap_mangen::Man::new(Cli::command()).render(&mut out)?;
+            clap_mangen::Man::new(Cli::described()).render(&mut out)?;
             return out.finish();
         };
         let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+            .and_then(|()| clap_mangen::generate_to(Cli::described(), &folder));
         written.with_context(|| format!("cannot write to {}", folder.display()))
     }
 }

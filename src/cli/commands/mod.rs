@@ -46,6 +46,7 @@ use super::Context;
 
 /// In the order in which help lists them.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Init(init::Args),
     List(list::Args),

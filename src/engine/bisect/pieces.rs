@@ -89,7 +89,7 @@ fn likenesses(texts: &[HashSet<Vec<u8>>], failure: &str) -> Vec<f64> {
         let shared = text.iter().filter_map(|word| counts.get(word));
         // In whole numbers, so that the order of the words cannot change the sum.
         let sum: u64 = shared
-            .map(|(in_failure, in_texts)| (1000.0 * in_failure.ln_1p() / in_texts) as u64)
+            .map(|(in_failure, in_texts)| (1000.0 * libm::log1p(*in_failure) / in_texts) as u64)
             .sum();
         sum as f64 / text.len().max(1) as f64
     };

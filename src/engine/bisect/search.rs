@@ -73,7 +73,7 @@ pub enum End {
 
 /// The most runs that naming one of so many changes takes, unless states are skipped or results disagree.
 pub fn run_bound(changes: usize) -> usize {
-    (2.0 * (changes.max(2) as f64).log2()) as usize + 4
+    (changes.max(2) as u128).pow(2).ilog2() as usize + 4
 }
 
 /// A round is a rerun for each side of the boundary.
