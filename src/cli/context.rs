@@ -50,7 +50,7 @@ impl Context {
         if let Err(error) = revive(engine.location()) {
             warn(format_args!("{error:#}"));
         }
-        if engine.history()?.is_mid_operation()? {
+        if engine.history()?.journal()?.is_some() {
             self.catch_up(&engine);
         }
         if let Some(unfinished) = engine.history()?.unfinished()? {

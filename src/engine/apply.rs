@@ -13,8 +13,8 @@ use crate::model::{
     Unfinished,
 };
 use crate::platform::Dir;
-use crate::store::tables;
-use crate::worktree::{Outcome, Rewrite, check_writable, read_entry};
+use crate::store::{Writer, tables};
+use crate::worktree::{Outcome, Rewrite, check_writable, read_path};
 
 /// A catch-up this recent is not repeated. The plan's own files are always looked at again.
 const FRESH: Duration = Duration::from_millis(300);
@@ -67,16 +67,18 @@ impl Engine {
         }
         let journal = Journal { token: getrandom::u32()?, intent: shown.intent.clone(), resumes };
         recorder.prepare(shown)?;
-        recorder.set(tables::JOURNAL, &journal)?;
-        recorder.commit()?;
-
         let rewrite = Rewrite::new(self.root(), journal.token, shown.steps())?;
-        let history: &History = &recorder;
-        let Outcome { result, taken, given_back } = rewrite.run(&|hash| history.content(hash));
+        let unsynced = recorder.begin(&journal)?;
+
+        let writer: &Writer = &recorder;
+        let Outcome { result, taken, given_back } = rewrite.run(
+            &|hash| shown.content(writer, hash),
+            &[&|| writer.prepare_commit(), &|| unsynced.sync()],
+        );
         for (index, entry, bytes) in given_back {
             recorder.record_given_back(&shown.steps()[index], entry, &bytes)?;
         }
-        let applied = recorder.settle(&journal, Some(&taken));
+        let applied = recorder.settle(&journal, &rewrite, Some(&taken));
         let Err(error) = result else {
             return applied
                 .context("the files were written; the next whydid command will record that");
@@ -115,11 +117,6 @@ impl History {
         self.cell(tables::UNFINISHED)
     }
 
-    /// Whether an operation is writing files now, or died doing so and is yet to be settled.
-    pub fn is_mid_operation(&self) -> Result<bool> {
-        Ok(self.cell(tables::JOURNAL)?.is_some())
-    }
-
     /// The remaining steps of an unfinished operation. A file edited since is left alone.
     pub fn plan_rest(&self, unfinished: &Unfinished) -> Result<Plan> {
         let (mut present, mut wanted, mut edited) = (self.present(), BTreeMap::new(), Vec::new());
@@ -148,8 +145,7 @@ impl Recorder<'_> {
         for Step { path, from, to } in plan.steps() {
             check_writable(path)?;
             if from.is_some_and(|from| !self.is_intact(from.hash)) {
-                let dir = root.descend(&path.parent().unwrap_or_default())?;
-                let (_, bytes) = read_entry(&dir, path.name())?.ok_or(PlanChanged)?;
+                let (_, bytes) = read_path(&root, path)?.ok_or(PlanChanged)?;
                 self.keep(&bytes, None)?;
             }
             match to.map(|to| (to.hash, plan.merged.get(&to.hash))) {
@@ -167,10 +163,14 @@ impl Recorder<'_> {
 
     /// Tidies up after a journalled operation and records what it did. Unless it is known which steps
     /// were `taken`, the disk says. No file of the project is written here.
-    pub(super) fn settle(&mut self, journal: &Journal, taken: Option<&[bool]>) -> Result<Applied> {
+    pub(super) fn settle(
+        &mut self,
+        journal: &Journal,
+        rewrite: &Rewrite,
+        taken: Option<&[bool]>,
+    ) -> Result<Applied> {
         let Intent { operation, steps, graft } = &journal.intent;
-        let rewrite = Rewrite::new(self.engine.root(), journal.token, steps)?;
-        let rescued = self.tidy(&rewrite, steps)?;
+        let rescued = self.tidy(rewrite, steps)?;
 
         let (mut edits, mut rest, now) = (Vec::new(), Vec::new(), Time::now());
         let mut present = self.present();

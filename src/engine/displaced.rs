@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::recorder::Recorder;
+use super::scanning::WORTH_A_COMMIT;
 use crate::model::{
     Cause, Change, ContentHash, Edit, Entry, Label, ProjectPath, Seen, Slot, Stamp, Step, Time,
 };
@@ -130,7 +131,7 @@ impl Recorder<'_> {
     fn review_displaced(&mut self, kept_for: Duration) -> Result<Vec<ProjectPath>> {
         let Some(known) = self.cell(DISPLACED)? else { return Ok(Vec::new()) };
         let (folder, mut kept, mut paths) = (self.displaced_folder(), Vec::new(), Vec::new());
-        let dir = Dir::open(&folder);
+        let (dir, mut bytes_read) = (Dir::open(&folder), 0);
         for (index, mut file) in known.iter().cloned().enumerate() {
             let name = file.name.to_string();
             let Some((dir, stat)) =
@@ -142,6 +143,7 @@ impl Recorder<'_> {
                 && stat.size <= self.settings.config.max_file_bytes()
                 && let Ok(Some((entry, bytes))) = read_entry(dir, name.as_bytes())
             {
+                bytes_read += stat.size;
                 if entry.hash != file.hash {
                     paths.push(self.rescue(&file.path, entry, &bytes)?);
                 }
@@ -157,7 +159,8 @@ impl Recorder<'_> {
             let _ = fs::remove_dir_all(folder);
             self.clear(DISPLACED);
         } else if kept != known {
-            self.set(DISPLACED, &kept)?;
+            let is_cheap = paths.is_empty() && bytes_read < WORTH_A_COMMIT;
+            self.unhurried(is_cheap, |writer| writer.set(DISPLACED, &kept))?;
         }
         Ok(paths)
     }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::recorder::Recorder;
 use super::{Engine, Location, Observer, Scope};
 use crate::model::{
-    Cause, Change, ChangeId, Head, ProjectPath, State, StateId, Time, Tree, TurnId, UserDirs,
+    Cause, Change, ChangeId, Head, ProjectPath, State, StateId, Time, TurnId, UserDirs,
 };
 use crate::store::{self, Store, tables};
 
@@ -74,15 +74,13 @@ impl Engine {
         let (files, bytes) = recorder.survey()?;
         observer.surveyed(files, bytes);
         recorder.skip_git_moves()?;
-        let edits = recorder.scan(&Scope::Everything, observer, false)?;
-        let tree: Tree =
-            edits.into_iter().filter_map(|edit| Some((edit.path, edit.after.entry()?))).collect();
-        recorder.head.files = tree.len() as u64;
-        recorder.put_manifest(&tree)?;
+        recorder.scan(&Scope::Everything, observer, false)?;
+        let files = recorder.put_manifest()?;
+        recorder.head.files = files;
         let state =
             State { id: StateId::FIRST, parent: None, time, ..recorder.next_state(Vec::new()) };
         recorder.put(tables::STATES, &state.id, &state)?;
-        let change = recorder.new_change(Cause::Init { files: tree.len() as u64 });
+        let change = recorder.new_change(Cause::Init { files });
         recorder.put_change(None, &Change { states: vec![state.id], time, ..change })?;
         recorder.commit()?;
         recorder.start_budget()?;

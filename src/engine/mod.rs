@@ -27,6 +27,7 @@ mod recover;
 mod reset;
 mod resolve;
 mod restore;
+mod scanning;
 mod search;
 mod sections;
 mod sessions;

@@ -43,10 +43,11 @@ impl Plan {
 
     /// The bytes of either side of a step.
     pub fn bytes_of(&self, history: &History, entry: Option<Entry>) -> Result<Vec<u8>> {
-        match entry.and_then(|entry| self.merged.get(&entry.hash)) {
-            Some(merged) => Ok(merged.clone()),
-            None => history.bytes_of(entry),
-        }
+        entry.map_or(Ok(Vec::new()), |entry| self.content(history, entry.hash))
+    }
+
+    pub(super) fn content(&self, history: &History, hash: ContentHash) -> Result<Vec<u8>> {
+        self.merged.get(&hash).map_or_else(|| history.content(hash), |merged| Ok(merged.clone()))
     }
 }
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::History;
 use super::recorder::Recorder;
-use crate::model::{Edit, Folder, Item, ProjectPath, Seen, Slot, Tree, Unprotected};
-use crate::store::{Order, tables};
+use crate::model::{Edit, Entry, Folder, Item, ProjectPath, Seen, Slot, Tree, Unprotected};
+use crate::store::{Encoded, Order, Writer, tables};
 
 /// Looks up paths in the present tree, reading each folder's row once.
 pub struct Present<'h> {
@@ -22,16 +22,24 @@ impl History {
 
     pub fn present_tree(&self) -> Result<Tree> {
         let mut files = Vec::new();
+        self.each_present_file(|file| {
+            files.push(file);
+            Ok(())
+        })?;
+        Ok(files.into_iter().collect())
+    }
+
+    /// Folder by folder.
+    pub(super) fn each_present_file(
+        &self,
+        mut visit: impl FnMut((ProjectPath, Entry)) -> Result<()>,
+    ) -> Result<()> {
         for row in self.rows(tables::FOLDERS, .., Order::Ascending)? {
             let (path, folder) = row?;
-            files.extend(
-                folder
-                    .items
-                    .iter()
-                    .filter_map(|item| Some((path.join(&item.name), item.seen.slot().entry()?))),
-            );
+            let file = |item: &Item| Some((path.join(&item.name), item.seen.slot().entry()?));
+            folder.items.iter().filter_map(file).try_for_each(&mut visit)?;
         }
-        Ok(files.into_iter().collect())
+        Ok(())
     }
 
     /// Everything that is neither recorded nor ignored.
@@ -131,11 +139,31 @@ impl Recorder<'_> {
     }
 
     pub(super) fn put_folder(&mut self, path: &ProjectPath, folder: Option<&Folder>) -> Result<()> {
-        match folder {
-            Some(folder) => self.put(tables::FOLDERS, path, folder)?,
+        self.put_row(path, FolderRow::of(folder)?)
+    }
+}
+
+/// A folder's row, ready to be stored.
+pub(super) struct FolderRow {
+    /// `None` for one that is gone or out of view.
+    encoded: Option<Encoded<Folder>>,
+    has_gaps: bool,
+}
+
+impl FolderRow {
+    pub fn of(folder: Option<&Folder>) -> Result<Self> {
+        let has_gaps = folder.is_some_and(|folder| folder.gaps().next().is_some());
+        Ok(Self { encoded: folder.map(Encoded::of).transpose()?, has_gaps })
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn put_row(&mut self, path: &ProjectPath, row: FolderRow) -> Result<()> {
+        match row.encoded {
+            Some(folder) => self.put_encoded(tables::FOLDERS, path, folder),
             None => self.remove(tables::FOLDERS, path),
         }
-        if folder.is_some_and(|folder| folder.gaps().next().is_some()) {
+        if row.has_gaps {
             self.put(tables::FOLDERS_WITH_GAPS, path, &())?;
         } else if self.get(tables::FOLDERS_WITH_GAPS, path)?.is_some() {
             self.remove(tables::FOLDERS_WITH_GAPS, path);

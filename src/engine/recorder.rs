@@ -1,18 +1,15 @@
-//! The engine with the lock held: scanning, and adding states.
+//! The engine with the lock held: committing, and adding states.
 
-use std::io::{self, Read};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::Engine;
 use super::settings::Settings;
-use super::{Engine, Observer, Scope};
-use crate::model::{
-    ContentHash, Edit, Folder, Head, ProjectPath, State, StateId, Time, Tree, TurnId, digest,
-};
+use crate::model::{Edit, Head, State, StateId, Time, TurnId, digest};
 use crate::store::{Order, Writer, tables};
-use crate::worktree::{Findings, Memory, Scan};
+use crate::worktree::Rewrite;
 
 /// A manifest is stored once this many edits, or half the tree's worth, have gathered.
 const EDITS_PER_MANIFEST: u64 = 2000;
@@ -34,7 +31,8 @@ impl Engine {
         let mut recorder = Recorder::new(self, writer, head);
         recorder.apply_budget()?;
         if let Some(journal) = recorder.cell(tables::JOURNAL)? {
-            recorder.settle(&journal, None)?;
+            let rewrite = Rewrite::new(self.root(), journal.token, &journal.intent.steps)?;
+            recorder.settle(&journal, &rewrite, None)?;
         }
         recorder.tidy_side_write()?;
         Ok(recorder)
@@ -57,46 +55,6 @@ impl<'e> Recorder<'e> {
             self.engine.keep_spare();
         }
         Ok(())
-    }
-
-    /// Compares the disk with the folder rows, and changes none.
-    pub fn look(
-        &self,
-        scope: &Scope,
-        observer: &dyn Observer,
-        drop_lost_rules: bool,
-    ) -> Result<Findings> {
-        let scan = Scan {
-            root: self.engine.root(),
-            patterns: &self.settings.patterns,
-            global_ignore: self.engine.user.global_ignore,
-            max_file_bytes: self.settings.config.max_file_bytes(),
-            clock: self.writer.clock(),
-            since: self.head.time,
-            drop_lost_rules,
-            memory: &self.writer,
-            observer,
-        };
-        scan.run(scope)
-    }
-
-    /// Brings the folder rows up to date with the disk, and returns how the files differ.
-    pub fn scan(
-        &mut self,
-        scope: &Scope,
-        observer: &dyn Observer,
-        drop_lost_rules: bool,
-    ) -> Result<Vec<Edit>> {
-        let mut findings = self.look(scope, observer, drop_lost_rules)?;
-        self.head.layout += u64::from(findings.has_new_folders);
-        for (path, folder) in findings.folders {
-            self.put_folder(&path, folder.as_ref())?;
-        }
-        let now = Time::now();
-        for edit in &mut findings.edits {
-            edit.time = edit.time.max(self.head.boundary + Time::TICK).min(now);
-        }
-        Ok(findings.edits)
     }
 
     /// The state that these edits lead to from the present.
@@ -124,16 +82,25 @@ impl<'e> Recorder<'e> {
         (self.head.state, self.head.time) = (state.id, state.time);
         self.head.edits_since_manifest += state.edits.len() as u64;
         if self.head.edits_since_manifest >= EDITS_PER_MANIFEST.max(self.head.files / 2) {
-            self.put_manifest(&self.present_tree()?)?;
+            self.put_manifest()?;
         }
         Ok(())
     }
 
-    pub fn put_manifest(&mut self, tree: &Tree) -> Result<()> {
+    /// Stores the present tree, and returns how many files it has.
+    pub fn put_manifest(&mut self) -> Result<u64> {
+        // The encoding of a `Tree`, without building one: a count, and the pairs in any order.
+        let (mut files, mut bytes) = (0_u64, Vec::new());
+        self.each_present_file(|file| {
+            files += 1;
+            Ok(postcard::to_io(&file, &mut bytes).map(drop)?)
+        })?;
+        bytes.splice(..0, postcard::to_stdvec(&files)?);
         let previous = self.rows(tables::MANIFESTS, .., Order::Descending)?.next().transpose()?;
-        let hash = self.writer.keep(&postcard::to_stdvec(tree)?, previous.map(|(_, hash)| hash))?;
+        let hash = self.writer.keep(&bytes, previous.map(|(_, hash)| hash))?;
         self.head.edits_since_manifest = 0;
-        self.writer.put(tables::MANIFESTS, &self.head.state, &hash)
+        self.writer.put(tables::MANIFESTS, &self.head.state, &hash)?;
+        Ok(files)
     }
 }
 
@@ -148,20 +115,5 @@ impl<'e> Deref for Recorder<'e> {
 impl DerefMut for Recorder<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.writer
-    }
-}
-
-impl Memory for Writer<'_> {
-    fn folder(&self, path: &ProjectPath) -> Result<Option<Folder>> {
-        self.get(tables::FOLDERS, path)
-    }
-
-    fn keep(
-        &self,
-        source: &mut dyn Read,
-        size: u64,
-        previous: Option<ContentHash>,
-    ) -> Result<io::Result<ContentHash>> {
-        self.keep_stream(source, size, previous)
     }
 }

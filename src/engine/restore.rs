@@ -46,7 +46,7 @@ impl Engine {
         let step = |(path, entry)| Step { path, from: None, to: Some(entry) };
         let steps: Vec<_> = history.tree_at(state)?.into_iter().map(step).collect();
         let rewrite = Rewrite::new(folder, getrandom::u32()?, &steps)?;
-        let written = rewrite.run(&|hash| history.content(hash)).result;
+        let written = rewrite.run(&|hash| history.content(hash), &[]).result;
         written
             .and(rewrite.sweep(|file| Ok(file.folder.remove_file(&file.name)?)))
             .map(|()| steps.len())

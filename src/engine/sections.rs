@@ -9,7 +9,7 @@ use crate::model::{ChangeId, ContentHash, Edit, Entry, FileKind, ProjectPath, Se
 use crate::platform::Dir;
 use crate::store::{Order, Table, tables};
 use crate::text;
-use crate::worktree::{Rewrite, read_entry};
+use crate::worktree::{Rewrite, read_path};
 
 pub const FOLDER_NOTES: &str = "CONTEXT.md";
 pub const PROJECT_NOTES: &str = "WHYDID_SUMMARY.md";
@@ -73,7 +73,7 @@ impl Engine {
 
 impl Recorder<'_> {
     fn write_section(&mut self, path: &ProjectPath, body: Option<&str>) -> Result<bool> {
-        let found = self.read_from_disk(path)?;
+        let found = read_path(&Dir::open(self.engine.root())?, path)?;
         let (from, old) = (found.as_ref().map(|(entry, _)| *entry), found.map(|(_, bytes)| bytes));
         let is_text = from.is_none_or(|entry| entry.kind != FileKind::Symlink)
             && !old.as_deref().is_some_and(text::is_binary);
@@ -95,7 +95,7 @@ impl Recorder<'_> {
         let rewrite = Rewrite::new(self.engine.root(), token, &steps)?;
         self.set(SIDE_WRITE, &(token, steps[0].clone()))?;
         self.commit()?;
-        let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()));
+        let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()), &[]);
         self.tidy_side_write()?;
         self.record_only(path)?;
         self.commit()?;
@@ -107,19 +107,13 @@ impl Recorder<'_> {
         self.save(edits, false).map(drop)
     }
 
-    fn read_from_disk(&self, path: &ProjectPath) -> Result<Option<(Entry, Vec<u8>)>> {
-        match Dir::open(self.engine.root())?.descend(&path.parent().unwrap_or_default()) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            folder => Ok(read_entry(&folder?, path.name())?),
-        }
-    }
-
     /// Whether an edit that a scan has just found lies wholly in whydid's section.
     pub(super) fn is_only_in_section(&self, edit: &Edit) -> bool {
         let compare = || {
             let (before, after) = (edit.before.entry(), edit.after.entry());
             // What the scan stored cannot be read until the commit.
-            let now = self.read_from_disk(&edit.path).ok()?;
+            let now =
+                Dir::open(self.engine.root()).and_then(|root| read_path(&root, &edit.path)).ok()?;
             let old = before.map(|entry| self.content(entry.hash)).transpose().ok()?;
             let is_current = now.as_ref().map(|(entry, _)| *entry) == after;
             let has_same_kind = before.zip(after).is_none_or(|(a, b)| a.kind == b.kind);

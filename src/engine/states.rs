@@ -6,7 +6,7 @@ use std::ops::Bound;
 use anyhow::{Context, Result};
 
 use super::History;
-use crate::model::{Edit, Head, ProjectPath, Slot, State, StateId, Tree, digest};
+use crate::model::{ContentHash, Edit, Head, ProjectPath, Slot, State, StateId, Tree, digest};
 use crate::store::{Order, tables};
 
 impl History {
@@ -76,13 +76,15 @@ impl History {
         Ok(slots)
     }
 
+    pub(super) fn manifest(&self, hash: ContentHash) -> Result<Tree> {
+        Ok(postcard::from_bytes(&self.content(hash)?)?)
+    }
+
     /// Every recorded file at a state.
     pub fn tree_at(&self, state: StateId) -> Result<Tree> {
         let nearest =
             self.rows(tables::MANIFESTS, ..=state, Order::Descending)?.next().transpose()?;
-        let stored = nearest.and_then(|(at, hash)| {
-            Some((at, postcard::from_bytes(&self.content(hash).ok()?).ok()?))
-        });
+        let stored = nearest.and_then(|(at, hash)| Some((at, self.manifest(hash).ok()?)));
         // Without its manifest, a tree can still be reached backwards from the present.
         let (start, mut tree): (_, Tree) = match stored {
             Some(stored) => stored,

@@ -31,6 +31,32 @@ impl Folder {
         Some(&self.items[self.position(name).ok()?].seen)
     }
 
+    /// Whether it would equal `other` if it held these items, all judged.
+    pub fn with_items_is(&self, items: &[(&BString, Seen)], other: &Self) -> bool {
+        let is_same = |((name, seen), item): (&(&BString, Seen), &Item)| {
+            item.judged && item.seen == *seen && item.name == **name
+        };
+        (self.stamp, self.setting()) == (other.stamp, other.setting())
+            && items.len() == other.items.len()
+            && items.iter().zip(&other.items).all(is_same)
+    }
+
+    /// Whether it equals `other` but for its own stamp and those of its files.
+    pub fn is_but_for_stamps(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Item, &Item)| {
+            let is_same_file = a.seen.slot().entry().is_some() && a.seen.slot() == b.seen.slot();
+            (&a.name, a.judged) == (&b.name, b.judged) && (a.seen == b.seen || is_same_file)
+        };
+        self.setting() == other.setting()
+            && self.items.len() == other.items.len()
+            && self.items.iter().zip(&other.items).all(is_same)
+    }
+
+    fn setting(&self) -> (u64, &Option<IgnoreFile>, bool, Option<GitIndex>) {
+        let Self { stamp: _, rules, ignore_file, has_git, git_index, items: _ } = self;
+        (*rules, ignore_file, *has_git, *git_index)
+    }
+
     /// The names in it that are neither recorded nor ignored.
     pub fn gaps(&self) -> impl Iterator<Item = (&[u8], Gap)> {
         let lost = self.ignore_file.as_ref().filter(|file| file.lost);

@@ -42,7 +42,9 @@ pub(super) fn stamp_of(fields: &[u64]) -> Stamp {
 impl Dir {
     /// Opens a folder below this one, never through a symlink.
     pub fn descend(&self, path: &ProjectPath) -> io::Result<Self> {
-        path.names().try_fold(self.child(b".")?, |dir, name| dir.child(name))
+        let mut names = path.names();
+        let first = self.child(names.next().map_or(b".", |name| name))?;
+        names.try_fold(first, |dir, name| dir.child(name))
     }
 
     /// Cheaper than descending, but it follows symlinks among the folders: check those first.

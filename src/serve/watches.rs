@@ -114,6 +114,10 @@ impl Watches {
 }
 
 impl Observer for Watches {
+    fn sets_watches(&self) -> bool {
+        true
+    }
+
     fn puts_off(&self, folder: &ProjectPath, name: &[u8], _size: u64, is_new: bool) -> bool {
         // A later scan would not find a new name in a folder that has not changed since.
         !is_new && self.throttle.puts_off(folder, name)

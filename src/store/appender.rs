@@ -1,6 +1,6 @@
 //! Adding records to the newest pack.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub(super) struct Appender {
     file: BufWriter<File>,
     tail: Tail,
     /// Records that the index does not know yet.
-    pub added: HashMap<ContentHash, Place>,
+    pub added: BTreeMap<ContentHash, Place>,
 }
 
 impl Appender {
@@ -30,7 +30,7 @@ impl Appender {
         let length = packs.length(tail.pack)?;
         // In a pack that lost its end, the index still points at the offsets that would come next.
         let tail = if length < tail.length { next_pack(tail) } else { tail };
-        let (file, added) = (open_pack(&packs.folders, tail)?, HashMap::new());
+        let (file, added) = (open_pack(&packs.folders, tail)?, BTreeMap::new());
         let mut appender = Self { folders: packs.folders.clone(), file, tail, added };
         appender.adopt_leftovers()?;
         while packs.length(next_pack(appender.tail).pack)? > 0 {
@@ -88,13 +88,19 @@ impl Appender {
         Ok(())
     }
 
+    /// Hands the records to the OS, and returns the pack, for syncing.
+    pub fn flush(&mut self) -> io::Result<File> {
+        self.file.flush()?;
+        self.file.get_ref().try_clone()
+    }
+
     fn sync(&mut self) -> io::Result<()> {
         self.file.flush()?;
         self.file.get_ref().sync_data()
     }
 
     /// Makes the records durable, and returns what the index must learn.
-    pub fn finish(mut self) -> io::Result<(Tail, HashMap<ContentHash, Place>)> {
+    pub fn finish(mut self) -> io::Result<(Tail, BTreeMap<ContentHash, Place>)> {
         self.sync()?;
         Ok((self.tail, self.added))
     }

@@ -30,11 +30,15 @@ pub(super) fn compress_against(base: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
         "the base is a zstd dictionary"
     );
     let span = (base.len() + bytes.len()).max(1 << 10);
+    let window = span.next_power_of_two().ilog2();
     let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
     COMPRESSOR.with_borrow_mut(|context| {
         for parameter in [
             CParameter::CompressionLevel(LEVEL),
-            CParameter::WindowLog(span.next_power_of_two().ilog2()),
+            CParameter::WindowLog(window),
+            // Clearing tables of the usual size takes longer than finding a small edit.
+            CParameter::HashLog((window - 4).min(17)),
+            CParameter::ChainLog((window - 4).min(16)),
             // The ordinary match finder forgets most of a large base.
             CParameter::EnableLongDistanceMatching(span > 256 << 10),
         ] {

@@ -14,6 +14,15 @@ use crate::model::{ContentHash, Gap, LARGEST_FILE, Refused};
 /// Reading a content decodes its whole chain of deltas, so the chain is bounded in steps and bytes.
 pub(super) const LONGEST_CHAIN: usize = 63;
 const CHAIN_BYTES: usize = 32 << 20;
+/// Each version at a multiple of this depth is a delta on the last such, which cuts the chain short.
+const STRIDE: u8 = 8;
+
+pub(super) struct Base {
+    hash: ContentHash,
+    record: Record,
+    /// The depth of a delta on it.
+    depth: u8,
+}
 
 impl History {
     /// The very bytes that were recorded, or an error that names the damage.
@@ -101,19 +110,31 @@ impl History {
         }
     }
 
-    /// `bytes` as a delta on `base`, unless the chain is full or the base is damaged.
-    fn delta(&self, base: ContentHash, bytes: &[u8]) -> Option<(Coding, Vec<u8>)> {
-        let record = self.record(base).ok()?;
-        let depth = match record.header.coding {
-            Coding::Whole => 1,
-            Coding::Delta { depth, .. } => depth.checked_add(1)?,
-            Coding::Pieces => return None,
-        };
+    /// `hash` itself as the base of a delta.
+    pub(super) fn base_at(&self, hash: ContentHash) -> Option<Base> {
+        let record = self.record(hash).ok()?;
+        Some(Base { hash, depth: record.header.depth()?.checked_add(1)?, record })
+    }
+
+    /// The base for the version after `previous`: that itself, or at every stride an earlier one.
+    fn base_after(&self, previous: ContentHash) -> Option<Base> {
+        let Base { mut hash, mut record, depth } = self.base_at(previous)?;
+        for _ in (1..STRIDE).filter(|_| depth.is_multiple_of(STRIDE)) {
+            if record.header.depth()? > depth - STRIDE {
+                hash = record.header.base()?;
+                record = self.record(hash).ok()?;
+            }
+        }
+        Some(Base { hash, record, depth })
+    }
+
+    /// `bytes` as a delta, unless the chain is full or the base is damaged.
+    fn delta(&self, Base { hash, record, depth }: Base, bytes: &[u8]) -> Option<(Coding, Vec<u8>)> {
         if usize::from(depth) > LONGEST_CHAIN.min(CHAIN_BYTES / bytes.len().max(1)) {
             return None;
         }
-        let base_bytes = self.unpack(record).ok().filter(|bytes| ContentHash::of(bytes) == base)?;
-        Some((Coding::Delta { base, depth }, codec::compress_against(&base_bytes, bytes).ok()?))
+        let base = self.unpack(record).ok().filter(|bytes| ContentHash::of(bytes) == hash)?;
+        Some((Coding::Delta { base: hash, depth }, codec::compress_against(&base, bytes).ok()?))
     }
 }
 
@@ -192,7 +213,7 @@ impl Writer<'_> {
     fn keep_piece(
         &self,
         bytes: &[u8],
-        base: Option<ContentHash>,
+        previous: Option<ContentHash>,
         may_refuse: bool,
     ) -> Result<ContentHash> {
         let hash = ContentHash::of(bytes);
@@ -207,7 +228,8 @@ impl Writer<'_> {
             return Ok(hash);
         }
         // Later versions may be deltas on a damaged content, so its new copy must not depend on them.
-        let (header, payload) = self.encode(hash, bytes, base.filter(|_| !known))?;
+        let base = previous.filter(|_| !known).and_then(|previous| self.base_after(previous));
+        let (header, payload) = self.encode(hash, bytes, base)?;
         if may_refuse {
             self.afford(payload.len() as u64)?;
         }
@@ -221,7 +243,7 @@ impl Writer<'_> {
         &self,
         hash: ContentHash,
         bytes: &[u8],
-        base: Option<ContentHash>,
+        base: Option<Base>,
     ) -> Result<(Header, Vec<u8>)> {
         let delta = base.and_then(|base| self.delta(base, bytes));
         let (coding, payload) = match delta {

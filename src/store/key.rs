@@ -3,6 +3,9 @@
 
 use std::marker::PhantomData;
 
+use anyhow::Result;
+use serde::Serialize;
+
 use crate::model::{ChangeId, ContentHash, ProjectPath, StateId, Time, TurnId};
 
 /// A table that was never written to reads as empty, so adding one needs no migration.
@@ -34,6 +37,20 @@ pub struct Cell<V> {
 impl<V> Cell<V> {
     pub const fn new(name: &'static str) -> Self {
         Self { table: Table::new("cells"), name }
+    }
+}
+
+/// A value as it is stored, which takes a fraction of the memory.
+pub struct Encoded<V> {
+    pub(super) bytes: Vec<u8>,
+    value: PhantomData<fn() -> V>,
+}
+
+impl<V: Serialize> Encoded<V> {
+    pub fn of(value: &V) -> Result<Self> {
+        let mut bytes = postcard::to_stdvec(value)?;
+        bytes.shrink_to_fit();
+        Ok(Self { bytes, value: PhantomData })
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) struct Header {
 pub(super) enum Coding {
     /// A zstd frame.
     Whole,
-    /// A zstd frame with `base` as its prefix, `depth` steps from a whole content.
+    /// A zstd frame with `base` as its prefix, `depth` versions after a whole content.
     Delta { base: ContentHash, depth: u8 },
     /// The hashes of its pieces.
     Pieces,
@@ -66,6 +66,15 @@ pub(super) fn name(pack: u32) -> PathBuf {
 }
 
 impl Header {
+    /// `None` for a list of pieces.
+    pub fn depth(&self) -> Option<u8> {
+        match self.coding {
+            Coding::Whole => Some(0),
+            Coding::Delta { depth, .. } => Some(depth),
+            Coding::Pieces => None,
+        }
+    }
+
     pub fn base(&self) -> Option<ContentHash> {
         match self.coding {
             Coding::Delta { base, .. } => Some(base),

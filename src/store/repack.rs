@@ -107,6 +107,7 @@ impl Writer<'_> {
             base = self.record(dead)?.header.base();
         }
         let hash = record.header.hash;
+        let base = base.and_then(|base| self.base_at(base));
         let (header, payload) = self.encode(hash, &self.content(hash)?, base)?;
         self.append(&header, &payload)
     }

@@ -12,7 +12,7 @@ use crate::model::{
 pub const HEAD: Cell<Head> = Cell::new("head");
 /// Counts commits, so that a display can tell cheaply when to reload.
 pub const REVISION: Cell<u64> = Cell::new("revision");
-/// Set while an operation writes the project's files.
+/// Set while an operation that has not been settled outlives a commit; see `journal`.
 pub const JOURNAL: Cell<Journal> = Cell::new("journal");
 pub const UNFINISHED: Cell<Unfinished> = Cell::new("unfinished");
 

@@ -1,10 +1,11 @@
 //! Writing the tables.
 
+use std::fs::File;
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use redb::{Database, ReadableTable};
+use redb::{Database, ReadableTable, WriteTransaction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -13,7 +14,7 @@ use super::budget::Spending;
 use super::history::definition;
 use super::lock::Lock;
 use super::tables::{CONTENTS, PACK_TAIL, REVISION};
-use super::{Cell, History, Key, Order, Store, Table};
+use super::{Cell, Encoded, History, Key, Order, Store, Table};
 use crate::model::Time;
 
 /// Holds the lock, so what it reads stays true. Rows gather in memory until [`Self::commit`]; those
@@ -24,6 +25,8 @@ pub struct Writer<'s> {
     /// Opened when the first content arrives.
     pub(super) appender: Mutex<Option<Appender>>,
     pub(super) spending: Spending,
+    /// Some pending row is worth a commit.
+    has_news: bool,
     lock: Lock,
 }
 
@@ -34,13 +37,16 @@ impl<'s> Writer<'s> {
             let settle = |database: &mut Database| Ok(database.begin_write()?.commit()?);
             store.with_database(settle).context("cannot write the history")?;
         }
-        Ok(Self {
+        let mut writer = Self {
             history: store.read()?,
             store,
             appender: Mutex::new(None),
             spending: Spending::default(),
+            has_news: false,
             lock,
-        })
+        };
+        writer.adopt_journal()?;
+        Ok(writer)
     }
 
     /// What the filesystem's own clock read when the lock was taken.
@@ -54,13 +60,33 @@ impl<'s> Writer<'s> {
         key: &K,
         value: &V,
     ) -> Result<()> {
-        let value = postcard::to_stdvec(value)?;
-        self.history.pending.entry(table.name).or_default().insert(key.to_bytes(), Some(value));
+        self.put_encoded(table, key, Encoded::of(value)?);
         Ok(())
     }
 
+    pub fn put_encoded<K: Key, V>(&mut self, table: Table<K, V>, key: &K, value: Encoded<V>) {
+        self.pend(table.name, key.to_bytes(), Some(value.bytes));
+    }
+
     pub fn remove<K: Key, V>(&mut self, table: Table<K, V>, key: &K) {
-        self.history.pending.entry(table.name).or_default().insert(key.to_bytes(), None);
+        self.pend(table.name, key.to_bytes(), None);
+    }
+
+    /// Runs `write`. If its rows `can_wait`, they go with the next commit and do not cause one.
+    pub fn unhurried(
+        &mut self,
+        can_wait: bool,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let had_news = self.has_news;
+        write(self)?;
+        self.has_news &= had_news || !can_wait;
+        Ok(())
+    }
+
+    fn pend(&mut self, table: &'static str, key: Vec<u8>, value: Option<Vec<u8>>) {
+        self.history.pending.entry(table).or_default().insert(key, value);
+        self.has_news = true;
     }
 
     /// Removes the rows that `keeps` turns down.
@@ -96,32 +122,33 @@ impl<'s> Writer<'s> {
         format!("cannot write the history in {}", self.store.dir().display())
     }
 
+    /// Opens the database for writing, which takes syncs, and fails now if the next commit is bound to.
+    pub fn prepare_commit(&self) -> Result<()> {
+        let revision = self.cell(REVISION)?;
+        let rehearse = |database: &mut Database| Ok(begin_on(database, revision)?.abort()?);
+        self.store.with_database(rehearse).with_context(|| self.cannot_write())
+    }
+
+    /// Hands the new contents to the OS, and returns the pack that they are in.
+    pub(super) fn flush_contents(&mut self) -> Result<Option<File>> {
+        let is_open = self.appender.get_mut().is_ok_and(|appender| appender.is_some());
+        is_open.then(|| self.with_appender(|appender| Ok(appender.flush()?))).transpose()
+    }
+
     fn try_commit(&mut self) -> Result<()> {
         let appender = self.appender.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        if let Some(appender) = appender {
-            let (tail, added) = appender.finish()?;
-            added.iter().try_for_each(|(hash, place)| self.put(CONTENTS, hash, place))?;
-            self.set(PACK_TAIL, &tail)?;
-        }
-        if self.history.pending.is_empty() {
+        let (tail, added) = appender.map(Appender::finish).transpose()?.unzip();
+        tail.iter().try_for_each(|tail| self.set(PACK_TAIL, tail))?;
+        if !self.has_news {
             return Ok(());
         }
         let revision = self.cell(REVISION)?;
         self.set(REVISION, &revision.unwrap_or(0).wrapping_add(1))?;
         let pending = std::mem::take(&mut self.history.pending);
+        self.has_news = false;
         self.history.release();
         self.store.with_database(|database| {
-            let transaction = database.begin_write()?;
-            let cells = transaction.open_table(definition(REVISION.table.name))?;
-            let stored = cells.get(REVISION.name.as_bytes())?;
-            let stored =
-                stored.map(|value| postcard::from_bytes::<u64>(value.value())).transpose()?;
-            drop(cells);
-            // These rows were worked out from a snapshot, and would corrupt any other history.
-            if stored != revision {
-                transaction.commit()?;
-                bail!("an interrupted write came to light only now\nhint: try again");
-            }
+            let transaction = begin_on(database, revision)?;
             for (name, rows) in pending {
                 let mut table = transaction.open_table(definition(name))?;
                 for (key, value) in rows {
@@ -131,11 +158,32 @@ impl<'s> Writer<'s> {
                     };
                 }
             }
+            // Not by way of the pending rows, in which a first snapshot's would take far more memory.
+            if let Some(added) = added {
+                let mut index = transaction.open_table(definition(CONTENTS.name))?;
+                for (hash, place) in added {
+                    index.insert(&*hash.to_bytes(), &*postcard::to_stdvec(&place)?)?;
+                }
+            }
             Ok(transaction.commit()?)
         })?;
         self.history = self.store.read()?;
         Ok(())
     }
+}
+
+/// Rows that were worked out from a snapshot at `revision` would corrupt any other history.
+fn begin_on(database: &Database, revision: Option<u64>) -> Result<WriteTransaction> {
+    let transaction = database.begin_write()?;
+    let cells = transaction.open_table(definition(REVISION.table.name))?;
+    let stored = cells.get(REVISION.name.as_bytes())?;
+    let stored = stored.map(|value| postcard::from_bytes::<u64>(value.value())).transpose()?;
+    drop(cells);
+    if stored != revision {
+        transaction.commit()?;
+        bail!("an interrupted write came to light only now\nhint: try again");
+    }
+    Ok(transaction)
 }
 
 impl Deref for Writer<'_> {

@@ -6,16 +6,17 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Scan;
+use super::lazy_dir::LazyDir;
 use super::read::{is_gone, read_once_saved};
 use super::rules::Layer;
 use crate::model::{FileKind, IGNORE_FILE, IgnoreFile, ProjectPath, Seen};
-use crate::platform::{Dir, NodeKind};
+use crate::platform::NodeKind;
 
 impl Scan<'_> {
     /// The ignore rules of the folder at `path`, given what was `known` of them.
     pub(super) fn ignore_file(
         &self,
-        dir: &Dir,
+        dir: &LazyDir,
         path: &ProjectPath,
         known: Option<&IgnoreFile>,
     ) -> Result<Option<IgnoreFile>> {
@@ -32,7 +33,7 @@ impl Scan<'_> {
         Ok(stays_in_force.then(|| IgnoreFile { text: text(), stamp: None, lost: true }))
     }
 
-    fn read_rules(&self, dir: &Dir, known: Option<&IgnoreFile>) -> io::Result<IgnoreFile> {
+    fn read_rules(&self, dir: &LazyDir, known: Option<&IgnoreFile>) -> io::Result<IgnoreFile> {
         let stat = dir.stat(IGNORE_FILE)?;
         if let Some(known) = known.filter(|known| known.stamp == Some(stat.stamp)) {
             return Ok(known.clone());
@@ -43,7 +44,7 @@ impl Scan<'_> {
         }
         let read = || {
             let mut text = Vec::new();
-            dir.open_file(IGNORE_FILE)?.take(self.max_file_bytes).read_to_end(&mut text)?;
+            dir.open()?.open_file(IGNORE_FILE)?.take(self.max_file_bytes).read_to_end(&mut text)?;
             Ok(text)
         };
         let text = match known.is_some_and(|known| !known.text.is_empty()) {

@@ -2,9 +2,11 @@
 
 mod checkouts;
 mod committed;
+mod crew;
 mod git;
 mod git_program;
 mod ignore_file;
+mod lazy_dir;
 mod names;
 mod read;
 mod reflog;
@@ -18,9 +20,9 @@ pub use checkouts::Checkout;
 pub use committed::Dirty;
 pub use git::Repository;
 pub use names::check_writable;
-pub use read::{read_entry, read_once_saved};
+pub use read::{read_entry, read_once_saved, read_path};
 pub use reflog::{Blob, ReflogCursor, blobs_of};
 pub use rewrite::{Leftover, Outcome, Rewrite, is_out_of_reach};
 pub use rules::Patterns;
-pub use scan::{Findings, Memory, Observer, Scan};
+pub use scan::{Difference, Memory, Observer, Scan};
 pub use scope::Scope;

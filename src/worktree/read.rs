@@ -1,7 +1,7 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use crate::model::{ContentHash, Entry, FileKind, Time};
+use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Time};
 use crate::platform::{Dir, NodeKind};
 
 /// A file's entry and bytes as they are now. `None` if nothing is there.
@@ -17,6 +17,14 @@ pub fn read_entry(dir: &Dir, name: &[u8]) -> io::Result<Option<(Entry, Vec<u8>)>
         FileKind::File { .. } => drop(dir.open_file(name)?.read_to_end(&mut bytes)?),
     }
     Ok(Some((Entry { hash: ContentHash::of(&bytes), kind }, bytes)))
+}
+
+/// As [`read_entry`], for a path below the project's `root`.
+pub fn read_path(root: &Dir, path: &ProjectPath) -> io::Result<Option<(Entry, Vec<u8>)>> {
+    match root.descend(&path.parent().unwrap_or_default()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        folder => read_entry(&folder?, path.name()),
+    }
 }
 
 pub(super) fn is_gone(error: &io::Error) -> bool {

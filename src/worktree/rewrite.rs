@@ -7,30 +7,37 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 
+use super::crew::share_out;
 use super::names::TEMPORARY_PREFIX;
 use super::read::is_gone;
 use super::{check_writable, read_entry};
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Step};
 use crate::platform::{Dir, NodeKind};
 
-/// Past this many files, other threads help, and one sync of the filesystem replaces one per file.
+/// Past this many files, one sync of the filesystem replaces one per file.
 const MANY: usize = 64;
+/// More threads than cores, as they mostly wait for the disk.
+const THREADS_FOR_FEW: usize = 3;
+const THREADS_FOR_MANY: usize = 8;
 
 /// Ends the name of a temporary file until it is whole, so that half of one is never taken for
 /// somebody's work, nor the other way round.
 const DRAFT: &[u8] = b"-draft";
 
 pub type Contents<'a> = &'a (dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync);
+pub type Task<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 pub struct Rewrite<'a> {
     root: Dir,
     root_path: PathBuf,
     token: u32,
     steps: &'a [Step],
+    /// The folder of each step's temporary file, once this process has chosen them.
+    holders: OnceLock<Vec<ProjectPath>>,
 }
 
 pub struct Outcome {
@@ -56,18 +63,27 @@ impl<'a> Rewrite<'a> {
     pub fn new(root: &Path, token: u32, steps: &'a [Step]) -> Result<Self> {
         steps.iter().try_for_each(|step| check_writable(&step.path))?;
         let dir = Dir::open(root).with_context(|| format!("cannot open {}", root.display()))?;
-        Ok(Self { root: dir, root_path: root.to_owned(), token, steps })
+        Ok(Self { root: dir, root_path: root.to_owned(), token, steps, holders: OnceLock::new() })
     }
 
     /// Takes every step, or on failure takes back all that it can. Either way, [`Self::sweep`] follows.
-    pub fn run(&self, contents: Contents) -> Outcome {
-        let holders: Vec<_> = self.steps.iter().map(|step| self.holder(&step.path)).collect();
+    ///
+    /// The tasks that come `first` run while the new files are written, and must succeed before any
+    /// of those takes its place.
+    pub fn run(&self, contents: Contents, first: &[Task]) -> Outcome {
+        let choose = || self.steps.iter().map(|step| self.holder(&step.path)).collect();
+        let holders = self.holders.get_or_init(choose);
         // Deletions come first: they make room where a file and a folder trade names.
         let mut order: Vec<_> = (0..self.steps.len()).collect();
         order.sort_by_key(|&index| self.steps[index].to.is_some());
         let mut taken = vec![false; order.len()];
         let mut attempt = || {
-            self.each(|index| self.stage(index, &holders[index], contents))?;
+            share_out(first.len() + order.len(), self.threads(), |task| {
+                match task.checked_sub(first.len()) {
+                    Some(index) => self.stage(index, &holders[index], contents),
+                    None => first[task](),
+                }
+            })?;
             if self.syncs_at_once() {
                 self.root.sync_filesystem().context("cannot sync the project's files")?;
             }
@@ -77,7 +93,7 @@ impl<'a> Rewrite<'a> {
                     .with_context(|| format!("cannot write {path}"))?;
                 taken[index] = true;
             }
-            self.sync_folders(&holders).context("cannot sync the project's folders")?;
+            self.sync_folders(holders).context("cannot sync the project's folders")?;
             self.each(|index| self.check_displaced(index, &holders[index]))
         };
         let (result, mut given_back) = (attempt(), Vec::new());
@@ -92,7 +108,7 @@ impl<'a> Rewrite<'a> {
                     taken[index] = self.trade(index, &holders[index], to, from).is_err();
                 }
             }
-            let _ = self.sync_folders(&holders);
+            let _ = self.sync_folders(holders);
         }
         Outcome { result, taken, given_back }
     }
@@ -137,7 +153,8 @@ impl<'a> Rewrite<'a> {
         for (index, step) in self.steps.iter().enumerate() {
             let cannot = || format!("cannot tidy up beside {}", step.path);
             let name = self.temporary_name(index);
-            for folder in step.path.ancestors() {
+            let holder = self.holders.get().map(|holders| &holders[index]);
+            for folder in step.path.ancestors().filter(|it| holder.is_none_or(|only| it == only)) {
                 let Some(folder) = &reached(self.root.descend(&folder)).with_context(cannot)?
                 else {
                     continue;
@@ -170,13 +187,14 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    fn each(&self, action: impl Fn(usize) -> Result<()> + Sync + Send) -> Result<()> {
-        if self.steps.len() <= MANY {
-            return (0..self.steps.len()).try_for_each(action);
-        }
-        // More threads than cores, as they mostly wait for the disk.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build()?;
-        pool.install(|| (0..self.steps.len()).into_par_iter().try_for_each(action))
+    fn threads(&self) -> usize {
+        if self.steps.len() > MANY { THREADS_FOR_MANY } else { THREADS_FOR_FEW }
+    }
+
+    /// For work that is too quick to be worth a thread, unless there is much of it.
+    fn each(&self, action: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+        let threads = if self.steps.len() > MANY { THREADS_FOR_MANY } else { 1 };
+        share_out(self.steps.len(), threads, action)
     }
 
     fn syncs_at_once(&self) -> bool {
@@ -253,16 +271,17 @@ impl<'a> Rewrite<'a> {
         })
     }
 
-    fn sync_folders(&self, holders: &[ProjectPath]) -> io::Result<()> {
+    fn sync_folders(&self, holders: &[ProjectPath]) -> Result<()> {
         if self.syncs_at_once() {
-            return self.root.sync_filesystem();
+            return Ok(self.root.sync_filesystem()?);
         }
         let mut folders = BTreeSet::new();
         for (step, holder) in self.steps.iter().zip(holders) {
             folders.extend(step.path.ancestors().take_while(|folder| folder.is_within(holder)));
         }
-        folders.iter().try_for_each(|folder| {
-            reached(self.root.descend(folder))?.map_or(Ok(()), |dir| dir.sync())
+        let folders = Vec::from_iter(folders);
+        share_out(folders.len(), self.threads(), |index| {
+            Ok(reached(self.root.descend(&folders[index]))?.map_or(Ok(()), |dir| dir.sync())?)
         })
     }
 

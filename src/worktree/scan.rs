@@ -7,12 +7,12 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use bstr::BString;
 use rayon::prelude::*;
 
+use super::lazy_dir::LazyDir;
 use super::names::{GIT, is_machinery};
 use super::rules::Rules;
 use super::visit::{Name, gap_for};
@@ -20,9 +20,12 @@ use super::{Patterns, Repository, Scope};
 use crate::model::{
     ContentHash, Edit, Folder, Gap, IGNORE_FILE, Item, ProjectPath, STORE_FOLDER, Seen, Slot, Time,
 };
-use crate::platform::Dir;
+use crate::platform::{Dir, Stat};
 
-/// What a scan needs of the store.
+/// A folder with more names than this is worth opening, and sharing among threads.
+const FEW_NAMES: usize = 8;
+
+/// What a scan needs of the store, and where its findings go.
 pub trait Memory: Sync {
     fn folder(&self, path: &ProjectPath) -> Result<Option<Folder>>;
 
@@ -33,10 +36,28 @@ pub trait Memory: Sync {
         size: u64,
         previous: Option<ContentHash>,
     ) -> Result<io::Result<ContentHash>>;
+
+    fn note_edit(&self, edit: Edit);
+
+    /// A row that is not as it was; `None` for a folder that is gone or out of view.
+    fn note_folder(&self, path: ProjectPath, row: Option<&Folder>, how: Difference) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Difference {
+    NewFolder,
+    Content,
+    /// Nothing but what lets the next scan skip it.
+    Stamps,
 }
 
 /// Hears of a scan's progress, from several threads.
 pub trait Observer: Sync {
+    /// Whether [`Self::entering`] is to be called.
+    fn sets_watches(&self) -> bool {
+        false
+    }
+
     /// Called before a whole folder, or git's own, is looked at: a watch set here misses nothing.
     fn entering(&self, _folder: &Path) {}
 
@@ -68,15 +89,6 @@ pub struct Scan<'a> {
     pub observer: &'a dyn Observer,
 }
 
-#[derive(Default)]
-pub struct Findings {
-    /// Sorted by path, and not yet labelled.
-    pub edits: Vec<Edit>,
-    /// The rows that differ; `None` for a folder that is gone or out of view.
-    pub folders: Vec<(ProjectPath, Option<Folder>)>,
-    pub has_new_folders: bool,
-}
-
 /// One folder in the course of a scan.
 #[derive(Clone)]
 pub(super) struct Site<'a> {
@@ -91,22 +103,17 @@ pub(super) struct Site<'a> {
     /// When the folder last changed, and the latest such time of it and any new folder above it.
     pub changed: Time,
     pub arrived: Time,
-    pub findings: &'a Mutex<Findings>,
 }
 
-impl Site<'_> {
-    pub fn findings(&self) -> MutexGuard<'_, Findings> {
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+/// A name, and whether it is a folder if the listing tells.
+type Listed = (BString, Option<bool>);
 
 /// Why a folder or file has no row or entry. `None` if it is gone.
 pub(super) type Missed = Option<Gap>;
 
 impl Scan<'_> {
-    pub fn run(&self, scope: &Scope) -> Result<Findings> {
+    pub fn run(&self, scope: &Scope) -> Result<()> {
         let cannot = || format!("cannot read the project's folder, {}", self.root.display());
-        let findings = Mutex::default();
         let site = Site {
             path: ProjectPath::root(),
             scope,
@@ -116,28 +123,37 @@ impl Scan<'_> {
             unknown: Slot::Absent,
             changed: Time::default(),
             arrived: Time::default(),
-            findings: &findings,
         };
-        self.folder(&Dir::open(self.root).with_context(cannot)?, site)?
-            .map_err(|_| anyhow!(cannot()))?;
-        let mut findings = findings.into_inner().unwrap_or_else(PoisonError::into_inner);
-        findings.edits.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Ok(findings)
+        let root = Dir::open(self.root).with_context(cannot)?;
+        let stat = root.own_stat().with_context(cannot)?;
+        self.folder(&LazyDir::of(&root), stat, site)?.map_err(|_| anyhow!(cannot()))
     }
 
-    pub(super) fn folder(&self, dir: &Dir, site: Site) -> Result<Result<(), Missed>> {
+    /// `stat` is the folder's own, from just now.
+    pub(super) fn folder(
+        &self,
+        dir: &LazyDir,
+        stat: Stat,
+        site: Site,
+    ) -> Result<Result<(), Missed>> {
         let known = self.memory.folder(&site.path)?;
-        let disk = site.path.on_disk(self.root);
+        let disk = || site.path.on_disk(self.root);
         let is_whole = known.is_none() || *site.scope == Scope::Everything;
-        if is_whole {
-            self.observer.entering(&disk);
+        let is_watched_anew = is_whole && self.observer.sets_watches();
+        if is_watched_anew {
+            self.observer.entering(&disk());
         }
         let is_new = known.is_none();
         let known = known.unwrap_or_default();
+        let is_stale =
+            |stat: &Stat| known.stamp != Some(stat.stamp) || is_whole && !Dir::STAMPS_ARE_SURE;
         let look = || {
+            if !is_watched_anew && !is_stale(&stat) && known.items.len() <= FEW_NAMES {
+                return Ok((stat, None));
+            }
+            let dir = dir.open()?;
             let stat = dir.own_stat()?;
-            let is_stale = known.stamp != Some(stat.stamp) || is_whole && !Dir::STAMPS_ARE_SURE;
-            Ok((stat, is_stale.then(|| dir.list()).transpose()?))
+            Ok((stat, is_stale(&stat).then(|| dir.list()).transpose()?))
         };
         let (stat, listing) = match look() {
             Ok(looked) => looked,
@@ -146,7 +162,7 @@ impl Scan<'_> {
         let lists = |name: &[u8]| listing.iter().flatten().any(|(listed, _)| listed == name);
 
         let has_git = if listing.is_some() { lists(GIT) } else { known.has_git };
-        let repository = has_git.then(|| Repository::at(&disk)).flatten();
+        let repository = has_git.then(|| Repository::at(&disk())).flatten();
         let is_worktree = repository.as_ref().is_some_and(Repository::is_linked_worktree);
         if !site.path.is_root() && (is_worktree || lists(STORE_FOLDER.as_bytes())) {
             return Ok(Err(Some(Gap::OtherProject)));
@@ -170,7 +186,7 @@ impl Scan<'_> {
             row.ignore_file = self.ignore_file(dir, &site.path, known.ignore_file.as_ref())?;
         }
         if let Some(file) = &row.ignore_file {
-            rules.to_mut().add(&disk, &file.text);
+            rules.to_mut().add(&disk(), &file.text);
         }
         row.rules = rules.digest ^ u64::from(site.is_ignored);
 
@@ -186,46 +202,64 @@ impl Scan<'_> {
             arrived: if is_new { site.arrived.max(stat.changed) } else { site.arrived },
             ..site
         };
-        row.items = self.items(dir, &site, &known, listing)?;
-        if is_new || row != known {
-            let mut findings = site.findings();
-            findings.has_new_folders |= is_new;
-            findings.folders.push((site.path.clone(), Some(row)));
+        let is_listed = listing.is_some();
+        let listing = listing.map(|listing| self.sift(&site, &known, listing)).transpose()?;
+        let items = self.items(dir, &site, &known, listing.as_deref())?;
+        // A folder cannot lose a name and keep its stamp, so one above it was moved meanwhile.
+        row.stamp = row.stamp.filter(|_| is_listed || items.len() == known.items.len());
+        if is_new || !row.with_items_is(&items, &known) {
+            let item =
+                |(name, seen): (&BString, _)| Item { name: name.clone(), seen, judged: true };
+            row.items = items.into_iter().map(item).collect();
+            let how = match is_new {
+                true => Difference::NewFolder,
+                false if row.is_but_for_stamps(&known) => Difference::Stamps,
+                false => Difference::Content,
+            };
+            self.memory.note_folder(site.path, Some(&row), how)?;
         }
         Ok(Ok(()))
     }
 
-    fn items(
+    /// Sorts a listing without whydid's and git's own names, and notes what has gone from it.
+    fn sift(&self, site: &Site, known: &Folder, mut listing: Vec<Listed>) -> Result<Vec<Listed>> {
+        listing.retain(|(name, _)| !is_machinery(name));
+        listing.sort_unstable();
+        listing.dedup_by(|a, b| a.0 == b.0);
+        let is_gone =
+            |item: &&Item| listing.binary_search_by(|(name, _)| name.cmp(&item.name)).is_err();
+        for item in known.items.iter().filter(is_gone) {
+            self.note(site, &item.name, Some(item.seen), None, site.changed)?;
+        }
+        Ok(listing)
+    }
+
+    fn items<'n>(
         &self,
-        dir: &Dir,
+        dir: &LazyDir,
         site: &Site,
-        known: &Folder,
-        listing: Option<Vec<(BString, Option<bool>)>>,
-    ) -> Result<Vec<Item>> {
+        known: &'n Folder,
+        listing: Option<&'n [Listed]>,
+    ) -> Result<Vec<(&'n BString, Seen)>> {
+        let with_row = |(name, is_folder): &'n Listed| Name {
+            name,
+            known: known.position(name).ok().map(|index| &known.items[index]),
+            is_folder: *is_folder,
+        };
         let names: Vec<Name> = match listing {
             None => known.items.iter().map(Name::known).collect(),
-            Some(mut listing) => {
-                listing.retain(|(name, _)| !is_machinery(name));
-                listing.sort_unstable();
-                listing.dedup_by(|a, b| a.0 == b.0);
-                let is_gone = |item: &&Item| {
-                    listing.binary_search_by(|(name, _)| name.cmp(&item.name)).is_err()
-                };
-                for item in known.items.iter().filter(is_gone) {
-                    self.note(site, &item.name, Some(item.seen), None, site.changed)?;
-                }
-                let with_row = |(name, is_folder): (BString, _)| Name {
-                    known: known.position(&name).ok().map(|index| &known.items[index]),
-                    name,
-                    is_folder,
-                };
-                listing.into_iter().map(with_row).collect()
-            }
+            Some(listing) => listing.iter().map(with_row).collect(),
         };
-        let visit = |name| self.visit(dir, site, name).transpose();
-        match site.scope.is_wide() && names.len() > 1 {
-            true => names.into_par_iter().filter_map(visit).collect(),
-            false => names.into_iter().filter_map(visit).collect(),
+        let visit = |name: &Name<'n>| {
+            let seen = self.visit(dir, site, name).transpose()?;
+            Some(seen.map(|seen| (name.name, seen)))
+        };
+        // A folder or a new file can be much work. A known file is most often one stat.
+        let heavy =
+            names.iter().filter(|name| name.known.is_none() || name.is_folder != Some(false));
+        match site.scope.is_wide() && (names.len() > 4 * FEW_NAMES || heavy.count() > 1) {
+            true => names.par_iter().filter_map(visit).collect(),
+            false => names.iter().filter_map(visit).collect(),
         }
     }
 
@@ -248,7 +282,7 @@ impl Scan<'_> {
         let (before, after) =
             (was.map_or(site.unknown, Seen::slot), is.map_or(Slot::Absent, Seen::slot));
         if before != after && (before.entry().is_some() || after.entry().is_some()) {
-            site.findings().edits.push(Edit::new(site.path.join(name), before, after, time));
+            self.memory.note_edit(Edit::new(site.path.join(name), before, after, time));
         }
         Ok(())
     }
@@ -259,17 +293,11 @@ impl Scan<'_> {
             match item.seen {
                 Seen::Folder { .. } => self.lose_folder(site, path, fate)?,
                 Seen::File { entry, .. } => {
-                    site.findings().edits.push(Edit::new(
-                        path,
-                        Slot::Present(entry),
-                        fate,
-                        site.changed,
-                    ));
+                    self.memory.note_edit(Edit::new(path, Slot::Present(entry), fate, site.changed))
                 }
                 Seen::Ignored { .. } | Seen::Unprotected(_) => {}
             }
         }
-        site.findings().folders.push((path, None));
-        Ok(())
+        self.memory.note_folder(path, None, Difference::Content)
     }
 }

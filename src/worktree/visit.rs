@@ -5,16 +5,17 @@ use std::io::{self, Read};
 use anyhow::{Context, Result};
 use bstr::BString;
 
+use super::lazy_dir::LazyDir;
 use super::names::is_reserved;
 use super::read::is_gone;
 use super::rules::Verdict;
 use super::scan::{Missed, Site};
 use super::{Scan, Scope};
 use crate::model::{Entry, FileKind, Gap, Item, Refused, Seen, Time};
-use crate::platform::{Dir, NodeKind, Stat};
+use crate::platform::{NodeKind, Stat};
 
 pub(super) struct Name<'a> {
-    pub name: BString,
+    pub name: &'a BString,
     pub known: Option<&'a Item>,
     /// What the folder's listing says.
     pub is_folder: Option<bool>,
@@ -22,7 +23,7 @@ pub(super) struct Name<'a> {
 
 impl<'a> Name<'a> {
     pub fn known(item: &'a Item) -> Self {
-        Self { name: item.name.clone(), known: Some(item), is_folder: item.seen.is_folder() }
+        Self { name: &item.name, known: Some(item), is_folder: item.seen.is_folder() }
     }
 }
 
@@ -39,47 +40,48 @@ pub(super) fn gap_for(error: io::Error) -> Result<Missed> {
 }
 
 impl Scan<'_> {
-    pub(super) fn visit(&self, dir: &Dir, site: &Site, name: Name) -> Result<Option<Item>> {
-        let Name { name, known, is_folder } = name;
+    pub(super) fn visit(&self, dir: &LazyDir, site: &Site, name: &Name) -> Result<Option<Seen>> {
+        let Name { name, known, is_folder } = *name;
         let was = known.map(|item| item.seen);
         let standing = known.filter(|item| item.judged && !site.rejudge).map(|item| item.seen);
-        let scope = site.scope.of(&name);
+        let scope = site.scope.of(name);
         if let Some(seen) = standing {
             let is_same_kind = seen.is_folder().is_none() || seen.is_folder() == is_folder;
             if is_same_kind && (scope.is_none() || matches!(seen, Seen::Ignored { .. })) {
-                return Ok(Some(Item { name, seen, judged: true }));
+                return Ok(Some(seen));
             }
         }
         let scope = scope.filter(|_| standing.is_some()).unwrap_or(&Scope::Everything);
         let mut time = site.changed;
-        let found = match dir.stat(&name) {
+        let found = match dir.stat(name) {
             Err(error) => Err(gap_for(error)?),
-            Ok(stat) => match (self.verdict(site, &name, &stat, standing), stat.kind) {
+            Ok(stat) => match (self.verdict(site, name, &stat, standing), stat.kind) {
                 (Verdict::Ignore, kind) => {
                     Ok(Seen::Ignored { is_folder: kind == NodeKind::Folder })
                 }
                 _ if standing.is_none_or(|seen| seen.is_folder().is_none())
-                    && is_reserved(&name) =>
+                    && is_reserved(name) =>
                 {
                     Err(Some(Gap::ReservedName))
                 }
                 (verdict, NodeKind::Folder) => {
                     let site = Site {
-                        path: site.path.join(&name),
+                        path: site.path.join(name),
                         scope,
                         is_ignored: verdict == Verdict::Enter,
                         unknown: was.map_or(site.unknown, Seen::slot_inside),
                         ..site.clone()
                     };
-                    self.subfolder(dir, &name, site)?
+                    let seen = Seen::Folder { ignored: site.is_ignored };
+                    self.folder(&dir.child(name), stat, site)?.map(|()| seen)
                 }
                 _ if !matches!(was, Some(Seen::File { stamp, .. }) if stamp == Some(stat.stamp))
-                    && self.observer.puts_off(&site.path, &name, stat.size, was.is_none())
+                    && self.observer.puts_off(&site.path, name, stat.size, was.is_none())
                     && was.is_none_or(|seen| matches!(seen, Seen::File { .. })) =>
                 {
                     was.ok_or(None)
                 }
-                _ => self.file(dir, &name, stat, was)?.map(|(seen, changed)| {
+                _ => self.file(dir, name, stat, was)?.map(|(seen, changed)| {
                     // A file keeps its old times when its folder is moved here.
                     time = if changed > self.since { changed } else { changed.max(site.arrived) };
                     seen
@@ -88,9 +90,9 @@ impl Scan<'_> {
         };
         let is = found.map_or_else(|missed| missed.map(Seen::Unprotected), Some);
         if is != was {
-            self.note(site, &name, was, is, time)?;
+            self.note(site, name, was, is, time)?;
         }
-        Ok(is.map(|seen| Item { name, seen, judged: true }))
+        Ok(is)
     }
 
     fn verdict(&self, site: &Site, name: &[u8], stat: &Stat, standing: Option<Seen>) -> Verdict {
@@ -108,18 +110,10 @@ impl Scan<'_> {
         }
     }
 
-    fn subfolder(&self, dir: &Dir, name: &[u8], site: Site) -> Result<Result<Seen, Missed>> {
-        let seen = Seen::Folder { ignored: site.is_ignored };
-        match dir.child(name) {
-            Ok(child) => Ok(self.folder(&child, site)?.map(|()| seen)),
-            Err(error) => Ok(Err(gap_for(error)?)),
-        }
-    }
-
     /// A file as it is, and when it last changed.
     fn file(
         &self,
-        dir: &Dir,
+        dir: &LazyDir,
         name: &[u8],
         mut stat: Stat,
         was: Option<Seen>,
@@ -152,7 +146,7 @@ impl Scan<'_> {
 
     fn read(
         &self,
-        dir: &Dir,
+        dir: &LazyDir,
         name: &[u8],
         stat: &Stat,
         previous: Option<Entry>,
@@ -165,12 +159,12 @@ impl Scan<'_> {
             NodeKind::Special => return Ok(Err(Some(Gap::Special))),
             NodeKind::Folder => return Ok(Err(None)),
         };
-        let source: io::Result<Box<dyn Read>> = match kind {
+        let source = dir.open().and_then(|dir| match kind {
             FileKind::Symlink => {
-                dir.read_link(name).map(|target| Box::new(io::Cursor::new(target)) as _)
+                dir.read_link(name).map(|target| Box::new(io::Cursor::new(target)) as Box<dyn Read>)
             }
             FileKind::File { .. } => dir.open_file(name).map(|file| Box::new(file) as _),
-        };
+        });
         let mut source = match source {
             Ok(source) => source.take(self.max_file_bytes.saturating_add(1)),
             Err(error) => return Ok(Err(gap_for(error)?)),

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::file_state_keys;
 use crate::engine::{History, Order};
-use crate::model::{ChangeId, ContentHash, Edit, State, StateId, Time, Tree};
+use crate::model::{ChangeId, Edit, State, StateId, Time, Tree};
 use crate::store::{Writer, tables};
 
 #[derive(Default)]
@@ -127,14 +127,11 @@ impl History {
                 );
             }
         }
-        if let (Some(hash), Some(tree)) = (self.get(tables::MANIFESTS, &id)?, tree) {
-            let bytes = postcard::to_stdvec(tree)?;
-            if hash != ContentHash::of(&bytes) || self.content(hash).is_err() {
-                links.mendable(
-                    format!("{id}: its list of files is damaged"),
-                    Mend::Manifest(id, bytes),
-                );
-            }
+        if let (Some(hash), Some(tree)) = (self.get(tables::MANIFESTS, &id)?, tree)
+            && self.manifest(hash).ok().as_ref() != Some(tree)
+        {
+            let mend = Mend::Manifest(id, postcard::to_stdvec(tree)?);
+            links.mendable(format!("{id}: its list of files is damaged"), mend);
         }
         if let Some(parent) = state.parent {
             ensure!(parent < id && self.state(parent).is_ok(), "its parent {parent} is missing");

@@ -9,7 +9,7 @@ use super::hashes;
 use crate::engine::{Engine, History};
 use crate::model::{ChangeId, ContentHash, ProjectPath, StateId};
 use crate::platform::Dir;
-use crate::worktree::read_entry;
+use crate::worktree::read_path;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
@@ -60,9 +60,7 @@ impl Engine {
         let root = Dir::open(self.root())?;
         for damage in writer.verify()?.damaged {
             for path in &damage.paths {
-                let folder = root.descend(&path.parent().unwrap_or_default());
-                let file =
-                    folder.and_then(|folder| read_entry(&folder, path.name())).ok().flatten();
+                let file = read_path(&root, path).ok().flatten();
                 if let Some((_, bytes)) = file.filter(|(entry, _)| entry.hash == damage.hash) {
                     writer.keep(&bytes, None)?;
                 }

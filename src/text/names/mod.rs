@@ -6,6 +6,7 @@ mod python;
 mod suspects;
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
@@ -84,7 +85,9 @@ pub fn are_kin(a: &ProjectPath, b: &ProjectPath) -> bool {
 
 struct Outlined<'a> {
     file: &'a SourceFile,
-    then: Outline<'a>,
+    language: Language,
+    /// Needed only once a use looks doubtful.
+    then: OnceLock<Outline<'a>>,
     now: Outline<'a>,
     written: Option<Outline<'a>>,
 }
@@ -98,10 +101,15 @@ impl<'a> Outlined<'a> {
         let result = file.result.as_deref().unwrap_or_default();
         Self {
             file,
-            then: Outline::of(language, &file.then),
+            language,
+            then: OnceLock::new(),
             now: Outline::of(language, &file.now),
             written: (result != file.now).then(|| Outline::of(language, result)),
         }
+    }
+
+    fn then(&self) -> &Outline<'a> {
+        self.then.get_or_init(|| Outline::of(self.language, &self.file.then))
     }
 
     fn result(&self) -> &Outline<'a> {
@@ -142,7 +150,11 @@ pub fn dangling_names<E>(
     if involved.is_empty() {
         return Ok(Vec::new());
     }
-    let files: Vec<_> = involved.into_par_iter().map(Outlined::of).collect();
+    // Starting threads takes as long as reading a few files.
+    let files: Vec<_> = match involved.len() > 8 {
+        true => involved.into_par_iter().map(Outlined::of).collect(),
+        false => involved.into_iter().map(Outlined::of).collect(),
+    };
     let stakes: BTreeSet<_> = files
         .iter()
         .filter(|file| file.written.is_some() || file.file.result.is_none())
@@ -176,22 +188,28 @@ fn stakes<'a>(file: &Outlined<'a>) -> Vec<&'a [u8]> {
     words
 }
 
-fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<Dangling> {
+fn missing<'a>(
+    files: &[Outlined<'a>],
+    user: &Outlined<'a>,
+    used: &outline::Use,
+) -> Option<Dangling> {
     let (name, path) = (used.name, &user.file.path);
     let is_go = Language::of(path) == Language::Go;
     if used.access == Access::Bare {
         // A name that was open before the change is built in, or else the change fixed its absence.
         let was_a_fault = || {
             Language::of(path) == Language::Python
-                && !user.then.has_wildcard
+                && !user.then().has_wildcard
                 && !python::is_built_in(name)
         };
         let is_new = !user.now.leaves_open(name)
-            && (!user.then.leaves_open(name) || (user.now.declares(name) && was_a_fault()));
+            && (!user.then().leaves_open(name) || (user.now.declares(name) && was_a_fault()));
         let dangling = || user.dangling(name, used.offset, user, !user.now.uses(name));
-        let was_declared = user.now.declares(name) || user.then.declares(name);
+        let was_declared = user.now.declares(name) || user.then().declares(name);
         // Go shares names between the files of a folder.
-        if is_new && was_declared && !(is_go && (user.now.exports(name) || user.then.exports(name)))
+        if is_new
+            && was_declared
+            && !(is_go && (user.now.exports(name) || user.then().exports(name)))
         {
             return Some(dangling());
         }
@@ -210,7 +228,7 @@ fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<D
     let near = || files.iter().filter(is_near);
     let is_restored = !user.now.looks_outside_for(name) && !user.now.uses(name);
     let is_gone = |home: &&Outlined| {
-        let had = if is_restored { &home.then } else { &home.now };
+        let had = if is_restored { home.then() } else { &home.now };
         had.exports(name) && !home.result().exports(name)
     };
     if used.access == Access::Import {
@@ -221,7 +239,7 @@ fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<D
                 && module_name(&home.file.path) == name
         };
         if let Some(home) =
-            near().find(is_deleted).filter(|_| is_restored || !user.then.imports(name))
+            near().find(is_deleted).filter(|_| is_restored || !user.then().imports(name))
         {
             let dangling = user.dangling(name, used.offset, home, is_restored);
             return Some(Dangling { name: home.file.path.as_bytes().into(), ..dangling });
@@ -238,7 +256,7 @@ fn missing(files: &[Outlined], user: &Outlined, used: &outline::Use) -> Option<D
             || if is_restored {
                 file.now.looks_outside_for(name)
             } else {
-                file.then.looks_outside_for(name)
+                file.then().looks_outside_for(name)
             }
     };
     let dangling = user.dangling(name, used.offset, home, is_restored);

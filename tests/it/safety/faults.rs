@@ -218,8 +218,7 @@ fn killed_undo() -> Project {
     let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
     ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
     project.checkpoint();
-    // Three renames name the staged files, and the fourth swaps the first in.
-    with_fault(&project, "renameat2", "signal=KILL:when=5", "undo --yes");
+    Ran::from(&mut traced(&project, "-P b -e inject=renameat2:signal=KILL", "undo --yes"), b"");
     assert_eq!(["a", "b", "c"].map(|name| project.read(name)), ["old", "new", "new"]);
     project
 }

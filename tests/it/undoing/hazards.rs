@@ -113,7 +113,7 @@ fn starting_again_after_a_killed_undo_overwrites_nothing_newer() {
             .stdout(std::process::Stdio::null())
             .spawn()
             .unwrap();
-        let is_writing = || engine.history().unwrap().is_mid_operation().unwrap();
+        let is_writing = || engine.history().unwrap().journal().unwrap().is_some();
         while !is_writing() && undo.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }

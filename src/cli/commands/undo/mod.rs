@@ -10,7 +10,7 @@ use crate::cli::ask::{self, Consent};
 use crate::cli::output::{Output, warn};
 use crate::cli::render::{plan, undo as render};
 use crate::cli::{Context, NeedsDecision, numbers};
-use crate::engine::{Applied, Choice, Engine, UndoPlan, UndoRequest};
+use crate::engine::{Applied, Choice, Dependent, Engine, History, UndoPlan, UndoRequest};
 use crate::model::Change;
 
 /// Take changes out, and keep everything since
@@ -137,15 +137,16 @@ impl Args {
             plan::preview(out, &history, &undo.plan, self.consent.dry_run)?;
         }
         out.flush()?;
-        // The warning is a courtesy: a history too damaged to give it may still allow the undo.
-        let dependents = history.dependents(&undo).unwrap_or_else(|error| {
-            warn(format_args!("cannot tell whether later work needs this change: {error:#}"));
-            Vec::new()
-        });
-        render::warnings(&history, &undo, &dependents)?;
-        drop(history);
-
-        let outcome = self.carry_out(engine, changes, &request, &undo);
+        let carry_out = || self.carry_out(engine, changes, &request, &undo);
+        let (outcome, dependents) = if self.consent.is_unpreviewed() {
+            // Nobody can act on the warnings first, so the undo need not wait for them.
+            let (outcome, found) = alongside(carry_out, || history.dependents(&undo));
+            (outcome, warn_of_effects(history, &undo, found))
+        } else {
+            let found = history.dependents(&undo);
+            let dependents = warn_of_effects(history, &undo, found);
+            (carry_out(), dependents)
+        };
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
         plan::warn_of_rescues(&applied);
         if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
@@ -183,4 +184,24 @@ impl Args {
         numbers::forget(engine);
         Ok(applied)
     }
+}
+
+/// The warnings are a courtesy: a history too damaged to give them may still allow the undo.
+fn warn_of_effects(
+    history: History,
+    undo: &UndoPlan,
+    found: Result<Vec<Dependent>>,
+) -> Vec<Dependent> {
+    let dependents = found.as_ref().cloned().unwrap_or_default();
+    if let Err(error) = render::warnings(&history, undo, &dependents).and(found) {
+        warn(format_args!("cannot tell whether later work needs this change: {error:#}"));
+    }
+    dependents
+}
+
+fn alongside<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
