@@ -11,7 +11,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use support::{Sandbox, Table, WHYDID, run};
+use support::{Sandbox, TURNS_PER_SESSION, Table, WHYDID, run};
 use terminal::Terminal;
 
 const SIZE: terminal::Size = (160, 48);
@@ -29,11 +29,28 @@ struct Tool {
     /// Gives the diff the keys, where it does not have them.
     focus: &'static str,
     end: &'static str,
+    page_up: &'static str,
 }
 
 const TOOLS: [Tool; 3] = [
-    Tool { name: "whydid", command: &[WHYDID], open: "", next: "j", focus: "\r", end: "G" },
-    Tool { name: "tig", command: &["tig"], open: "\r", next: "\x1bOB", focus: "", end: "\x1bOF" },
+    Tool {
+        name: "whydid",
+        command: &[WHYDID],
+        open: "",
+        next: "j",
+        focus: "\r",
+        end: "G",
+        page_up: "\x1b[5~",
+    },
+    Tool {
+        name: "tig",
+        command: &["tig"],
+        open: "\r",
+        next: "\x1bOB",
+        focus: "",
+        end: "\x1bOF",
+        page_up: "\x1b[5~",
+    },
     Tool {
         name: "lazygit",
         command: &["lazygit", "log"],
@@ -41,6 +58,7 @@ const TOOLS: [Tool; 3] = [
         next: "j",
         focus: "0",
         end: ">",
+        page_up: ",",
     },
 ];
 
@@ -49,6 +67,7 @@ fn main() -> Result<()> {
     let tools: Vec<_> = TOOLS.iter().filter(|tool| which::which(tool.command[0]).is_ok()).collect();
     let names = || tools.iter().map(|tool| tool.name);
     let (mut times, mut idle) = (Table::new(names()), Table::new(names()).without_ratios());
+    let mut views = Table::new([100, most].map(column)).without_ratios();
     for changes in [100, most] {
         eprintln!("Making {changes} changes");
         let (ours, theirs) = (Sandbox::with_history(changes)?, Sandbox::with_commits(changes)?);
@@ -74,15 +93,18 @@ fn main() -> Result<()> {
                 );
             }
         }
+        (0..ROUNDS).for_each(|_| tour(&ours, changes, &mut views));
         if changes == most {
             add_big_diff(&ours, &theirs)?;
             for tool in (0..ROUNDS).flat_map(|_| &tools) {
                 read_big_diff(tool, sandbox(tool), &mut times);
             }
+            (0..ROUNDS).for_each(|_| echo(&ours, &mut views));
         }
     }
     times.print();
     idle.print();
+    views.print();
     Ok(())
 }
 
@@ -98,22 +120,28 @@ fn settle(screen: &mut Terminal) {
     while screen.read(Duration::from_millis(150)).is_ok() {}
 }
 
-fn note(times: &mut Table, what: &str, tool: &Tool, since: Instant) {
-    times.time(what, tool.name, since.elapsed());
+/// How long the screen took to show `text`. It ends when the bytes came, since making a picture of
+/// them is the terminal's work, and takes longer here than drawing some frames does.
+fn until(screen: &mut Terminal, text: &str, since: Instant) -> Duration {
+    screen.see(text).arrived - since
+}
+
+fn key_to(screen: &mut Terminal, key: &str, text: &str) -> Duration {
+    settle(screen);
+    assert!(!screen.text().contains(text), "{text:?} is there before {key:?} is pressed");
+    let pressed = Instant::now();
+    until(screen.press(key), text, pressed)
 }
 
 fn browse(tool: &Tool, sandbox: &Sandbox, changes: usize, times: &mut Table) -> Terminal {
     let started = Instant::now();
     let mut screen = start(tool, sandbox);
-    screen.see(&format!("Task {changes}:"));
-    note(times, &format!("First frame, {changes} changes"), tool, started);
-    screen.press(tool.open).see(&format!("'step_{changes}'"));
-    note(times, &format!("First frame with a diff, {changes} changes"), tool, started);
+    let mut note = |what, time| times.time(&format!("{what}, {changes} changes"), tool.name, time);
+    note("First frame", until(&mut screen, &format!("Task {changes}:"), started));
+    let step = |change| format!("'step_{change}'");
+    note("First frame with a diff", until(screen.press(tool.open), &step(changes), started));
     for change in (changes - KEYS..changes).rev() {
-        settle(&mut screen);
-        let pressed = Instant::now();
-        screen.press(tool.next).see(&format!("'step_{change}'"));
-        note(times, &format!("Key to the next diff, {changes} changes"), tool, pressed);
+        note("Key to the next diff", key_to(&mut screen, tool.next, &step(change)));
     }
     settle(&mut screen);
     screen
@@ -139,13 +167,54 @@ fn add_big_diff(ours: &Sandbox, theirs: &Sandbox) -> Result<()> {
 fn read_big_diff(tool: &Tool, sandbox: &Sandbox, times: &mut Table) {
     let mut screen = start(tool, sandbox);
     screen.see("Write small.py").press(tool.open).see("newest = 1");
-    settle(&mut screen);
-    let pressed = Instant::now();
-    screen.press(tool.next).see("old_1 =");
-    note(times, "Key to a 20,000-line diff", tool, pressed);
-    screen.press(tool.focus);
-    settle(&mut screen);
-    let pressed = Instant::now();
-    screen.press(tool.end).see(&format!("new_{} =", BIG_FILE_LINES - 1));
-    note(times, "Key to the end of that diff", tool, pressed);
+    times.time("Key to a 20,000-line diff", tool.name, key_to(&mut screen, tool.next, "old_1 ="));
+    let last = format!("new_{} =", BIG_FILE_LINES - 1);
+    let time = key_to(screen.press(tool.focus), tool.end, &last);
+    times.time("Key to the end of that diff", tool.name, time);
+    let hidden = (0..BIG_FILE_LINES).rev().map(|line| format!("new_{line} ="));
+    let above = { hidden }.find(|line| !screen.text().contains(line)).unwrap_or_default();
+    times.time("Key to the page before", tool.name, key_to(&mut screen, tool.page_up, &above));
+}
+
+/// What the pseudo-terminal itself takes, to a program that only sends each key back.
+fn echo(sandbox: &Sandbox, times: &mut Table) {
+    let script = "stty raw -echo; printf ready; exec cat";
+    let mut screen = Terminal::start(sandbox.program("sh").args(["-c", script]), SIZE);
+    screen.see("ready");
+    times.time("Key to its echo by `cat`", &column(100), key_to(&mut screen, "!", "!"));
+}
+
+/// Every other view and dialog that reads the history, which the peers have no like of.
+fn tour(sandbox: &Sandbox, changes: usize, times: &mut Table) {
+    let mut screen = start(&TOOLS[0], sandbox);
+    screen.see("● protected");
+    let (older, oldest) = (format!("'step_{}'", changes - 1), "history starts here");
+    let session = |back: usize| format!("aider:session-{}", changes / TURNS_PER_SESSION - back);
+    // What is timed, the keys that lead to it, the key itself, and what it shows.
+    let stops = [
+        ("Undo preview", "", "u", "[x] M"),
+        ("Restore preview", "\x1b", "R", "[x] M"),
+        ("A file's history", "\x1b\r]", "H", "line left"),
+        ("A file's blame", "\x1b", "b", "as it is now"),
+        ("Help", "\x1b\x1b", "?", "Lists of changes"),
+        ("Protection", "\x1b", "!", "is recording"),
+        ("Recap", "\x1b", "D", "Most edited"),
+        ("Changes: key to the oldest", "\x1b", "G", oldest),
+        ("Sessions", "", "2", &session(0)),
+        ("Sessions: key to the next", "", "j", &session(1)),
+        ("Find what broke", "", "3", "none was found"),
+        ("Timeline", "", "4", &format!("'step_{changes}'")),
+        ("Timeline: key to the next", "", "j", &older),
+        ("Timeline: key to the oldest", "", "G", oldest),
+        ("Settings", "", "5", "Monthly limit"),
+        ("Settings: key to the next", "", "j", ".codex/"),
+    ];
+    for (name, way, key, sign) in stops {
+        way.chars().for_each(|key| settle(screen.press(&key.to_string())));
+        times.time(name, &column(changes), key_to(&mut screen, key, sign));
+    }
+}
+
+fn column(changes: usize) -> String {
+    format!("{changes} changes")
 }

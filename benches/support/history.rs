@@ -13,7 +13,7 @@ use super::{Sandbox, feed, run};
 
 const FILES: usize = 100;
 const LINES: usize = 200;
-const TURNS_PER_SESSION: usize = 20;
+pub const TURNS_PER_SESSION: usize = 20;
 
 pub fn file_name(index: usize) -> String {
     format!("pkg{}/module{index}.py", index % 10)

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 pub use edits::*;
-pub use history::file_name;
+pub use history::{TURNS_PER_SESSION, file_name};
 pub use table::Table;
 
 pub const WHYDID: &str = env!("CARGO_BIN_EXE_whydid");
@@ -138,5 +138,6 @@ pub fn median(times: &[Duration]) -> Duration {
 }
 
 pub fn millis(time: Duration) -> String {
-    format!("{:.1} ms", time.as_secs_f64() * 1000.0)
+    let millis = time.as_secs_f64() * 1000.0;
+    format!("{millis:.0$} ms", if millis < 3.0 { 2 } else { 1 })
 }

@@ -17,11 +17,13 @@ pub type Size = (u16, u16);
 pub struct Terminal {
     pty: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
-    output: Receiver<Vec<u8>>,
+    output: Receiver<(Instant, Vec<u8>)>,
     parser: vt100::Parser,
     child: Box<dyn Child + Send + Sync>,
     /// All that the program has written.
     pub bytes: Vec<u8>,
+    /// When the last of that came, before any time was spent on reading it.
+    pub arrived: Instant,
 }
 
 fn pty_size((cols, rows): Size) -> PtySize {
@@ -54,12 +56,20 @@ impl Terminal {
         thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer)
-                && sender.send(buffer[..length].to_vec()).is_ok()
+                && sender.send((Instant::now(), buffer[..length].to_vec())).is_ok()
             {}
         });
         let keyboard = pair.master.take_writer().unwrap();
         let parser = vt100::Parser::new(cells(size.1), cells(size.0), 0);
-        Self { pty: pair.master, keyboard, output, parser, child, bytes: Vec::new() }
+        Self {
+            pty: pair.master,
+            keyboard,
+            output,
+            parser,
+            child,
+            bytes: Vec::new(),
+            arrived: Instant::now(),
+        }
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -88,13 +98,14 @@ impl Terminal {
     /// Takes in the next output, if any comes within `wait`.
     pub fn read(&mut self, wait: Duration) -> Result<(), RecvTimeoutError> {
         let first = self.output.recv_timeout(wait)?;
-        for bytes in std::iter::once(first).chain(self.output.try_iter()) {
+        for (arrived, bytes) in std::iter::once(first).chain(self.output.try_iter()) {
             // Some programs wait for a terminal to say what it is.
             if bytes.windows(3).any(|code| code == b"\x1b[c") {
                 self.keyboard.write_all(b"\x1b[?62;22c").ok();
             }
             self.parser.process(&bytes);
             self.bytes.extend(bytes);
+            self.arrived = arrived;
         }
         Ok(())
     }
