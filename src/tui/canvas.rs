@@ -46,7 +46,11 @@ impl<'a> Canvas<'a> {
 
     pub fn put(&mut self, at: Position, glyph: &str, style: Style) {
         if let Some(cell) = self.buffer.cell_mut(at) {
-            cell.set_symbol(glyph).set_style(style);
+            // Most of a frame is blank, and was so already.
+            if glyph != " " || cell.symbol() != " " {
+                cell.set_symbol(glyph);
+            }
+            cell.set_style(style);
         }
     }
 

@@ -102,6 +102,9 @@ impl Dashboard {
             let messages: Vec<_> = std::iter::once(first).chain(self.messages.try_iter()).collect();
             self.app.is_the_watcher = self.recording.as_ref().is_some_and(Recording::is_here);
             for message in messages {
+                if !matches!(message, Message::Input(Event::Key(_) | Event::Mouse(_))) {
+                    self.app.invalidate();
+                }
                 match message {
                     Message::Input(Event::Resize(..)) => self.app.errands.push(Errand::Repaint),
                     Message::Input(event) => self.app.handle(event),
@@ -128,7 +131,8 @@ impl Dashboard {
             }
             if let Some(terminal) = &mut self.terminal {
                 terminal.set_mouse(self.app.appearance.has_mouse)?;
-                terminal.show(self.app.draw(terminal.area()?))?;
+                let area = terminal.area()?;
+                terminal.show(area, self.app.draw(area))?;
             }
             // Catching up with the disk would compete with the first frames.
             let has_loaded =

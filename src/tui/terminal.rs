@@ -74,18 +74,39 @@ impl Terminal {
         self.shown = Buffer::default();
     }
 
-    /// Sends the cells that differ from the last frame, and not a byte if none does.
-    pub fn show(&mut self, frame: Buffer) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        if self.shown.area != frame.area {
+    /// Sends the cells that differ from the last frame, and not a byte if none does. `frame` covers
+    /// the `screen`, or a part of it.
+    pub fn show(&mut self, screen: Rect, frame: Buffer) -> io::Result<()> {
+        let mut bytes = Vec::with_capacity(16 << 10);
+        if self.shown.area != screen {
             queue!(bytes, Clear(ClearType::All))?;
-            self.shown = Buffer::empty(frame.area);
+            self.shown = Buffer::empty(screen);
         }
-        write_difference(&self.shown, &frame, &mut bytes)?;
-        self.shown = frame;
+        if frame.area == screen {
+            write_difference(&self.shown, &frame, &mut bytes)?;
+            self.shown = frame;
+        } else {
+            self.patch(frame, &mut bytes)?;
+        }
         let mut out = io::stdout().lock();
         out.write_all(&bytes)?;
         out.flush()
+    }
+
+    fn patch(&mut self, part: Buffer, out: &mut Vec<u8>) -> io::Result<()> {
+        let width = usize::from(part.area.width);
+        let starts = part.area.rows().map(|row| self.shown.index_of(row.x, row.y));
+        let rows: Vec<_> = starts.map(|start| start..start + width).collect();
+        let mut before =
+            Buffer { area: part.area, content: Vec::with_capacity(part.content.len()) };
+        for row in &rows {
+            before.content.extend(self.shown.content[row.clone()].iter_mut().map(std::mem::take));
+        }
+        write_difference(&before, &part, out)?;
+        for (index, cell) in rows.into_iter().flatten().zip(part.content) {
+            self.shown.content[index] = cell;
+        }
+        Ok(())
     }
 }
 
@@ -120,15 +141,13 @@ fn restore() {
 /// ratatui's own backend writes on every frame, and names even the 16 colours with 256-colour codes.
 fn write_difference(shown: &Buffer, frame: &Buffer, out: &mut Vec<u8>) -> io::Result<()> {
     let mut pen = anstyle::Style::new();
-    let mut cursor = None;
+    let (mut cursor, mut look) = (None, None);
     for (x, y, cell) in shown.diff_iter(frame) {
         if cursor != Some((x, y)) {
             queue!(out, MoveTo(x, y))?;
         }
-        let style = style_of(cell);
-        if style != pen {
-            write!(out, "{pen:#}{style}")?;
-            pen = style;
+        if look.replace((cell.fg, cell.bg, cell.modifier)) != look {
+            change_pen(&mut pen, style_of(cell), out)?;
         }
         let symbol = cell.symbol();
         out.extend(symbol.as_bytes());
@@ -137,6 +156,21 @@ fn write_difference(shown: &Buffer, frame: &Buffer, out: &mut Vec<u8>) -> io::Re
         cursor = is_plain.then_some((x + 1, y));
     }
     write!(out, "{pen:#}")
+}
+
+/// Most often only the text's colour changes, which takes one short code.
+fn change_pen(
+    pen: &mut anstyle::Style,
+    style: anstyle::Style,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
+    let old = std::mem::replace(pen, style);
+    match style.get_fg_color() {
+        _ if old == style => Ok(()),
+        _ if old.fg_color(None) != style.fg_color(None) => write!(out, "{old:#}{style}"),
+        Some(colour) => write!(out, "{}", colour.render_fg()),
+        None => out.write_all(b"\x1b[39m"),
+    }
 }
 
 fn style_of(cell: &Cell) -> anstyle::Style {

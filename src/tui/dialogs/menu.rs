@@ -69,6 +69,9 @@ impl Pane for Menu {
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) {
+        if let Action::Scroll(motion) = action {
+            return self.question.scroll(motion);
+        }
         let has_moved = self.list.act(action, self.choices.len());
         let is_chosen = action == Action::Accept || has_moved && matches!(action, Action::Click(_));
         if is_chosen || action == Action::Back {
@@ -80,13 +83,20 @@ impl Pane for Menu {
     }
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
-        let question = self.question.height(WIDTH.min(area.width).saturating_sub(2), 8);
-        let question = question + u16::from(question > 0);
-        let popup =
-            canvas.popup(area, WIDTH, question.saturating_add(cells(self.choices.len() + 2)));
+        let around = cells(self.choices.len() + 3);
+        let room = area.height.saturating_sub(around).max(1);
+        let question = self.question.height(WIDTH.min(area.width).saturating_sub(2), room + 1);
+        let (is_cut, question) = (question > room, question.min(room));
+        let gap = u16::from(question > 0);
+        let popup = canvas.popup(area, WIDTH, question.saturating_add(around) + gap - 1);
         let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
-        let (above, below) = split_top(inside, question);
+        let (above, rest) = split_top(inside, question);
+        let (gap, below) = split_top(rest, gap);
         self.question.draw(above, canvas, cx);
+        if is_cut {
+            canvas
+                .line(gap, rich(Role::Warning, " This is not all of it: J and K scroll the text."));
+        }
         self.list.draw((below, 1), self.choices.len(), canvas, |index, width| {
             let Choice { label, note, .. } = &self.choices[index];
             vec![

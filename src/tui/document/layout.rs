@@ -32,7 +32,10 @@ impl Glyph {
     }
 
     pub fn text(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.length.into()]).unwrap_or_default()
+        match self.bytes[..self.length.into()] {
+            [b' '] => " ",
+            ref bytes => str::from_utf8(bytes).unwrap_or_default(),
+        }
     }
 }
 

@@ -116,6 +116,8 @@ pub static TABLE: &[Group] = &[
     group(Scope::Menu, "Menus", &[
         key("Enter", Accept, "choose", "Choose"),
         key("Esc q", Back, "cancel", "Close"),
+        key("J", Scroll(Motion::Down), "", "Scroll a long question down"),
+        key("K", Scroll(Motion::Up), "", "Scroll it up"),
     ]),
     group(Scope::Quitting, "Quitting", &[
         key("q", Quit, "quit and stop recording", "Quit, and leave nothing recording"),

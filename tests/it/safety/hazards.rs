@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use super::{present, run_unprivileged, traced, unprivileged, with_fault};
 use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines, wait_until};
+use crate::tui::terminal::Terminal;
 use crate::watching::wait_until_recorded;
 
 #[test]
@@ -82,8 +83,11 @@ fn an_unwritable_store_shows_at_once_and_recording_resumes_by_itself() {
     run_unprivileged(&project, "daemon start").ok();
     let set_mode =
         |mode| Ran::from(project.program("chmod").args(["-R", mode, ".whydid"]), b"").ok();
+    let mut screen = Terminal::start(&project.command(""), (80, 24));
+    screen.see("● protected");
     set_mode("u-w");
     project.write("a", "2");
+    screen.see("recording fails").press("!").see("Permission denied");
     let location = project.engine().location().clone();
     wait_until("it fails", || location.watcher().unwrap().failure.is_some());
     let said = run_unprivileged(&project, "status").ok().stdout;
@@ -91,6 +95,7 @@ fn an_unwritable_store_shows_at_once_and_recording_resumes_by_itself() {
     set_mode("u+w");
     wait_until_recorded(&project);
     wait_until("it says so", || location.watcher().unwrap().failure.is_none());
+    screen.see("● protected");
     assert!(unprivileged(&project, "daemon stop").output().unwrap().status.success());
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::terminal::{Size, Terminal};
 use super::{ENTER, ESC, LARGE, SMALL, demo, open};
-use crate::support::{Project, wait_until};
+use crate::support::{Project, numbered_lines, wait_until};
 use crate::watching::signal;
 
 fn is_watched(project: &Project) -> bool {
@@ -174,4 +174,46 @@ fn the_mouse_selects_and_copying_goes_through_the_terminal() {
     screen.press("\x1b[<0;20;6M").see("3 of 9").press("y").see("Copied");
     let encoded = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, id);
     assert!(String::from_utf8_lossy(&screen.bytes).contains(&format!("\x1b]52;c;{encoded}\x07")));
+}
+
+#[test]
+fn a_lost_folder_and_a_lack_of_room_are_shown() {
+    let project = Project::with(&[("a.txt", "one\n")]);
+    let mut screen = open(&project, LARGE);
+    project.remove(".whydid");
+    screen.see(".whydid was deleted");
+    project.ok("recover");
+    screen.see_no(".whydid was deleted");
+
+    project.write(".whydid/config.json", r#"{"budget_mib": 0}"#);
+    project.write("numbers.txt", numbered_lines(20_000));
+    screen.see("short of disk space");
+}
+
+/// Each cell's text and style. A cell that was erased looks like one that holds a space.
+fn looks(terminal: &Terminal) -> Vec<(String, vt100::Color, vt100::Color, bool)> {
+    let (rows, columns) = terminal.screen().size();
+    let places = (0..rows.get()).flat_map(|y| (0..columns.get()).map(move |x| (y, x)));
+    let cells = places.filter_map(|(y, x)| terminal.screen().cell(y, x));
+    cells.map(|it| (it.contents().trim().into(), it.fgcolor(), it.bgcolor(), it.bold())).collect()
+}
+
+#[test]
+fn scrolling_draws_one_pane_and_leaves_the_screen_as_a_repaint_would() {
+    let project = Project::unwatched(&[]);
+    let text = numbered_lines(300).replace("line 1", "日本語 🙂 1");
+    project.turn("aider", "s", "Count", || project.write("a.txt", &text));
+    for size in [SMALL, LARGE] {
+        let mut screen = open(&project, size);
+        screen.see("+ line 2").see("+300").press(ENTER).see("▶");
+        for (keys, sign) in [("G", "+ line 300"), ("g", "Count"), ("\x06\x06\x06jjj", "+ line ")] {
+            screen.press(keys).see(sign);
+            while screen.read(Duration::from_millis(200)).is_ok() {}
+            let (patched, sent) = (looks(&screen), screen.bytes.len());
+            screen.press("\x0c").until("the same screen", |it| {
+                let is_cleared = it.bytes[sent..].windows(4).any(|code| code == b"\x1b[2J");
+                is_cleared && looks(it) == patched
+            });
+        }
+    }
 }

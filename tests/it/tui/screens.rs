@@ -23,12 +23,16 @@ struct Tour {
 impl Tour {
     fn of(project: Project, size: Size) -> Self {
         let screen = Terminal::start(project.command("").env("COLORTERM", "truecolor"), size);
+        Self::on(screen, project, size)
+    }
+
+    fn on(screen: Terminal, project: Project, size: Size) -> Self {
         let masks = [
             (r"\d{4}-\d\d-\d\d \d\d:\d\d", "2000-01-01 00:00"),
             (r" ( \dm) ", " now "),
             (r"\d\.\d s\b", "0.0 s"),
             (r"heard \w+ ago +", "heard a moment ago "),
-            (r"[\d.]+ [KM]iB(.*files) +", "some KiB$1 "),
+            (r"[\d.]+ [KM]iB(.*files?) +", "some KiB$1 "),
             // A dialog may cover the end of an id.
             (r"╭ [k-z]{1,6}([┃┏┗])", "╭ id$1"),
             // Where the bars of the recap stand depends on the hour.
@@ -139,6 +143,8 @@ fn menus_and_texts() {
             "Prompt for your agent",
             "agent-prompt",
         );
+        tour.screen.press("p").see("Continue from it");
+        tour.pop("j\r", "What should the agent do next?", "agent-prompt-next");
         tour.pop("jjH", "Which file?", "which-file");
         tour.visit("W", "pull request", "write-up-menu").pop(ENTER, "y copy", "write-up");
     });
@@ -170,7 +176,28 @@ fn sessions_timeline_and_settings() {
             "high-contrast",
             "settings-theme",
         );
+        tour.pop("kkk\r", "> 2000", "settings-value");
     });
+}
+
+#[test]
+fn typing_a_key() {
+    for size in [SMALL, LARGE] {
+        let project = Project::with(&[("a.txt", "one\n")]);
+        let nobody = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut command = project.command("");
+        command.env_remove("WHYDID_AI");
+        command.env("ANTHROPIC_BASE_URL", format!("http://{}", nobody.local_addr().unwrap()));
+        let mut tour = Tour::on(Terminal::start(&command, size), project, size);
+        tour.screen
+            .see("● protected")
+            .press("5")
+            .see("Monthly limit")
+            .press("jjjj\r")
+            .see("openai");
+        tour.screen.press("jjj\r").see("○ missing").press("jj\r").see("Paste the key");
+        tour.visit("made-up", "> •••••••", "settings-key");
+    }
 }
 
 #[test]

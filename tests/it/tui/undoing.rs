@@ -119,3 +119,33 @@ fn a_later_use_of_what_the_undo_removes_is_named() {
     });
     open(&project, SMALL).press("ju").see("uses `double`, which this undo removes");
 }
+
+#[test]
+fn at_an_overlap_the_free_hunks_or_the_whole_file_can_go_back() {
+    let lines = numbered_lines(30);
+    let cases =
+        [("2", "2 ● Undo only", lines.replace("line 2\n", "TWO\n")), ("4", "4 ● Put", lines)];
+    for (key, chosen, expected) in cases {
+        let project = Project::unwatched(&[("a.txt", &numbered_lines(30))]);
+        project.turn("aider", "s", "Spell numbers", || {
+            project.edit("a.txt", "line 2\n", "two\n");
+            project.edit("a.txt", "line 30\n", "thirty\n");
+        });
+        project.turn("aider", "s", "Shout", || project.edit("a.txt", "two", "TWO"));
+        let mut screen = open(&project, SMALL);
+        screen.press("ju").see("What should happen").press(key).see(chosen);
+        screen.press(ENTER).see("Undid ");
+        assert_eq!(project.read("a.txt"), expected);
+    }
+}
+
+#[test]
+fn a_proposed_merge_is_written_once_it_is_chosen() {
+    let project = Project::unwatched(&[("a.py", "first()\nold()\nlast()\n")]);
+    project.turn("aider", "s", "Drop old", || project.edit("a.py", "old()\n", ""));
+    project.turn("aider", "s", "Add new", || project.edit("a.py", "last", "new()\nlast"));
+    let mut screen = open(&project, SMALL);
+    screen.press("ju").see("6 ○ Take the proposed").press("6").see("6 ● Take");
+    screen.press(ENTER).see("Undid ");
+    assert_eq!(project.read("a.py"), "first()\nold()\nnew()\nlast()\n");
+}

@@ -83,6 +83,16 @@ fn a_command_from_the_projects_config_waits_for_approval() {
 }
 
 #[test]
+fn a_command_too_long_for_its_dialog_says_so_and_scrolls() {
+    let project = Project::with(&[]);
+    let command = format!("true{}\ntouch hidden", "\n#".repeat(30));
+    project
+        .write(".whydid/config.json", serde_json::json!({ "test_command": command }).to_string());
+    let mut screen = open(&project, SMALL);
+    screen.press("t").see("This is not all of it").press(&"J".repeat(30)).see("┃ touch hidden");
+}
+
+#[test]
 fn a_fork_goes_back_and_restoring_the_old_tip_returns() {
     let project = demo::project();
     let before = project.read(CLIENT_PATH);
