@@ -1,6 +1,7 @@
 //! The command line: a file per command in `commands`, and what they share.
 
 mod ask;
+mod busy;
 mod commands;
 mod context;
 mod filter;

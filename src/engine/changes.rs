@@ -110,11 +110,6 @@ impl History {
         self.change_ids()?.nth(index).map(|id| self.change(id?)).transpose()
     }
 
-    pub fn number_of(&self, change: &Change) -> Result<usize> {
-        let key = change.order_key();
-        Ok(self.rows(tables::CHANGE_ORDER, key.., Order::Ascending)?.count())
-    }
-
     pub fn row(&self, change: Change) -> Result<Row> {
         let turn = change.cause.turn().map(|id| self.turn(id)).transpose()?;
         let candidates = match &change.cause {

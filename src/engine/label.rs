@@ -174,7 +174,7 @@ impl Recorder<'_> {
 
     /// Removes a change that has lost all its edits. Its id and its name live on in its heir.
     fn dissolve(&mut self, change: &Change, heir: Option<ChangeId>) -> Result<()> {
-        self.remove(tables::CHANGE_ORDER, &change.order_key());
+        self.set_listed(change.order_key(), false)?;
         self.remove(tables::CHANGES, &change.id);
         self.link_turns(change, |changes| changes.retain(|&id| id != change.id))?;
         let Some(heir) = heir else { return Ok(()) };
@@ -188,10 +188,10 @@ impl Recorder<'_> {
     /// Stores a change in place of `old`, or as a new one.
     pub(super) fn put_change(&mut self, old: Option<&Change>, change: &Change) -> Result<()> {
         match old {
-            Some(old) => self.remove(tables::CHANGE_ORDER, &old.order_key()),
+            Some(old) => self.set_listed(old.order_key(), false)?,
             None => self.link_turns(change, |changes| changes.push(change.id))?,
         }
-        self.put(tables::CHANGE_ORDER, &change.order_key(), &())?;
+        self.set_listed(change.order_key(), true)?;
         self.put(tables::CHANGES, &change.id, change)
     }
 

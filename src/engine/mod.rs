@@ -18,6 +18,7 @@ mod lineage;
 mod location;
 mod names;
 mod notes;
+mod numbering;
 mod plan;
 mod presence;
 mod present;

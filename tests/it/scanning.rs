@@ -250,3 +250,31 @@ fn nothing_is_written_through_a_link() {
     project.run(&format!("undo {change} --yes")).fails(3, "d/a");
     assert!(!project.path("../outside/a").exists());
 }
+
+#[test]
+fn a_folder_that_becomes_a_link_to_its_own_files_is_not_read_through() {
+    let project = Project::with(&[("a/b/c/file", "1")]);
+    project.ok("checkpoint");
+    fs::rename(project.path("a/b"), project.path("../elsewhere")).unwrap();
+    symlink(project.path("../elsewhere"), project.path("a/b")).unwrap();
+    project.checkpoint();
+    assert_eq!(project.recorded_paths(), ["a/b"]);
+}
+
+#[test]
+fn an_edit_below_many_small_folders_with_long_names_is_recorded() {
+    let project = Project::with(&[]);
+    // Together they pass the system's limit on a path, so each is made from within the last.
+    let deepest = || {
+        let descend = |dir: whydid::platform::Dir, _| {
+            let _ = dir.create_folder(&[b'x'; 200]);
+            dir.child(&[b'x'; 200]).unwrap()
+        };
+        (0..25).fold(whydid::platform::Dir::open(&project.root).unwrap(), descend)
+    };
+    deepest().create_file(b"file", b"1", 0o644).unwrap();
+    project.checkpoint();
+    project.ok("checkpoint");
+    std::io::Write::write_all(&mut deepest().reopen_file(b"file").unwrap(), b"2").unwrap();
+    assert!(project.ok("diff").contains("-1\n\\ No newline at end of file\n+2"));
+}

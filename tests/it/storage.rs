@@ -160,3 +160,58 @@ fn writers_queue() {
     });
     assert_eq!(project.recorded_paths().len(), 8);
 }
+
+#[test]
+fn versions_read_back_when_those_that_they_were_deltas_on_are_forgotten() {
+    let project = Project::with(&[]);
+    let (engine, mut bytes, mut versions) = (project.engine(), noise(3, 10_000), Vec::new());
+    for round in 0..40 {
+        bytes[round * 100] ^= 1;
+        project.write("kept", &bytes);
+        // Among them are versions at a stride, which later strides lean on.
+        let is_secret = round % 3 == 2 || round == 0;
+        if is_secret {
+            project.write("secret", &bytes);
+        }
+        let state = engine.record(&Look::everything(), &()).unwrap().state.unwrap();
+        versions.extend((!is_secret).then(|| (state, bytes.clone())));
+    }
+    project.ok("forget secret --yes");
+    project.ok("verify");
+    let history = engine.history().unwrap();
+    for (state, bytes) in versions {
+        let entry = history.slot_at(&"kept".into(), state).unwrap().entry();
+        assert!(history.bytes_of(entry).unwrap() == bytes, "{state}");
+    }
+}
+
+#[test]
+fn a_scan_that_learns_only_a_few_stamps_writes_nothing() {
+    let project = Project::with(&[("folder/small", "1"), ("large", &"1".repeat(1 << 20))]);
+    let engine = project.engine();
+    let commits_after_saving_again = |name| {
+        let before = engine.history().unwrap().revision().unwrap();
+        project.write(name, project.read(name));
+        project.let_the_clock_tick();
+        engine.record(&Look::everything(), &()).unwrap();
+        engine.history().unwrap().revision().unwrap() - before
+    };
+    assert_eq!(["large", "folder/small"].map(commits_after_saving_again), [1, 0]);
+}
+
+#[test]
+fn an_old_changes_number_is_its_place_in_the_list() {
+    let project = Project::with(&[]);
+    let engine = project.engine();
+    for round in 0..300 {
+        project.write("a", round.to_string());
+        engine.checkpoint(None).unwrap();
+    }
+    let cut = engine.history().unwrap().nth_change(280).unwrap().unwrap().time;
+    for older_than in [None, Some(cut)] {
+        engine.gc(older_than).unwrap();
+        let history = engine.history().unwrap();
+        let numbers = history.changes().unwrap().map(|it| history.number_of(&it.unwrap()).unwrap());
+        assert!(numbers.eq(1..=history.change_count().unwrap()));
+    }
+}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 use crate::cli::Context;
+use crate::cli::busy::busy;
 use crate::cli::output::note;
 use crate::explain::{Explainer, Format};
 use crate::text::counted;
@@ -72,5 +73,5 @@ fn write_file(
         may_replace || path.symlink_metadata().is_err(),
         "it exists already\nhint: choose another name, or add --force to replace it"
     );
-    explainer.export_to(format, path)
+    busy("Exporting", || explainer.export_to(format, path))
 }

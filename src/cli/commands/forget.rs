@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::json;
 use crate::cli::render::style::GOOD;
@@ -38,7 +39,7 @@ impl Args {
             }
             ask::confirm("Go ahead?")?;
         }
-        let done = engine.forget(&path)?;
+        let done = busy("Forgetting", || engine.forget(&path))?;
         context.catch_up(&engine);
         let earlier = engine.location().set_aside_folder();
         if earlier.exists() {

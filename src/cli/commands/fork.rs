@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::restore::Journey;
 use crate::cli::ask::Consent;
+use crate::cli::busy::busy;
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, numbers};
 use crate::engine::Engine;
@@ -76,7 +77,10 @@ impl Args {
     ) -> Result<()> {
         let (verb, files) = match self.consent.dry_run {
             true => ("Would write", engine.history()?.tree_at(state)?.len()),
-            false => ("Wrote", engine.write_state(state, &context.folder.join(folder))?),
+            false => (
+                "Wrote",
+                busy("Writing", || engine.write_state(state, &context.folder.join(folder)))?,
+            ),
         };
         let (mut out, folder) = (context.output(), folder.to_string_lossy());
         match context.json {

@@ -5,6 +5,7 @@ use jiff::{Span, SpanRelativeTo, ZonedDateTime};
 
 use serde_json::json;
 
+use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
@@ -48,7 +49,7 @@ impl Args {
                 ask::confirm("Go ahead?")?;
             }
         }
-        let done = engine.gc(self.older_than)?;
+        let done = busy("Collecting", || engine.gc(self.older_than))?;
         if done.lacked_room {
             warn(
                 "the disk is too full to finish, and nothing is harmed; free 100 MB and run this again",

@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::cli::Context;
+use crate::cli::busy::busy;
 use crate::cli::output::width;
 use crate::cli::render::style::{ADDED, DIM, GOOD, ID, MODIFIED, REMOVED, STRONG};
 use crate::cli::render::{change, json, told};
@@ -31,7 +32,8 @@ impl Args {
         context.catch_up(&engine);
         let (explainer, period) =
             (Explainer::new(&engine), if self.week { Period::Week } else { Period::Day });
-        let (recap, problems) = (explainer.recap(period)?, explainer.problems()?);
+        let (recap, problems) =
+            (busy("Counting", || explainer.recap(period))?, explainer.problems()?);
         let mut out = context.output();
         if context.json {
             let mut line = to_json(&recap);

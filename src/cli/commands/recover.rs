@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::cli::Context;
 use crate::cli::ask::Consent;
+use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::plan;
 use crate::cli::render::style::GOOD;
@@ -66,7 +67,7 @@ impl Args {
             out.flush()?;
             let consent = Consent { yes: self.yes, dry_run: false, force: false };
             consent.confirm("Bring these files back?", &[])?;
-            applied = engine.recover_files(&plan)?;
+            applied = busy("Writing", || engine.recover_files(&plan))?;
             if !context.json {
                 let done = format!("Brought back {}.", counted(missing, "file"));
                 plan::report(&mut out, &done, &plan, &applied)?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::ask::{self, Consent};
+use crate::cli::busy::busy;
 use crate::cli::render::style::STRONG;
 use crate::cli::render::{change, plan};
 use crate::cli::{Context, NeedsDecision, numbers};
@@ -101,9 +102,9 @@ impl Journey<'_> {
         plan::warn_of_obstacles(plan);
         let outcome = match consent.dry_run || plan.is_empty() {
             true => Ok(Applied::default()),
-            false => {
-                consent.confirm("Go ahead?", &engine.cautions(&[*to])?).and_then(|()| apply(plan))
-            }
+            false => consent
+                .confirm("Go ahead?", &engine.cautions(&[*to])?)
+                .and_then(|()| busy("Writing", || apply(plan))),
         };
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
         plan::warn_of_rescues(&applied);

@@ -3,6 +3,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 
 use crate::cli::ask::{self, Consent};
+use crate::cli::busy::busy;
 use crate::cli::render::plan;
 use crate::cli::{Context, NeedsDecision};
 use crate::engine::{Applied, Choice, UndoRequest};
@@ -83,7 +84,7 @@ impl Args {
                 self.consent.confirm("Go ahead?", &engine.cautions(&[])?)?;
             }
             applied = match way {
-                "finish" => engine.finish(&unfinished, &plan)?,
+                "finish" => busy("Writing", || engine.finish(&unfinished, &plan))?,
                 _ => engine.apply(&plan, |history| Ok(history.plan_undo(&request)?.plan))?,
             };
             engine.dismiss_unfinished()?;

@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use crate::cli::Context;
+use crate::cli::busy::busy;
 use crate::cli::output::note;
 use crate::cli::render::told;
 use crate::explain::{Explainer, Style, Work};
@@ -31,7 +32,10 @@ impl Args {
         context.catch_up(&engine);
         let style = if self.markdown { Style::Markdown } else { Style::CommitMessage };
         let work = self.session.map_or(Work::SinceCommit, Work::Session);
-        match (Explainer::new(&engine).write_up(&work, style, self.ai)?, work) {
+        match (
+            busy("Writing it up", || Explainer::new(&engine).write_up(&work, style, self.ai))?,
+            work,
+        ) {
             (Some(told), _) => return told::print(context, &told),
             (None, Work::SinceCommit) => {
                 note("Nothing to write up: no recorded change since the last commit.")

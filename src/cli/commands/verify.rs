@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use crate::cli::Context;
+use crate::cli::busy::busy;
 use crate::cli::context::warn_of_loss;
 use crate::cli::output::Output;
 use crate::cli::render::json;
@@ -29,11 +30,11 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open_quietly()?;
         warn_of_loss(engine.location());
-        let mut verdict = engine.verify()?;
+        let mut verdict = busy("Checking", || engine.verify())?;
         let found = verdict.problems();
         if self.repair {
-            engine.repair()?;
-            verdict = engine.verify()?;
+            busy("Repairing", || engine.repair())?;
+            verdict = busy("Checking", || engine.verify())?;
         }
         let (mut out, repaired) = (context.output(), found.saturating_sub(verdict.problems()));
         if context.json {

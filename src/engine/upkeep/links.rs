@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use super::file_state_keys;
+use crate::engine::numbering::OrderKey;
 use crate::engine::{History, Order};
-use crate::model::{ChangeId, Edit, State, StateId, Time, Tree};
+use crate::model::{Edit, State, StateId, Tree};
 use crate::store::{Writer, tables};
 
 #[derive(Default)]
@@ -18,8 +19,8 @@ pub(super) struct Links {
 /// A row that can be derived from others.
 pub(super) enum Mend {
     FileState((u64, StateId)),
-    Listed((StateId, Time, ChangeId)),
-    Unlisted((StateId, Time, ChangeId)),
+    Listed(OrderKey),
+    Unlisted(OrderKey),
     Manifest(StateId, Vec<u8>),
 }
 
@@ -27,8 +28,8 @@ impl Mend {
     pub fn apply(self, writer: &mut Writer) -> Result<()> {
         match self {
             Self::FileState(key) => writer.put(tables::FILE_STATES, &key, &())?,
-            Self::Listed(key) => writer.put(tables::CHANGE_ORDER, &key, &())?,
-            Self::Unlisted(key) => writer.remove(tables::CHANGE_ORDER, &key),
+            Self::Listed(key) => writer.set_listed(key, true)?,
+            Self::Unlisted(key) => writer.set_listed(key, false)?,
             Self::Manifest(state, bytes) => {
                 let hash = writer.keep(&bytes, None)?;
                 writer.put(tables::MANIFESTS, &state, &hash)?;

@@ -71,7 +71,7 @@ impl Recorder<'_> {
         kept.retain(|state| *state < cut);
         kept.insert(cut);
         for change in &changes {
-            self.remove(tables::CHANGE_ORDER, &change.order_key());
+            self.set_listed(change.order_key(), false)?;
             self.remove(tables::CHANGES, &change.id);
         }
         self.keep_states(&kept)?;

@@ -26,6 +26,8 @@ fn two_versions() -> (Project, String, String) {
     project.write("a", noise(2, 5000));
     let first = project.checkpoint();
     project.write("b", "2");
+    // Or the next scan would heal whatever a test damages.
+    project.let_the_clock_tick();
     let second = project.checkpoint();
     (project, first, second)
 }

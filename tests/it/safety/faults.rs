@@ -235,6 +235,48 @@ fn after_a_kill_newer_content_is_never_overwritten() {
 }
 
 #[test]
+fn a_killed_undo_keeps_its_merged_files_through_any_next_writer() {
+    needs!("strace");
+    let lines = numbered_lines(30);
+    for next in ["gc", "verify --repair", "milestone 1 good"] {
+        let project = Project::unwatched(&[("a", &lines), ("b", &(lines.clone() + "b\n"))]);
+        let edit = |old, new| {
+            ["a", "b"].into_iter().for_each(|name| project.edit(name, old, new));
+            project.checkpoint()
+        };
+        let undo = format!("undo {} --yes", edit("line 2\n", "two\n"));
+        edit("line 29\n", "later\n");
+        Ran::from(&mut traced(&project, "-P b -e inject=renameat2:signal=KILL", &undo), b"");
+        // A writer that knows nothing of operations comes first.
+        project.engine().remember_notes(&[]).unwrap();
+        project.run(next);
+        project.ok("resume --finish --yes");
+        assert_eq!(project.read("b"), lines.replace("line 29\n", "later\n") + "b\n", "{next}");
+        assert_sound(&project, &[present(&project)]);
+    }
+}
+
+#[test]
+fn no_file_is_replaced_before_the_journal_and_the_new_files_are_synced() {
+    needs!("strace");
+    let project = Project::unwatched(&[("a", &numbered_lines(30)), ("b", "old")]);
+    project.edit("a", "line 2\n", "two\n");
+    project.write("b", "new");
+    let undo = format!("undo {} --yes", project.checkpoint());
+    project.edit("a", "line 29\n", "later\n");
+    project.checkpoint();
+    Ran::from(&mut traced(&project, "-y -e trace=fsync,fdatasync,renameat2", &undo), b"").ok();
+    let trace = fs::read_to_string(project.scratch.join("trace")).unwrap();
+    let (before, after) = trace.split_once("RENAME_EXCHANGE").unwrap();
+    for name in ["/journal>", ".pack>", "-0-draft>", "-1-draft>"] {
+        assert!(before.lines().any(|it| it.contains("sync(") && it.contains(name)), "{name}");
+    }
+    assert_eq!(before.matches("<unfinished").count(), before.matches("resumed>").count());
+    let folder_sync = after.find("/project>)").unwrap();
+    assert!(after.find("history.redb>").is_some_and(|commit| folder_sync < commit), "{after}");
+}
+
+#[test]
 fn a_resume_that_fails_leaves_the_operation_unfinished() {
     needs!("strace");
     let project = killed_undo();

@@ -113,6 +113,16 @@ impl Project {
         self.write(path, text.replacen(old, new, 1));
     }
 
+    /// A file that is recorded in the very tick of its last write is read again by the next scan.
+    pub fn let_the_clock_tick(&self) {
+        let now = || {
+            let probe = tempfile::tempfile_in(&self.scratch).unwrap();
+            probe.metadata().unwrap().modified().unwrap()
+        };
+        let start = std::time::SystemTime::now();
+        wait_until("the filesystem's clock moves on", || now() > start);
+    }
+
     pub fn remove(&self, path: impl AsRef<Path>) {
         let path = self.path(path);
         fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();

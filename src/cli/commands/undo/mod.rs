@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use crate::cli::ask::{self, Consent};
+use crate::cli::busy::busy;
 use crate::cli::output::{Output, warn};
 use crate::cli::render::{plan, undo as render};
 use crate::cli::{Context, NeedsDecision, numbers};
@@ -180,7 +181,7 @@ impl Args {
         let question =
             if changes.len() + undo.cascaded.len() > 1 { "Undo them?" } else { "Undo it?" };
         self.consent.confirm(question, &engine.cautions(&states)?)?;
-        let applied = engine.undo(request, undo)?;
+        let applied = busy("Undoing", || engine.undo(request, undo))?;
         numbers::forget(engine);
         Ok(applied)
     }
