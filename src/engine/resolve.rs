@@ -47,19 +47,22 @@ impl History {
 
     pub(super) fn resolve_id(&self, text: &str) -> Result<Change> {
         let head = self.head()?;
-        // Counting is quicker than reading, unless most ids are of changes that are gone.
-        let span = head.next_change.0.saturating_sub(head.first_change.0);
+        let (issued, spelt_so) =
+            (head.first_change.0..head.next_change.0, ChangeId::starting_with(text));
+        let span = issued.end.saturating_sub(issued.start);
         let rows = self.change_count()? + self.count(tables::FORWARDS)?;
-        let serials: Vec<_> = if span <= 16 * rows as u64 + 1024 {
-            (head.first_change.0..head.next_change.0).map(ChangeId).collect()
+        // The shortest way: counting is quicker than reading, unless most ids are of changes that are gone.
+        let serials: Vec<_> = if spelt_so.len() <= rows {
+            spelt_so.filter(|id| issued.contains(&id.0)).collect()
+        } else if span <= 16 * rows as u64 + 1024 {
+            issued.map(ChangeId).collect()
         } else {
             let forwards = self.rows(tables::FORWARDS, .., Order::Ascending)?;
             self.change_ids()?.chain(forwards.map(|row| Ok(row?.0))).collect::<Result<_>>()?
         };
         let serials = serials.into_iter();
         let mut found: Vec<Change> = Vec::new();
-        for id in serials.filter(|id| !text.is_empty() && id.letters().starts_with(text.as_bytes()))
-        {
+        for id in serials.filter(|id| id.letters().starts_with(text.as_bytes())) {
             found.extend(self.find_change(id)?.filter(|change| !found.contains(change)));
             if let [one, other] = &found[..] {
                 bail!(

@@ -21,14 +21,6 @@ use crate::model::Time;
 
 const SMALLEST: (u16, u16) = (30, 8);
 
-/// What may differ from the last frame.
-#[derive(Clone, Copy, PartialEq)]
-enum Stale {
-    Nothing,
-    Part(Rect),
-    All,
-}
-
 pub struct App {
     pub cx: Context,
     pub appearance: Appearance,
@@ -37,9 +29,6 @@ pub struct App {
     dialogs: Vec<Box<dyn Pane>>,
     message: Option<Rich>,
     buttons: Vec<(Rect, Action)>,
-    stale: Stale,
-    /// The last frame's area, and the view's within it.
-    drawn: Option<(Rect, Rect)>,
     pub errands: Vec<Errand>,
     pub is_the_watcher: bool,
 }
@@ -56,8 +45,6 @@ impl App {
             dialogs,
             message,
             buttons,
-            stale: Stale::All,
-            drawn: None,
             errands,
             is_the_watcher: false,
         };
@@ -106,11 +93,6 @@ impl App {
                 None
             }
             _ => None,
-        };
-        let reach = action.and_then(|action| self.front().0.reach_of(action));
-        self.stale = match reach.filter(|_| self.message.is_none()).map(Stale::Part) {
-            Some(part) if self.stale == Stale::Nothing || self.stale == part => part,
-            _ => Stale::All,
         };
         if let Some(action) = action {
             self.message = None;
@@ -167,11 +149,6 @@ impl App {
         self.views.current().refresh(&mut self.cx);
     }
 
-    /// Has the next frame drawn in full.
-    pub fn invalidate(&mut self) {
-        self.stale = Stale::All;
-    }
-
     /// Takes in whatever has finished in the background.
     pub fn update(&mut self) {
         self.cx.update();
@@ -211,18 +188,9 @@ impl App {
         }
     }
 
-    /// The screen of this `area`, or only the part of it that can have changed.
     pub fn draw(&mut self, area: Rect) -> Buffer {
         let theme = self.appearance.theme.clone();
-        if let Stale::Part(part) = std::mem::replace(&mut self.stale, Stale::Nothing)
-            && let Some((_, body)) = self.drawn.filter(|(screen, _)| *screen == area)
-        {
-            let mut canvas = Canvas::new(part, &theme, Time::now());
-            self.views.current().draw(body, &mut canvas, &self.cx);
-            return canvas.buffer;
-        }
         let mut canvas = Canvas::new(area, &theme, Time::now());
-        self.drawn = None;
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             canvas.notice(area, &["Too small", "Enlarge the window"]);
             return canvas.buffer;
@@ -230,7 +198,6 @@ impl App {
         let (rest, bar) = split_bottom(area, 1);
         let body =
             self.header.draw(rest, self.views.shown, self.views.bisect.is_running(), &mut canvas);
-        self.drawn = Some((area, body));
         canvas.is_covered = !self.dialogs.is_empty();
         self.views.current().draw(body, &mut canvas, &self.cx);
         let count = self.dialogs.len();

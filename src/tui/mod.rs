@@ -102,9 +102,6 @@ impl Dashboard {
             let messages: Vec<_> = std::iter::once(first).chain(self.messages.try_iter()).collect();
             self.app.is_the_watcher = self.recording.as_ref().is_some_and(Recording::is_here);
             for message in messages {
-                if !matches!(message, Message::Input(Event::Key(_) | Event::Mouse(_))) {
-                    self.app.invalidate();
-                }
                 match message {
                     Message::Input(Event::Resize(..)) => self.app.errands.push(Errand::Repaint),
                     Message::Input(event) => self.app.handle(event),
@@ -131,8 +128,7 @@ impl Dashboard {
             }
             if let Some(terminal) = &mut self.terminal {
                 terminal.set_mouse(self.app.appearance.has_mouse)?;
-                let area = terminal.area()?;
-                terminal.show(area, self.app.draw(area))?;
+                terminal.show(self.app.draw(terminal.area()?))?;
             }
             // Catching up with the disk would compete with the first frames.
             let has_loaded =

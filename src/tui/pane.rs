@@ -26,11 +26,6 @@ pub trait Pane {
     /// A view fills `area`; a dialog takes what it needs of it.
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context);
 
-    /// The part of the screen outside which `action` will change nothing, if that is known.
-    fn reach_of(&self, _action: Action) -> Option<Rect> {
-        None
-    }
-
     /// Loads what it shows: when it comes into view, and whenever the history has moved.
     fn refresh(&mut self, _cx: &mut Context) {}
 

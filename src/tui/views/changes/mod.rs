@@ -221,16 +221,6 @@ impl Pane for Changes {
         }
     }
 
-    fn reach_of(&self, action: Action) -> Option<Rect> {
-        let only_scrolls = match action {
-            Action::Move(_) => self.split.is_in_detail,
-            Action::Wheel(at, _) => self.split.detail.contains(at),
-            action => matches!(action, Action::Scroll(_)),
-        };
-        (only_scrolls && self.early.is_empty() && !self.listing.is_empty())
-            .then_some(self.split.detail)
-    }
-
     fn search(&mut self, text: &str, cx: &mut Context) {
         match self.split.is_in_detail {
             true => self.pager.search(text, cx),
@@ -268,9 +258,7 @@ impl Pane for Changes {
         }
         let row_height = self.split.arrange(area, self.listing.rows());
         let Split { list, detail, is_in_detail, .. } = self.split;
-        if canvas.buffer.area != detail {
-            self.listing.draw((list, row_height), !is_in_detail, canvas, cx);
-        }
+        self.listing.draw((list, row_height), !is_in_detail, canvas, cx);
         let inside = canvas.panel(detail, self.title.clone(), is_in_detail);
         self.pager.has_cursor = is_in_detail;
         self.pager.draw(inside, canvas, cx);
