@@ -74,39 +74,18 @@ impl Terminal {
         self.shown = Buffer::default();
     }
 
-    /// Sends the cells that differ from the last frame, and not a byte if none does. `frame` covers
-    /// the `screen`, or a part of it.
-    pub fn show(&mut self, screen: Rect, frame: Buffer) -> io::Result<()> {
-        let mut bytes = Vec::with_capacity(16 << 10);
-        if self.shown.area != screen {
+    /// Sends the cells that differ from the last frame, and not a byte if none does.
+    pub fn show(&mut self, frame: Buffer) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        if self.shown.area != frame.area {
             queue!(bytes, Clear(ClearType::All))?;
-            self.shown = Buffer::empty(screen);
+            self.shown = Buffer::empty(frame.area);
         }
-        if frame.area == screen {
-            write_difference(&self.shown, &frame, &mut bytes)?;
-            self.shown = frame;
-        } else {
-            self.patch(frame, &mut bytes)?;
-        }
+        write_difference(&self.shown, &frame, &mut bytes)?;
+        self.shown = frame;
         let mut out = io::stdout().lock();
         out.write_all(&bytes)?;
         out.flush()
-    }
-
-    fn patch(&mut self, part: Buffer, out: &mut Vec<u8>) -> io::Result<()> {
-        let width = usize::from(part.area.width);
-        let starts = part.area.rows().map(|row| self.shown.index_of(row.x, row.y));
-        let rows: Vec<_> = starts.map(|start| start..start + width).collect();
-        let mut before =
-            Buffer { area: part.area, content: Vec::with_capacity(part.content.len()) };
-        for row in &rows {
-            before.content.extend(self.shown.content[row.clone()].iter_mut().map(std::mem::take));
-        }
-        write_difference(&before, &part, out)?;
-        for (index, cell) in rows.into_iter().flatten().zip(part.content) {
-            self.shown.content[index] = cell;
-        }
-        Ok(())
     }
 }
 

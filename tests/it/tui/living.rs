@@ -199,7 +199,7 @@ fn looks(terminal: &Terminal) -> Vec<(String, vt100::Color, vt100::Color, bool)>
 }
 
 #[test]
-fn scrolling_draws_one_pane_and_leaves_the_screen_as_a_repaint_would() {
+fn scrolling_leaves_the_screen_as_a_repaint_would() {
     let project = Project::unwatched(&[]);
     let text = numbered_lines(300).replace("line 1", "日本語 🙂 1");
     project.turn("aider", "s", "Count", || project.write("a.txt", &text));
