@@ -41,7 +41,8 @@ impl Context {
     fn open_and(&self, revive: fn(&Location) -> Result<()>) -> Result<Engine> {
         let engine = self.open_quietly()?.ending_with_process();
         warn_of_loss(engine.location());
-        if engine.history()?.has_lost_pack_end()? {
+        let mut history = engine.history()?;
+        if history.has_lost_pack_end()? {
             warn("the history is damaged: the end of its newest pack is missing");
             note(
                 "`whydid verify --repair` names the changes that this affects, and heals what it can",
@@ -50,10 +51,12 @@ impl Context {
         if let Err(error) = revive(engine.location()) {
             warn(format_args!("{error:#}"));
         }
-        if engine.history()?.journal()?.is_some() {
+        if history.journal()?.is_some() {
+            drop(history);
             self.catch_up(&engine);
+            history = engine.history()?;
         }
-        if let Some(unfinished) = engine.history()?.unfinished()? {
+        if let Some(unfinished) = history.unfinished()? {
             warn(format_args!("an earlier {} was cut short", unfinished.rest.operation.kind()));
             note("`whydid resume` finishes it or takes it back");
         }

@@ -45,7 +45,8 @@ impl Engine {
         if !engine.location.config_file().exists() {
             engine.save_config(engine.config())?;
         }
-        let is_new = engine.take_first_snapshot(observer)?;
+        // On one of the scan's own threads, the later steps reuse the memory that the scan freed.
+        let is_new = rayon::scope(|_| engine.take_first_snapshot(observer))?;
         Ok(Setup { engine, is_new })
     }
 

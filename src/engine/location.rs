@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::model::{ProjectPath, STORE_FOLDER, UserDirs, digest};
+use crate::platform::resolve_existing_part;
 use crate::store::{self, Folders, Standing, Store};
 use crate::worktree::Repository;
 
@@ -98,10 +99,11 @@ impl Location {
 
     /// Where an absolute path lies in the project, even if it gets there through a linked folder.
     pub fn project_path(&self, path: &Path) -> Option<ProjectPath> {
-        let resolve = |folder: &Path| {
-            Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?))
-        };
-        let resolved = path.ancestors().skip(1).find_map(resolve);
-        ProjectPath::below(&self.root, path).or_else(|| ProjectPath::below(&self.root, &resolved?))
+        ProjectPath::below(&self.root, path).or_else(|| {
+            // The last name may be a link that is itself recorded.
+            let folder = path.parent()?;
+            let resolved = resolve_existing_part(folder).join(path.strip_prefix(folder).ok()?);
+            ProjectPath::below(&self.root, &resolved)
+        })
     }
 }

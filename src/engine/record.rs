@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::recorder::Recorder;
 use super::spool::{Checkpoint, Message};
-use super::{Engine, Observer, Request, Scope, Spool};
+use super::{Engine, Observer, Request, Scope, Spool, WatcherInfo};
 use crate::model::{Cause, Change, Edit, Event, ProjectPath, Source, StateId, Time};
 use crate::store::tables;
 
@@ -101,27 +101,28 @@ impl Engine {
     }
 
     fn submit(&self, message: Message) -> Result<()> {
-        let is_listening = self.location.watcher().is_some_and(|watcher| watcher.is_listening());
+        let watcher = self.location.watcher();
+        let post = || Spool::of(&self.location).post_message(&message).ok();
         // A failure to ask only means doing the work here, which reports the cause better.
-        match is_listening.then(|| Spool::of(&self.location).post_message(&message).ok()).flatten()
-        {
-            Some(request) => self.see_to(request),
-            None => self.record_unless(|| false, Some(message)),
+        match watcher.as_ref().is_some_and(WatcherInfo::is_listening).then(post).flatten() {
+            Some(request) => self.record_unless_answered(watcher, Some(request), None),
+            None => self.record_unless_answered(watcher, None, Some(message)),
         }
     }
 
     /// Returns once a spooled request has been recorded, by the watcher or else by this process.
     pub fn see_to(&self, request: Request) -> Result<()> {
-        self.record_unless(|| request.is_answered_within(WATCHER_PATIENCE), None)
+        self.record_unless_answered(self.location.watcher(), Some(request), None)
     }
 
-    fn record_unless(
+    fn record_unless_answered(
         &self,
-        watcher_answers: impl FnOnce() -> bool,
+        watcher: Option<WatcherInfo>,
+        request: Option<Request>,
         own: Option<Message>,
     ) -> Result<()> {
-        let watcher = self.location.watcher();
-        if !(watcher.as_ref().is_some_and(|watcher| watcher.is_listening()) && watcher_answers()) {
+        let request = request.filter(|_| watcher.as_ref().is_some_and(WatcherInfo::is_listening));
+        if !request.is_some_and(|request| request.is_answered_within(WATCHER_PATIENCE)) {
             let is_catch_up = watcher.is_none_or(|watcher| !watcher.ready);
             self.record_with(&Look { is_catch_up, ..Look::everything() }, &(), own)?;
         }
@@ -168,8 +169,7 @@ impl Engine {
             recorder.head.burst = recorder.head.burst.filter(|_| !event.kind.bounds_turn());
         }
         checkpoints.into_iter().try_for_each(|checkpoint| recorder.close_change(checkpoint))?;
-        recorder.commit()?;
-        requests.into_iter().for_each(|request| request.answer());
+        recorder.commit_and(|| requests.into_iter().for_each(Request::answer))?;
         Ok(Recorded { state, files, costs, layout: (layout, recorder.head.layout) })
     }
 

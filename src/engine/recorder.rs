@@ -45,10 +45,16 @@ impl<'e> Recorder<'e> {
     }
 
     pub fn commit(&mut self) -> Result<()> {
+        self.commit_and(|| ())
+    }
+
+    /// Calls `tell` as soon as the commit is durable.
+    pub fn commit_and(&mut self, tell: impl FnOnce()) -> Result<()> {
         if self.writer.cell(tables::HEAD)?.as_ref() != Some(&self.head) {
             self.writer.set(tables::HEAD, &self.head)?;
         }
         self.writer.commit()?;
+        tell();
         // A first snapshot alone is not worth writing outside the project for.
         let has_begun = self.head.state > StateId::FIRST || self.head.next_turn > TurnId(1);
         if has_begun && !std::mem::replace(&mut self.has_kept_spare, true) {

@@ -78,11 +78,7 @@ impl Location {
 
     /// The project that holds `folder`, which is made again if it is gone and has a spare.
     pub fn find_lost(folder: &Path, user: &UserDirs) -> Result<Self> {
-        let resolve = |part: &Path| {
-            Some(dunce::canonicalize(part).ok()?.join(folder.strip_prefix(part).ok()?))
-        };
-        let folder = folder.ancestors().find_map(resolve).unwrap_or_else(|| folder.to_owned());
-        let folder: PathBuf = folder.components().collect();
+        let folder: PathBuf = platform::resolve_existing_part(folder).components().collect();
         let found = Self::resolved(&user.state, &folder).nearest(|location| {
             // A deleted project's history may also have a name in a backup or a bin.
             let is_gone = !location.root.exists() && Store::exists(&location.folders.spare);

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Applied, Engine, History, Obstacle, Plan};
 use crate::model::{Gap, Graft, Operation, ProjectPath, Slot, StateId, Step};
+use crate::platform::resolve_existing_part;
 use crate::worktree::Rewrite;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,12 +32,8 @@ impl Engine {
     /// Writes a state's files to a new or empty folder outside the project, and counts them.
     pub fn write_state(&self, state: StateId, folder: &Path) -> Result<usize> {
         let shown = folder.display();
-        let resolve = |known: &Path| {
-            Some(dunce::canonicalize(known).ok()?.join(folder.strip_prefix(known).ok()?))
-        };
-        let resolved = folder.ancestors().find_map(resolve).unwrap_or(folder.to_owned());
         ensure!(
-            ProjectPath::below(self.root(), &resolved).is_none(),
+            ProjectPath::below(self.root(), &resolve_existing_part(folder)).is_none(),
             "{shown} is inside the project, which would record the copy\nhint: name a folder outside it"
         );
         fs::create_dir_all(folder).with_context(|| format!("cannot create {shown}"))?;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Options for a file of whydid's own. The caller adds how it is to be opened.
 pub fn private_file() -> OpenOptions {
@@ -63,6 +63,13 @@ pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// `path` without links, as far as it exists.
+pub fn resolve_existing_part(path: &Path) -> PathBuf {
+    let resolve =
+        |part: &Path| Some(dunce::canonicalize(part).ok()?.join(path.strip_prefix(part).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }
 
 /// Reads from `offset` in a way that several threads can share.

@@ -26,8 +26,9 @@ use watcher::Watcher;
 /// Called after each attempt to record, whether or not it found anything.
 pub type OnRecord = Box<dyn Fn() + Send>;
 
+/// The worker serves the endpoint, timers and signals, so the watcher's own thread is free to block.
 fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?)
+    Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?)
 }
 
 /// Watches until it is told to stop.

@@ -1,10 +1,11 @@
 //! The watcher's loop: wait, record, and back off after a failure.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::endpoint::Endpoint;
 use super::explaining::Follower;
@@ -28,7 +29,7 @@ pub(super) struct Watcher {
     engine: Arc<Engine>,
     role: WatcherRole,
     inbox: Arc<Inbox>,
-    watches: Arc<Watches>,
+    watches: Watches,
     log: Log,
     on_record: OnRecord,
     follower: Follower,
@@ -48,7 +49,7 @@ impl Watcher {
         // Meant for an earlier watcher.
         let _ = std::fs::remove_file(daemon::stop_file(engine.location()));
         let inbox = Arc::<Inbox>::default();
-        let watches = Arc::new(Watches::start(engine.clone(), inbox.clone()));
+        let watches = Watches::start(engine.clone(), inbox.clone());
         let (dir, next_budget_check) = (PathBuf::new(), Instant::now());
         let follower = Follower::start(engine.clone());
         Ok(Some(Self {
@@ -91,7 +92,7 @@ impl Watcher {
             }
             let (began, time) = (Instant::now(), Time::now());
             self.hold_store();
-            let result = self.record(look).await;
+            let result = self.record(look);
             if !self.follow_store() {
                 self.log.line("stopped: the project or its history is gone");
                 self.engine.location().folders.expire_spares();
@@ -168,17 +169,15 @@ impl Watcher {
         }
     }
 
-    async fn record(&mut self, mut look: Look) -> Result<()> {
+    fn record(&mut self, mut look: Look) -> Result<()> {
         // Whoever asks for a record gets a whole one.
         let is_asked = look.requests != Which::default() && self.role.info().polling.is_none();
         self.watches.throttle.release(&mut look.scope, is_asked || self.inbox.is_stopping());
-        let (engine, watches) = (self.engine.clone(), self.watches.clone());
-        let record = move || {
-            watches.prepare(&look);
-            engine.record(&look, &*watches)
-        };
-        let Recorded { state, files, costs, layout: (before, after) } =
-            tokio::task::spawn_blocking(record).await??;
+        self.watches.prepare(&look);
+        // redb panics at a damaged page, and the watcher must live to say so.
+        let record = AssertUnwindSafe(|| self.engine.record(&look, &self.watches));
+        let Recorded { state, files, costs, layout: (before, after) } = catch_unwind(record)
+            .map_err(|_| anyhow!("it panicked; `whydid verify` checks the history"))??;
         // Another process found folders that may have no watch yet.
         if self.layout.replace(after).is_some_and(|known| known != before) {
             self.inbox.add_urgent(|look| *look = Look::everything());

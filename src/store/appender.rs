@@ -55,15 +55,16 @@ impl Appender {
         Ok(())
     }
 
-    pub fn append(&mut self, hash: ContentHash, record: &[u8]) -> io::Result<()> {
+    /// Adds one record, given in parts.
+    pub fn append(&mut self, hash: ContentHash, record: &[&[u8]]) -> io::Result<()> {
         if self.added.contains_key(&hash) {
             return Ok(());
         }
         if self.tail.length >= PACK_BYTES {
             self.start_next_pack()?;
         }
-        self.file.write_all(record)?;
-        self.note(hash, record.len());
+        record.iter().try_for_each(|part| self.file.write_all(part))?;
+        self.note(hash, record.iter().map(|part| part.len()).sum());
         Ok(())
     }
 

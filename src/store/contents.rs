@@ -1,28 +1,16 @@
-//! Contents by hash: stored once, a new version as a delta on its predecessor.
+//! Reading contents by their hash.
 
-use std::io::{self, Read};
 use std::sync::{Arc, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::appender::Appender;
-use super::pack::{self, Coding, Header, PIECE_BYTES, Record};
-use super::tables::{CONTENTS, FORGOTTEN, PACK_TAIL};
-use super::{History, Writer, codec};
-use crate::model::{ContentHash, Gap, LARGEST_FILE, Refused};
+use super::pack::{Coding, PIECE_BYTES, Record};
+use super::tables::CONTENTS;
+use super::{History, codec};
+use crate::model::{ContentHash, LARGEST_FILE};
 
-/// Reading a content decodes its whole chain of deltas, so the chain is bounded in steps and bytes.
+/// Reading a content decodes its whole chain of deltas, so that is bounded.
 pub(super) const LONGEST_CHAIN: usize = 63;
-const CHAIN_BYTES: usize = 32 << 20;
-/// Each version at a multiple of this depth is a delta on the last such, which cuts the chain short.
-const STRIDE: u8 = 8;
-
-pub(super) struct Base {
-    hash: ContentHash,
-    record: Record,
-    /// The depth of a delta on it.
-    depth: u8,
-}
 
 impl History {
     /// The very bytes that were recorded, or an error that names the damage.
@@ -74,7 +62,7 @@ impl History {
         })
     }
 
-    fn unpack(&self, newest: Record) -> Result<Arc<Vec<u8>>> {
+    pub(super) fn unpack(&self, newest: Record) -> Result<Arc<Vec<u8>>> {
         let decoded = || self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut known, mut chain) = (decoded().get(newest.header.hash), Vec::new());
         let mut next = Some(newest).filter(|_| known.is_none());
@@ -109,189 +97,8 @@ impl History {
             _ => vec![hash],
         }
     }
-
-    /// `hash` itself as the base of a delta.
-    pub(super) fn base_at(&self, hash: ContentHash) -> Option<Base> {
-        let record = self.record(hash).ok()?;
-        Some(Base { hash, depth: record.header.depth()?.checked_add(1)?, record })
-    }
-
-    /// The base for the version after `previous`: that itself, or at every stride an earlier one.
-    fn base_after(&self, previous: ContentHash) -> Option<Base> {
-        let Base { mut hash, mut record, depth } = self.base_at(previous)?;
-        for _ in (1..STRIDE).filter(|_| depth.is_multiple_of(STRIDE)) {
-            if record.header.depth()? > depth - STRIDE {
-                hash = record.header.base()?;
-                record = self.record(hash).ok()?;
-            }
-        }
-        Some(Base { hash, record, depth })
-    }
-
-    /// `bytes` as a delta, unless the chain is full or the base is damaged.
-    fn delta(&self, Base { hash, record, depth }: Base, bytes: &[u8]) -> Option<(Coding, Vec<u8>)> {
-        if usize::from(depth) > LONGEST_CHAIN.min(CHAIN_BYTES / bytes.len().max(1)) {
-            return None;
-        }
-        let base = self.unpack(record).ok().filter(|bytes| ContentHash::of(bytes) == hash)?;
-        Some((Coding::Delta { base: hash, depth }, codec::compress_against(&base, bytes).ok()?))
-    }
 }
 
 pub(super) fn pieces(record: &Record) -> impl Iterator<Item = ContentHash> {
     record.payload.as_chunks().0.iter().copied().map(ContentHash)
-}
-
-impl Writer<'_> {
-    /// Stores `bytes` as the next version of `previous`. They can be read after the next commit.
-    pub fn keep(&self, mut bytes: &[u8], previous: Option<ContentHash>) -> Result<ContentHash> {
-        let size = bytes.len() as u64;
-        Ok(self.keep_pieces(&mut bytes, size, previous, false)??)
-    }
-
-    /// Stores all that `source` gives, which is expected to be `size` bytes. The inner error is the
-    /// source's own, or a [`Refused`].
-    pub fn keep_stream(
-        &self,
-        source: &mut dyn Read,
-        size: u64,
-        previous: Option<ContentHash>,
-    ) -> Result<io::Result<ContentHash>> {
-        match self.keep_pieces(source, size, previous, true) {
-            Err(error) => Ok(Err(io::Error::other(error.downcast::<Refused>()?))),
-            kept => kept,
-        }
-    }
-
-    fn keep_pieces(
-        &self,
-        source: &mut dyn Read,
-        size: u64,
-        previous: Option<ContentHash>,
-        may_refuse: bool,
-    ) -> Result<io::Result<ContentHash>> {
-        // Or every scan would compress it again, only to refuse it.
-        if may_refuse && previous.is_none() && size > 2 << 20 {
-            self.afford(size)?;
-        }
-        let mut piece = Vec::with_capacity(size.min(PIECE_BYTES as u64) as usize + 1);
-        let (mut hashes, mut whole, mut bases) = (Vec::new(), blake3::Hasher::new(), None);
-        loop {
-            piece.clear();
-            if let Err(error) = source.take(PIECE_BYTES as u64).read_to_end(&mut piece) {
-                return Ok(Err(error));
-            }
-            let is_last = piece.len() < PIECE_BYTES;
-            if is_last && hashes.is_empty() {
-                return self.keep_piece(&piece, previous, may_refuse).map(Ok);
-            }
-            if !piece.is_empty() {
-                let bases =
-                    bases.get_or_insert_with(|| previous.map_or(Vec::new(), |p| self.pieces_of(p)));
-                hashes.push(self.keep_piece(
-                    &piece,
-                    bases.get(hashes.len()).copied(),
-                    may_refuse,
-                )?);
-                whole.update(&piece);
-            }
-            if is_last {
-                break;
-            }
-        }
-        let header =
-            Header { hash: whole.finalize().into(), size: whole.count(), coding: Coding::Pieces };
-        if hashes.len() > 1 && self.record(header.hash).is_err() {
-            self.append(&header, &hashes.iter().flat_map(|hash| hash.0).collect::<Vec<_>>())?;
-        }
-        if hashes.len() > 1 {
-            self.spending.note(header.hash, hashes.iter().map(|hash| self.cost_of(*hash)).sum());
-        }
-        Ok(Ok(header.hash))
-    }
-
-    fn keep_piece(
-        &self,
-        bytes: &[u8],
-        previous: Option<ContentHash>,
-        may_refuse: bool,
-    ) -> Result<ContentHash> {
-        let hash = ContentHash::of(bytes);
-        ensure!(!may_refuse || self.get(FORGOTTEN, &hash)?.is_none(), Refused(Gap::Forgotten));
-        let known = self.get(CONTENTS, &hash)?.is_some();
-        // A stored copy counts only if it is intact. Otherwise these bytes heal it.
-        let is_stored = match known {
-            true => self.is_intact(hash),
-            false => self.with_appender(|appender| Ok(appender.added.contains_key(&hash)))?,
-        };
-        if is_stored {
-            return Ok(hash);
-        }
-        // Later versions may be deltas on a damaged content, so its new copy must not depend on them.
-        let base = previous.filter(|_| !known).and_then(|previous| self.base_after(previous));
-        let (header, payload) = self.encode(hash, bytes, base)?;
-        if may_refuse {
-            self.afford(payload.len() as u64)?;
-        }
-        self.append(&header, &payload)?;
-        self.spending.note(hash, payload.len() as u64);
-        Ok(hash)
-    }
-
-    /// `bytes` as a delta on `base` if that pays, or else whole.
-    pub(super) fn encode(
-        &self,
-        hash: ContentHash,
-        bytes: &[u8],
-        base: Option<Base>,
-    ) -> Result<(Header, Vec<u8>)> {
-        let delta = base.and_then(|base| self.delta(base, bytes));
-        let (coding, payload) = match delta {
-            Some(delta) if delta.1.len() <= bytes.len() / 8 => delta,
-            delta => {
-                let whole = codec::compress(bytes)?;
-                let pays = |(_, delta): &(Coding, Vec<u8>)| delta.len() + 24 < whole.len() * 3 / 4;
-                delta.filter(pays).unwrap_or((Coding::Whole, whole))
-            }
-        };
-        Ok((Header { hash, size: bytes.len() as u64, coding }, payload))
-    }
-
-    /// Whether every record that a content needs passes its check.
-    pub fn is_intact(&self, hash: ContentHash) -> bool {
-        let chain_is_intact = |mut hash| {
-            for _ in 0..=LONGEST_CHAIN {
-                match self.record(hash).map(|record| record.header) {
-                    Ok(header) if header.hash != hash => break,
-                    Ok(Header { coding: Coding::Whole, .. }) => return true,
-                    Ok(Header { coding: Coding::Delta { base, .. }, .. }) => hash = base,
-                    _ => break,
-                }
-            }
-            false
-        };
-        chain_is_intact(hash) || self.pieces_of(hash).into_iter().all(chain_is_intact)
-    }
-
-    pub(super) fn append(&self, header: &Header, payload: &[u8]) -> Result<()> {
-        let record = pack::encode(header, payload)?;
-        self.with_appender(|appender| Ok(appender.append(header.hash, &record)?))
-    }
-
-    pub(super) fn with_appender<T>(
-        &self,
-        action: impl FnOnce(&mut Appender) -> Result<T>,
-    ) -> Result<T> {
-        let mut slot = self.appender.lock().unwrap_or_else(PoisonError::into_inner);
-        let cannot = || self.cannot_write();
-        // Put back only on success: after a failed write its offsets would be wrong.
-        let mut appender = match slot.take() {
-            Some(appender) => appender,
-            None => Appender::open(&self.packs, self.cell(PACK_TAIL)?.unwrap_or_default())
-                .with_context(cannot)?,
-        };
-        let result = action(&mut appender).with_context(cannot)?;
-        *slot = Some(appender);
-        Ok(result)
-    }
 }

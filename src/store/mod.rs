@@ -13,11 +13,13 @@ mod folders;
 mod format;
 mod history;
 mod journal;
+mod keeping;
 mod key;
 mod lock;
 mod pack;
 mod repack;
 mod salvage;
+mod source;
 mod spare;
 pub mod tables;
 mod writer;
@@ -43,6 +45,8 @@ use crate::platform::{self, Identity};
 
 const DATABASE: &str = "history.redb";
 const CACHE_BYTES: usize = 8 << 20;
+/// A commit writes in the order of its keys, and so has little use for a cache.
+const WRITING_CACHE_BYTES: usize = 2 << 20;
 
 pub struct Store {
     folders: Arc<Folders>,
@@ -175,7 +179,9 @@ impl Store {
         let mut slot = handles.writer.lock().unwrap_or_else(PoisonError::into_inner);
         let mut database = match slot.take() {
             Some(database) => database,
-            None => builder().open(self.dir().join(DATABASE))?,
+            None => {
+                builder().set_cache_size(WRITING_CACHE_BYTES).open(self.dir().join(DATABASE))?
+            }
         };
         let result = write(&mut database)?;
         *slot = Some(database);

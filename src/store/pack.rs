@@ -83,20 +83,17 @@ impl Header {
     }
 }
 
-fn check(body: &[u8]) -> [u8; 4] {
-    let hash = blake3::hash(body);
+fn check(body: &[&[u8]]) -> [u8; 4] {
+    let mut hasher = blake3::Hasher::new();
+    let hash = body.iter().fold(&mut hasher, |hasher, part| hasher.update(part)).finalize();
     std::array::from_fn(|index| hash.as_bytes()[index])
 }
 
-pub(super) fn encode(header: &Header, payload: &[u8]) -> Result<Vec<u8>> {
-    let mut record = Vec::with_capacity(payload.len() + 64);
-    record.resize(FRAME_BYTES, 0);
-    let mut record = postcard::to_extend(header, record)?;
-    record.extend(payload);
-    let (frame, body) = record.split_at_mut(FRAME_BYTES);
-    let length = u32::try_from(body.len())?.to_le_bytes();
-    frame.copy_from_slice(&[&MAGIC[..], &check(body), &length].concat());
-    Ok(record)
+/// The part of a record that comes before its payload.
+pub(super) fn lead(header: &Header, payload: &[u8]) -> Result<Vec<u8>> {
+    let header = postcard::to_stdvec(header)?;
+    let length = u32::try_from(header.len() + payload.len())?.to_le_bytes();
+    Ok([&MAGIC[..], &check(&[&header, payload]), &length, &header].concat())
 }
 
 pub(super) struct Record {
@@ -110,7 +107,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(Record, usize)> {
     let (length, rest) = rest.split_first_chunk::<4>()?;
     let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
     let (header, payload) =
-        postcard::take_from_bytes(body).ok().filter(|_| check(body) == *expected)?;
+        postcard::take_from_bytes(body).ok().filter(|_| check(&[body]) == *expected)?;
     Some((Record { header, payload: payload.to_vec() }, FRAME_BYTES + body.len()))
 }
 

@@ -167,7 +167,7 @@ impl Writer<'_> {
         for (hash, place) in places {
             // A damaged record moves as it is, so that it is still reported as what it was.
             if let Some(bytes) = unless_damaged(self.packs.read_raw(place))? {
-                self.with_appender(|appender| Ok(appender.append(hash, &bytes)?))?;
+                self.with_appender(|appender| Ok(appender.append(hash, &[&bytes])?))?;
             }
         }
         self.put(RETIRED_PACKS, &number.into(), &())?;

@@ -62,7 +62,7 @@ fn killed_scans_waste_no_space_and_add_up_to_a_finished_one() {
     (0..40).for_each(|index| project.write(index.to_string(), noise(index, 300_000)));
     let mut kills = 0;
     // Each attempt gets to store only a few files.
-    while with_fault(&project, "write", "signal=KILL:when=5", "init").code != 0
+    while with_fault(&project, "write", "signal=KILL:when=9", "init").code != 0
         && pack_bytes(&project) < 12_000_000
     {
         project.run("restore s1 --yes").fails(1, "not finished");
