@@ -49,7 +49,9 @@ impl Recorder<'_> {
         rewrite.discard_displaced(MOST_KEPT)?;
         rewrite.sweep(|leftover| {
             let step = &steps[leftover.step];
-            if !step.hashes().any(|hash| hash == leftover.entry.hash) {
+            if !step.hashes().any(|hash| hash == leftover.entry.hash)
+                && !self.is_forgotten(&leftover.bytes)?
+            {
                 self.rescue(&step.path, leftover.entry, &leftover.bytes)?;
                 rescued.push(step.path.clone());
             }
@@ -72,6 +74,9 @@ impl Recorder<'_> {
         entry: Entry,
         bytes: &[u8],
     ) -> Result<()> {
+        if self.is_forgotten(bytes)? {
+            return Ok(());
+        }
         self.keep(bytes, step.from.map(|from| from.hash))?;
         let edit =
             Edit::new(step.path.clone(), step.from.into(), Slot::Present(entry), Time::now());
@@ -144,7 +149,7 @@ impl Recorder<'_> {
                 && let Ok(Some((entry, bytes))) = read_entry(dir, name.as_bytes())
             {
                 bytes_read += stat.size;
-                if entry.hash != file.hash {
+                if entry.hash != file.hash && !self.is_forgotten(&bytes)? {
                     paths.push(self.rescue(&file.path, entry, &bytes)?);
                 }
                 (file.hash, file.stamp) = (entry.hash, stat.settled_stamp(self.clock()));

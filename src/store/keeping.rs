@@ -26,6 +26,12 @@ pub(super) struct Base {
 }
 
 impl History {
+    /// Whether the user has had these bytes removed, so that they must not be stored again.
+    pub fn is_forgotten(&self, bytes: &[u8]) -> Result<bool> {
+        let first_piece = ContentHash::of(Source::Bytes(bytes).next_piece()?);
+        Ok(self.get(FORGOTTEN, &first_piece)?.is_some())
+    }
+
     /// `hash` itself as the base of a delta.
     pub(super) fn base_at(&self, hash: ContentHash) -> Option<Base> {
         let record = self.record(hash).ok()?;

@@ -118,3 +118,21 @@ fn deinit_leaves_the_project_as_it_found_it() {
     assert_eq!(fs::read_dir(project.home.join(".local/state/whydid/spares")).unwrap().count(), 0);
     project.run("recover").fails(1, "no history");
 }
+
+#[test]
+fn a_secret_that_is_written_to_a_displaced_file_stays_out() {
+    let (project, secret) = (Project::with(&[("log", "old")]), noise(1, 2000));
+    project.write("key", &secret);
+    project.checkpoint();
+    project.ok("forget key --yes");
+    project.write("log", "new");
+    let mut open = fs::File::options().write(true).open(project.path("log")).unwrap();
+    project.ok("undo --yes");
+    std::io::Write::write_all(&mut open, &secret).unwrap();
+    project.ok("checkpoint");
+    assert!(
+        super::packs(&project)
+            .iter()
+            .all(|pack| { !fs::read(pack).unwrap().contains_str(&secret[500..540]) })
+    );
+}
