@@ -55,6 +55,16 @@ pub fn status_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
+/// Starts a program so that killing it also ends its children.
+pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    let mut group = CommandWrap::from(command);
+    #[cfg(unix)]
+    group.wrap(process_wrap::std::ProcessGroup::leader());
+    #[cfg(windows)]
+    group.wrap(process_wrap::std::JobObject);
+    group.spawn()
+}
+
 /// Dropping it kills whatever is left of the tree.
 pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,

@@ -7,16 +7,20 @@ use std::{panic, thread};
 use anyhow::Result;
 
 /// Runs `action` for each number below `count` on at most `threads` threads, this one included, and
-/// starts no more of them after a failure.
+/// starts no further batch of them after a failure.
 pub(super) fn share_out(
     count: usize,
     threads: usize,
     action: impl Fn(usize) -> Result<()> + Sync,
 ) -> Result<()> {
     let next = AtomicUsize::new(0);
+    // Neighbours tend to share a folder, in which threads would only wait for each other.
+    let batch = (count / (threads * 16)).max(1);
     let work = || {
-        let mut numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        let result = numbers.by_ref().take_while(|number| *number < count).try_for_each(&action);
+        let starts = std::iter::repeat_with(|| next.fetch_add(batch, Relaxed));
+        let batches = starts.take_while(|start| *start < count);
+        let result =
+            batches.flat_map(|start| start..count.min(start + batch)).try_for_each(&action);
         next.fetch_max(count, Relaxed);
         result
     };
@@ -44,10 +48,10 @@ mod tests {
             taken.lock().unwrap().push(number);
             Ok(())
         };
-        share_out(100, 4, take).unwrap();
+        share_out(1000, 4, take).unwrap();
         let mut taken = taken.into_inner().unwrap();
         taken.sort_unstable();
-        assert_eq!(taken, Vec::from_iter(0..100));
+        assert_eq!(taken, Vec::from_iter(0..1000));
         for failing in 0..8 {
             let action = |number| if number == failing { anyhow::bail!("no") } else { Ok(()) };
             assert!(share_out(8, 4, action).is_err());

@@ -200,9 +200,8 @@ fn needed(
 fn unwritable(path: ProjectPath, obstacle: Obstacle, request: &UndoRequest) -> Overlap {
     let overlap = Overlap {
         path,
-        dispute: Dispute::Unwritable(obstacle.clone()),
+        dispute: Dispute::Unwritable(obstacle),
         conflicts: Vec::new(),
-        obstacle: Some(obstacle),
         blockers: Vec::new(),
         has_proposal: false,
         draft: None,

@@ -151,7 +151,6 @@ impl Planner<'_, '_> {
             path: track.path.clone(),
             dispute: stop.dispute.clone(),
             conflicts: outcome.stops.iter().flat_map(|stop| stop.conflicts.clone()).collect(),
-            obstacle: None,
             blockers: self.blockers(track, outcome, cascaded)?,
             has_proposal: proposed.stops.iter().all(|stop| stop.has_proposal()),
             draft: draft.map(|draft| self.ground.read(draft.entry)).transpose()?,

@@ -93,8 +93,6 @@ pub struct Overlap {
     pub dispute: Dispute,
     /// The lines in dispute. None if the file is disputed as a whole.
     pub conflicts: Vec<Conflict>,
-    /// Set if the file cannot be written at all, and so can only be kept.
-    pub obstacle: Option<Obstacle>,
     /// The later changes in the way, oldest first.
     pub blockers: Vec<ChangeId>,
     pub has_proposal: bool,
@@ -116,7 +114,7 @@ impl Overlap {
     pub(super) fn allows(&self, choice: &Choice) -> bool {
         match choice {
             Choice::Keep | Choice::Partial => true,
-            _ if self.obstacle.is_some() => false,
+            _ if matches!(self.dispute, Dispute::Unwritable(_)) => false,
             Choice::Proposal => self.has_proposal,
             Choice::Cascade => !self.blockers.is_empty(),
             Choice::Whole => true,

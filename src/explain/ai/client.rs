@@ -6,10 +6,10 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use process_wrap::std::CommandWrap;
 use tempfile::TempDir;
 
 use crate::explain::Outside;
+use crate::platform;
 
 /// What an agent's own shell exports. whydid may have been started from one, and the client must
 /// not take itself for a part of that session.
@@ -63,12 +63,8 @@ impl Run {
         let stdin = File::open(self.file("stdin", input)?)?;
         self.command.stdin(stdin).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
         // The program on PATH is often a launcher, so a timeout has to end its children too.
-        let mut group = CommandWrap::from(self.command);
-        #[cfg(unix)]
-        group.wrap(process_wrap::std::ProcessGroup::leader());
-        #[cfg(windows)]
-        group.wrap(process_wrap::std::JobObject);
-        let mut child = group.spawn().with_context(|| format!("cannot start {name}"))?;
+        let mut child =
+            platform::spawn_group(self.command).with_context(|| format!("cannot start {name}"))?;
         let started = Instant::now();
         let status = loop {
             if let Some(status) = child.try_wait()? {
