@@ -204,7 +204,13 @@ impl Recorder<'_> {
             self.clear(tables::UNFINISHED);
         }
         self.clear(tables::JOURNAL);
+        // If the history cannot be written, what did not happen must not turn up as cut short.
+        if is_void {
+            self.erase_journal();
+        }
         self.commit()?;
+        // Or a copy of the database from before this commit would take it up again.
+        self.erase_journal();
         Ok(Applied { change, rescued })
     }
 

@@ -1,15 +1,16 @@
 //! The order of the changes, and their numbers in it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::History;
 use crate::model::{Change, ChangeId, StateId, Time};
-use crate::store::{Order, Table, Writer, tables};
+use crate::store::tables::{self, CHANGES_IN_BLOCK};
+use crate::store::{Order, Writer};
 
 pub(super) type OrderKey = (StateId, Time, ChangeId);
 
-/// How many changes end in each block of states, so that an old one's number needs no long walk.
-const CHANGES_IN_BLOCK: Table<u64, u64> = Table::new("changes in block");
 const STATES_PER_BLOCK: u64 = 256;
 
 impl History {
@@ -23,13 +24,16 @@ impl History {
             all += count as usize;
             newer += if other > block { count as usize } else { 0 };
         }
-        let from_here = self.rows(tables::CHANGE_ORDER, key.., Order::Ascending)?;
-        // The counts are a shortcut, and do not add up once the list has had to be rebuilt.
-        if all != self.count(tables::CHANGE_ORDER)? {
-            return Ok(from_here.count());
+        // The counts are only a shortcut: if they do not add up, every change is counted.
+        let is_sound = all == self.count(tables::CHANGE_ORDER)?;
+        let mut number = if is_sound { newer } else { 0 };
+        for row in self.rows(tables::CHANGE_ORDER, key.., Order::Ascending)? {
+            if block_of(row?.0) > block && is_sound {
+                break;
+            }
+            number += 1;
         }
-        let is_near = |row: &Result<_>| row.as_ref().is_ok_and(|(key, ())| block_of(*key) == block);
-        Ok(newer + from_here.take_while(is_near).count())
+        Ok(number)
     }
 }
 
@@ -46,6 +50,16 @@ impl Writer<'_> {
         let count = self.get(CHANGES_IN_BLOCK, &block_of(key))?.unwrap_or(0);
         let count = count.saturating_add_signed(if is_listed { 1 } else { -1 });
         self.put(CHANGES_IN_BLOCK, &block_of(key), &count)
+    }
+
+    /// Makes the counts agree with the list again.
+    pub(super) fn recount(&mut self) -> Result<()> {
+        let mut counts = BTreeMap::<_, u64>::new();
+        for row in self.rows(tables::CHANGE_ORDER, .., Order::Ascending)? {
+            *counts.entry(block_of(row?.0)).or_default() += 1;
+        }
+        self.retain(CHANGES_IN_BLOCK, |block, _| counts.contains_key(block))?;
+        counts.iter().try_for_each(|(block, count)| self.put(CHANGES_IN_BLOCK, block, count))
     }
 }
 

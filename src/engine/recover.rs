@@ -115,7 +115,7 @@ impl Location {
             let _ = Store::while_locked(&self.folders, || {
                 let (copy, spare) =
                     (self.open_copy()?.read()?, Store::open(&self.folders)?.read()?);
-                if copy.contains(&spare)? && copy.has_whole_packs()? {
+                if spare.journal()?.is_none() && copy.contains(&spare)? && copy.has_whole_packs()? {
                     platform::make_folder_private(&self.folders.own)?;
                     self.folders.drop_spare()?;
                 }

@@ -10,12 +10,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::tables::{JOURNAL, REVISION};
+use super::tables::{HEAD, JOURNAL, REVISION};
 use super::{Folders, History, Writer};
 use crate::model::{ContentHash, Journal};
 use crate::platform::{self, Dir};
 
-const FILE: &str = "journal";
+pub(super) const FILE: &str = "journal";
 /// Most journals fit in one block, and overwriting that changes nothing else on the disk.
 const BLOCK: usize = 4096;
 
@@ -38,7 +38,13 @@ impl History {
         Ok(self.cell(REVISION)?.unwrap_or(0).to_be_bytes())
     }
 
-    /// One that fails its check was cut short, before any file was touched.
+    /// It covers the head, since another history in this folder would reach the same revision.
+    fn check_of(&self, body: &[u8]) -> Result<ContentHash> {
+        let moment = postcard::to_stdvec(&(self.revision_bytes()?, self.cell(HEAD)?))?;
+        Ok(blake3::Hasher::new().update(&moment).update(body).finalize().into())
+    }
+
+    /// One that fails its check was cut short before any file was touched, or is another history's.
     fn uncommitted_journal(&self) -> Result<Option<Journal>> {
         let (folders, revision) = (&self.packs.folders, self.revision_bytes()?);
         let read = || {
@@ -52,12 +58,17 @@ impl History {
         };
         let rest = match read() {
             Err(error) if is_absent(&error) => return Ok(None),
-            rest => rest.context("cannot read the history's journal")?,
+            rest => rest.with_context(|| {
+                format!(
+                    "cannot read {}\nhint: unless an undo or restore was just cut short, it can be deleted\ncause",
+                    folders.current().join(FILE).display()
+                )
+            })?,
         };
         let Ok((check, body)) = postcard::from_bytes::<(ContentHash, &[u8])>(&rest) else {
             return Ok(None);
         };
-        Ok((check == check_of(revision, body)).then(|| postcard::from_bytes(body)).transpose()?)
+        Ok((check == self.check_of(body)?).then(|| postcard::from_bytes(body)).transpose()?)
     }
 }
 
@@ -66,8 +77,7 @@ impl Writer<'_> {
     /// dies. No file may be replaced until they are synced.
     pub fn begin(&mut self, journal: &Journal) -> Result<Unsynced> {
         let (revision, body) = (self.revision_bytes()?, postcard::to_stdvec(journal)?);
-        let mut bytes =
-            postcard::to_extend(&(check_of(revision, &body), &body), revision.to_vec())?;
+        let mut bytes = postcard::to_extend(&(self.check_of(&body)?, &body), revision.to_vec())?;
         bytes.resize(bytes.len().next_multiple_of(BLOCK), 0);
         let pack = self.flush_contents()?;
         let write = || {
@@ -83,6 +93,12 @@ impl Writer<'_> {
         Ok(Unsynced(pack.into_iter().chain([file]).collect()))
     }
 
+    /// Takes back [`Self::begin`] without a commit. If this fails, the next commit does it.
+    pub fn erase_journal(&self) {
+        let file = self.packs.folders.open(Path::new(FILE), platform::private_file().write(true));
+        let _ = file.and_then(|mut file| file.write_all(&[0; 8]));
+    }
+
     /// Takes over from a writer that died after [`Self::begin`], whatever this one goes on to commit.
     pub(super) fn adopt_journal(&mut self) -> Result<()> {
         let Some(journal) = self.uncommitted_journal()? else { return Ok(()) };
@@ -93,10 +109,6 @@ impl Writer<'_> {
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof)
-}
-
-fn check_of(revision: [u8; 8], body: &[u8]) -> ContentHash {
-    blake3::Hasher::new().update(&revision).update(body).finalize().into()
 }
 
 fn open_to_write(folders: &Folders) -> io::Result<File> {

@@ -78,6 +78,8 @@ impl Store {
                 let draft = dir.join("history.draft");
                 platform::private_file().write(true).create(true).truncate(true).open(&draft)?;
                 builder().create(&draft)?.close()?;
+                // From the start, so that it is the user's own and the spare has it.
+                platform::replace_private_file(&dir.join(journal::FILE), b"")?;
                 format::write(dir)?;
                 fs::rename(draft, dir.join(DATABASE))?;
                 platform::Dir::open(dir)?.sync()?;

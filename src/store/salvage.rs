@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use redb::{ReadableDatabase, ReadableTable, StorageError, TableHandle};
 
 use super::history::definition;
-use super::tables::{CHANGE_ORDER, CONTENTS, FILE_STATES, MANIFESTS};
+use super::tables::{CHANGE_ORDER, CHANGES_IN_BLOCK, CONTENTS, FILE_STATES, MANIFESTS};
 use super::{DATABASE, Standing, Store, builder};
 use crate::model::Time;
 use crate::platform;
@@ -69,7 +69,13 @@ impl Store {
                         .map(|row| row.map(|(k, v)| (k.value().to_vec(), v.value().to_vec())));
                     Ok(rows.collect::<Result<_, _>>()?)
                 };
-                let derived = [CHANGE_ORDER.name, CONTENTS.name, FILE_STATES.name, MANIFESTS.name];
+                let derived = [
+                    CHANGE_ORDER.name,
+                    CHANGES_IN_BLOCK.name,
+                    CONTENTS.name,
+                    FILE_STATES.name,
+                    MANIFESTS.name,
+                ];
                 let rows = match unless_panic(read) {
                     Err(_) if derived.contains(&name) => continue,
                     rows => rows.with_context(|| format!("its \"{name}\" table cannot be read"))?,

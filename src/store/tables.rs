@@ -28,6 +28,8 @@ pub const MILESTONES: Table<String, StateId> = Table::new("milestones");
 pub const CHANGES: Table<ChangeId, Change> = Table::new("changes");
 /// Changes by their last edit.
 pub const CHANGE_ORDER: Table<(StateId, Time, ChangeId), ()> = Table::new("change order");
+/// How many changes end in each block of states, so that an old one's number needs no long walk.
+pub const CHANGES_IN_BLOCK: Table<u64, u64> = Table::new("changes in block");
 /// Where the edits of a change went when relabelling emptied it.
 pub const FORWARDS: Table<ChangeId, ChangeId> = Table::new("forwards");
 

@@ -122,7 +122,7 @@ impl<'s> Writer<'s> {
         format!("cannot write the history in {}", self.store.dir().display())
     }
 
-    /// Opens the database for writing, which takes syncs, and fails now if the next commit is bound to.
+    /// Opens the database for writing, which takes syncs, and checks that the snapshot is its latest.
     pub fn prepare_commit(&self) -> Result<()> {
         let revision = self.cell(REVISION)?;
         let rehearse = |database: &mut Database| Ok(begin_on(database, revision)?.abort()?);

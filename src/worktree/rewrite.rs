@@ -133,8 +133,9 @@ impl<'a> Rewrite<'a> {
     /// recorded. Any other is left for [`Self::sweep`].
     pub fn discard_displaced(&self, first: usize) -> Result<()> {
         let discard = |index: usize, step: &Step| {
-            let (folder, name) =
-                (self.root.descend(&self.holder(&step.path))?, self.temporary_name(index));
+            let chosen = self.holders.get().map(|holders| holders[index].clone());
+            let folder = self.root.descend(&chosen.unwrap_or_else(|| self.holder(&step.path)))?;
+            let name = self.temporary_name(index);
             match read_entry(&folder, &name)? {
                 Some((entry, _)) if Some(entry) == step.from => folder.remove_file(&name),
                 _ => Ok(()),

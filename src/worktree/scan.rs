@@ -53,7 +53,7 @@ pub enum Difference {
 
 /// Hears of a scan's progress, from several threads.
 pub trait Observer: Sync {
-    /// Whether [`Self::entering`] is to be called.
+    /// Without watches, a scan saves itself [`Self::entering`] each folder and looking at it again.
     fn sets_watches(&self) -> bool {
         false
     }

@@ -208,8 +208,16 @@ fn an_old_changes_number_is_its_place_in_the_list() {
         engine.checkpoint(None).unwrap();
     }
     let cut = engine.history().unwrap().nth_change(280).unwrap().unwrap().time;
-    for older_than in [None, Some(cut)] {
-        engine.gc(older_than).unwrap();
+    let miscount = || {
+        let store = whydid::store::Store::open(&engine.location().folders).unwrap();
+        let mut writer = store.write().unwrap();
+        writer.put(whydid::store::tables::CHANGES_IN_BLOCK, &1, &1000).unwrap();
+        writer.commit().unwrap();
+    };
+    let steps: [&dyn Fn(); 4] =
+        [&|| (), &|| _ = engine.gc(Some(cut)).unwrap(), &miscount, &|| engine.repair().unwrap()];
+    for step in steps {
+        step();
         let history = engine.history().unwrap();
         let numbers = history.changes().unwrap().map(|it| history.number_of(&it.unwrap()).unwrap());
         assert!(numbers.eq(1..=history.change_count().unwrap()));

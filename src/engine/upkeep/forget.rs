@@ -178,7 +178,9 @@ impl Recorder<'_> {
         for (state, hash) in manifests.collect::<Result<Vec<_>>>()? {
             let Some(bytes) = unless_damaged(self.content(hash))? else { continue };
             let mut tree: Tree = postcard::from_bytes(&bytes)?;
-            tree.retain(|_, entry| !contents.contains(&entry.hash));
+            if tree.extract_if(.., |_, entry| contents.contains(&entry.hash)).count() == 0 {
+                continue;
+            }
             let hash = self.keep(&postcard::to_stdvec(&tree)?, Some(hash))?;
             self.put(tables::MANIFESTS, &state, &hash)?;
         }

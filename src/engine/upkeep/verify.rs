@@ -70,6 +70,7 @@ impl Engine {
         for mend in writer.check_links()?.mends {
             mend.apply(&mut writer)?;
         }
+        writer.recount()?;
         writer.commit()
     }
 }

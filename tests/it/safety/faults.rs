@@ -213,13 +213,22 @@ fn every_fault_in_turn() {
     });
 }
 
-/// Three files, and an undo of them that is killed with just the first written.
-fn killed_undo() -> Project {
+fn three_new_files() -> Project {
     let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
     ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
     project.checkpoint();
-    Ran::from(&mut traced(&project, "-P b -e inject=renameat2:signal=KILL", "undo --yes"), b"");
+    project
+}
+
+/// With just the first of the three files written.
+fn kill_undo(project: &Project) {
+    Ran::from(&mut traced(project, "-P b -e inject=renameat2:signal=KILL", "undo --yes"), b"");
     assert_eq!(["a", "b", "c"].map(|name| project.read(name)), ["old", "new", "new"]);
+}
+
+fn killed_undo() -> Project {
+    let project = three_new_files();
+    kill_undo(&project);
     project
 }
 
@@ -274,6 +283,45 @@ fn no_file_is_replaced_before_the_journal_and_the_new_files_are_synced() {
     assert_eq!(before.matches("<unfinished").count(), before.matches("resumed>").count());
     let folder_sync = after.find("/project>)").unwrap();
     assert!(after.find("history.redb>").is_some_and(|commit| folder_sync < commit), "{after}");
+}
+
+#[test]
+fn a_journal_counts_only_in_the_history_that_wrote_it() {
+    needs!("strace");
+    let journal = fs::read(killed_undo().path(".whydid/journal")).unwrap();
+    let other = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
+    other.write(".whydid/journal", &journal);
+    let engine = other.engine();
+    let revision = || engine.history().unwrap().revision().unwrap().to_be_bytes();
+    while revision()[..] < journal[..8] {
+        other.write("a", revision());
+        other.checkpoint();
+    }
+    assert_eq!(revision(), journal[..8]);
+    assert_eq!(engine.history().unwrap().journal().unwrap(), None);
+}
+
+#[test]
+fn a_killed_undo_is_reported_though_the_folder_is_deleted_or_its_copy_comes_back() {
+    needs!("strace");
+    let project = killed_undo();
+    project.remove(".whydid");
+    assert!(project.run("list").ok().stderr.contains("cut short"));
+
+    let project = three_new_files();
+    Ran::from(project.program("cp").args(["-a", ".whydid", "../copy"]), b"").ok();
+    project.remove(".whydid");
+    kill_undo(&project);
+    fs::rename(project.scratch.join("copy"), project.path(".whydid")).unwrap();
+    assert!(project.run("list").ok().stderr.contains("cut short"));
+}
+
+#[test]
+fn an_undo_that_changed_nothing_is_not_reported_as_cut_short() {
+    needs!("strace");
+    let project = three_new_files();
+    with_fault(&project, "pwrite64", "error=EIO", "undo --yes").fails(1, "no file was changed");
+    assert_eq!(project.run("list").ok().stderr, "");
 }
 
 #[test]

@@ -200,9 +200,13 @@ fn warn_of_effects(
     dependents
 }
 
-fn alongside<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
+/// A panic in `beside` is only its own failure: what `here` did must still be reported.
+fn alongside<A, B: Send>(
+    here: impl FnOnce() -> A,
+    beside: impl FnOnce() -> Result<B> + Send,
+) -> (A, Result<B>) {
     std::thread::scope(|scope| {
         let beside = scope.spawn(beside);
-        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (here(), beside.join().unwrap_or_else(|_| bail!("it panicked")))
     })
 }
