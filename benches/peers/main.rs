@@ -137,8 +137,8 @@ fn disk_per_change(
 ) -> Result<()> {
     let mut states = vec![tool.name_of(tool.record(&[])?)?];
     tool.collect_garbage(&states)?;
-    tool.start_watching()?;
     let (start, mut rng) = (disk_use(&tool.store())?, Rng::with_seed(2));
+    tool.start_watching()?;
     for change in 0..changes {
         let files = rng.choose_multiple(files.iter().cloned(), 3);
         for file in &files {

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Scope;
 use super::recorder::Recorder;
 use super::scanning::WORTH_A_COMMIT;
 use crate::model::{
@@ -24,8 +25,9 @@ const DISPLACED: Cell<Vec<Displaced>> = Cell::new("displaced files");
 /// Set while a marked section is written: its token and its step.
 pub(super) const SIDE_WRITE: Cell<(u32, Step)> = Cell::new("side write");
 const KEPT_FOR: Duration = Duration::from_secs(10);
-/// Each costs every record a stat.
 const MOST_KEPT: usize = 256;
+/// A record of a few files looks only at this many. The others wait for a full scan, or their last look.
+const ALWAYS_CHECKED: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Displaced {
@@ -124,20 +126,26 @@ impl Recorder<'_> {
 
     /// Records what was written to displaced files, and deletes those that have had their time.
     /// Returns the paths that must be scanned again.
-    pub(super) fn check_displaced(&mut self) -> Result<Vec<ProjectPath>> {
-        self.review_displaced(KEPT_FOR)
+    pub(super) fn check_displaced(&mut self, scope: &Scope) -> Result<Vec<ProjectPath>> {
+        let checked = if *scope == Scope::Everything { MOST_KEPT } else { ALWAYS_CHECKED };
+        self.review_displaced(KEPT_FOR, checked)
     }
 
     pub(super) fn drop_displaced(&mut self) -> Result<()> {
-        self.review_displaced(Duration::ZERO)?;
+        self.review_displaced(Duration::ZERO, MOST_KEPT)?;
         Ok(unless_missing(fs::remove_dir_all(self.displaced_folder()))?)
     }
 
-    fn review_displaced(&mut self, kept_for: Duration) -> Result<Vec<ProjectPath>> {
+    fn review_displaced(&mut self, kept_for: Duration, checked: usize) -> Result<Vec<ProjectPath>> {
         let Some(known) = self.cell(DISPLACED)? else { return Ok(Vec::new()) };
         let (folder, mut kept, mut paths) = (self.displaced_folder(), Vec::new(), Vec::new());
         let (dir, mut bytes_read) = (Dir::open(&folder), 0);
         for (index, mut file) in known.iter().cloned().enumerate() {
+            let stays = Time::now().since(file.since) < kept_for && index < MOST_KEPT;
+            if stays && index >= checked {
+                kept.push(file);
+                continue;
+            }
             let name = file.name.to_string();
             let Some((dir, stat)) =
                 dir.as_ref().ok().and_then(|dir| Some((dir, dir.stat(name.as_bytes()).ok()?)))
@@ -154,7 +162,7 @@ impl Recorder<'_> {
                 }
                 (file.hash, file.stamp) = (entry.hash, stat.settled_stamp(self.clock()));
             }
-            match Time::now().since(file.since) < kept_for && index < MOST_KEPT {
+            match stays {
                 true => kept.push(file),
                 false => drop(dir.remove_file(name.as_bytes())),
             }

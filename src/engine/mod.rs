@@ -135,6 +135,14 @@ impl Engine {
         self
     }
 
+    /// Runs `work`, and meanwhile gets the history ready if that `will_write` to it.
+    pub fn getting_ready<T>(&self, will_write: bool, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            will_write.then(|| scope.spawn(|| self.store.open_for_writing()));
+            work()
+        })
+    }
+
     pub fn location(&self) -> &Location {
         &self.location
     }

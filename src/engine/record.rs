@@ -147,7 +147,10 @@ impl Engine {
         let requests = spool.requests(&look.requests);
         let layout = recorder.head.layout;
         let (moves, mut scope) = (recorder.git_moves()?, look.scope.clone());
-        moves.paths().chain(&recorder.check_displaced()?).for_each(|path| scope.add(path));
+        moves
+            .paths()
+            .chain(&recorder.check_displaced(&look.scope)?)
+            .for_each(|path| scope.add(path));
         let edits = recorder.scan(&scope, observer, look.drop_lost_rules)?;
         let (files, costs) = (edits.len(), recorder.costs(&edits));
 

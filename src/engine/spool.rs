@@ -98,8 +98,8 @@ impl Request {
                 return false;
             }
             std::thread::sleep(
-                (started.elapsed() / 16)
-                    .clamp(Duration::from_micros(50), Duration::from_millis(10)),
+                (started.elapsed() / 64)
+                    .clamp(Duration::from_micros(20), Duration::from_millis(10)),
             );
         }
         true

@@ -159,6 +159,11 @@ impl Store {
         folder_use(&self.dir().join(pack::FOLDER))
     }
 
+    /// Does ahead of time what the first commit would. That meets any failure again.
+    pub fn open_for_writing(&self) {
+        let _ = self.with_database(|_| Ok(()));
+    }
+
     pub fn has_written(&self) -> bool {
         self.handles
             .lock()

@@ -43,6 +43,7 @@ mod why;
 use anyhow::Result;
 
 use super::Context;
+use crate::engine::Location;
 
 /// In the order in which help lists them.
 #[derive(clap::Subcommand)]
@@ -96,7 +97,13 @@ impl Command {
             Self::Undo(_) | Self::Restore(_) | Self::Fork(_) | Self::Bisect(_) | Self::Resume(_)
         );
         self.dispatch(context)?;
-        if may_take_work_out && let Ok(engine) = context.open_quietly() {
+        let is_unwatched = || {
+            Location::find(&context.folder, &context.user).is_ok_and(|it| it.watcher().is_none())
+        };
+        if may_take_work_out
+            && is_unwatched()
+            && let Ok(engine) = context.open_quietly()
+        {
             crate::serve::explaining::after_recording(&engine);
         }
         Ok(())

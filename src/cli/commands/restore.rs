@@ -36,14 +36,18 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
+        engine.getting_ready(self.consent.is_unpreviewed(), || self.restore(context, &engine))
+    }
+
+    fn restore(&self, context: &Context, engine: &Engine) -> Result<()> {
         let to = numbers::resolve_state(
             context,
-            &engine,
+            engine,
             &self.point,
             self.before,
             self.consent.is_unpreviewed(),
         )?;
-        let only = context.paths(&engine, &self.only)?;
+        let only = context.paths(engine, &self.only)?;
         engine.catch_up()?;
         let line =
             engine.history()?.lines_of_work()?.into_iter().find(|(name, _)| *name == self.point);
@@ -57,14 +61,8 @@ impl Args {
                 if request.only.is_empty() { "" } else { "those files " }
             ),
         };
-        let journey = Journey {
-            context,
-            engine: &engine,
-            consent: self.consent,
-            to,
-            verb: "Restore to",
-            done,
-        };
+        let journey =
+            Journey { context, engine, consent: self.consent, to, verb: "Restore to", done };
         journey
             .make(|history| history.plan_restore(&request), |plan| engine.restore(&request, plan))
             .map(drop)

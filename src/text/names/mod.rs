@@ -5,6 +5,7 @@ mod outline;
 mod python;
 mod suspects;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
@@ -24,6 +25,12 @@ pub struct SourceFile {
     pub now: Vec<u8>,
     /// After the undo. `None` if it deletes the file.
     pub result: Option<Vec<u8>>,
+}
+
+impl SourceFile {
+    fn result_text(&self) -> &[u8] {
+        self.result.as_deref().unwrap_or_default()
+    }
 }
 
 /// A use of something that will be missing after the undo.
@@ -83,13 +90,14 @@ pub fn are_kin(a: &ProjectPath, b: &ProjectPath) -> bool {
     a == b || (a.is_script() && b.is_script())
 }
 
+/// Each version is read only once it is asked about.
 struct Outlined<'a> {
     file: &'a SourceFile,
     language: Language,
-    /// Needed only once a use looks doubtful.
     then: OnceLock<Outline<'a>>,
-    now: Outline<'a>,
-    written: Option<Outline<'a>>,
+    now: OnceLock<Outline<'a>>,
+    /// `None` if the undo leaves the file as it is.
+    written: Option<OnceLock<Outline<'a>>>,
 }
 
 impl<'a> Outlined<'a> {
@@ -98,31 +106,36 @@ impl<'a> Outlined<'a> {
         const LARGEST_SOURCE: usize = 512 << 10;
         let is_source = file.then.len().max(file.now.len()) <= LARGEST_SOURCE;
         let language = if is_source { Language::of(&file.path) } else { Language::Table };
-        let result = file.result.as_deref().unwrap_or_default();
-        Self {
-            file,
-            language,
-            then: OnceLock::new(),
-            now: Outline::of(language, &file.now),
-            written: (result != file.now).then(|| Outline::of(language, result)),
-        }
+        let written = (file.result_text() != file.now).then(OnceLock::new);
+        Self { file, language, then: OnceLock::new(), now: OnceLock::new(), written }
     }
 
     fn then(&self) -> &Outline<'a> {
         self.then.get_or_init(|| Outline::of(self.language, &self.file.then))
     }
 
+    fn now(&self) -> &Outline<'a> {
+        self.now.get_or_init(|| Outline::of(self.language, &self.file.now))
+    }
+
     fn result(&self) -> &Outline<'a> {
-        self.written.as_ref().unwrap_or(&self.now)
+        let Some(written) = &self.written else { return self.now() };
+        written.get_or_init(|| Outline::of(self.language, self.file.result_text()))
+    }
+
+    /// Whether the undo may take the name away from its users.
+    fn may_lose(&self, word: &[u8]) -> bool {
+        let offers = || self.now().declares(word) || self.now().exports(word);
+        self.file.result.is_none() && module_name(&self.file.path) == word
+            || self.file.now.contains_str(word) && offers()
     }
 
     fn dangling(&self, word: &[u8], offset: usize, home: &Self, is_restored: bool) -> Dangling {
-        let text = self.file.result.as_deref().unwrap_or_default();
         Dangling {
             name: word.into(),
             word: word.into(),
             path: self.file.path.clone(),
-            line: count_lines(&text[..=offset]),
+            line: count_lines(&self.file.result_text()[..=offset]),
             home: home.file.path.clone(),
             is_restored,
             search: None,
@@ -138,23 +151,24 @@ pub fn dangling_names<E>(
 ) -> Result<Vec<Dangling>, E> {
     let undone = suspects::undone_words(written);
     let later = if undone.is_empty() { Vec::new() } else { later()? };
-    let suspects = suspects::of(&undone, written, &later);
-    let is_involved = |file: &&SourceFile| {
+    let mut suspects = suspects::of(&undone, written, &later);
+    let mut files: Vec<_> = written.iter().chain(&later).map(Outlined::of).collect();
+    // A use dangles only if the undo brings it back, or takes away what it refers to.
+    let restored = LazyCell::new(|| suspects::restored_words(written));
+    suspects.retain(|word| {
+        restored.contains(word) || files[..written.len()].iter().any(|file| file.may_lose(word))
+    });
+    files.retain(|Outlined { file, .. }| {
         let is_deleted = file.result.is_none() && suspects.contains(module_name(&file.path));
         is_deleted
             || suspects
                 .iter()
                 .any(|word| file.now.contains_str(word) || file.then.contains_str(word))
-    };
-    let involved: Vec<_> = written.iter().chain(&later).filter(is_involved).collect();
-    if involved.is_empty() {
-        return Ok(Vec::new());
-    }
+    });
     // Starting threads takes as long as reading a few files.
-    let files: Vec<_> = match involved.len() > 8 {
-        true => involved.into_par_iter().map(Outlined::of).collect(),
-        false => involved.into_iter().map(Outlined::of).collect(),
-    };
+    if files.len() > 8 {
+        files.par_iter().for_each(|file| _ = (file.now(), file.result()));
+    }
     let stakes: BTreeSet<_> = files
         .iter()
         .filter(|file| file.written.is_some() || file.file.result.is_none())
@@ -179,8 +193,8 @@ pub fn dangling_names<E>(
 /// The words that a written file stops offering to other files, or starts to need from them.
 fn stakes<'a>(file: &Outlined<'a>) -> Vec<&'a [u8]> {
     let result = file.result();
-    let mut words: Vec<_> = file.now.exported.difference(&result.exported).copied().collect();
-    let needed: BTreeSet<_> = file.now.open_uses.iter().map(|used| used.name).collect();
+    let mut words: Vec<_> = file.now().exported.difference(&result.exported).copied().collect();
+    let needed: BTreeSet<_> = file.now().open_uses.iter().map(|used| used.name).collect();
     words.extend(
         result.open_uses.iter().map(|used| used.name).filter(|name| !needed.contains(name)),
     );
@@ -202,14 +216,14 @@ fn missing<'a>(
                 && !user.then().has_wildcard
                 && !python::is_built_in(name)
         };
-        let is_new = !user.now.leaves_open(name)
-            && (!user.then().leaves_open(name) || (user.now.declares(name) && was_a_fault()));
-        let dangling = || user.dangling(name, used.offset, user, !user.now.uses(name));
-        let was_declared = user.now.declares(name) || user.then().declares(name);
+        let is_new = !user.now().leaves_open(name)
+            && (!user.then().leaves_open(name) || (user.now().declares(name) && was_a_fault()));
+        let dangling = || user.dangling(name, used.offset, user, !user.now().uses(name));
+        let was_declared = user.now().declares(name) || user.then().declares(name);
         // Go shares names between the files of a folder.
         if is_new
             && was_declared
-            && !(is_go && (user.now.exports(name) || user.then().exports(name)))
+            && !(is_go && (user.now().exports(name) || user.then().exports(name)))
         {
             return Some(dangling());
         }
@@ -226,9 +240,9 @@ fn missing<'a>(
             && (folder.is_root() || file.file.path.parent().as_ref() == Some(&folder))
     };
     let near = || files.iter().filter(is_near);
-    let is_restored = !user.now.looks_outside_for(name) && !user.now.uses(name);
+    let is_restored = !user.now().looks_outside_for(name) && !user.now().uses(name);
     let is_gone = |home: &&Outlined| {
-        let had = if is_restored { home.then() } else { &home.now };
+        let had = if is_restored { home.then() } else { home.now() };
         had.exports(name) && !home.result().exports(name)
     };
     if used.access == Access::Import {
@@ -254,7 +268,7 @@ fn missing<'a>(
     let is_known_elsewhere = |file: &Outlined| {
         file.result().exports(name)
             || if is_restored {
-                file.now.looks_outside_for(name)
+                file.now().looks_outside_for(name)
             } else {
                 file.then().looks_outside_for(name)
             }

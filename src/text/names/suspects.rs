@@ -17,7 +17,7 @@ const KEYWORDS: &str = "and as async await break case class const continue def e
 pub fn undone_words(written: &[SourceFile]) -> Words<'_> {
     let mut words = Words::default();
     for file in written {
-        words.extend(changed_lines(&file.now, result(file)).flat_map(words_of));
+        words.extend(changed_lines(&file.now, file.result_text()).flat_map(words_of));
         words.extend(file.result.is_none().then(|| module_name(&file.path)));
     }
     for keyword in KEYWORDS.split(' ') {
@@ -26,27 +26,31 @@ pub fn undone_words(written: &[SourceFile]) -> Words<'_> {
     words
 }
 
+/// The words on the lines that the undo brings back.
+pub fn restored_words(written: &[SourceFile]) -> Words<'_> {
+    let hunks = written.iter().flat_map(|file| diff(&file.now, file.result_text(), 0));
+    let lines = hunks.flat_map(|hunk| hunk.lines).filter(|line| line.kind == LineKind::Added);
+    lines.flat_map(|line| words_of(line.text)).collect()
+}
+
 /// Those of the `undone` words that something else may still need, or no longer provide.
 pub fn of<'a>(undone: &Words<'a>, written: &'a [SourceFile], later: &'a [SourceFile]) -> Words<'a> {
     let mut words = Words::default();
     for file in written.iter().chain(later).filter(|_| !undone.is_empty()) {
         let deleted =
             (file.result.is_none() && file.now.is_empty()).then(|| module_name(&file.path));
-        let changed = changed_lines(&file.then, result(file)).flat_map(words_of).chain(deleted);
+        let changed =
+            changed_lines(&file.then, file.result_text()).flat_map(words_of).chain(deleted);
         words.extend(changed.filter(|word| undone.contains(word)));
     }
     // Older code too may need an import, if its absence was a fault.
     for file in written.iter().filter(|file| file.path.extension() == Some("py")) {
-        let imports =
-            changed_lines(&file.now, result(file)).filter(|line| line.contains_str("import "));
-        let is_used = |word: &&[u8]| undone.contains(word) && result(file).contains_str(word);
+        let imports = changed_lines(&file.now, file.result_text())
+            .filter(|line| line.contains_str("import "));
+        let is_used = |word: &&[u8]| undone.contains(word) && file.result_text().contains_str(word);
         words.extend(imports.flat_map(words_of).filter(is_used));
     }
     words
-}
-
-fn result(file: &SourceFile) -> &[u8] {
-    file.result.as_deref().unwrap_or_default()
 }
 
 /// Without those that are only a comment.

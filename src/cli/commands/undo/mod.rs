@@ -76,15 +76,19 @@ impl From<&OnOverlap> for Choice {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
-        let named = targets::resolve(&engine, &self.changes, self.consent.is_unpreviewed())?;
+        engine.getting_ready(self.consent.is_unpreviewed(), || self.undo(context, &engine))
+    }
+
+    fn undo(&self, context: &Context, engine: &Engine) -> Result<()> {
+        let named = targets::resolve(engine, &self.changes, self.consent.is_unpreviewed())?;
         let mut request = UndoRequest {
-            only: context.paths(&engine, &self.only)?,
-            except: context.paths(&engine, &self.except)?,
+            only: context.paths(engine, &self.only)?,
+            except: context.paths(engine, &self.except)?,
             otherwise: self.on_overlap.iter().map(Choice::from).collect(),
             ..UndoRequest::default()
         };
         for (path, hunk) in &self.hunk {
-            request.hunks.entry(context.path(&engine, path)?).or_default().push(*hunk);
+            request.hunks.entry(context.path(engine, path)?).or_default().push(*hunk);
         }
         engine.catch_up()?;
         let changes = targets::changes(&engine.history()?, &named, self.session.as_deref())?;
@@ -96,10 +100,10 @@ impl Args {
                 ask::can_ask() && !context.json,
                 NeedsDecision("--patch asks on a terminal, so nothing was written\nhint: scripts can pick with --hunk FILE:N".into())
             );
-            questions::pick_hunks(&mut out, &engine, &mut request)?;
+            questions::pick_hunks(&mut out, engine, &mut request)?;
         }
         let outcome = ask::until_steady(|| {
-            self.attempt(context, &engine, &changes, request.clone(), &mut out)
+            self.attempt(context, engine, &changes, request.clone(), &mut out)
         });
         outcome.and(out.finish())
     }
