@@ -195,7 +195,7 @@ fn tour(sandbox: &Sandbox, changes: usize, times: &mut Table) {
         ("Undo preview", "", "u", "[x] M"),
         ("Restore preview", "\x1b", "R", "[x] M"),
         ("A file's history", "\x1b\r]", "H", "line left"),
-        ("A file's blame", "\x1b", "b", "as it is now"),
+        ("A file's blame", "\x1b", "b", "│  1 value_"),
         ("Help", "\x1b\x1b", "?", "Lists of changes"),
         ("Protection", "\x1b", "!", "is recording"),
         ("Recap", "\x1b", "D", "Most edited"),
