@@ -105,11 +105,6 @@ impl History {
         self.count(tables::CHANGES)
     }
 
-    pub fn nth_change(&self, number: usize) -> Result<Option<Change>> {
-        let Some(index) = number.checked_sub(1) else { return Ok(None) };
-        self.change_ids()?.nth(index).map(|id| self.change(id?)).transpose()
-    }
-
     pub fn row(&self, change: Change) -> Result<Row> {
         let turn = change.cause.turn().map(|id| self.turn(id)).transpose()?;
         let candidates = match &change.cause {

@@ -74,3 +74,15 @@ fn the_end_of_input_does_not_accept_a_default_of_yes() {
     assert_eq!(terminal.see("Set it up?").press("\x04").end().exit_code(), 3);
     assert!(!project.path(".whydid").exists());
 }
+
+#[test]
+fn long_work_shows_that_it_goes_on_and_leaves_no_trace_of_that() {
+    let project = Project::with(&[("a", "1")]);
+    let store = whydid::store::Store::open(&project.engine().location().folders).unwrap();
+    let lock = store.write().unwrap();
+    let mut terminal = session(&project, "$W gc");
+    terminal.see("Collecting… ");
+    drop(lock);
+    assert!(terminal.end().success());
+    assert!(terminal.text().starts_with("The history takes"), "{}", terminal.text());
+}

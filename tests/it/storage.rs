@@ -219,7 +219,10 @@ fn an_old_changes_number_is_its_place_in_the_list() {
     for step in steps {
         step();
         let history = engine.history().unwrap();
-        let numbers = history.changes().unwrap().map(|it| history.number_of(&it.unwrap()).unwrap());
-        assert!(numbers.eq(1..=history.change_count().unwrap()));
+        for (number, change) in (1..).zip(history.changes().unwrap().map(Result::unwrap)) {
+            assert_eq!(history.number_of(&change).unwrap(), number);
+            assert_eq!(history.nth_change(number).unwrap(), Some(change));
+        }
+        assert_eq!(history.nth_change(history.change_count().unwrap() + 1).unwrap(), None);
     }
 }
