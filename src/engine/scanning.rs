@@ -103,7 +103,9 @@ impl Memory for Findings<'_> {
     }
 
     fn note_edit(&self, edit: Edit) {
-        self.edits.iter().zip([edit]).for_each(|(edits, edit)| add(edits, edit));
+        if let Some(edits) = &self.edits {
+            add(edits, edit);
+        }
     }
 
     fn note_folder(&self, path: ProjectPath, row: Option<&Folder>, how: Difference) -> Result<()> {

@@ -15,11 +15,6 @@ impl History {
             .context("the first snapshot is not finished\nhint: run `whydid init` to finish it")
     }
 
-    /// Differs whenever anything in the history does.
-    pub fn revision(&self) -> Result<u64> {
-        Ok(self.cell(tables::REVISION)?.unwrap_or(0))
-    }
-
     pub fn state(&self, id: StateId) -> Result<State> {
         self.get(tables::STATES, &id)?.with_context(|| format!("there is no state {id}"))
     }

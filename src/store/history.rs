@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::decoded::Decoded;
 use super::pack::Packs;
+use super::tables::REVISION;
 use super::{Cell, Folders, Handles, Key, Table};
 
 type RawTable = ReadOnlyTable<&'static [u8], &'static [u8]>;
@@ -88,6 +89,11 @@ impl History {
 
     pub fn cell<V: DeserializeOwned>(&self, cell: Cell<V>) -> Result<Option<V>> {
         self.get(cell.table, &cell.name.to_owned())
+    }
+
+    /// Differs whenever anything in the history does.
+    pub fn revision(&self) -> Result<u64> {
+        Ok(self.cell(REVISION)?.unwrap_or(0))
     }
 
     /// How many rows were committed.

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::tables::{HEAD, JOURNAL, REVISION};
+use super::tables::{HEAD, JOURNAL};
 use super::{Folders, History, Writer};
 use crate::model::{ContentHash, Journal};
 use crate::platform::{self, Dir};
@@ -34,19 +34,15 @@ impl History {
         self.cell(JOURNAL)?.map_or_else(|| self.uncommitted_journal(), |journal| Ok(Some(journal)))
     }
 
-    fn revision_bytes(&self) -> Result<[u8; 8]> {
-        Ok(self.cell(REVISION)?.unwrap_or(0).to_be_bytes())
-    }
-
     /// It covers the head, since another history in this folder would reach the same revision.
     fn check_of(&self, body: &[u8]) -> Result<ContentHash> {
-        let moment = postcard::to_stdvec(&(self.revision_bytes()?, self.cell(HEAD)?))?;
+        let moment = postcard::to_stdvec(&(self.revision()?.to_be_bytes(), self.cell(HEAD)?))?;
         Ok(blake3::Hasher::new().update(&moment).update(body).finalize().into())
     }
 
     /// One that fails its check was cut short before any file was touched, or is another history's.
     fn uncommitted_journal(&self) -> Result<Option<Journal>> {
-        let (folders, revision) = (&self.packs.folders, self.revision_bytes()?);
+        let (folders, revision) = (&self.packs.folders, self.revision()?.to_be_bytes());
         let read = || {
             let mut file = folders.open(Path::new(FILE), platform::private_file().read(true))?;
             let (mut written_at, mut rest) = ([0; 8], Vec::new());
@@ -76,7 +72,7 @@ impl Writer<'_> {
     /// Leaves `journal`, and the contents kept so far, where the next writer finds them if this one
     /// dies. No file may be replaced until they are synced.
     pub fn begin(&mut self, journal: &Journal) -> Result<Unsynced> {
-        let (revision, body) = (self.revision_bytes()?, postcard::to_stdvec(journal)?);
+        let (revision, body) = (self.revision()?.to_be_bytes(), postcard::to_stdvec(journal)?);
         let mut bytes = postcard::to_extend(&(self.check_of(&body)?, &body), revision.to_vec())?;
         bytes.resize(bytes.len().next_multiple_of(BLOCK), 0);
         let pack = self.flush_contents()?;

@@ -22,8 +22,10 @@ use crate::model::{
 };
 use crate::platform::{Dir, Stat};
 
-/// A folder with more names than this is worth opening, and sharing among threads.
+/// A folder with more names than this is worth opening.
 const FEW_NAMES: usize = 8;
+/// One with more than this is worth sharing among threads.
+const MANY_NAMES: usize = 32;
 
 /// What a scan needs of the store, and where its findings go.
 pub trait Memory: Sync {
@@ -257,7 +259,7 @@ impl Scan<'_> {
         // A folder or a new file can be much work. A known file is most often one stat.
         let heavy =
             names.iter().filter(|name| name.known.is_none() || name.is_folder != Some(false));
-        match site.scope.is_wide() && (names.len() > 4 * FEW_NAMES || heavy.count() > 1) {
+        match site.scope.is_wide() && (names.len() > MANY_NAMES || heavy.count() > 1) {
             true => names.par_iter().filter_map(visit).collect(),
             false => names.iter().filter_map(visit).collect(),
         }

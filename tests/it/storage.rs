@@ -5,18 +5,7 @@ use std::fs;
 use whydid::engine::Look;
 use whydid::model::StateId;
 
-use crate::support::{Project, files_at, files_on_disk};
-
-fn noise(seed: u64, length: usize) -> Vec<u8> {
-    let mut bytes = vec![0; length];
-    fastrand::Rng::with_seed(seed).fill(&mut bytes);
-    bytes
-}
-
-fn pack_bytes(project: &Project) -> u64 {
-    let packs = fs::read_dir(project.path(".whydid/packs")).unwrap();
-    packs.map(|pack| pack.unwrap().metadata().unwrap().len()).sum()
-}
+use crate::support::{Project, files_at, files_on_disk, noise, pack_bytes};
 
 #[test]
 fn copies_are_stored_once_and_versions_as_deltas() {

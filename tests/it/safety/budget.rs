@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::{assert_sound, noise, pack_bytes, present, with_fault};
-use crate::support::{Project, wait_until};
+use super::{assert_sound, present, with_fault};
+use crate::support::{Project, noise, pack_bytes, wait_until};
 
 #[test]
 fn over_budget_large_files_are_named_and_source_stays_protected() {

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use whydid::model::ProjectPath;
 use whydid::store::{Order, Store, Table, tables};
 
-use super::{assert_sound, noise, pack_bytes, packs, present};
-use crate::support::{Project, files_on_disk};
+use super::{assert_sound, present};
+use crate::support::{Project, files_on_disk, noise, pack_bytes, packs};
 
 /// Noise is stored as it is, so its record can be found.
 fn spoil(project: &Project, content: &[u8]) {

@@ -8,8 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use whydid::model::StateId;
 
-use super::{assert_sound, is_temporary, noise, present, traced, with_fault};
-use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines};
+use super::{assert_sound, is_temporary, present, traced, with_fault};
+use crate::support::{Files, Project, Ran, chmod, files_on_disk, noise, numbered_lines};
 
 /// Not `fcntl`: if the release of a range lock were to fail, redb would wait for itself.
 const READS: &str = "read,pread64,statx,newfstatat,fstat,getdents64,readlinkat,flock";

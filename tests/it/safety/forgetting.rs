@@ -4,8 +4,8 @@ use std::fs;
 
 use bstr::ByteSlice;
 
-use super::{assert_sound, noise, with_fault};
-use crate::support::{Project, Ran, files_on_disk};
+use super::{assert_sound, with_fault};
+use crate::support::{Project, Ran, files_on_disk, noise, packs};
 
 /// Noise is stored as it is, so a search of the raw files finds it.
 fn is_in_whydids_files(project: &Project, secret: &[u8]) -> bool {
@@ -131,7 +131,7 @@ fn a_secret_that_is_written_to_a_displaced_file_stays_out() {
     std::io::Write::write_all(&mut open, &secret).unwrap();
     project.ok("checkpoint");
     assert!(
-        super::packs(&project)
+        packs(&project)
             .iter()
             .all(|pack| { !fs::read(pack).unwrap().contains_str(&secret[500..540]) })
     );

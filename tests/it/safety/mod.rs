@@ -12,31 +12,13 @@ mod recovering;
 mod saved_forms;
 mod torture;
 
-use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use whydid::model::StateId;
 
 use crate::support::{Files, Project, Ran, WHYDID, files_at, files_on_disk};
-
-fn noise(seed: u64, length: usize) -> Vec<u8> {
-    let mut bytes = vec![0; length];
-    fastrand::Rng::with_seed(seed).fill(&mut bytes);
-    bytes
-}
-
-fn packs(project: &Project) -> Vec<PathBuf> {
-    let packs = fs::read_dir(project.path(".whydid/packs")).unwrap();
-    let mut packs: Vec<_> = packs.map(|pack| pack.unwrap().path()).collect();
-    packs.sort();
-    packs
-}
-
-fn pack_bytes(project: &Project) -> u64 {
-    packs(project).iter().map(|pack| pack.metadata().unwrap().len()).sum()
-}
 
 fn is_temporary(path: &Path) -> bool {
     path.file_name().unwrap().as_encoded_bytes().starts_with(b".whydid-tmp-")

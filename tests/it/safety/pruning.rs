@@ -4,9 +4,11 @@ use fastrand::Rng;
 use whydid::engine::Look;
 use whydid::model::Time;
 
-use super::{assert_sound, noise, pack_bytes, present, with_fault};
+use super::{assert_sound, present, with_fault};
 use crate::random_histories::disturb;
-use crate::support::{Project, Ran, WHYDID, files_at, files_on_disk, numbered_lines};
+use crate::support::{
+    Project, Ran, WHYDID, files_at, files_on_disk, noise, numbered_lines, pack_bytes,
+};
 
 #[test]
 fn gc_alone_drops_no_change_and_old_snapshots_keep_working() {

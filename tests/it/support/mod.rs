@@ -4,6 +4,7 @@ mod disk;
 #[macro_use]
 mod needs;
 mod hooks;
+mod packs;
 
 use std::fs;
 use std::io::Write;
@@ -17,6 +18,7 @@ use whydid::model::UserDirs;
 
 pub use disk::*;
 pub use needs::*;
+pub use packs::*;
 
 pub const WHYDID: &str = env!("CARGO_BIN_EXE_whydid");
 
