@@ -22,8 +22,6 @@ use crate::store::{Cell, unless_missing};
 use crate::worktree::{Leftover, Rewrite, check_writable, is_out_of_reach, read_entry};
 
 const DISPLACED: Cell<Vec<Displaced>> = Cell::new("displaced files");
-/// Set while a marked section is written: its token and its step.
-pub(super) const SIDE_WRITE: Cell<(u32, Step)> = Cell::new("side write");
 const KEPT_FOR: Duration = Duration::from_secs(10);
 const MOST_KEPT: usize = 256;
 /// A record of a few files looks only at this many. The others wait for a full scan, or their last look.
@@ -84,15 +82,6 @@ impl Recorder<'_> {
             Edit::new(step.path.clone(), step.from.into(), Slot::Present(entry), Time::now());
         self.note_written(std::slice::from_ref(&edit))?;
         self.save(vec![edit], false).map(drop)
-    }
-
-    /// Tidies up after a write that is no operation, and so has no journal, if one was begun.
-    pub(super) fn tidy_side_write(&mut self) -> Result<()> {
-        let Some((token, step)) = self.cell(SIDE_WRITE)? else { return Ok(()) };
-        let steps = [step];
-        self.tidy(&Rewrite::new(self.engine.root(), token, &steps)?, &steps)?;
-        self.clear(SIDE_WRITE);
-        Ok(())
     }
 
     /// Moves a temporary file out of the project, or deletes it if that cannot be done.

@@ -16,11 +16,7 @@ impl Recorder<'_> {
         let earliest = state.edits.iter().map(|edit| edit.time).fold(since, Time::min);
         let turns = self.turns_active_since(earliest - ROUNDING)?;
         let evidence = Evidence::new(&turns, since, state.unwatched_since);
-        let ours = state.edits.iter().filter(|edit| self.is_only_in_section(edit));
-        let ours: BTreeSet<_> = ours.map(|edit| edit.path.clone()).collect();
-        self.assign(state, &mut burst, |edit, _| {
-            (!ours.contains(&edit.path)).then(|| evidence.owner(edit))
-        })?;
+        self.assign(state, &mut burst, |edit, _| Some(evidence.owner(edit)))?;
         self.head.burst = burst;
         Ok(())
     }

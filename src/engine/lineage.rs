@@ -9,7 +9,7 @@ use crate::model::{Cause, ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
 
 /// One change's consecutive edits of the file.
 pub(super) struct Revision {
-    /// `None` where the file only came into view, or whydid rewrote its own section.
+    /// `None` where the edit is nobody's, as when the file only came into view.
     pub change: Option<ChangeId>,
     pub inferred: bool,
     /// The state of its last edit.

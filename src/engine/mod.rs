@@ -70,7 +70,7 @@ pub use resolve::Point;
 pub use restore::RestoreRequest;
 pub use search::{CodeMatch, Filter, Needle};
 pub use sections::{
-    CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, Notes, PROJECT_NOTES, is_context_file,
+    CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, PROJECT_NOTES, is_context_file, is_notes_file,
 };
 pub use sessions::{AgentStatus, Heard, SessionWork};
 pub use spool::{Request, Spool};

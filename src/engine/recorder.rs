@@ -34,7 +34,6 @@ impl Engine {
             let rewrite = Rewrite::new(self.root(), journal.token, &journal.intent.steps)?;
             recorder.settle(&journal, &rewrite, None)?;
         }
-        recorder.tidy_side_write()?;
         Ok(recorder)
     }
 }

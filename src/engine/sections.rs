@@ -1,13 +1,14 @@
-//! Writing whydid's own section of the context files. That is nobody's change, and no undo's concern.
+//! Writing and removing whydid's marked section of the files that agents read.
+//!
+//! A section is written only when the user asks, and is recorded like any other edit.
 
 use anyhow::{Context, Result, ensure};
 
-use super::displaced::SIDE_WRITE;
 use super::recorder::Recorder;
-use super::{Engine, History, Scope};
-use crate::model::{ChangeId, ContentHash, Edit, Entry, FileKind, ProjectPath, Seen, Step};
+use super::{Engine, History};
+use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Seen, Step};
 use crate::platform::Dir;
-use crate::store::{Order, Table, tables};
+use crate::store::{Order, tables};
 use crate::text;
 use crate::worktree::{Rewrite, read_path};
 
@@ -19,24 +20,25 @@ pub const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const CURSOR_RULE_TOP: &[u8] =
     b"---\ndescription: Recent decisions in this project\nalwaysApply: true\n---\n";
 
-const NOTES: Table<ProjectPath, Notes> = Table::new("context notes");
-
-/// What whydid last put in a file's section.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Notes {
-    pub changes: Vec<ChangeId>,
-    pub digest: u64,
+/// Returns whether a file is one that lists decisions.
+pub fn is_notes_file(path: &ProjectPath) -> bool {
+    path.name() == FOLDER_NOTES || path.name() == PROJECT_NOTES
 }
 
+/// Returns whether a file is one in which whydid may have a section.
 pub fn is_context_file(path: &ProjectPath) -> bool {
-    let mut at_root = INSTRUCTION_FILES.into_iter().chain([PROJECT_NOTES, CURSOR_RULE]);
-    path.name() == FOLDER_NOTES || at_root.any(|name| path.as_bytes() == name.as_bytes())
+    let mut at_root = INSTRUCTION_FILES.into_iter().chain([CURSOR_RULE]);
+    is_notes_file(path) || at_root.any(|name| path.as_bytes() == name.as_bytes())
 }
 
-/// What people wrote in a context file. `None` if whydid wrote all of it.
-pub(super) fn peoples_part(bytes: &[u8]) -> Option<Vec<u8>> {
+/// Returns what people wrote in a context file, or `None` if whydid wrote all of it.
+fn peoples_part(bytes: &[u8]) -> Option<Vec<u8>> {
     let rest = text::without_section(bytes);
-    (rest.len() == bytes.len() || !(rest.is_empty() || rest == CURSOR_RULE_TOP)).then_some(rest)
+    let had_section = rest.len() != bytes.len();
+    if had_section && (rest.is_empty() || rest == CURSOR_RULE_TOP) {
+        return None;
+    }
+    Some(rest)
 }
 
 impl Engine {
@@ -46,35 +48,36 @@ impl Engine {
         self.recorder()?.write_section(path, body).with_context(|| format!("cannot update {path}"))
     }
 
-    /// Notes what a section should hold now, so that it is not written again until there is news.
-    pub fn remember_notes(&self, notes: &[(ProjectPath, Notes)]) -> Result<()> {
-        let mut writer = self.store.write()?;
-        notes.iter().try_for_each(|(path, notes)| writer.put(NOTES, path, notes))?;
-        writer.commit()
-    }
-
-    /// Takes whydid's section out of every context file, and returns those that had one.
-    pub fn remove_sections(&self) -> Result<Vec<ProjectPath>> {
-        let (mut removed, paths) =
-            (Vec::new(), self.history()?.present_files_named(is_context_file)?);
-        let mut recorder = self.recorder()?;
+    /// Takes whydid's section out of every context file. Returns each file that had one, or why it
+    /// could not be changed.
+    pub fn remove_sections(&self) -> Result<Vec<Result<ProjectPath>>> {
+        let paths = self.history()?.present_files_named(is_context_file)?;
+        let mut outcomes = Vec::new();
         for path in paths {
-            let is_removed = recorder.write_section(&path, None);
-            if is_removed.with_context(|| format!("cannot update {path}"))? {
-                removed.push(path);
+            match self.write_section(&path, None) {
+                Ok(true) => outcomes.push(Ok(path)),
+                Ok(false) => {}
+                Err(error) => outcomes.push(Err(error)),
             }
         }
-        let notes = recorder.rows(NOTES, .., Order::Ascending)?.collect::<Result<Vec<_>>>()?;
-        notes.iter().for_each(|(path, _)| recorder.remove(NOTES, path));
-        recorder.commit()?;
-        Ok(removed)
+        Ok(outcomes)
+    }
+
+    /// Returns the files whose section was kept up to date in the background, and so quotes prompts.
+    pub fn background_sections(&self) -> Result<Vec<ProjectPath>> {
+        let root = Dir::open(self.root())?;
+        let mut paths = self.history()?.present_files_named(is_notes_file)?;
+        paths.retain(|path| match read_path(&root, path) {
+            Ok(Some((_, bytes))) => text::has_background_section(&bytes),
+            _ => false,
+        });
+        Ok(paths)
     }
 }
 
 impl Recorder<'_> {
     fn write_section(&mut self, path: &ProjectPath, body: Option<&str>) -> Result<bool> {
-        let found = read_path(&Dir::open(self.engine.root())?, path)?;
-        let (from, old) = (found.as_ref().map(|(entry, _)| *entry), found.map(|(_, bytes)| bytes));
+        let (from, old) = read_path(&Dir::open(self.engine.root())?, path)?.unzip();
         let is_text = from.is_none_or(|entry| entry.kind != FileKind::Symlink)
             && !old.as_deref().is_some_and(text::is_binary);
         ensure!(is_text || body.is_none(), "it is a symlink, or is not UTF-8 text");
@@ -86,54 +89,19 @@ impl Recorder<'_> {
         if new == old {
             return Ok(false);
         }
-        self.record_only(path)?;
 
         let kind = from.map_or(FileKind::File { mode: 0o644 }, |entry| entry.kind);
         let to = new.as_ref().map(|bytes| Entry { hash: ContentHash::of(bytes), kind });
         let steps = [Step { path: path.clone(), from, to }];
-        let token = getrandom::u32()?;
-        let rewrite = Rewrite::new(self.engine.root(), token, &steps)?;
-        self.set(SIDE_WRITE, &(token, steps[0].clone()))?;
-        self.commit()?;
+        let rewrite = Rewrite::new(self.engine.root(), getrandom::u32()?, &steps)?;
         let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()), &[]);
-        self.tidy_side_write()?;
-        self.record_only(path)?;
+        self.tidy(&rewrite, &steps)?;
         self.commit()?;
         outcome.result.map(|()| true)
-    }
-
-    fn record_only(&mut self, path: &ProjectPath) -> Result<()> {
-        let edits = self.scan(&Scope::from_iter([path]), &(), false)?;
-        self.save(edits, false).map(drop)
-    }
-
-    /// Whether an edit that a scan has just found lies wholly in whydid's section.
-    pub(super) fn is_only_in_section(&self, edit: &Edit) -> bool {
-        let compare = || {
-            let (before, after) = (edit.before.entry(), edit.after.entry());
-            // What the scan stored cannot be read until the commit.
-            let now =
-                Dir::open(self.engine.root()).and_then(|root| read_path(&root, &edit.path)).ok()?;
-            let old = before.map(|entry| self.content(entry.hash)).transpose().ok()?;
-            let is_current = now.as_ref().map(|(entry, _)| *entry) == after;
-            let has_same_kind = before.zip(after).is_none_or(|(a, b)| a.kind == b.kind);
-            let (old, new) =
-                (old.and_then(|b| peoples_part(&b)), now.and_then(|(_, b)| peoples_part(&b)));
-            // An empty file and none at all look the same once they have a section.
-            let is_same = old == new
-                || before.zip(after).is_some()
-                    && old.unwrap_or_default() == new.unwrap_or_default();
-            Some(is_current && has_same_kind && is_same)
-        };
-        is_context_file(&edit.path) && compare() == Some(true)
     }
 }
 
 impl History {
-    pub fn notes(&self, path: &ProjectPath) -> Result<Notes> {
-        Ok(self.get(NOTES, path)?.unwrap_or_default())
-    }
-
     /// The files on disk that `is_wanted` picks, ignored ones too.
     pub fn present_files_named(
         &self,

@@ -111,7 +111,6 @@ impl Explainer<'_> {
     pub fn settings(&self) -> Result<Vec<Setting>> {
         let mut values = flatten(&serde_json::to_value(self.engine.config())?);
         values.extend(ai_values(self.ai_settings()?));
-        values.insert("context_files".into(), self.writes_context().into());
         Ok(listed(values))
     }
 

@@ -145,22 +145,29 @@ pub(super) fn fit(headline: &str, width: usize) -> String {
         .map_or(cut.clone(), |at| cut[..at].trim_end_matches(',').to_owned())
 }
 
-/// The first few sentences of a reply that say something, without its offers and questions, and
-/// without the one that became the `headline`.
-pub(super) fn gist(reply: &str, headline: &str) -> Option<String> {
+/// Returns the sentences of a reply that say something, without its offers and questions.
+pub(super) fn statements(reply: &str) -> Vec<String> {
     let is_chatter = |sentence: &String| {
         let sentence = sentence.to_lowercase();
-        let order = as_order(&without(REPORT_OPENINGS, &sentence)).unwrap_or_default();
         sentence.ends_with('?')
-            || order.trim_end_matches(['.', '!']) == headline.to_lowercase()
             || sentence.ends_with(':') && sentence.starts_with("here")
             || ["let me know", "you're right", "you're absolutely", "feel free"]
                 .iter()
                 .any(|s| sentence.starts_with(s))
             || without(REPORT_OPENINGS, &without(COURTESIES, &sentence)).is_empty()
     };
+    sentences(reply).into_iter().filter(|sentence| !is_chatter(sentence)).collect()
+}
+
+/// Returns the first few statements of a reply, without the one that became the `headline`.
+pub(super) fn gist(reply: &str, headline: &str) -> Option<String> {
+    let is_headline = |sentence: &String| {
+        let report = without(REPORT_OPENINGS, &sentence.to_lowercase());
+        let order = as_order(&report).unwrap_or_default();
+        order.trim_end_matches(['.', '!']) == headline.to_lowercase()
+    };
     let mut gist = String::new();
-    for sentence in sentences(reply).into_iter().filter(|sentence| !is_chatter(sentence)) {
+    for sentence in statements(reply).into_iter().filter(|sentence| !is_headline(sentence)) {
         if !gist.is_empty() && gist.len() + sentence.len() > 400 {
             break;
         }

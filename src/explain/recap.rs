@@ -160,6 +160,7 @@ impl Explainer<'_> {
                 ));
             }
         }
+        problems.extend(self.context_problem()?);
         problems.extend(AiStatus::problems_in(self.ai_status()));
         Ok(problems)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Explainer;
 use super::ai::Ai;
@@ -92,18 +92,10 @@ impl Explainer<'_> {
             ignored.extend((!is_obeyed).then(|| (key, value.clone())));
             is_obeyed
         });
-        if self.engine.config().context_files && !self.writes_context() {
-            ignored.push(("context_files".into(), json!(true)));
-        }
         Ok(AiSettings {
             ignored,
             ..self.outside.ai_settings(serde_json::from_value(asked.into())?)?
         })
-    }
-
-    /// Context files put prompts where a commit may publish them, so a clone cannot turn them on.
-    pub fn writes_context(&self) -> bool {
-        self.engine.config().context_files && self.is_users_choice("context_files", &json!(true))
     }
 
     pub(super) fn ai(&self) -> Result<Ai<'_>> {

@@ -179,7 +179,7 @@ fn as_revert(title: &str) -> String {
     }
 }
 
-fn by_its_files(files: &[FileChange]) -> String {
+pub(super) fn by_its_files(files: &[FileChange]) -> String {
     let verb = match files
         .iter()
         .map(FileChange::status)
@@ -270,12 +270,12 @@ fn wrap(text: &str, lead: &str, indent: &str) -> String {
 fn markdown(subject: &str, points: &[Point], left_out: usize) -> String {
     let mut text = format!("# {}\n\n## Changes\n\n", markdown_text(subject));
     text.extend((left_out > 0).then(|| format!("- {}\n", counted(left_out, "earlier change"))));
-    points.iter().fold(text, |text, point| text + &point.markdown(""))
+    points.iter().fold(text, |text, point| text + &point.markdown())
 }
 
 impl Point {
-    /// A list item, with `tag` after its headline.
-    pub fn markdown(&self, tag: &str) -> String {
+    /// Returns the point as a list item.
+    fn markdown(&self) -> String {
         let risk = Some(Risk::of(self.summary.as_ref())).filter(|risk| *risk >= Risk::Medium);
         let risk = risk.map_or(String::new(), |risk| format!(" ({risk} risk)"));
         let decisions = self.summary.iter().flat_map(|summary| &summary.decisions);
@@ -283,11 +283,7 @@ impl Point {
             .chain(self.outcome.iter().map(|text| ("", text)))
             .chain(decisions.take(4).map(|text| ("Decision: ", text)));
         let details = details.map(|(label, text)| format!("  - {label}{}\n", markdown_text(text)));
-        format!(
-            "- **{}**{risk}{tag}\n{}",
-            markdown_text(&self.headline),
-            details.collect::<String>()
-        )
+        format!("- **{}**{risk}\n{}", markdown_text(&self.headline), details.collect::<String>())
     }
 }
 

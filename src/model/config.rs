@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::AiConfig;
@@ -31,8 +32,9 @@ pub struct Config {
     pub theme: String,
     /// Whether the dashboard takes clicks and the wheel.
     pub mouse: bool,
-    /// Keep notes on recent decisions in files that agents read.
-    pub context_files: bool,
+    /// No longer a setting. The config of every history from before `whydid context` has the key.
+    #[serde(skip_serializing)]
+    pub context_files: IgnoredAny,
     pub ai: AiConfig,
 }
 
@@ -50,7 +52,7 @@ impl Default for Config {
             tell_agents: true,
             theme: "auto".into(),
             mouse: true,
-            context_files: false,
+            context_files: IgnoredAny,
             ai: AiConfig::default(),
         }
     }

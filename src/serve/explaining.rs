@@ -1,4 +1,4 @@
-//! What follows a finished change: its AI summary, and the context files.
+//! What follows a finished change: its AI summary.
 //!
 //! Summaries are written by a process of their own, so that nothing ever waits for a model, and a
 //! request that has been paid for is not lost when the watcher or the TUI ends.
@@ -76,7 +76,6 @@ fn follow_up(
     summarizer: &mut Option<Detached>,
 ) -> Result<Option<Time>> {
     let explainer = Explainer::new(engine);
-    refresh_context(&explainer, log);
     if summarizer.is_some() {
         return Ok(None);
     }
@@ -94,15 +93,6 @@ fn follow_up(
     Ok(backlog.look_again)
 }
 
-fn refresh_context(explainer: &Explainer, log: &Log) {
-    let written = explainer.refresh_context().context("cannot update the context files");
-    for error in
-        written.unwrap_or_else(|error| vec![Err(error)]).into_iter().filter_map(Result::err)
-    {
-        log.line(format_args!("{error:#}"));
-    }
-}
-
 /// The summarising process.
 pub fn run(engine: &Engine) -> Result<()> {
     let (explainer, log) = (Explainer::new(engine), Log::new(engine.location(), false));
@@ -111,7 +101,6 @@ pub fn run(engine: &Engine) -> Result<()> {
             Ok(summary) => log.line(format_args!("{} summarised {id}", summary.by)),
             Err(error) => log.line(format_args!("no summary for {id}: {error:#}")),
         }
-        refresh_context(&explainer, &log);
         Ok(())
     })
 }

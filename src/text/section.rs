@@ -6,7 +6,10 @@ use bstr::ByteSlice;
 
 use super::lines::line_end;
 
-const BEGIN: &str = "<!-- whydid:begin (whydid rewrites this section; write outside it) -->";
+const BEGIN: &str = "<!-- whydid:begin (written on request; keep your own text outside) -->";
+/// Opens a section from when whydid rewrote them in the background, with quoted prompts.
+const BACKGROUND_BEGIN: &str =
+    "<!-- whydid:begin (whydid rewrites this section; write outside it) -->";
 const END: &str = "<!-- whydid:end -->";
 
 /// From the start of the opening line to the end of the closing one. A marker without its partner
@@ -15,7 +18,7 @@ fn find(file: &[u8]) -> Option<Range<usize>> {
     let (mut at, mut start) = (0, None);
     for line in file.lines_with_terminator() {
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        if text.trim_end() == BEGIN.as_bytes() {
+        if [BEGIN, BACKGROUND_BEGIN].iter().any(|marker| text.trim_end() == marker.as_bytes()) {
             start = Some(at + line.len() - text.len());
         }
         at += line.len();
@@ -26,10 +29,9 @@ fn find(file: &[u8]) -> Option<Range<usize>> {
     None
 }
 
-/// What stands between the markers.
-pub fn section_of(file: &[u8]) -> Option<&[u8]> {
-    let (_, rest) = file[find(file)?].split_once_str("\n")?;
-    Some(&rest[..rest.rfind(END)?])
+/// Returns whether a file's section is one that whydid rewrote in the background.
+pub fn has_background_section(file: &[u8]) -> bool {
+    find(file).is_some_and(|section| file[section].starts_with(BACKGROUND_BEGIN.as_bytes()))
 }
 
 /// `file` with `body` as its section, which stays where it is or is added at the end.
@@ -64,7 +66,8 @@ mod tests {
             [b"", b"\n", b"a", b"a\n", b"a\r\nb\r\n", b"\xef\xbb\xbf# T\n\n", b"caf\xe9\r\nb"];
         for file in files {
             let rewritten = with_section(&with_section(file, b"one"), b"two\nthree\n");
-            assert_eq!(section_of(&rewritten).unwrap().replace("\r", ""), b"two\nthree\n");
+            let section = rewritten[find(&rewritten).unwrap()].replace("\r", "");
+            assert_eq!(section.as_bstr(), format!("{BEGIN}\ntwo\nthree\n{END}\n"));
             assert_eq!(without_section(&rewritten).as_bstr(), file.as_bstr());
         }
     }

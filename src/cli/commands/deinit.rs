@@ -44,9 +44,11 @@ impl Args {
             }
         }
         context.catch_up(&engine);
-        match engine.remove_sections() {
-            Ok(paths) => edited.extend(paths.iter().map(ToString::to_string)),
-            Err(error) => warn(format_args!("{error:#}")),
+        for outcome in engine.remove_sections().unwrap_or_else(|error| vec![Err(error)]) {
+            match outcome {
+                Ok(path) => edited.push(path.to_string()),
+                Err(error) => warn(format_args!("{error:#}")),
+            }
         }
         drop(engine);
         location.delete_history()?;

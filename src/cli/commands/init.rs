@@ -23,10 +23,10 @@ use crate::text::{counted, size};
 #[derive(clap::Args, Default)]
 #[command(after_long_help = "Example:\n  cd my-project && whydid init")]
 pub struct Args {
-    /// Also connect Claude Code, Codex and Cursor, by adding hooks and context files to this project
+    /// Also connect Claude Code, Codex and Cursor, by adding hooks and instructions to this project
     #[arg(long)]
     agents: bool,
-    /// With --agents, add only the hooks, and none of the files that tell agents of recent decisions
+    /// With --agents, add only the hooks, and not the instructions to run `whydid context`
     #[arg(long, requires = "agents")]
     no_context: bool,
     /// Do not start the watcher
@@ -61,7 +61,7 @@ impl Args {
         let connect = || {
             let connected = agents::connect_all(&engine, &mut connections);
             if !self.no_context {
-                told::install_context(&mut connections, &explainer)?;
+                told::install_instructions(&mut connections, &explainer)?;
             }
             connected
         };

@@ -6,6 +6,7 @@ mod blame;
 mod checkpoint;
 mod completions;
 mod config;
+mod context;
 mod daemon;
 pub mod dashboard;
 mod deinit;
@@ -43,7 +44,6 @@ mod why;
 use anyhow::Result;
 
 use super::Context;
-use crate::engine::Location;
 
 /// In the order in which help lists them.
 #[derive(clap::Subcommand)]
@@ -69,6 +69,7 @@ pub enum Command {
     Recap(recap::Args),
     Export(export::Args),
     Prompt(prompt::Args),
+    Context(context::Args),
     Summarize(summarize::Args),
     Agents(agents::Args),
     Checkpoint(checkpoint::Args),
@@ -92,24 +93,6 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let may_take_work_out = matches!(
-            self,
-            Self::Undo(_) | Self::Restore(_) | Self::Fork(_) | Self::Bisect(_) | Self::Resume(_)
-        );
-        self.dispatch(context)?;
-        let is_unwatched = || {
-            Location::find(&context.folder, &context.user).is_ok_and(|it| it.watcher().is_none())
-        };
-        if may_take_work_out
-            && is_unwatched()
-            && let Ok(engine) = context.open_quietly()
-        {
-            crate::serve::explaining::after_recording(&engine);
-        }
-        Ok(())
-    }
-
-    fn dispatch(self, context: &Context) -> Result<()> {
         match self {
             Self::Init(args) => args.run(context),
             Self::List(args) => args.run(context),
@@ -140,6 +123,7 @@ impl Command {
             Self::Recap(args) => args.run(context),
             Self::Export(args) => args.run(context),
             Self::Prompt(args) => args.run(context),
+            Self::Context(args) => args.run(context),
             Self::Summarize(args) => args.run(context),
             Self::Agents(args) => args.run(context),
             Self::Completions(args) => args.run(context),

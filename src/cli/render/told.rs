@@ -70,19 +70,16 @@ pub fn ai_to_json(status: Result<AiStatus>) -> Value {
     })
 }
 
-pub fn install_context(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
+pub fn install_instructions(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
     let mut names = Vec::new();
-    for written in explainer.install_context()? {
+    for written in explainer.install_instructions() {
         match written {
             Ok(path) => names.push(path.to_string()),
             Err(error) => warn(format_args!("{error:#}")),
         }
     }
     if !names.is_empty() {
-        writeln!(out, "Added a marked section to {}.", names.join(", "))?;
+        writeln!(out, "Told agents to run `whydid context`, in {}.", names.join(", "))?;
     }
-    Ok(writeln!(
-        out,
-        "WHYDID_SUMMARY.md and each changed folder's CONTEXT.md will hold the recent decisions."
-    )?)
+    Ok(())
 }

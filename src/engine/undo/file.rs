@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Dispute;
 use super::ground::Ground;
 use super::tracks::Track;
-use crate::engine::{Run, is_context_file};
+use crate::engine::Run;
 use crate::model::{Entry, FileKind, ProjectPath};
 use crate::text::{self, Conflict, Merge};
 
@@ -69,19 +69,6 @@ impl Ground<'_> {
     }
 
     pub(super) fn undo_run(
-        &mut self,
-        path: &ProjectPath,
-        run: &Run,
-        now: Option<Entry>,
-        filling: Filling,
-    ) -> Result<Outcome> {
-        match is_context_file(path) {
-            true => self.undo_around_section(path, run, now, filling),
-            false => self.undo_whole_run(path, run, now, filling),
-        }
-    }
-
-    pub(super) fn undo_whole_run(
         &mut self,
         path: &ProjectPath,
         run: &Run,

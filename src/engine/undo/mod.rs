@@ -9,7 +9,6 @@ mod ground;
 mod planner;
 mod renames;
 mod request;
-mod sections;
 mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -83,7 +82,6 @@ impl History {
         let picks_all = ground.pick(&mut files, request, &changes)?;
         let mut planner = Planner { ground, request, files: &files };
         let mut decided = planner.decide()?;
-        planner.ground.clear_notes_for(&mut decided.wanted)?;
 
         let cascaded: Vec<_> = decided.cascaded.into_iter().collect();
         let ids: Vec<_> = changes.iter().map(|change| change.id).collect();

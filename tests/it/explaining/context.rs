@@ -1,17 +1,50 @@
-//! The files that tell the next agent of recent decisions.
+//! `whydid context`, and the instructions that tell agents of it.
+
+use std::fs;
+use std::path::Path;
 
 use super::{assert_holds, column, turn, writes};
 use crate::support::{Project, paths_of, wait_until};
 
+const OLD_SECTION: &str = "<!-- whydid:begin (whydid rewrites this section; write outside it) -->\n\
+    - Asked: the secret plan\n<!-- whydid:end -->\n";
+
 fn connected(files: &[(&str, &str)]) -> Project {
     let project = Project::unwatched(files);
     project.ok("init --agents");
-    project.ok("checkpoint");
     project
 }
 
-fn change_count(project: &Project) -> usize {
-    project.json("list --all").len()
+/// Returns whether any file below `folder`, outside whydid's own, holds `text`.
+fn is_anywhere_in(folder: &Path, text: &str) -> bool {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).any(|path| {
+        if path.is_dir() {
+            return !path.ends_with(".whydid") && is_anywhere_in(&path, text);
+        }
+        String::from_utf8_lossy(&fs::read(path).unwrap()).to_lowercase().contains(text)
+    })
+}
+
+#[test]
+fn no_prompt_reaches_the_project_unasked() {
+    let project = connected(&[("public/robots.txt", "0\n")]);
+    // As `init --agents` used to leave it.
+    project.write(".whydid/config.json", r#"{"context_files": true}"#);
+    let before = project.recorded_paths();
+    let id = writes(&project, "secret plan", "public/robots.txt", "1\n");
+    project.ok(&format!("undo {id} --yes"));
+    project.ok("undo --yes");
+    assert!(!is_anywhere_in(&project.root, "secret plan"));
+
+    project.ok("daemon start");
+    writes(&project, "second secret plan", "public/robots.txt", "2\n");
+    project.write("public/robots.txt", "3\n");
+    wait_until("the watcher has recorded again", || {
+        project.engine().history().unwrap().change_count().unwrap() == 7
+    });
+    project.ok("daemon stop");
+    assert!(!is_anywhere_in(&project.root, "secret plan"));
+    assert_eq!(project.recorded_paths(), before);
 }
 
 #[test]
@@ -23,15 +56,12 @@ fn init_adds_one_section_and_leaves_the_rest_untouched() {
     assert_eq!(project.read("AGENTS.md"), first);
     assert!(first.starts_with(mine) && !first.replace("\r\n", "").contains('\n'));
     for file in ["AGENTS.md", "CLAUDE.md", ".cursor/rules/whydid-context.mdc"] {
-        assert_holds(&project.read(file), &["WHYDID_SUMMARY.md", "whydid:end"], &[]);
+        let wanted = ["run `whydid context`", "WHYDID_SUMMARY.md", "whydid:end"];
+        assert_holds(&project.read(file), &wanted, &[]);
     }
     assert!(project.read(".cursor/rules/whydid-context.mdc").starts_with("---\n"));
-    let changes = project.json("list --all");
-    assert!(
-        changes[..changes.len() - 1].iter().flat_map(paths_of).all(|path| path.ends_with(".json"))
-    );
 
-    assert_eq!(project.engine().remove_sections().unwrap().len(), 4);
+    assert_eq!(project.json("context --remove")[0]["edited"].as_array().unwrap().len(), 3);
     assert_eq!(project.read("AGENTS.md"), mine);
     assert!(!project.path("CLAUDE.md").exists() && !project.path(".cursor/rules").exists());
 }
@@ -48,7 +78,7 @@ fn a_forgotten_file_is_not_stored_again_when_it_gets_its_section() {
 }
 
 #[test]
-fn hooks_alone_bring_no_context_files() {
+fn hooks_alone_bring_no_instructions() {
     for command in ["init --agents --no-context", "agents connect codex"] {
         let project = Project::unwatched(&[]);
         project.ok(command);
@@ -59,97 +89,90 @@ fn hooks_alone_bring_no_context_files() {
 }
 
 #[test]
-fn notes_follow_the_work_and_make_no_change_of_their_own() {
+fn context_prints_the_decisions_that_stand() {
     let project = connected(&[("lib/old", "x\n")]);
-    let before = change_count(&project);
+    assert_holds(&project.ok("context"), &["None yet"], &[]);
     let id = turn(&project, "aider", "Add a cache", "Added an LRU cache of 100 entries.", || {
         project.write("src/cache/lru.rs", "1\n");
-        project.write(".github/workflows/ci.yml", "1\n");
     });
     writes(&project, "Tidy the library", "lib/old", "y\n");
-    assert_eq!(change_count(&project), before + 2);
-    assert_holds(
-        &project.read("WHYDID_SUMMARY.md"),
-        &["Add a cache", "100 entries", "Tidy the library"],
-        &[],
-    );
-    assert_holds(&project.read("src/cache/CONTEXT.md"), &["Add a cache", &id], &["Tidy"]);
-    assert!(!project.path(".github/workflows/CONTEXT.md").exists());
+    assert_holds(&project.ok("context"), &["Add a cache", "100 entries", "Tidy the library"], &[]);
+    assert_holds(&project.ok("context src"), &["Add a cache", &id], &["Tidy"]);
+    assert_eq!(column(&project.json("context lib/old"), "title"), ["Tidy the library"]);
+    project.run("context scr").fails(1, "scr is neither in the project nor in its history");
 
     project.ok(&format!("undo {id} --yes"));
-    assert!(!project.path("src").exists());
-    assert_holds(&project.read("WHYDID_SUMMARY.md"), &["Tidy the library"], &["cache"]);
+    assert_holds(&project.ok("context"), &["Tidy the library"], &["cache"]);
     project.ok("undo --yes");
-    assert_holds(&project.read("src/cache/CONTEXT.md"), &["Add a cache"], &[]);
-    assert_eq!(change_count(&project), before + 4);
-}
-
-#[test]
-fn what_a_person_writes_there_is_kept_recorded_and_undone_like_any_edit() {
-    let project = connected(&[]);
-    writes(&project, "Add the first", "src/a", "1\n");
-    project.write("src/CONTEXT.md", format!("Above\n{}Below\n", project.read("src/CONTEXT.md")));
-    let mine = project.checkpoint();
-    assert_eq!(paths_of(&project.json("list -n 1")[0]), ["src/CONTEXT.md"]);
-    writes(&project, "Add the second", "src/b", "1\n");
-    let notes = project.read("src/CONTEXT.md");
-    assert!(
-        notes.starts_with("Above\n") && notes.ends_with("Below\n") && notes.contains("the second")
-    );
-    assert_eq!(column(&project.json("blame src/CONTEXT.md"), "change")[..2], [mine.as_str(), ""]);
-
-    project.ok(&format!("undo {mine} --yes"));
-    assert_holds(&project.read("src/CONTEXT.md"), &["the second"], &["Above", "Below"]);
-    project.ok("undo --yes");
-    assert_holds(&project.read("src/CONTEXT.md"), &["Above\n", "Below\n", "the second"], &[]);
-}
-
-#[test]
-fn notes_never_block_an_undo() {
-    let project = connected(&[("thing", "a file\n")]);
-    let created = turn(&project, "aider", "Add docs", "Done.", || {
-        project.write("docs/CONTEXT.md", "By the agent\n");
-        project.write("docs/a", "1\n");
-    });
-    let swapped = turn(&project, "aider", "Make it a folder", "Done.", || {
-        project.remove("thing");
-        project.write("thing/inner", "1\n");
-    });
-    assert!(
-        project.path("thing/CONTEXT.md").exists()
-            && project.read("docs/CONTEXT.md").contains("Add docs")
-    );
-    project.ok(&format!("undo {created} --yes"));
-    project.ok(&format!("undo {swapped} --yes"));
-    assert!(!project.path("docs").exists());
-    assert_eq!(project.read("thing"), "a file\n");
+    assert_holds(&project.ok("context src/cache"), &["Add a cache"], &[]);
 }
 
 #[test]
 fn a_restore_drops_the_decisions_that_it_leaves_behind() {
-    let project = connected(&[]);
+    let project = Project::unwatched(&[]);
     let kept = writes(&project, "Add the kept part", "src/a", "1\n");
     writes(&project, "Add the lost part", "src/a", "2\n");
-    for command in [format!("restore {kept} --yes"), "undo --yes".into()] {
-        project.ok(&command);
-        for file in ["WHYDID_SUMMARY.md", "src/CONTEXT.md"] {
-            assert!(project.read(file).contains("kept part"));
-            assert_eq!(project.read(file).contains("lost part"), command.starts_with("undo"));
-        }
-    }
+    project.ok(&format!("restore {kept} --yes"));
+    assert_holds(&project.ok("context"), &["kept part"], &["lost part"]);
+    project.ok("undo --yes");
+    assert_holds(&project.ok("context"), &["kept part", "lost part"], &[]);
 }
 
 #[test]
-fn the_watcher_keeps_the_notes() {
-    let project = connected(&[("src/a", "0\n")]);
-    project.ok("daemon start");
-    let before = change_count(&project);
-    writes(&project, "Add the counter", "src/a", "1\n");
-    let has_it = |file| {
-        std::fs::read_to_string(project.path(file)).is_ok_and(|text| text.contains("counter"))
-    };
-    wait_until("the notes are written", || has_it("src/CONTEXT.md") && has_it("WHYDID_SUMMARY.md"));
-    assert_eq!(change_count(&project), before + 1);
+fn written_files_give_decisions_and_quote_no_prompt() {
+    let project = Project::unwatched(&[("lib/old", "x\n")]);
+    let plan = "We buy Acme in March, and nobody outside the board may know";
+    turn(&project, "aider", plan, "Shall I add a flag?", || ());
+    let reply = "You said nobody outside the board may know. Added a flag, off by default.";
+    turn(&project, "aider", "do it", reply, || project.write("src/flags.rs", "1\n"));
+    project.turn("aider", "s1", "Fire the intern", || project.write("lib/old", "y\n"));
+
+    project.ok("context --write");
+    assert!(!project.path("src/CONTEXT.md").exists());
+    project.ok("context --write src");
+    let summary = project.read("WHYDID_SUMMARY.md");
+    assert_holds(&summary, &["Added a flag, off by default", "Update lib/old"], &[]);
+    assert_holds(&project.read("src/CONTEXT.md"), &["Added a flag"], &["lib/old"]);
+    for words in ["acme", "board", "intern", "do it"] {
+        assert!(!is_anywhere_in(&project.root, words), "{words}");
+    }
+
+    writes(&project, "Add more", "src/more.rs", "1\n");
+    assert_eq!(project.read("WHYDID_SUMMARY.md"), summary);
+    project.run("context --write src/flags.rs").fails(1, "src/flags.rs is not a folder");
+    assert_eq!(project.read("WHYDID_SUMMARY.md"), summary);
+}
+
+#[test]
+fn saving_decisions_is_a_change_like_any_other() {
+    let project = Project::unwatched(&[("src/CONTEXT.md", "Mine\n")]);
+    writes(&project, "Add the first", "src/a", "1\n");
+    project.ok("context --write src");
+    assert!(project.read("src/CONTEXT.md").starts_with("Mine\n"));
+    assert_eq!(paths_of(&project.json("list -n 1")[0]), ["WHYDID_SUMMARY.md", "src/CONTEXT.md"]);
+    assert_holds(&project.ok("context --write src"), &["up to date"], &[]);
+    project.ok("undo --yes");
+    assert_eq!(project.read("src/CONTEXT.md"), "Mine\n");
+    assert!(!project.path("WHYDID_SUMMARY.md").exists());
+}
+
+#[test]
+fn doctor_names_the_sections_that_quote_prompts_until_they_are_removed() {
+    let project = Project::unwatched(&[
+        (".gitignore", "WHYDID_SUMMARY.md\n"),
+        ("WHYDID_SUMMARY.md", OLD_SECTION),
+        ("public/CONTEXT.md", &format!("Mine\n\n{OLD_SECTION}").replace('\n', "\r\n")),
+        ("docs/CONTEXT.md", "All mine\n"),
+    ]);
+    let wanted = ["WHYDID_SUMMARY.md, public/CONTEXT.md", "whydid context --remove"];
+    assert_holds(&project.ok("doctor"), &wanted, &["docs/"]);
+    project.ok("context --remove");
+    assert!(!is_anywhere_in(&project.root, "secret plan"));
+    assert_eq!(project.read("public/CONTEXT.md"), "Mine\r\n");
+    assert_eq!(project.read("docs/CONTEXT.md"), "All mine\n");
+
+    project.ok("context --write public");
+    assert_holds(&project.ok("doctor"), &[], &["context --remove"]);
 }
 
 #[cfg(unix)]
@@ -161,6 +184,7 @@ fn no_section_is_written_through_a_link() {
     std::os::unix::fs::symlink("../../outside", project.path("src/CONTEXT.md")).unwrap();
     assert_holds(&project.run("init --agents").ok().stderr, &[], &["CLAUDE.md"]);
     writes(&project, "Change a", "src/a", "1\n");
+    project.run("context --write src").fails(1, "src/CONTEXT.md: it is a symlink");
     assert!(project.path("CLAUDE.md").is_symlink());
     assert_eq!(project.read("CLAUDE.md").matches("whydid:end").count(), 1);
     assert_eq!(project.read("../outside"), "theirs\n");

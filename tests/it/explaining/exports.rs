@@ -66,9 +66,11 @@ fn no_secret_reaches_an_export_a_write_up_or_a_context_file() {
         &["CHANGED-LINE", "PROMPT-WORDS", "[redacted]"],
         &["local/notes"],
     );
-    project.ok("init --agents");
+    assert_holds(&project.ok("context"), &["PROMPT-WORDS"], &[]);
+    assert_no_secret(&project.ok("context"), "context");
+    project.ok("context --write src");
     for file in ["WHYDID_SUMMARY.md", "src/CONTEXT.md"] {
-        assert_holds(&project.read(file), &["PROMPT-WORDS"], &[]);
+        assert_holds(&project.read(file), &["src/app.py"], &["PROMPT-WORDS"]);
         assert_no_secret(&project.read(file), file);
     }
 }

@@ -257,7 +257,8 @@ fn a_killed_undo_keeps_its_merged_files_through_any_next_writer() {
         edit("line 29\n", "later\n");
         Ran::from(&mut traced(&project, "-P b -e inject=renameat2:signal=KILL", &undo), b"");
         // A writer that knows nothing of operations comes first.
-        project.engine().remember_notes(&[]).unwrap();
+        let first = project.engine().history().unwrap().head().unwrap().first_change;
+        project.engine().note_summary(first, None).unwrap();
         project.run(next);
         project.ok("resume --finish --yes");
         assert_eq!(project.read("b"), lines.replace("line 29\n", "later\n") + "b\n", "{next}");

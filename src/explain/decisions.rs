@@ -1,0 +1,239 @@
+//! The recent decisions that still stand, redacted, as the next agent should hear of them.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::Explainer;
+use super::headline::statements;
+use super::prose::{brief, markdown_code, markdown_text};
+use super::shareable::Sharing;
+use super::writeup::{Point, by_its_files};
+use crate::engine::{FileChange, History, is_context_file};
+use crate::model::{Cause, Change, ChangeId, ProjectPath, Risk, Session, StateId, Time, Turn};
+
+const RECENT_CHANGES: usize = 1000;
+const MOST_DECISIONS: usize = 15;
+const NAMED_FILES: usize = 6;
+const MOST_CHOICES: usize = 4;
+/// A text that shares this many bytes in a row with a prompt, about six words, quotes it.
+const QUOTE_BYTES: usize = 32;
+
+/// Whether the user's own words may appear in a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prompts {
+    Shown,
+    /// For a file that may be committed or served.
+    Withheld,
+}
+
+/// One change that somebody explained.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub id: ChangeId,
+    pub time: Time,
+    /// The agent's name, or `None` for a hand edit.
+    pub agent: Option<String>,
+    pub title: String,
+    /// The prompt, where it may be shown and the title does not already say all of it.
+    pub asked: Option<String>,
+    pub outcome: Option<String>,
+    /// The key decisions that an AI summary names.
+    pub choices: Vec<String>,
+    pub risk: Risk,
+    pub files: Vec<String>,
+}
+
+impl Explainer<'_> {
+    /// Returns the latest decisions about a file or folder, newest first. Changes that were undone,
+    /// or left behind by a restore, are not among them.
+    pub fn decisions(&self, path: &ProjectPath, prompts: Prompts) -> Result<Vec<Decision>> {
+        let history = self.engine.history()?;
+        let sharing = self.sharing(&history)?;
+        let mut decisions = Vec::new();
+        let mut newest_standing = StateId(u64::MAX);
+        for change in history.changes()?.take(RECENT_CHANGES) {
+            let change = change?;
+            if change.first_state() > newest_standing {
+                continue;
+            }
+            // A restore or a fork leaves behind all that came after the state it went to.
+            if let Cause::Operation(_) = change.cause {
+                let parent = history.state(change.last_state())?.parent;
+                newest_standing = parent.unwrap_or(newest_standing);
+            }
+            if !is_explained(&history, &change)? || history.undone_by(&change)?.is_some() {
+                continue;
+            }
+            let mut files = sharing.files_of(&change)?;
+            files.retain(|file| file.path.is_within(path));
+            if files.iter().all(|file| is_context_file(&file.path)) {
+                continue;
+            }
+            decisions.push(Decision::of(&sharing, &change, files, prompts)?);
+            if decisions.len() == MOST_DECISIONS {
+                break;
+            }
+        }
+        Ok(decisions)
+    }
+}
+
+/// Returns whether a change is a finished edit of which someone has said something.
+fn is_explained(history: &History, change: &Change) -> Result<bool> {
+    Ok(match change.cause {
+        Cause::Turn(turn) => !history.turn(turn)?.is_running(Time::now()),
+        Cause::Hand => change.message.is_some() || history.summary(change.id)?.is_some(),
+        _ => false,
+    })
+}
+
+impl Decision {
+    fn of(
+        sharing: &Sharing,
+        change: &Change,
+        files: Vec<FileChange>,
+        prompts: Prompts,
+    ) -> Result<Self> {
+        let redact = |text: &str| sharing.redactor.redact(text);
+        let turn = change.cause.turn().map(|id| sharing.history.turn(id)).transpose()?;
+        let names = files.iter().map(|file| redact(&file.path.to_string())).collect();
+        let plain_title = redact(&by_its_files(&files));
+        let point = Point::of(sharing, change, files)?;
+        let mut decision = Self {
+            id: change.id,
+            time: change.time,
+            agent: turn.as_ref().map(|turn| brief(&turn.agent, 20)),
+            title: point.headline,
+            asked: point.asked,
+            outcome: point.outcome,
+            choices: point.summary.iter().flat_map(|summary| summary.decisions.clone()).collect(),
+            risk: Risk::of(point.summary.as_ref()),
+            files: names,
+        };
+        decision.choices.truncate(MOST_CHOICES);
+        let Some(turn) = turn.filter(|_| prompts == Prompts::Withheld) else {
+            return Ok(decision);
+        };
+
+        // Everything is said again from what others wrote, less whatever repeats a prompt.
+        let prompts = prompts_around(sharing, &turn)?;
+        let is_own = |text: &String| !prompts.iter().any(|prompt| quotes(text, prompt));
+        let mut said = Vec::new();
+        said.extend(change.message.as_deref().map(redact));
+        said.extend(point.summary.map(|summary| summary.summary));
+        said.extend(statements(&redact(turn.reply.as_deref().unwrap_or_default())));
+        said.retain(is_own);
+        let title = said.first().map(|text| brief(text.trim_end_matches(['.', ':']), 200));
+        let outcome = said.get(1..).unwrap_or_default().join(" ");
+        decision.title = title.unwrap_or(plain_title);
+        decision.asked = None;
+        decision.outcome = Some(brief(&outcome, 400)).filter(|text| !text.is_empty());
+        decision.choices.retain(is_own);
+        Ok(decision)
+    }
+
+    /// Returns the decision as a Markdown list item.
+    fn markdown(&self) -> String {
+        let mut text = format!("- **{}**", markdown_text(&self.title));
+        if self.risk >= Risk::Medium {
+            text += &format!(" ({} risk)", self.risk);
+        }
+        let day = self.time.timestamp().strftime("%Y-%m-%d");
+        let author = markdown_text(self.agent.as_deref().unwrap_or("by hand"));
+        text += &format!(" ({day}, {author}, `{}`)\n", self.id);
+        if let Some(asked) = &self.asked {
+            text += &format!("  - Asked: {}\n", markdown_text(asked));
+        }
+        if let Some(outcome) = &self.outcome {
+            text += &format!("  - {}\n", markdown_text(outcome));
+        }
+        for choice in &self.choices {
+            text += &format!("  - Decision: {}\n", markdown_text(choice));
+        }
+        let mut names: Vec<_> =
+            self.files.iter().take(NAMED_FILES).map(|name| markdown_code(name)).collect();
+        if self.files.len() > NAMED_FILES {
+            names.push(format!("{} more", self.files.len() - NAMED_FILES));
+        }
+        text + &format!("  - Files: {}\n", names.join(", "))
+    }
+}
+
+/// Returns the prompts that a turn's reply may quote, as by [`words_of`]: its own, and those of its
+/// session that are too long to be repeated by chance.
+fn prompts_around(sharing: &Sharing, turn: &Turn) -> Result<Vec<String>> {
+    let session =
+        Session { agent: turn.agent.clone(), id: turn.session.clone(), last_heard: Time::now() };
+    let mut prompts = Vec::new();
+    for other in sharing.history.turns_of(&session)? {
+        for prompt in &other.prompts {
+            let words = words_of(&sharing.redactor.redact(prompt));
+            if other.id == turn.id || words.len() > QUOTE_BYTES {
+                prompts.push(words);
+            }
+        }
+    }
+    Ok(prompts)
+}
+
+/// Returns the decisions about `path` as a Markdown section.
+pub fn markdown(path: &ProjectPath, decisions: &[Decision]) -> String {
+    let mut text = String::from("## Recent decisions");
+    if !path.is_root() {
+        text += &format!(" in {}", markdown_code(&path.to_string()));
+    }
+    text += "\n\n";
+    if decisions.is_empty() {
+        text += "None yet.\n";
+    }
+    text.extend(decisions.iter().map(Decision::markdown));
+    // Claude Code would read the file that an `@path` names.
+    text.replace(" @", " \\@")
+}
+
+/// Returns a text's words in lower case, with one space before and after each.
+fn words_of(text: &str) -> String {
+    let mut words = String::from(" ");
+    for word in text.split(|character: char| !character.is_alphanumeric()) {
+        if !word.is_empty() {
+            words += &word.to_lowercase();
+            words.push(' ');
+        }
+    }
+    words
+}
+
+/// Returns whether `text` repeats all of a short prompt, or a stretch of a long one. The prompt is
+/// given as by [`words_of`].
+fn quotes(text: &str, prompt: &str) -> bool {
+    let text = words_of(text);
+    if prompt.len() <= QUOTE_BYTES {
+        return !prompt.trim().is_empty() && text.contains(prompt);
+    }
+    text.as_bytes().windows(QUOTE_BYTES).any(|stretch| prompt.as_bytes().contains_str(stretch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quotation_is_found_whatever_its_case_and_punctuation() {
+        let long = "Hide the Acme deal from the board until March, and add a flag for it";
+        let cases = [
+            ("secret plan", "Done: *Secret plan*.", true),
+            ("secret plan", "Kept the secret planner.", false),
+            (long, "As you said, \"hide the Acme deal from the board until March\".", true),
+            (long, "Added a flag for the deal.", false),
+            (
+                "来月の買収計画は取締役会まで伏せておいて",
+                "「買収計画は取締役会まで伏せて」に従いました",
+                true,
+            ),
+            ("", "Anything.", false),
+        ];
+        for (prompt, text, expected) in cases {
+            assert_eq!(quotes(text, &words_of(prompt)), expected, "{prompt:?} in {text:?}");
+        }
+    }
+}
