@@ -142,13 +142,37 @@ pub fn user_dirs() -> UserDirs {
     let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let usual = UserDirs::under(&env::home_dir().unwrap_or_else(env::temp_dir));
     let own = |xdg, windows| variable(xdg).or_else(|| variable(windows).filter(|_| cfg!(windows)));
+    let git = variable("XDG_CONFIG_HOME").unwrap_or(usual.home.join(".config")).join("git");
     UserDirs {
         claude: variable("CLAUDE_CONFIG_DIR").unwrap_or(usual.claude),
         config: own("XDG_CONFIG_HOME", "APPDATA")
             .map_or(usual.config, |folder| folder.join("whydid")),
         state: own("XDG_STATE_HOME", "LOCALAPPDATA")
             .map_or(usual.state, |folder| folder.join("whydid")),
-        global_ignore: ignore::gitignore::gitconfig_excludes_path,
+        git_configs: git_configs(&git, &usual.home),
+        git_ignore: git.join("ignore"),
         home: usual.home,
     }
+}
+
+/// Lists the system's and the user's git config files, weakest first.
+fn git_configs(xdg_folder: &Path, home: &Path) -> Vec<PathBuf> {
+    const SYSTEM: &[&str] = if cfg!(windows) {
+        &["C:/Program Files/Git/etc/gitconfig"]
+    } else {
+        &["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"]
+    };
+    let mut files = Vec::new();
+    let skip_system = env::var("GIT_CONFIG_NOSYSTEM").unwrap_or_default();
+    if ["", "0", "false", "no", "off"].contains(&skip_system.as_str()) {
+        match env::var_os("GIT_CONFIG_SYSTEM") {
+            Some(file) => files.push(file.into()),
+            None => files.extend(SYSTEM.iter().map(PathBuf::from)),
+        }
+    }
+    match env::var_os("GIT_CONFIG_GLOBAL") {
+        Some(file) => files.push(file.into()),
+        None => files.extend([xdg_folder.join("config"), home.join(".gitconfig")]),
+    }
+    files
 }

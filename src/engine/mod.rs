@@ -84,7 +84,7 @@ pub use worktrees::Worktree;
 use crate::model::UserDirs;
 use crate::store::{Folders, Store};
 pub use crate::store::{Held, History, Order, SPARE_LIFE, Standing};
-pub use crate::worktree::{Observer, Scope};
+pub use crate::worktree::{IgnoreCheck, Observer, Scope};
 
 /// One project. Threads may share it.
 pub struct Engine {

@@ -43,7 +43,7 @@ impl Recorder<'_> {
         let scan = Scan {
             root: self.engine.root(),
             patterns: &self.settings.patterns,
-            global_ignore: self.engine.user.global_ignore,
+            user: &self.engine.user,
             max_file_bytes: self.settings.config.max_file_bytes(),
             clock: self.clock(),
             since: self.head.time,

@@ -9,11 +9,11 @@ use anyhow::{Result, anyhow, ensure};
 use super::{Engine, Location};
 use crate::model::{Config, LARGEST_FILE, ProjectPath};
 use crate::platform;
-use crate::worktree::{Patterns, read_once_saved};
+use crate::worktree::{IgnoreCheck, Patterns, read_once_saved};
 
 pub(super) struct Settings {
     pub config: Config,
-    pub patterns: Patterns,
+    pub patterns: Arc<Patterns>,
 }
 
 impl Location {
@@ -46,7 +46,7 @@ impl Settings {
             "\"max_file_mib\" can be at most {}",
             LARGEST_FILE >> 20
         );
-        Ok(Self { patterns: Patterns::new(&location.root, &config)?, config })
+        Ok(Self { patterns: Arc::new(Patterns::new(&location.root, &config)?), config })
     }
 }
 
@@ -80,6 +80,11 @@ impl Engine {
     pub fn private_files(&self) -> impl Fn(&ProjectPath) -> bool + use<> {
         let settings = self.settings();
         move |path| settings.patterns.includes(path)
+    }
+
+    /// Returns a test for whether the ignore rules on disk now hide a path, which need not exist.
+    pub fn ignore_check(&self) -> IgnoreCheck {
+        IgnoreCheck::new(self.root(), &self.settings().patterns, &self.user)
     }
 
     pub(super) fn settings(&self) -> Arc<Settings> {

@@ -8,13 +8,14 @@ use bstr::ByteSlice;
 
 use super::Explainer;
 use super::redact::{self, Redactor};
-use crate::engine::{FileChange, FileStatus, History, Present, Run};
+use crate::engine::{FileChange, FileStatus, History, IgnoreCheck, Present, Run};
 use crate::model::{Cause, Change, ProjectPath, Slot};
 use crate::text::{self, LineKind};
 
 const LARGEST_SHOWN: u64 = 2 << 20;
 const MOST_RENAMES: usize = 2000;
 const SECRET_FILE: &str = "withheld as a file of secrets";
+const OUT_OF_VIEW: &str = "withheld as it is no longer recorded";
 
 /// Its lines are yet to be redacted, which costs more than finding them.
 pub(super) struct SharedFile {
@@ -70,6 +71,7 @@ pub(super) struct Sharing<'h> {
     pub redactor: Redactor,
     is_included: Box<dyn Fn(&ProjectPath) -> bool>,
     present: Present<'h>,
+    ignore_check: IgnoreCheck,
 }
 
 impl Explainer<'_> {
@@ -92,6 +94,7 @@ impl Explainer<'_> {
             redactor: Redactor::new(&known)?,
             is_included: Box::new(self.engine.private_files()),
             present: history.present(),
+            ignore_check: self.engine.ignore_check(),
         })
     }
 }
@@ -171,6 +174,10 @@ impl Sharing<'_> {
             let mut one = self.share(cause, FileChange { runs, ..file.clone() }, 0)?;
             if old.is_some_and(|old| redact::is_secret_file(&old.path)) {
                 one.body = Body::Withheld(SECRET_FILE);
+            } else if let Some(old) = old
+                && self.is_out_of_view(&old.path)?
+            {
+                one.body = Body::Withheld(OUT_OF_VIEW);
             } else if moved.contains(&file.path) || has_twin(file) {
                 one.body = Body::Withheld("moved elsewhere");
             }
@@ -179,12 +186,19 @@ impl Sharing<'_> {
         Ok((shared, picked.len().saturating_sub(most)))
     }
 
+    /// Whether the file is ignored or excluded now, or would be if it still existed.
+    fn is_out_of_view(&mut self, path: &ProjectPath) -> Result<bool> {
+        Ok((self.is_included)(path)
+            || self.present.slot(path)? == Slot::Unobserved
+            || self.ignore_check.ignores(path))
+    }
+
     pub fn body(&mut self, file: &FileChange, context: usize) -> Result<Body> {
         if redact::is_secret_file(&file.path) {
             return Ok(Body::Withheld(SECRET_FILE));
         }
-        if (self.is_included)(&file.path) || self.present.slot(&file.path)? == Slot::Unobserved {
-            return Ok(Body::Withheld("withheld as it is no longer recorded"));
+        if self.is_out_of_view(&file.path)? {
+            return Ok(Body::Withheld(OUT_OF_VIEW));
         }
         let mut hunks = Vec::new();
         for &Run { before, after, .. } in &file.runs {

@@ -10,8 +10,10 @@ pub struct UserDirs {
     pub config: PathBuf,
     /// whydid's own data.
     pub state: PathBuf,
-    /// Finds git's ignore file for all of this user's repositories, which takes a moment.
-    pub global_ignore: fn() -> Option<PathBuf>,
+    /// git's config files for all of this user's repositories, weakest first. They need not exist.
+    pub git_configs: Vec<PathBuf>,
+    /// The ignore file that git uses where `core.excludesFile` is not set.
+    pub git_ignore: PathBuf,
 }
 
 impl UserDirs {
@@ -22,7 +24,8 @@ impl UserDirs {
             claude: home.join(".claude"),
             config: home.join(".config").join("whydid"),
             state: home.join(".local").join("state").join("whydid"),
-            global_ignore: || None,
+            git_configs: vec![home.join(".config/git/config"), home.join(".gitconfig")],
+            git_ignore: home.join(".config/git/ignore"),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
+use gix_ignore::glob::pattern::Case;
 use gix_index::hash::Kind;
 
 use crate::model::{GitHead, GitIndex, ProjectPath, digest};
@@ -39,7 +40,7 @@ impl Repository {
 
     /// Whether the file is in git's index. An index that cannot be read may hold anything.
     pub fn tracks(&self, file: &Path) -> bool {
-        let tracked = Tracked::new(self.clone());
+        let tracked = Tracked::new(self.clone(), Case::Sensitive);
         tracked.covers(file, false)
             || tracked.index().is_none() && self.git_dir.join("index").exists()
     }
@@ -86,12 +87,15 @@ pub(super) fn read_line(path: &Path) -> Option<String> {
 /// The paths in a repository's index, read only if they are asked for.
 pub(super) struct Tracked {
     pub repository: Repository,
+    case: Case,
     index: OnceLock<Option<gix_index::File>>,
+    /// The index's paths in lower case, sorted.
+    folded: OnceLock<Vec<Vec<u8>>>,
 }
 
 impl Tracked {
-    pub fn new(repository: Repository) -> Self {
-        Self { repository, index: OnceLock::new() }
+    pub fn new(repository: Repository, case: Case) -> Self {
+        Self { repository, case, index: OnceLock::new(), folded: OnceLock::new() }
     }
 
     fn index(&self) -> Option<&gix_index::File> {
@@ -129,12 +133,33 @@ impl Tracked {
         else {
             return false;
         };
-        let first_from = |start: &[u8]| {
-            let at = index.entries().partition_point(|entry| entry.path(index).as_bytes() < start);
-            index.entries().get(at).map_or(&b""[..], |entry| entry.path(index).as_bytes())
-        };
-        let inside = path.join(b"");
-        first_from(path.as_bytes()) == path.as_bytes()
-            || is_folder && first_from(inside.as_bytes()).starts_with(inside.as_bytes())
+        if self.case == Case::Sensitive {
+            return holds(index.entries(), |entry| entry.path(index), &path, is_folder);
+        }
+        let folded = self.folded.get_or_init(|| {
+            let entries = index.entries().iter();
+            let mut paths: Vec<_> =
+                entries.map(|entry| entry.path(index).to_ascii_lowercase()).collect();
+            paths.sort_unstable();
+            paths
+        });
+        let path = ProjectPath::new(path.as_bytes().to_ascii_lowercase());
+        holds(folded, |entry| entry, &path, is_folder)
     }
+}
+
+/// Whether a list that is sorted by path holds this file, or anything in this folder.
+fn holds<'l, T>(
+    sorted: &'l [T],
+    path_of: impl Fn(&'l T) -> &'l [u8],
+    path: &ProjectPath,
+    is_folder: bool,
+) -> bool {
+    let first_from = |start: &[u8]| {
+        let (Ok(at) | Err(at)) = sorted.binary_search_by(|entry| path_of(entry).cmp(start));
+        sorted.get(at).map_or(&b""[..], &path_of)
+    };
+    let inside = path.join(b"");
+    first_from(path.as_bytes()) == path.as_bytes()
+        || is_folder && first_from(inside.as_bytes()).starts_with(inside.as_bytes())
 }

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
+use gix_ignore::glob::pattern::Case;
 
 use super::Scan;
 use super::lazy_dir::LazyDir;
@@ -27,7 +28,10 @@ impl Scan<'_> {
             Err(_) if self.drop_lost_rules || known.is_none() => false,
             Err(_) => {
                 let disk = path.on_disk(self.root);
-                self.hides_anything(&Layer::new(&disk, &text()), path, &disk)?
+                // The repository may have compared names either way.
+                let hides =
+                    |case| self.hides_anything(&Layer::new(&disk, &text(), case), path, &disk);
+                hides(Case::Sensitive)? || hides(Case::Fold)?
             }
         };
         Ok(stays_in_force.then(|| IgnoreFile { text: text(), stamp: None, lost: true }))

@@ -7,11 +7,14 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use gix_ignore::glob::pattern::Case;
+use gix_ignore::glob::{Pattern, wildmatch};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 use super::git::{Repository, Tracked};
-use crate::model::{Config, ProjectPath, digest};
+use super::git_config::IgnoreConfig;
+use crate::model::{Config, ProjectPath, UserDirs, digest};
 
 const BUILT_IN_FOLDERS: &[&str] = &[
     ".cache",
@@ -128,35 +131,57 @@ impl Patterns {
     }
 }
 
-/// One ignore file. Most scans meet no new name, so it is compiled only when asked.
+/// One ignore file. Most scans meet no new name, so it is parsed only when asked.
 pub(super) struct Layer {
     folder: PathBuf,
     text: Vec<u8>,
-    matcher: OnceLock<Gitignore>,
+    case: Case,
+    patterns: OnceLock<Vec<Pattern>>,
 }
 
 impl Layer {
-    pub fn new(folder: &Path, text: &[u8]) -> Self {
-        Self { folder: folder.to_owned(), text: text.to_owned(), matcher: OnceLock::new() }
+    pub fn new(folder: &Path, text: &[u8], case: Case) -> Self {
+        Self { folder: folder.to_owned(), text: text.to_owned(), case, patterns: OnceLock::new() }
     }
 
     /// Whether it ignores the path, if it speaks of it at all.
     pub fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
-        let compile = || {
-            let mut builder = GitignoreBuilder::new(&self.folder);
-            // By its byte-order mark, if it has one: PowerShell writes UTF-16.
-            let (text, ..) = encoding_rs::UTF_8.decode(&self.text);
-            // Among other line ends, a lone CR is part of a name, as in macOS's `Icon\r`.
-            let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
-            for line in text.lines().flat_map(spellings) {
-                // git passes over a malformed line too.
-                let _ = builder.add_line(None, &line);
-            }
-            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        let path = path.strip_prefix(&self.folder).ok()?.as_os_str().as_encoded_bytes();
+        #[cfg(windows)]
+        let path = path.replace("\\", "/");
+        let path = path.as_bstr();
+        let name_start = path.rfind_byte(b'/').map(|slash| slash + 1);
+        let matches = |pattern: &&Pattern| {
+            let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+            pattern.matches_repo_relative_path(path, name_start, Some(is_folder), self.case, mode)
         };
-        let found = self.matcher.get_or_init(compile).matched(path, is_folder);
-        (!found.is_none()).then(|| found.is_ignore())
+        let patterns = self.patterns.get_or_init(|| parse_ignore_file(&self.text));
+        patterns.iter().rev().find(matches).map(|pattern| !pattern.is_negative())
     }
+}
+
+/// Parses an ignore file as git does, and also in the encodings and line ends that git cannot read.
+fn parse_ignore_file(bytes: &[u8]) -> Vec<Pattern> {
+    // PowerShell writes UTF-16, with a byte-order mark.
+    let mut text = match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, _)) => encoding.decode(bytes).0.as_bytes().to_vec(),
+        None => bytes.to_vec(),
+    };
+    // Among other line ends, a lone CR is part of a name, as in macOS's `Icon\r`.
+    if !text.contains(&b'\n') {
+        text = text.replace("\r", "\n");
+    }
+    let mut patterns = Vec::new();
+    for (pattern, ..) in gix_ignore::parse(&text, false) {
+        if let Ok(written) = pattern.text.to_str() {
+            for spelling in spellings(written).into_iter().skip(1) {
+                let first_wildcard_pos = spelling.find(['*', '?', '[', '\\']);
+                patterns.push(Pattern { text: spelling.into(), first_wildcard_pos, ..pattern });
+            }
+        }
+        patterns.push(pattern);
+    }
+    patterns
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -169,30 +194,39 @@ pub(super) enum Verdict {
 
 /// The rules in force in one folder.
 #[derive(Clone)]
-pub(super) struct Rules<'a> {
-    patterns: &'a Patterns,
+pub(super) struct Rules {
+    patterns: Arc<Patterns>,
+    user: Arc<UserDirs>,
     layers: Vec<Arc<Layer>>,
+    /// How the nearest repository compares names.
+    case: Case,
     pub tracked: Option<Arc<Tracked>>,
     pub digest: u64,
 }
 
-impl<'a> Rules<'a> {
+impl Rules {
     /// The rules that reach the project's root from outside it.
-    pub fn outside(patterns: &'a Patterns, global_ignore: fn() -> Option<PathBuf>) -> Self {
+    pub fn outside(patterns: &Arc<Patterns>, user: &UserDirs) -> Self {
         let root = &patterns.root;
-        let bare = Self { patterns, layers: Vec::new(), tracked: None, digest: patterns.digest };
+        let bare = Self {
+            patterns: patterns.clone(),
+            user: Arc::new(user.clone()),
+            layers: Vec::new(),
+            case: Case::Sensitive,
+            tracked: None,
+            digest: patterns.digest,
+        };
         let Some(repository) = Repository::around(root) else { return bare };
         let top = repository.work_root.clone();
-        let mut rules = bare.clone();
-        rules.add_file(&top, global_ignore().as_deref());
         if top == *root {
-            return rules;
+            return bare;
         }
+        let mut rules = bare.clone();
         rules.enter(repository);
         let inner: Vec<_> = root.ancestors().take_while(|folder| *folder != top).collect();
         for folder in inner.into_iter().rev() {
             let parent = folder.parent().unwrap_or(&top);
-            rules.add_file(parent, Some(&parent.join(".gitignore")));
+            rules.add_file(parent, &parent.join(".gitignore"));
             // As under a home folder that is a repository ignoring `*`: that git has no say here.
             if rules.ignores(folder, true) == Some(true) {
                 return bare;
@@ -201,21 +235,32 @@ impl<'a> Rules<'a> {
         rules
     }
 
+    /// Adds what a repository ignores apart from its `.gitignore` files. The rules of a repository
+    /// around it stay in force, as the weaker ones: what either git ignores may be a secret.
     pub fn enter(&mut self, repository: Repository) {
-        self.add_file(&repository.work_root, Some(&repository.common_dir.join("info/exclude")));
-        self.tracked = Some(Arc::new(Tracked::new(repository)));
+        let config = IgnoreConfig::of(&repository, &self.user);
+        self.case = config.case;
+        if let Some(file) = &config.excludes_file {
+            self.add_file(&repository.work_root, file);
+        }
+        self.add_file(&repository.work_root, &repository.common_dir.join("info/exclude"));
+        self.tracked = Some(Arc::new(Tracked::new(repository, config.case)));
     }
 
-    fn add_file(&mut self, folder: &Path, file: Option<&Path>) {
-        if let Some(text) = file.filter(|file| file.is_file()).and_then(|file| fs::read(file).ok())
+    /// Adds the rules in `file`, if it can be read, as rules for `folder`.
+    pub fn add_file(&mut self, folder: &Path, file: &Path) {
+        // Opening a pipe would hang.
+        if file.is_file()
+            && let Ok(text) = fs::read(file)
         {
             self.add(folder, &text);
         }
     }
 
     pub fn add(&mut self, folder: &Path, text: &[u8]) {
-        self.digest = digest(&[&self.digest.to_le_bytes(), text]);
-        self.layers.push(Arc::new(Layer::new(folder, text)));
+        let case = [u8::from(self.case == Case::Fold)];
+        self.digest = digest(&[&self.digest.to_le_bytes(), &case, text]);
+        self.layers.push(Arc::new(Layer::new(folder, text, self.case)));
     }
 
     fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {

@@ -6,7 +6,8 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use bstr::BString;
@@ -19,6 +20,7 @@ use super::visit::{Name, gap_for};
 use super::{Patterns, Repository, Scope};
 use crate::model::{
     ContentHash, Edit, Folder, Gap, IGNORE_FILE, Item, ProjectPath, STORE_FOLDER, Seen, Slot, Time,
+    UserDirs,
 };
 use crate::platform::{Dir, Stat};
 
@@ -78,8 +80,8 @@ impl Observer for () {}
 
 pub struct Scan<'a> {
     pub root: &'a Path,
-    pub patterns: &'a Patterns,
-    pub global_ignore: fn() -> Option<PathBuf>,
+    pub patterns: &'a Arc<Patterns>,
+    pub user: &'a UserDirs,
     pub max_file_bytes: u64,
     /// The filesystem's clock before the scan began.
     pub clock: Time,
@@ -96,7 +98,7 @@ pub struct Scan<'a> {
 pub(super) struct Site<'a> {
     pub path: ProjectPath,
     pub scope: &'a Scope,
-    pub rules: &'a Rules<'a>,
+    pub rules: &'a Rules,
     pub is_ignored: bool,
     /// Earlier verdicts on its names no longer hold.
     pub rejudge: bool,
@@ -119,7 +121,7 @@ impl Scan<'_> {
         let site = Site {
             path: ProjectPath::root(),
             scope,
-            rules: &Rules::outside(self.patterns, self.global_ignore),
+            rules: &Rules::outside(self.patterns, self.user),
             is_ignored: false,
             rejudge: false,
             unknown: Slot::Absent,

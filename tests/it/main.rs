@@ -16,6 +16,8 @@ mod explaining;
 mod first_use;
 mod git_moves;
 mod hooks;
+#[cfg(unix)]
+mod ignoring;
 mod main_job;
 #[cfg(unix)]
 mod manual;
