@@ -151,6 +151,7 @@ pub fn user_dirs() -> UserDirs {
             .map_or(usual.state, |folder| folder.join("whydid")),
         git_configs: git_configs(&git, &usual.home),
         git_ignore: git.join("ignore"),
+        is_elevated: crate::platform::is_elevated(),
         home: usual.home,
     }
 }

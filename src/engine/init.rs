@@ -31,6 +31,11 @@ impl Engine {
         observer: &dyn Observer,
     ) -> Result<Setup> {
         let location = Location::at(root, &user)?;
+        if force && !location.has_history() {
+            super::check_user_folders(&user)?;
+        } else {
+            location.check_owner(&user)?;
+        }
         let holds_home =
             Location::at(&user.home, &user).is_ok_and(|home| home.root.starts_with(&location.root));
         ensure!(

@@ -66,21 +66,29 @@ impl Location {
         Store::exists(self.dir())
     }
 
-    /// The nearest project that holds `folder`. Fails with [`NoHistory`] if there is none.
+    /// The nearest project that holds `folder`. Fails with [`NoHistory`] if there is none, and
+    /// refuses one whose history is another user's.
     pub fn find(folder: &Path, user: &UserDirs) -> Result<Self> {
-        Self::at(folder, user)?.nearest(|location| match location.has_history() {
-            true => Ok(true),
-            false => store::refuse_foreign(location.dir()).map(|()| false),
-        })
+        let location = Self::at(folder, user)?.nearest(|location| {
+            if location.has_history() {
+                return Ok(true);
+            }
+            store::refuse_foreign(location.dir())?;
+            Ok(false)
+        })?;
+        location.check_owner(user)?;
+        Ok(location)
     }
 
     /// As [`Self::find`], but a history that is broken or foreign counts too.
     pub fn find_any(folder: &Path, user: &UserDirs) -> Result<Self> {
-        Self::at(folder, user)?.nearest(|location| {
+        let location = Self::at(folder, user)?.nearest(|location| {
             Ok(location.has_history()
                 || store::refuse_foreign(location.dir()).is_err()
                 || ["format", "packs"].iter().any(|name| location.dir().join(name).exists()))
-        })
+        })?;
+        location.check_owner(user)?;
+        Ok(location)
     }
 
     pub(super) fn nearest(self, is_project: impl Fn(&Self) -> Result<bool>) -> Result<Self> {

@@ -94,6 +94,7 @@ impl Location {
                 hints.collect::<String>()
             );
         };
+        location.check_owner(user)?;
         if !location.root.exists() {
             let make =
                 || fs::create_dir_all(&location.root).and_then(|()| location.folders.claim_spare());

@@ -79,6 +79,7 @@ impl Worktree {
             .ancestors()
             .filter_map(|below| Location::at(&main.join(below), user).ok())
             .find(Location::has_history)?;
+        parent.check_owner(user).ok()?;
         let folder = dunce::canonicalize(folder).ok()?;
         let mut worktrees = parent.worktrees().into_iter();
         worktrees.find(|worktree| {

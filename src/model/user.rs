@@ -14,6 +14,8 @@ pub struct UserDirs {
     pub git_configs: Vec<PathBuf>,
     /// The ignore file that git uses where `core.excludesFile` is not set.
     pub git_ignore: PathBuf,
+    /// Whether whydid runs as root on behalf of an ordinary user, as under `sudo`.
+    pub is_elevated: bool,
 }
 
 impl UserDirs {
@@ -26,6 +28,7 @@ impl UserDirs {
             state: home.join(".local").join("state").join("whydid"),
             git_configs: vec![home.join(".config/git/config"), home.join(".gitconfig")],
             git_ignore: home.join(".config/git/ignore"),
+            is_elevated: false,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+mod accounts;
 mod dir;
 #[cfg_attr(unix, path = "dir_unix.rs")]
 #[cfg_attr(windows, path = "dir_windows.rs")]
@@ -12,6 +13,7 @@ mod login;
 mod process;
 mod process_tree;
 
+pub use accounts::*;
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use disk::*;

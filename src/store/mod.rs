@@ -43,7 +43,7 @@ pub use writer::Writer;
 
 use crate::platform::{self, Identity};
 
-const DATABASE: &str = "history.redb";
+pub const DATABASE: &str = "history.redb";
 const CACHE_BYTES: usize = 8 << 20;
 /// A commit writes in the order of its keys, and so has little use for a cache.
 const WRITING_CACHE_BYTES: usize = 2 << 20;

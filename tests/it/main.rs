@@ -23,6 +23,8 @@ mod main_job;
 mod manual;
 #[cfg(unix)]
 mod on_a_terminal;
+#[cfg(unix)]
+mod other_users;
 mod packaging;
 #[cfg(unix)]
 mod random_histories;

@@ -32,7 +32,7 @@ pub struct Args {
     /// Do not start the watcher
     #[arg(long)]
     no_daemon: bool,
-    /// Go ahead even in a home folder or at the top of a drive
+    /// Go ahead even in a home folder, at the top of a drive, or under sudo in another user's folder
     #[arg(long)]
     force: bool,
 }

@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::process::Stdio;
 
 use super::{present, run_unprivileged, traced, unprivileged, with_fault};
-use crate::support::{Files, Project, Ran, chmod, files_on_disk, numbered_lines, wait_until};
+use crate::support::{
+    Files, Project, Ran, chmod, files_at, files_on_disk, numbered_lines, wait_until,
+};
 use crate::tui::terminal::Terminal;
 use crate::watching::wait_until_recorded;
 
@@ -80,20 +82,24 @@ fn the_lock_dies_with_its_holder() {
 #[test]
 fn an_unwritable_store_shows_at_once_and_recording_resumes_by_itself() {
     let project = Project::with(&[("a", "1")]);
-    run_unprivileged(&project, "daemon start").ok();
+    let engine = project.engine();
+    Ran::from(&mut unprivileged(&project, "daemon start"), b"").ok();
     let set_mode =
         |mode| Ran::from(project.program("chmod").args(["-R", mode, ".whydid"]), b"").ok();
-    let mut screen = Terminal::start(&project.command(""), (80, 24));
+    let mut screen = Terminal::start(&unprivileged(&project, ""), (80, 24));
     screen.see("● protected");
     set_mode("u-w");
     project.write("a", "2");
     screen.see("recording fails").press("!").see("Permission denied");
-    let location = project.engine().location().clone();
+    let location = engine.location();
     wait_until("it fails", || location.watcher().unwrap().failure.is_some());
-    let said = run_unprivileged(&project, "status").ok().stdout;
+    let said = Ran::from(&mut unprivileged(&project, "status"), b"").ok().stdout;
     assert!(said.contains("failing") && said.contains("Permission denied"), "{said}");
     set_mode("u+w");
-    wait_until_recorded(&project);
+    wait_until("the watcher has recorded the edit", || {
+        let history = engine.history().unwrap();
+        files_at(&history, history.head().unwrap().state) == files_on_disk(&project.root)
+    });
     wait_until("it says so", || location.watcher().unwrap().failure.is_none());
     screen.see("● protected");
     assert!(unprivileged(&project, "daemon stop").output().unwrap().status.success());

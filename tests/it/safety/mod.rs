@@ -12,7 +12,6 @@ mod recovering;
 mod saved_forms;
 mod torture;
 
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -75,11 +74,19 @@ fn unprivileged(project: &Project, arguments: &str) -> Command {
     let owner = format!("{NOBODY}:{NOBODY}");
     // A watcher's files come and go meanwhile.
     Ran::from(project.program("chown").args(["-hR", &owner]).arg(&project.scratch), b"");
-    let mut command = project.program(program);
-    command.args(shell_words::split(arguments).unwrap()).uid(NOBODY).gid(NOBODY);
+    // The user is named in the arguments, so that the command can also be started on a terminal.
+    let mut command = project.program("setpriv");
+    command.args([format!("--reuid={NOBODY}"), format!("--regid={NOBODY}")]).arg("--clear-groups");
+    command.arg(program).args(shell_words::split(arguments).unwrap());
     command
 }
 
+/// Runs a command to its end as that user, and then takes the scratch folder back, since whydid opens
+/// only its own user's history.
 fn run_unprivileged(project: &Project, arguments: &str) -> Ran {
-    Ran::from(&mut unprivileged(project, arguments), b"")
+    let ran = Ran::from(&mut unprivileged(project, arguments), b"");
+    if rustix::process::geteuid().is_root() {
+        Ran::from(project.program("chown").args(["-hR", "0:0"]).arg(&project.scratch), b"").ok();
+    }
+    ran
 }
