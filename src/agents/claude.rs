@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::setup::{Agent, Layout};
-use crate::model::Reach;
+use crate::model::{Reach, digest};
 
 pub const NAME: &str = "claude";
 
@@ -61,6 +61,11 @@ pub fn reach(tool: &str, path: Option<&str>, cwd: &Path) -> Reach<PathBuf> {
         _ if HARMLESS_TOOLS.contains(&tool) => Reach::Files(Vec::new()),
         _ => Reach::Anything,
     }
+}
+
+/// Identifies an account within one of its organisations, each of which is billed apart.
+pub fn account_digest(account: &str, organization: &str) -> u64 {
+    digest(&[account.as_bytes(), organization.as_bytes()])
 }
 
 /// A prompt as the user would recognise it, without the client's markup.

@@ -105,7 +105,7 @@ pub fn read(json: &[u8], here: &Path, time: Time) -> Result<Call> {
         source: Source::Hook,
         kind,
     };
-    Ok(Call { event, folders, answer })
+    Ok(Call { event, folders, transcript: None, answer })
 }
 
 /// On Windows a workspace root is the path of a URL, such as `/c:/work`.

@@ -66,5 +66,5 @@ pub fn read(json: &[u8], here: &Path, now: Time) -> Result<Call> {
     };
     let source = Source::Generic;
     let event = Event { agent, session, turn: None, subagent: None, time, source, kind };
-    Ok(Call { event, folders: vec![cwd], answer })
+    Ok(Call { event, folders: vec![cwd], transcript: None, answer })
 }

@@ -5,5 +5,6 @@ mod codex;
 mod cursor;
 mod generic;
 pub mod hook;
+pub mod route;
 pub mod setup;
 pub mod transcript;

@@ -29,6 +29,7 @@ mod recover;
 mod reset;
 mod resolve;
 mod restore;
+mod routes;
 mod scanning;
 mod search;
 mod sections;

@@ -80,13 +80,13 @@ impl Engine {
 
     /// Records what is pending on disk and then takes in `events`, so that they are an exact boundary.
     pub fn report(&self, events: &[Event]) -> Result<()> {
-        self.submit(Message { events: events.to_vec(), checkpoint: None })
+        self.submit(Message { events: events.to_vec(), ..Message::default() })
     }
 
     /// Catches up and closes the newest change, if it is newer than the last checkpoint.
     pub fn checkpoint(&self, message: Option<String>) -> Result<Option<Change>> {
         let last = self.history()?.head()?.checkpointed;
-        self.submit(Message { events: Vec::new(), checkpoint: Some(Checkpoint { message }) })?;
+        self.submit(Message { checkpoint: Some(Checkpoint { message }), ..Message::default() })?;
         let history = self.history()?;
         Ok(Some(history.change_at(history.head()?.checkpointed)?)
             .filter(|change| is_open(change, last)))
@@ -159,6 +159,9 @@ impl Engine {
         for message in requests.iter().map(|request| request.message()).chain(own) {
             events.extend(message.events);
             checkpoints.extend(message.checkpoint);
+            if let Some(report) = message.route {
+                recorder.note_route(report)?;
+            }
         }
         events.iter_mut().for_each(|event| event.kind.clip_text());
         events.sort_by_key(|event| event.time);

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Location, Which};
-use crate::model::Event;
+use crate::model::{Event, RouteReport};
 use crate::platform;
 
 const EXTENSION: &str = "request";
@@ -28,6 +28,8 @@ pub struct Request(PathBuf);
 pub(super) struct Message {
     pub events: Vec<Event>,
     pub checkpoint: Option<Checkpoint>,
+    #[serde(default)]
+    pub route: Option<RouteReport>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -56,7 +58,12 @@ impl Spool {
     }
 
     pub fn post(&self, events: &[Event]) -> Result<Request> {
-        self.post_message(&Message { events: events.to_vec(), checkpoint: None })
+        self.post_with_route(events, None)
+    }
+
+    /// Posts a hook's events along with what the hook saw of its session's route.
+    pub fn post_with_route(&self, events: &[Event], route: Option<RouteReport>) -> Result<Request> {
+        self.post_message(&Message { events: events.to_vec(), checkpoint: None, route })
     }
 
     pub(super) fn post_message(&self, message: &Message) -> Result<Request> {

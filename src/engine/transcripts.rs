@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::recorder::Recorder;
 use super::{Location, Which};
-use crate::agents::transcript::{self, Cursor};
+use crate::agents::transcript::{self, Cursor, News};
 use crate::model::{Event, EventKind, digest};
 use crate::store::Table;
 
@@ -41,7 +41,13 @@ impl Recorder<'_> {
             }
             let mut cursor = known.clone();
             // An unreadable transcript costs labels, never a record.
-            let Ok(events) = transcript::read(&path, &mut cursor, &is_ours) else { continue };
+            let Ok(News { events, routes }) = transcript::read(&path, &mut cursor, &is_ours) else {
+                continue;
+            };
+            for mut report in routes {
+                report.evidence.folders.insert(engine.user.claude.to_string_lossy().into_owned());
+                self.note_route(report)?;
+            }
             // Of the turns that began before the history did, only the last can reach into it.
             let is_old_prompt = |event: &Event| {
                 event.time < started && matches!(event.kind, EventKind::Prompt { .. })

@@ -6,8 +6,9 @@ use super::Explainer;
 use super::ai::{Material, Request, Task};
 use super::prose::{brief, markdown_block};
 use super::shareable::{Body, Sharing};
+use crate::agents::route::Author;
 use crate::engine::{FileEvent, History, UndoRequest};
-use crate::model::{Cause, Change, ChangeId, ProjectPath, Provider};
+use crate::model::{Cause, Change, ChangeId, ProjectPath, Provider, Turn};
 use crate::text::counted;
 
 const MOST_CHANGES: usize = 40;
@@ -127,7 +128,8 @@ impl Explainer<'_> {
         let notes = [
             (unseen > 0).then(|| {
                 format!(
-                    "{provider} saw only the file names of {} that it did not make; \
+                    "{provider} saw only the file names of {} that it did not make, or not with \
+                     this service and account; \
                      `whydid config ai.provider {provider}` shows it all",
                     counted(unseen, "change")
                 )
@@ -138,6 +140,10 @@ impl Explainer<'_> {
         ];
         let note = notes.into_iter().flatten().reduce(|all, note| format!("{all}\n{note}"));
         Ok(Told { text: self.ai()?.text(&request)? + "\n", by: Some(provider), note })
+    }
+
+    pub(super) fn author_of(&self, history: &History, turn: &Turn) -> Result<Author> {
+        Ok(Author::new(turn, self.engine.route_evidence(history, turn)?))
     }
 
     /// About these changes, newest first, in the files that `only` picks.
@@ -161,7 +167,7 @@ impl Explainer<'_> {
             materials.push(Material {
                 id: change.id,
                 kind: change.cause.kind(),
-                agent: author.map(|turn| turn.agent.clone()),
+                author: author.map(|turn| self.author_of(&history, turn)).transpose()?,
                 agent_names_files: author.is_some_and(|turn| turn.reports_tools),
                 prompt: turn.as_ref().map_or(change.message.clone(), |turn| turn.prompt()),
                 reply: turn.and_then(|turn| turn.reply),

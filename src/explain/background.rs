@@ -1,16 +1,16 @@
 //! Giving each finished change its summary, once.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::ai::{Ai, Request, Task, Usage};
 use super::outside::{lock_beside, try_lock_beside};
-use super::{Explainer, Problem};
+use super::{Explainer, OffBecause, Problem};
 use crate::engine::History;
 use crate::model::{Change, ChangeId, Provider, Summary, Time};
-use crate::text::span;
+use crate::text::{counted, span};
 
 /// Older changes are left unrated, so that choosing a provider does not send it the whole history.
 const OLDEST: Duration = Duration::from_secs(24 * 60 * 60);
@@ -26,9 +26,32 @@ pub struct Backlog {
     pub look_again: Option<Time>,
 }
 
+/// What to do about the backlog when other processes are at work on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenBusy {
+    /// Leave it to them, if one is already waiting to look at it again.
+    Leave,
+    Wait,
+}
+
+/// The recent changes that should have a summary.
+#[derive(Default)]
+struct Unsummarised {
+    waiting: Vec<Waiting>,
+    /// How many cannot be sent on the route that made them, by the reason.
+    held_back: BTreeMap<String, usize>,
+}
+
+struct Waiting {
+    change: ChangeId,
+    finished: Time,
+    provider: Provider,
+}
+
 #[derive(Clone, Debug)]
 pub struct AiStatus {
     pub provider: Provider,
+    pub off_because: Option<OffBecause>,
     /// Whether summaries are on and what they use, as a sentence.
     pub description: String,
     pub usage: Usage,
@@ -49,14 +72,14 @@ impl Explainer<'_> {
         if ai.settings.provider == Provider::Off {
             return Ok(backlog);
         }
-        let waiting = self.waiting(&ai, &self.engine.history()?)?;
-        let providers: std::collections::BTreeSet<_> = waiting.iter().map(|(.., by)| *by).collect();
+        let waiting = self.unsummarised(&ai, &self.engine.history()?)?.waiting;
+        let providers: BTreeSet<_> = waiting.iter().map(|change| change.provider).collect();
         let usable: Vec<_> = providers.into_iter().filter(|by| ai.check(*by).is_ok()).collect();
         if usable.is_empty() {
             return Ok(backlog);
         }
         let (usage, now) = (Usage::read(&self.outside)?, Time::now());
-        for (id, finished, by) in waiting {
+        for Waiting { change: id, finished, provider: by } in waiting {
             let due = finished.max(usage.paused_until(by));
             match usable.contains(&by) && !ai.has_reached_limit(&usage) {
                 true if due <= now => backlog.ready.push(id),
@@ -67,10 +90,9 @@ impl Explainer<'_> {
         Ok(backlog)
     }
 
-    /// The recent changes that should have a summary: when each is finished, and who would write it.
-    fn waiting(&self, ai: &Ai, history: &History) -> Result<Vec<(ChangeId, Time, Provider)>> {
+    fn unsummarised(&self, ai: &Ai, history: &History) -> Result<Unsummarised> {
         let (quiet, oldest) = (self.engine.config().quiet_period(), Time::now() - OLDEST);
-        let mut waiting = Vec::new();
+        let mut found = Unsummarised::default();
         for change in history.changes()?.take(DEEPEST) {
             let change = change?;
             if change.time < oldest
@@ -80,26 +102,36 @@ impl Explainer<'_> {
                 continue;
             }
             let turn = change.cause.turn().map(|id| history.turn(id)).transpose()?;
-            if let Some(by) = ai.provider_for(turn.as_ref().map(|turn| turn.agent.as_str()))
-                && history.failed_summaries(change.id)? < MOST_FAILURES
-                && history.undone_by(&change)?.is_none()
+            let author = turn.map(|turn| self.author_of(history, &turn)).transpose()?;
+            if author.as_ref().is_some_and(|author| author.evidence.is_ai_off)
+                || history.failed_summaries(change.id)? >= MOST_FAILURES
+                || history.undone_by(&change)?.is_some()
             {
-                waiting.push((change.id, history.finished_at(&change, quiet)?, by));
+                continue;
+            }
+            match ai.recipient_for(author.as_ref()) {
+                Some(Ok(recipient)) => found.waiting.push(Waiting {
+                    change: change.id,
+                    finished: history.finished_at(&change, quiet)?,
+                    provider: recipient.provider,
+                }),
+                Some(Err(reason)) => *found.held_back.entry(reason.to_string()).or_default() += 1,
+                None => {}
             }
         }
-        Ok(waiting)
+        Ok(found)
     }
 
     /// Tries each change of the backlog once, and tells `report` how it went. One process does this
-    /// at a time and one more may wait; unless it `must_wait`, any other leaves the work to those.
+    /// at a time and one more may wait; `busy` says what any other does.
     pub fn work_off_backlog(
         &self,
-        must_wait: bool,
+        busy: WhenBusy,
         mut report: impl FnMut(ChangeId, Result<Summary>) -> Result<()>,
     ) -> Result<()> {
         let dir = self.engine.location().dir();
         let place_in_line = try_lock_beside(&dir.join("summaries-next"))?;
-        if place_in_line.is_none() && !must_wait {
+        if place_in_line.is_none() && busy == WhenBusy::Leave {
             return Ok(());
         }
         let _turn = lock_beside(&dir.join("summaries"))?;
@@ -141,15 +173,17 @@ impl Explainer<'_> {
             )
         };
         let mut problems: Vec<_> = ai.settings.ignored.iter().map(ignored).collect();
-        let mut in_use: Vec<_> = match provider {
-            Provider::Off => Vec::new(),
-            Provider::Auto => {
-                self.waiting(&ai, &self.engine.history()?)?.iter().map(|w| w.2).collect()
+        let mut in_use = BTreeSet::new();
+        if provider == Provider::Auto {
+            let unsummarised = self.unsummarised(&ai, &self.engine.history()?)?;
+            in_use.extend(unsummarised.waiting.iter().map(|change| change.provider));
+            for (reason, count) in unsummarised.held_back {
+                let changes = counted(count, "change");
+                problems.push(anyhow!("no AI summary is asked for {changes}: {reason}").into());
             }
-            chosen => vec![chosen],
-        };
-        in_use.sort();
-        in_use.dedup();
+        } else if provider != Provider::Off {
+            in_use.insert(provider);
+        }
         for provider in in_use {
             let obstacle = ai.check(provider).context("AI summaries are waiting").err();
             problems.extend(obstacle.map(Problem::from).or_else(|| failing(&usage, provider)));
@@ -167,7 +201,14 @@ impl Explainer<'_> {
                 "raise it with `whydid config ai.monthly_limit NUMBER`",
             ));
         }
-        Ok(AiStatus { provider, description: describe(&ai), usage, monthly_limit, problems })
+        Ok(AiStatus {
+            provider,
+            off_because: ai.settings.off_because,
+            description: describe(&ai),
+            usage,
+            monthly_limit,
+            problems,
+        })
     }
 }
 
@@ -189,11 +230,16 @@ fn describe(ai: &Ai) -> String {
         (false, false) => "file names",
     };
     let reader = match ai.settings.provider {
-        Provider::Off => return "AI summaries are off.".into(),
+        Provider::Off => {
+            return match ai.settings.off_because {
+                Some(off) => format!("AI summaries are off, because {}.", off.reason()),
+                None => "AI summaries are off.".into(),
+            };
+        }
         Provider::Auto => {
             return format!(
-                "AI summaries are on: Claude Code and Codex each summarise their own changes, on \
-                 your plan, from the {what}."
+                "AI summaries are on: Claude Code and Codex each summarise their own changes, from \
+                 the {what}, with the plan or key that made each."
             );
         }
         Provider::Claude => "Claude Code",

@@ -103,6 +103,7 @@ impl Outside {
         }
         let config: UserConfig = edited(&self.user_config()?, key, text)?;
         write_json(&self.config_file(), &config)?;
+        self.note_choice(key, &config.ai)?;
         ai::forgive_failures(self)
     }
 }
@@ -127,6 +128,7 @@ impl Explainer<'_> {
             Some(command) if key == "test_command" => self.engine.approve_test_command(command)?,
             _ => self.approve(key, value)?,
         }
+        self.note_choice(key)?;
         if key.starts_with("ai.") { ai::forgive_failures(&self.outside) } else { Ok(()) }
     }
 }

@@ -9,6 +9,7 @@ mod decisions;
 mod export;
 mod headline;
 mod http;
+mod kept_off;
 mod keys;
 pub mod license;
 mod outside;
@@ -22,7 +23,7 @@ mod writeup;
 
 pub use ai::{Request, Usage};
 pub use asking::{Goal, Told};
-pub use background::{AiStatus, Backlog};
+pub use background::{AiStatus, Backlog, WhenBusy};
 pub use config::{Setting, SettingsFile};
 pub use context::Written;
 pub use decisions::{Decision, Prompts, markdown as decisions_as_markdown};
@@ -30,7 +31,7 @@ pub use export::Format;
 pub use keys::KeyPlace;
 pub use outside::Outside;
 pub use recap::{Period, Recap};
-pub use settings::AiSettings;
+pub use settings::{AiSettings, OffBecause};
 pub use writeup::{Style, Work};
 
 use crate::engine::Engine;

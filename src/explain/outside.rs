@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::UserDirs;
+use crate::agents::route::Environment;
+use crate::model::{UserDirs, means_off};
 use crate::platform;
 
 /// The user's folders and environment: all that lies outside the project.
@@ -43,8 +44,11 @@ impl Outside {
     }
 
     pub(super) fn is_off(&self, name: &str) -> bool {
-        let words = ["off", "0", "false", "no"];
-        self.var(name).is_some_and(|value| words.iter().any(|off| off.eq_ignore_ascii_case(value)))
+        self.var(name).is_some_and(means_off)
+    }
+
+    pub(super) fn environment(&self) -> Environment<'_> {
+        Environment::new(&self.dirs, self.vars.iter().cloned())
     }
 
     /// A relative entry in PATH is passed over: it would let a project supply the program.

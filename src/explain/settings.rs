@@ -26,6 +26,8 @@ pub(super) struct UserConfig {
 #[derive(Clone, Debug, PartialEq)]
 pub struct AiSettings {
     pub provider: Provider,
+    /// Set when the provider is off although no config file says so.
+    pub off_because: Option<OffBecause>,
     pub model: Option<String>,
     pub send_prompt: bool,
     pub send_diff: bool,
@@ -39,6 +41,38 @@ pub struct AiSettings {
     pub ignored: Vec<(String, Value)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OffBecause {
+    /// This process has `WHYDID_AI=off`.
+    Variable,
+    /// The project's watcher was started with `WHYDID_AI=off`.
+    Watcher,
+    /// A config that said so no longer does, or is not the one that this process reads.
+    EarlierSetting,
+}
+
+impl OffBecause {
+    /// Returns the reason, worded to follow "off, because".
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Variable => "WHYDID_AI is off here",
+            Self::Watcher => "the watcher was started with WHYDID_AI=off",
+            Self::EarlierSetting => "ai.provider was set to off",
+        }
+    }
+
+    /// Returns what turns AI on again.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Variable => "unset WHYDID_AI",
+            Self::Watcher => {
+                "restart the watcher without it, and run `whydid config ai.provider auto`"
+            }
+            Self::EarlierSetting => "run `whydid config ai.provider auto`",
+        }
+    }
+}
+
 impl Outside {
     pub(super) fn config_file(&self) -> PathBuf {
         self.dirs.config.join("config.json")
@@ -50,10 +84,16 @@ impl Outside {
 
     pub(super) fn ai_settings(&self, project: AiConfig) -> Result<AiSettings> {
         let UserConfig { ai: user, anthropic_base_url, openai_base_url } = self.user_config()?;
-        let provider = match self.is_off("WHYDID_AI") {
-            true => Provider::Off,
-            false => project.provider.or(user.provider).unwrap_or(Provider::Auto),
-        };
+        let written = project.provider.or(user.provider);
+        let user = self.with_kept_off(user)?;
+        let mut provider = project.provider.or(user.provider).unwrap_or(Provider::Auto);
+        let mut off_because = None;
+        if self.is_off("WHYDID_AI") {
+            provider = Provider::Off;
+            off_because = Some(OffBecause::Variable);
+        } else if provider == Provider::Off && written.is_none() {
+            off_because = Some(OffBecause::EarlierSetting);
+        }
         // A model's name means something to one provider only.
         let users_model = user.model.filter(|_| user.provider.is_none_or(|own| own == provider));
         let model =
@@ -62,6 +102,7 @@ impl Outside {
             project.timeout_seconds.or(user.timeout_seconds).map_or(120, |time| time.get());
         Ok(AiSettings {
             provider,
+            off_because,
             model: model.filter(|_| provider != Provider::Auto),
             send_prompt: project.send_prompt != Some(false) && user.send_prompt != Some(false),
             send_diff: project.send_diff != Some(false) && user.send_diff != Some(false),
@@ -92,13 +133,21 @@ impl Explainer<'_> {
             ignored.extend((!is_obeyed).then(|| (key, value.clone())));
             is_obeyed
         });
-        Ok(AiSettings {
-            ignored,
-            ..self.outside.ai_settings(serde_json::from_value(asked.into())?)?
-        })
+        let mut project: AiConfig = serde_json::from_value(asked.into())?;
+        let written = project.provider;
+        let is_off_for_watcher = self.add_kept_off(&mut project)?;
+        let mut kept_because = None;
+        if is_off_for_watcher && written != Some(Provider::Off) {
+            project.provider = Some(Provider::Off);
+            kept_because = Some(OffBecause::Watcher);
+        } else if project.provider != written {
+            kept_because = Some(OffBecause::EarlierSetting);
+        }
+        let settings = self.outside.ai_settings(project)?;
+        Ok(AiSettings { ignored, off_because: settings.off_because.or(kept_because), ..settings })
     }
 
     pub(super) fn ai(&self) -> Result<Ai<'_>> {
-        Ok(Ai { outside: &self.outside, settings: self.ai_settings()?, root: self.engine.root() })
+        Ok(Ai::new(&self.outside, self.ai_settings()?, self.engine.root()))
     }
 }

@@ -91,6 +91,11 @@ impl fmt::Display for Provider {
     }
 }
 
+/// Returns whether a variable's value turns something off.
+pub fn means_off(value: &str) -> bool {
+    ["off", "0", "false", "no"].iter().any(|off| off.eq_ignore_ascii_case(value.trim()))
+}
+
 /// The `ai` section of a project's config or of the user's own. What is unset falls through, from
 /// the project to the user to the default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -114,6 +114,14 @@ pub fn is_own(metadata: &fs::Metadata) -> bool {
     true
 }
 
+/// Gives a file a second name. On Windows that is a hard link, since a symlink takes a privilege.
+pub fn link_file(original: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(original, link);
+    #[cfg(windows)]
+    fs::hard_link(original, link)
+}
+
 /// Only Windows needs to know what kind of thing a link leads to.
 #[cfg_attr(unix, expect(unused_variables))]
 pub fn create_link(target: &Path, link: &Path, is_to_folder: bool) -> io::Result<()> {

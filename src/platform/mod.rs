@@ -1,6 +1,7 @@
 //! Everything that differs between operating systems.
 
 mod accounts;
+mod ancestors;
 mod dir;
 #[cfg_attr(unix, path = "dir_unix.rs")]
 #[cfg_attr(windows, path = "dir_windows.rs")]
@@ -14,6 +15,7 @@ mod process;
 mod process_tree;
 
 pub use accounts::*;
+pub use ancestors::arguments_of_ancestor;
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use disk::*;

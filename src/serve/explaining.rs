@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::Log;
 use crate::engine::Engine;
-use crate::explain::Explainer;
+use crate::explain::{Explainer, WhenBusy};
 use crate::model::Time;
 use crate::platform::Detached;
 
@@ -24,13 +24,16 @@ pub(super) struct Follower(SyncSender<()>);
 impl Follower {
     pub fn start(engine: Arc<Engine>) -> Self {
         let log = Log::new(engine.location(), false);
+        if let Err(error) = Explainer::new(&engine).keep_watcher_off() {
+            log.line(format_args!("{error:#}"));
+        }
         let (sender, news) = mpsc::sync_channel(1);
         std::thread::spawn(move || {
             let (mut summarizer, mut last_failure) = (None::<Detached>, None);
             let mut next = news.recv().map_err(RecvTimeoutError::from);
             while next != Err(RecvTimeoutError::Disconnected) {
                 summarizer.take_if(|process| process.has_ended());
-                let outcome = follow_up(&engine, &log, &mut summarizer);
+                let outcome = follow_up(&engine, &log, &mut summarizer, WhenBusy::Leave);
                 let failure = outcome.as_ref().err().map(|error| format!("{error:#}"));
                 failure
                     .iter()
@@ -62,10 +65,20 @@ impl Follower {
 /// For a command that has recorded something with no watcher running. Failures go to the log.
 pub fn after_recording(engine: &Engine) {
     if engine.location().watcher().is_none() {
-        let log = Log::new(engine.location(), false);
-        if let Err(error) = follow_up(engine, &log, &mut None) {
-            log.line(format_args!("{error:#}"));
-        }
+        follow_up_once(engine, WhenBusy::Leave);
+    }
+}
+
+/// For a hook whose session has a gateway, a proxy or a key of its own. Those are stored nowhere, so
+/// only a process that the hook starts can take the session's route.
+pub(super) fn for_session(engine: &Engine) {
+    follow_up_once(engine, WhenBusy::Wait);
+}
+
+fn follow_up_once(engine: &Engine, busy: WhenBusy) {
+    let log = Log::new(engine.location(), false);
+    if let Err(error) = follow_up(engine, &log, &mut None, busy) {
+        log.line(format_args!("{error:#}"));
     }
 }
 
@@ -74,6 +87,7 @@ fn follow_up(
     engine: &Engine,
     log: &Log,
     summarizer: &mut Option<Detached>,
+    busy: WhenBusy,
 ) -> Result<Option<Time>> {
     let explainer = Explainer::new(engine);
     if summarizer.is_some() {
@@ -81,12 +95,15 @@ fn follow_up(
     }
     let backlog = explainer.backlog().context("no AI summaries")?;
     if !backlog.ready.is_empty() {
-        let arguments = [
+        let mut arguments = vec![
             "-C".as_ref(),
             engine.root().as_os_str(),
             "summarize".as_ref(),
             "--background".as_ref(),
         ];
+        if busy == WhenBusy::Wait {
+            arguments.push("--wait".as_ref());
+        }
         let started = Detached::spawn(&std::env::current_exe()?, &arguments, log.open().ok());
         *summarizer = Some(started.context("cannot start AI summaries")?);
     }
@@ -94,9 +111,9 @@ fn follow_up(
 }
 
 /// The summarising process.
-pub fn run(engine: &Engine) -> Result<()> {
+pub fn run(engine: &Engine, busy: WhenBusy) -> Result<()> {
     let (explainer, log) = (Explainer::new(engine), Log::new(engine.location(), false));
-    explainer.work_off_backlog(false, |id, outcome| {
+    explainer.work_off_backlog(busy, |id, outcome| {
         match outcome {
             Ok(summary) => log.line(format_args!("{} summarised {id}", summary.by)),
             Err(error) => log.line(format_args!("no summary for {id}: {error:#}")),

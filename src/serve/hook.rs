@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::daemon::{self, Wish};
 use super::worktrees;
 use crate::agents::hook::Call;
+use crate::agents::route::{self, Environment};
 use crate::engine::{Engine, Location, NoHistory, Request, Spool, Worktree};
 use crate::model::UserDirs;
 
@@ -21,10 +22,17 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
     if projects.is_empty() {
         projects = projects_around(fallback.map(Path::to_owned).as_slice(), user)?;
     }
+    if projects.is_empty() {
+        return Ok(None);
+    }
+    let route = route::observe(call, &Environment::new(user, std::env::vars_os()));
+    let has_own_route =
+        route.as_ref().is_some_and(|route| route.evidence.may_need_its_environment());
     // First the steps that wait for nobody: after them the event is safe, whatever else stalls.
     let mut requests = Vec::new();
     for (location, _) in &projects {
-        requests.push(Spool::of(location).post(std::slice::from_ref(&call.event))?);
+        let events = std::slice::from_ref(&call.event);
+        requests.push(Spool::of(location).post_with_route(events, route.clone())?);
         if location.watcher().is_none() && daemon::wish(location) != Wish::Stopped {
             // Without one, each hook records for itself.
             let _ = daemon::spawn(location);
@@ -35,7 +43,9 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
         worktree.map(|worktree| worktree.adopt(user.clone())).transpose()?;
         let engine = Engine::open(&location.root, user.clone())?;
         notes.extend(settle(&engine, call, request)?);
-        if call.event.kind.bounds_turn() {
+        if has_own_route {
+            super::explaining::for_session(&engine);
+        } else if call.event.kind.bounds_turn() {
             super::explaining::after_recording(&engine);
         }
     }

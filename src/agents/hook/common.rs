@@ -1,4 +1,4 @@
-//! The payload that Claude Code defined, and that Codex and Copilot CLI send too.
+//! The payload that Claude Code defined, and that Codex, Copilot and others send too.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +14,8 @@ use crate::agents::{claude, codex};
 use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
 
 const COPILOT: &str = "copilot";
+/// A client that runs Claude Code's hook file and that whydid does not know.
+const UNKNOWN: &str = "agent";
 
 #[derive(Deserialize)]
 struct Payload {
@@ -23,7 +25,7 @@ struct Payload {
     prompt_id: Option<String>,
     turn_id: Option<String>,
     agent_id: Option<String>,
-    transcript_path: Option<IgnoredAny>,
+    transcript_path: Option<String>,
     timestamp: Option<IgnoredAny>,
     prompt: Option<BString>,
     last_assistant_message: Option<BString>,
@@ -35,14 +37,32 @@ struct Payload {
 }
 
 impl Payload {
+    fn transcript(&self) -> Option<&str> {
+        self.transcript_path.as_deref().filter(|path| !path.is_empty())
+    }
+
+    /// Tells which client sent the payload, since others also run the hooks in Claude Code's file.
+    /// Their variables prove nothing: one agent is often started from another's shell.
     fn agent(&self, format: Format) -> &'static str {
-        // Copilot CLI also runs the hooks in Claude Code's file.
-        let is_copilot =
-            self.timestamp.is_some() && self.prompt_id.is_none() && self.transcript_path.is_none();
-        match format {
-            Format::Codex => codex::NAME,
-            _ if is_copilot => COPILOT,
-            _ => claude::NAME,
+        if format == Format::Codex {
+            return codex::NAME;
+        }
+        // The path may be of another system, such as a container's.
+        let path = self.transcript().unwrap_or_default();
+        let from_the_end: Vec<_> = path.rsplit(['/', '\\']).collect();
+        // Claude Code's transcript is FOLDER/projects/PROJECT/SESSION.jsonl.
+        let is_in_claudes_place = from_the_end.get(2) == Some(&"projects");
+        if is_in_claudes_place && self.prompt_id.is_some() {
+            claude::NAME
+        } else if self.turn_id.is_some() {
+            codex::NAME
+        } else if self.timestamp.is_some() {
+            // Copilot's payloads, in a terminal and in VS Code, have a time and no id for the prompt.
+            if self.prompt_id.is_none() { COPILOT } else { UNKNOWN }
+        } else if is_in_claudes_place || path.is_empty() || self.prompt_id.is_some() {
+            claude::NAME
+        } else {
+            UNKNOWN
         }
     }
 
@@ -68,6 +88,7 @@ pub fn read(format: Format, json: &[u8], here: &Path, time: Time) -> Result<Call
     let payload: Payload = serde_json::from_slice(json)?;
     let agent = payload.agent(format);
     let cwd = payload.cwd.clone().unwrap_or_else(|| here.to_owned());
+    let transcript = payload.transcript().map(PathBuf::from);
     let is_subagent = payload.agent_id.is_some();
     let name = payload.hook_event_name.as_str();
     let kind = match (name, &payload.prompt) {
@@ -89,7 +110,7 @@ pub fn read(format: Format, json: &[u8], here: &Path, time: Time) -> Result<Call
     };
     // A note is for the conversation that will go on, not for a subagent.
     let is_heeded = matches!(name, "UserPromptSubmit" | "PreToolUse" | "PostToolUse");
-    let answer = match is_heeded && !is_subagent && agent != COPILOT {
+    let answer = match is_heeded && !is_subagent && [claude::NAME, codex::NAME].contains(&agent) {
         true => Answer::Context(name.to_owned()),
         false => Answer::Nothing,
     };
@@ -106,5 +127,5 @@ pub fn read(format: Format, json: &[u8], here: &Path, time: Time) -> Result<Call
         source: Source::Hook,
         kind,
     };
-    Ok(Call { event, folders: vec![cwd], answer })
+    Ok(Call { event, folders: vec![cwd], transcript, answer })
 }

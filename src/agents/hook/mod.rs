@@ -32,6 +32,8 @@ pub struct Call {
     pub event: Event,
     /// Where the agent works. An editor's window can hold several projects.
     pub folders: Vec<PathBuf>,
+    /// The session's log, if the payload names one.
+    pub transcript: Option<PathBuf>,
     pub answer: Answer,
 }
 

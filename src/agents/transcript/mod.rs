@@ -2,6 +2,7 @@
 
 mod place;
 mod record;
+mod route;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::place::{files, folders, may_belong, projects_folder};
 use self::record::Record;
+pub use self::route::latest_route;
 use self::session::Session;
-use crate::model::Event;
+use crate::model::{Event, RouteReport};
 
 /// A longer record is skipped. Prompts with images in them reach a few megabytes.
 const LINE_LIMIT: u64 = 32 << 20;
@@ -36,20 +38,24 @@ impl Cursor {
     }
 }
 
-/// The events in the whole lines after the cursor. `is_ours` is asked about the session's start
+/// What a transcript has gained.
+#[derive(Debug, Default)]
+pub struct News {
+    pub events: Vec<Event>,
+    pub routes: Vec<RouteReport>,
+}
+
+/// Reads the whole lines after the cursor. `is_ours` is asked about the session's start
 /// folder, since different folders can share one folder of transcripts.
-pub fn read(
-    path: &Path,
-    cursor: &mut Cursor,
-    is_ours: &dyn Fn(&Path) -> bool,
-) -> io::Result<Vec<Event>> {
+pub fn read(path: &Path, cursor: &mut Cursor, is_ours: &dyn Fn(&Path) -> bool) -> io::Result<News> {
     let mut file = File::open(path)?;
     let length = file.metadata()?.len();
     // The caller's cursor moves only if it also gets the events.
     let mut next = if length < cursor.offset { Cursor::default() } else { cursor.clone() };
     file.seek(SeekFrom::Start(next.offset))?;
     let mut lines = BufReader::with_capacity(64 << 10, file.take(length - next.offset));
-    let (mut line, mut events) = (Vec::new(), Vec::new());
+    let mut line = Vec::new();
+    let mut news = News::default();
     while next.ours != Some(false)
         && let Some(consumed) = whole_line(&mut lines, &mut line)?
     {
@@ -59,12 +65,17 @@ pub fn read(
             next.ours = record.cwd.as_deref().map(is_ours);
         }
         if next.ours == Some(true) {
-            next.session.follow(&record, &mut events);
+            next.session.follow(&record, &mut news.events);
         }
+        // The route is written first, before any record says where the session started.
+        route::note(&record, &mut news.routes);
+    }
+    if next.ours == Some(false) {
+        news.routes.clear();
     }
 
     *cursor = next;
-    Ok(events)
+    Ok(news)
 }
 
 /// Reads a line and returns its length on disk, or `None` if its end is not written yet.

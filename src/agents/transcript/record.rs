@@ -28,12 +28,20 @@ pub struct Record {
     pub forked_from: Option<IgnoredAny>,
     pub message: Message,
     pub attachment: Attachment,
+    // Evidence of the route. These take any type, so that a change of theirs costs no prompt.
+    pub provider: Value,
+    pub credential: Value,
+    pub account_uuid: Value,
+    pub organization_uuid: Value,
+    pub params: Value,
+    pub request_id: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
     pub id: Option<String>,
+    pub model: Value,
     pub stop_reason: Option<String>,
     pub content: Content,
 }

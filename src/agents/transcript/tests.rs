@@ -9,7 +9,7 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 fn events(path: &Path) -> Vec<Event> {
-    read(path, &mut Cursor::default(), &|cwd| cwd == Path::new("/home/dev/project")).unwrap()
+    read(path, &mut Cursor::default(), &|cwd| cwd == Path::new("/home/dev/project")).unwrap().events
 }
 
 /// One line per turn, with what it said and what it could write.
@@ -77,13 +77,13 @@ fn reading_in_pieces_among_junk_gives_the_same_events() {
     let (mut cursor, mut seen) = (Cursor::default(), Vec::new());
     for piece in bytes.chunks(331) {
         io::Write::write_all(&mut file.as_file(), piece).unwrap();
-        seen.extend(read(file.path(), &mut cursor, &|_| true).unwrap());
+        seen.extend(read(file.path(), &mut cursor, &|_| true).unwrap().events);
         cursor = postcard::from_bytes(&postcard::to_stdvec(&cursor).unwrap()).unwrap();
     }
     assert_eq!(seen, events(&fixture("claude-interactive")));
 
     fs::copy(fixture("claude-print-fork"), file.path()).unwrap();
-    let after_shrinking = read(file.path(), &mut cursor, &|_| true).unwrap();
+    let after_shrinking = read(file.path(), &mut cursor, &|_| true).unwrap().events;
     assert_eq!(after_shrinking, events(&fixture("claude-print-fork")));
 }
 
@@ -100,7 +100,7 @@ fn an_overlong_line_or_a_split_emoji_loses_no_other_record() {
 #[test]
 fn another_projects_session_is_not_read_again() {
     let (path, mut cursor) = (fixture("claude-print"), Cursor::default());
-    assert_eq!(read(&path, &mut cursor, &|_| false).unwrap(), []);
+    assert_eq!(read(&path, &mut cursor, &|_| false).unwrap().events, []);
     assert!(!cursor.is_behind(u64::MAX));
 }
 

@@ -8,6 +8,7 @@ use crate::cli::Context;
 use crate::cli::context::warn_of_loss;
 use crate::cli::render::style::{ERROR, GOOD, WARNING};
 use crate::engine::{Location, WatcherInfo};
+use crate::explain::Explainer;
 use crate::serve::{Log, daemon, worktrees};
 use crate::text::{one_line, printable};
 
@@ -48,7 +49,11 @@ impl Args {
         let at_login = daemon::login_item(&location, &context.user);
         let start = || {
             // Whatever would stop the watcher from starting is reported better from here.
-            context.open_quietly()?.history()?.head()?;
+            let engine = context.open_quietly()?;
+            engine.history()?.head()?;
+            // A watcher may be running already, and the one at login gets another environment.
+            Explainer::new(&engine).keep_watcher_off()?;
+            drop(engine);
             daemon::start(&location).map(Some)
         };
         let (watcher, last_line) = match self.action {

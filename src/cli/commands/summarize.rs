@@ -7,7 +7,7 @@ use crate::cli::output::{Output, note, warn};
 use crate::cli::render::{change, json};
 use crate::cli::{Context, Exit, numbers};
 use crate::engine::Engine;
-use crate::explain::{Explainer, Request};
+use crate::explain::{Explainer, Request, WhenBusy};
 use crate::model::{Cause, ChangeId};
 
 /// Have a model summarise a change now, or show exactly what would be sent
@@ -24,13 +24,16 @@ pub struct Args {
     dry_run: bool,
     #[arg(long, hide = true, conflicts_with_all = ["change", "dry_run"])]
     background: bool,
+    #[arg(long, hide = true, requires = "background")]
+    wait: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         if self.background {
             crate::platform::leave_terminal();
-            return crate::serve::explaining::run(&context.open_quietly()?);
+            let busy = if self.wait { WhenBusy::Wait } else { WhenBusy::Leave };
+            return crate::serve::explaining::run(&context.open_quietly()?, busy);
         }
         let engine = context.open()?;
         let change =
@@ -59,7 +62,7 @@ impl Args {
 
 fn work_off(context: &Context, explainer: &Explainer, mut out: Output) -> Result<()> {
     let (mut tried, mut has_failed) = (0, false);
-    explainer.work_off_backlog(true, |id, outcome| {
+    explainer.work_off_backlog(WhenBusy::Wait, |id, outcome| {
         tried += 1;
         has_failed |= outcome.is_err();
         match outcome {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::style::{HINT, WARNING};
 use crate::cli::Context;
 use crate::cli::output::{note, warn};
-use crate::explain::{AiStatus, Explainer, Problem, Told};
+use crate::explain::{AiStatus, Explainer, OffBecause, Problem, Told};
 use crate::model::Provider;
 use crate::text::printable;
 
@@ -42,6 +42,8 @@ pub fn ai_status(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
         writeln!(out, "{}", status.description)?;
         if status.provider != Provider::Off {
             writeln!(out, "To turn them off: whydid config ai.provider off")?;
+        } else if status.off_because == Some(OffBecause::Variable) {
+            writeln!(out, "To keep them off everywhere: whydid config ai.provider off")?;
         }
     }
     problems(out, &AiStatus::problems_in(status))
@@ -50,7 +52,10 @@ pub fn ai_status(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
 pub fn ai_usage(status: &AiStatus) -> String {
     let AiStatus { provider, usage, monthly_limit, .. } = status;
     match provider {
-        Provider::Off => "off".into(),
+        Provider::Off => match status.off_because {
+            None | Some(OffBecause::Variable) => "off".into(),
+            Some(off) => format!("off, because {}; to turn it on, {}", off.reason(), off.remedy()),
+        },
         _ => format!(
             "{provider}, with {} of {monthly_limit} requests used this month",
             usage.requests
@@ -62,6 +67,7 @@ pub fn ai_to_json(status: Result<AiStatus>) -> Value {
     let known = status.as_ref().ok();
     json!({
         "provider": known.map(|status| status.provider),
+        "off_because": known.and_then(|status| status.off_because).map(OffBecause::reason),
         "requests": known.map(|status| status.usage.requests),
         "input_tokens": known.map(|status| status.usage.input_tokens),
         "output_tokens": known.map(|status| status.usage.output_tokens),

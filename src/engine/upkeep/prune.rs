@@ -160,6 +160,7 @@ impl Recorder<'_> {
         })?;
         self.retain(tables::SESSIONS, |key, session| {
             sessions.contains(key) || session.last_heard >= before
-        })
+        })?;
+        self.drop_unused_routes()
     }
 }

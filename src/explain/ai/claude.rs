@@ -3,19 +3,25 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::client::Run;
 use super::request::Request;
 use super::{Answer, Tokens};
+use crate::agents::route::ClientRoute;
 
 pub(super) fn ask(
-    mut run: Run,
+    program: &Path,
+    route: &ClientRoute,
     request: &Request,
     model: &str,
     timeout: Duration,
 ) -> Result<Answer> {
+    if route.needs_plan {
+        check_plan(Run::new(program, route)?, timeout)?;
+    }
+    let mut run = Run::new(program, route)?;
     run.command
         // Without this, an `@path` in a prompt or a diff would send that file.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
@@ -36,9 +42,18 @@ pub(super) fn ask(
     }
 }
 
-/// Whether the project's own settings send Claude Code to another service than it uses elsewhere.
-pub(super) fn is_rerouted(root: &Path) -> bool {
-    let signs = ["ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_"];
-    let files = ["settings.json", "settings.local.json"];
-    files.iter().any(|name| super::mentions(&root.join(".claude").join(name), &signs))
+/// Has the client confirm that it would use the subscription. It knows of keys that whydid does
+/// not, such as those in an administrator's settings.
+fn check_plan(mut run: Run, timeout: Duration) -> Result<()> {
+    run.command.args(["auth", "status"]);
+    let output = run.finish("", timeout)?;
+    let Ok(status) = serde_json::from_str::<Value>(&output.stdout) else {
+        bail!("claude failed: {}", output.last_words());
+    };
+    ensure!(
+        status["authMethod"] == "claude.ai" && status["apiProvider"] == "firstParty",
+        "claude would not use the plan that made the change, so nothing was sent \
+         (see `claude auth status`)"
+    );
+    Ok(())
 }

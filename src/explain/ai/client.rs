@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use crate::explain::Outside;
+use crate::agents::route::ClientRoute;
 use crate::platform;
 
 /// What an agent's own shell exports. whydid may have been started from one, and the client must
@@ -36,17 +36,24 @@ pub(super) struct Output {
 }
 
 impl Run {
-    pub fn new(program: &Path, outside: &Outside) -> Result<Self> {
+    pub fn new(program: &Path, route: &ClientRoute) -> Result<Self> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         crate::platform::make_folder_private(scratch.path())?;
         let empty = scratch.path().join("empty");
         fs::create_dir(&empty)?;
         let mut command = Command::new(program);
-        command.current_dir(empty).env_clear().envs(outside.vars.iter().cloned());
+        command.current_dir(empty).env_clear().envs(&route.variables);
         for name in SESSION_VARIABLES {
             command.env_remove(name);
         }
         Ok(Self { command, scratch })
+    }
+
+    /// Makes a folder for the client, outside the one that it runs in.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.scratch.path().join(name);
+        fs::create_dir(&path).with_context(|| format!("cannot make {}", path.display()))?;
+        Ok(path)
     }
 
     /// A file for the client to read, outside the folder that it runs in.

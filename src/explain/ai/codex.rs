@@ -1,17 +1,18 @@
 //! One answer from Codex, with no tools, hooks or saved session.
 
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::client::Run;
 use super::request::Request;
 use super::{Answer, Tokens};
-use crate::explain::Outside;
+use crate::agents::route::ClientRoute;
+use crate::agents::route::codex::{Config, FOLDER_VARIABLE, ROUTING};
+use crate::platform;
 
 const SMALL_MODEL: &str = "gpt-6-luna";
 const FEATURES_OFF: &[&str] =
@@ -25,28 +26,26 @@ const SETTINGS: &[&str] = &[
     "include_permissions_instructions=false",
     "include_environment_context=false",
 ];
-/// The user's settings that choose a service and sign in to it.
-const ROUTING: &[&str] = &["model_provider", "openai_base_url", "chatgpt_base_url"];
-const CARRIED: &[&str] = &[
-    "cli_auth_credentials_store",
-    "forced_login_method",
-    "forced_chatgpt_workspace_id",
-    "analytics",
-    "feedback",
-];
+/// The user's opt-outs.
+const CARRIED: &[&str] = &["analytics", "feedback"];
+const PERSONAL_INSTRUCTIONS: &[&str] = &["AGENTS.md", "AGENTS.override.md"];
 
 pub(super) fn ask(
-    mut run: Run,
-    outside: &Outside,
+    program: &Path,
+    route: &ClientRoute,
     request: &Request,
     model: Option<&str>,
     timeout: Duration,
 ) -> Result<Answer> {
-    let config = user_config(outside)?;
-    let provider = config.get("model_provider").and_then(toml::Value::as_str);
+    let config = Config::read(&route.folder)?;
+    let mut run = Run::new(program, route)?;
+    hide_personal_instructions(&mut run, &route.folder, &config)?;
     // Another provider is unlikely to have OpenAI's small model.
-    let usual = provider.filter(|name| *name != "openai").and(config.get("model"));
-    let model = model.or(usual.and_then(toml::Value::as_str)).unwrap_or(SMALL_MODEL);
+    let fallback = match config.0.get("model").and_then(toml::Value::as_str) {
+        Some(own) if !config.has_usual_provider() => own,
+        _ => SMALL_MODEL,
+    };
+    let model = model.unwrap_or(fallback);
     let catalog = run.file("catalog.json", &catalog(model, request).to_string())?;
     let schema = run.file("schema.json", &request.schema().to_string())?;
 
@@ -66,11 +65,11 @@ pub(super) fn ask(
     set(command, "model_catalog_json", catalog.to_string_lossy().as_ref().into());
     // Only ignoring the user's config stops their MCP servers, but the request must still go where
     // their Codex sends its own.
-    for (name, value) in ROUTING.iter().chain(CARRIED).filter_map(|n| config.get_key_value(*n)) {
+    for (name, value) in ROUTING.iter().chain(CARRIED).filter_map(|n| config.0.get_key_value(*n)) {
         set(command, name, value.clone());
     }
-    let described = |name| Some((name, config.get("model_providers")?.get(name)?.as_table()?));
-    if let Some((name, table)) = provider.and_then(described) {
+    if let Some(table) = config.provider() {
+        let name = config.provider_name();
         let table = with_secrets_in_environment(table.clone(), command);
         set(
             command,
@@ -91,9 +90,24 @@ pub(super) fn ask(
     Answer::from_text(text, Tokens::read(&end["usage"]))
 }
 
-/// Whether the project's own settings send Codex to another service than it uses elsewhere.
-pub(super) fn is_rerouted(root: &Path) -> bool {
-    super::mentions(&root.join(".codex").join("config.toml"), ROUTING)
+/// Codex adds the `AGENTS.md` in its folder to every request, and no setting stops that. So it gets
+/// a folder with only a link to its login, through which it can still store a renewed token.
+fn hide_personal_instructions(run: &mut Run, folder: &Path, config: &Config) -> Result<()> {
+    let has_instructions = PERSONAL_INSTRUCTIONS.iter().any(|name| folder.join(name).exists());
+    // A login in the OS keychain is filed under the folder's path, and cannot be had from another.
+    if !has_instructions || !config.keeps_login_in_file() {
+        return Ok(());
+    }
+    let bare = run.folder("codex")?;
+    for name in ["auth.json", ".env", "installation_id"] {
+        let original = std::path::absolute(folder.join(name))?;
+        if original.exists() {
+            platform::link_file(&original, &bare.join(name))
+                .with_context(|| format!("cannot link to {}", original.display()))?;
+        }
+    }
+    run.command.env(FOLDER_VARIABLE, bare);
+    Ok(())
 }
 
 fn set(command: &mut Command, name: &str, value: toml::Value) {
@@ -115,22 +129,6 @@ fn catalog(model: &str, request: &Request) -> Value {
         "priority": 1,
         "truncation_policy": {"mode": "tokens", "limit": 10000},
     }]})
-}
-
-/// With the settings of its default profile laid over the rest.
-fn user_config(outside: &Outside) -> Result<toml::Table> {
-    let home = outside.var("CODEX_HOME").map_or(outside.dirs.home.join(".codex"), PathBuf::from);
-    let path = home.join("config.toml");
-    let text = match std::fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        read => read.with_context(|| format!("cannot read {}", path.display()))?,
-    };
-    let mut config: toml::Table =
-        text.parse().map_err(|_| anyhow!("{} is not valid TOML", path.display()))?;
-    let profile = || config.get("profiles")?.get(config.get("profile")?.as_str()?)?.as_table();
-    let profile = profile().cloned().unwrap_or_default();
-    config.extend(profile);
-    Ok(config)
 }
 
 /// Other users of the machine can read a command line, but not its environment.

@@ -7,11 +7,12 @@ mod codex;
 mod request;
 mod usage;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,24 +22,34 @@ pub use usage::Usage;
 pub(super) use usage::forgive_failures;
 
 use self::api::{Api, Busy, Dialect};
-use self::client::Run;
 use super::Outside;
 use super::http::Server;
 use super::keys::key_variable;
 use super::prose::{brief, plain};
 use super::redact::{KnownSecrets, Redactor};
 use super::settings::AiSettings;
+use crate::agents::route::{self, Author, ClientRoute};
 use crate::model::{Provider, Risk, Summary, Time};
 
 pub(super) struct Ai<'a> {
     pub outside: &'a Outside,
     pub settings: AiSettings,
-    pub root: &'a Path,
+    root: &'a Path,
+    /// Each author's route, or why there is none. Finding one reads the client's files.
+    routes: RefCell<HashMap<Author, Result<ClientRoute, String>>>,
+}
+
+/// Who is asked.
+#[derive(Clone, PartialEq)]
+pub(super) struct Recipient {
+    pub provider: Provider,
+    /// Under `auto`, the route of the session that made the change.
+    route: Option<ClientRoute>,
 }
 
 enum Route {
-    Claude(PathBuf),
-    Codex(PathBuf),
+    Claude(PathBuf, ClientRoute),
+    Codex(PathBuf, ClientRoute),
     Api(Api),
 }
 
@@ -53,8 +64,12 @@ struct Tokens {
     output: u64,
 }
 
-impl Ai<'_> {
-    /// Who may be asked about a change that `agent` made.
+impl<'a> Ai<'a> {
+    pub fn new(outside: &'a Outside, settings: AiSettings, root: &'a Path) -> Self {
+        Self { outside, settings, root, routes: RefCell::default() }
+    }
+
+    /// Returns the provider for a change that `agent` made, whether or not its route is known.
     pub fn provider_for(&self, agent: Option<&str>) -> Option<Provider> {
         match (self.settings.provider, agent) {
             (Provider::Auto, Some("claude")) => Some(Provider::Claude),
@@ -64,26 +79,81 @@ impl Ai<'_> {
         }
     }
 
-    /// `changes` go oldest first. Under `auto` the client that made the latest of them is asked.
+    /// Returns who may be asked about a change of this author's. It is `None` if no provider is for
+    /// such changes, and an error if one is but the route that made this change cannot be taken.
+    pub fn recipient_for(&self, author: Option<&Author>) -> Option<Result<Recipient>> {
+        let provider = self.provider_for(author.map(|author| author.agent.as_str()))?;
+        if self.settings.provider != Provider::Auto {
+            return Some(Ok(Recipient { provider, route: None }));
+        }
+        let author = author?;
+        let mut routes = self.routes.borrow_mut();
+        let route =
+            routes.entry(author.clone()).or_insert_with(|| self.find_route(author, provider));
+        Some(match route {
+            Ok(route) => Ok(Recipient { provider, route: Some(route.clone()) }),
+            Err(reason) => Err(anyhow!("{reason}")),
+        })
+    }
+
+    /// A failure gives its reason, and then a hint.
+    fn find_route(&self, author: &Author, provider: Provider) -> Result<ClientRoute, String> {
+        let found = if provider == Provider::Codex && route::codex::is_rerouted_by(self.root) {
+            Err(anyhow!("this project points codex at a service of its own"))
+        } else {
+            route::resolve(author, &self.outside.environment())
+        };
+        found.map_err(|error| {
+            let reason = format!("{error:#}");
+            let choice = format!(
+                "`whydid config ai.provider {provider}` sends every change to wherever \
+                 {provider} goes from whydid's own environment"
+            );
+            if reason.contains("\nhint: ") {
+                format!("{reason}, or {choice}")
+            } else {
+                format!("{reason}\nhint: {choice}")
+            }
+        })
+    }
+
+    /// Builds a request about `changes`, which go oldest first. Under `auto` it takes the route of
+    /// the latest one whose route is known, and shows only the changes that were made on that route.
     pub fn request(
         &self,
         task: &Task,
         changes: &[Material],
         redactor: &Redactor,
     ) -> Result<Request> {
-        let provider = changes.iter().rev().find_map(|c| self.provider_for(c.agent.as_deref()));
+        let recipients: Vec<_> =
+            changes.iter().map(|change| self.recipient_for(change.author.as_ref())).collect();
+        let Some(recipient) = recipients.iter().flatten().flatten().last().cloned() else {
+            return Err(match recipients.into_iter().flatten().filter_map(Result::err).last() {
+                Some(reason) => reason.context("nothing was sent"),
+                None => self.nobody_to_ask(),
+            });
+        };
+        let may_see: Vec<_> = recipients
+            .iter()
+            .map(|own| matches!(own, Some(Ok(own)) if *own == recipient))
+            .collect();
+        Ok(Request::new(task, changes, &may_see, recipient, &self.settings, redactor))
+    }
+
+    fn nobody_to_ask(&self) -> anyhow::Error {
         let hint = "hint: choose one with `whydid config ai.provider claude` (or codex, anthropic, openai)";
-        let provider = provider.ok_or_else(|| match self.settings.provider {
-            Provider::Off if self.outside.is_off("WHYDID_AI") => {
-                anyhow!("AI is off, so there is no model to ask\nhint: unset WHYDID_AI")
-            }
-            Provider::Off => anyhow!("AI is off, so there is no model to ask\n{hint}"),
+        match (self.settings.provider, self.settings.off_because) {
+            (_, Some(off)) => anyhow!(
+                "AI is off, so there is no model to ask: {}\nhint: {}",
+                off.reason(),
+                off.remedy()
+            ),
+            (Provider::Off, _) => anyhow!("AI is off, so there is no model to ask\n{hint}"),
             _ => anyhow!(
                 "there is no model to ask: by default Claude Code and Codex are shown only their \
                  own changes, and neither made these\n{hint}"
             ),
-        })?;
-        Ok(Request::new(task, changes, provider, &self.settings, redactor))
+        }
     }
 
     pub fn summary(&self, request: &Request) -> Result<Summary> {
@@ -113,7 +183,9 @@ impl Ai<'_> {
 
     /// Fails with what the user must do before `provider` can be asked. The keychain is not opened.
     pub fn check(&self, provider: Provider) -> Result<()> {
-        let Some(variable) = key_variable(provider) else { return self.client(provider).map(drop) };
+        let Some(variable) = key_variable(provider) else {
+            return self.program(provider).map(drop);
+        };
         // A local model needs no key.
         ensure!(
             self.chosen_server(provider)?.is_some() || self.outside.key_place(provider)?.is_some(),
@@ -128,7 +200,7 @@ impl Ai<'_> {
 
     fn send<T>(&self, request: &Request, read: impl FnOnce(Value) -> Option<T>) -> Result<T> {
         let provider = request.provider();
-        let route = self.route(provider)?;
+        let route = self.route(request.recipient())?;
         let is_allowed = Usage::update(self.outside, |usage| {
             let is_allowed = !self.has_reached_limit(usage);
             usage.requests += u32::from(is_allowed);
@@ -163,12 +235,11 @@ impl Ai<'_> {
 
     fn ask(&self, route: &Route, request: &Request) -> Result<Answer> {
         let (model, timeout) = (self.settings.model.as_deref(), self.settings.timeout);
-        let run = |program| Run::new(program, self.outside);
         match route {
-            Route::Claude(path) => {
-                claude::ask(run(path)?, request, model.unwrap_or("haiku"), timeout)
+            Route::Claude(program, route) => {
+                claude::ask(program, route, request, model.unwrap_or("haiku"), timeout)
             }
-            Route::Codex(path) => codex::ask(run(path)?, self.outside, request, model, timeout),
+            Route::Codex(program, route) => codex::ask(program, route, request, model, timeout),
             Route::Api(api) => {
                 let small_model = match api.dialect {
                     Dialect::Anthropic => "claude-haiku-5-5",
@@ -188,12 +259,13 @@ impl Ai<'_> {
         Ok(brief(&Redactor::new(&keys)?.redact(message), 400))
     }
 
-    fn route(&self, provider: Provider) -> Result<Route> {
+    fn route(&self, recipient: &Recipient) -> Result<Route> {
+        let provider = recipient.provider;
         self.check(provider)?;
         let (dialect, usual_server) = match provider {
             Provider::Anthropic => (Dialect::Anthropic, "https://api.anthropic.com"),
             Provider::Openai => (Dialect::Openai, "https://api.openai.com/v1"),
-            _ => return self.client(provider),
+            _ => return self.client(recipient),
         };
         let server =
             self.chosen_server(provider)?.map_or_else(|| Server::parse(usual_server), Ok)?;
@@ -211,18 +283,21 @@ impl Ai<'_> {
         server.transpose().with_context(|| format!("the base URL for {provider} is wrong"))
     }
 
-    fn client(&self, provider: Provider) -> Result<Route> {
-        let (route, is_rerouted): (fn(_) -> _, _) = match provider {
-            Provider::Claude => (Route::Claude, claude::is_rerouted(self.root)),
-            _ => (Route::Codex, codex::is_rerouted(self.root)),
-        };
-        // The project may not choose a URL for us, and the client's usual one has not seen its code.
-        ensure!(
-            !(is_rerouted && self.settings.provider == Provider::Auto),
-            "this project points {provider} at a service of its own, which a summary would not use\n\
-             hint: `whydid config ai.provider {provider}` allows your usual one"
-        );
-        self.outside.find_program(provider.name()).map(route).with_context(|| {
+    fn client(&self, recipient: &Recipient) -> Result<Route> {
+        let program = self.program(recipient.provider)?;
+        let environment = self.outside.environment();
+        Ok(match (recipient.provider, recipient.route.clone()) {
+            (Provider::Claude, Some(route)) => Route::Claude(program, route),
+            (Provider::Claude, None) => {
+                Route::Claude(program, route::claude::inherited(&environment)?)
+            }
+            (_, Some(route)) => Route::Codex(program, route),
+            (_, None) => Route::Codex(program, route::codex::inherited(&environment)),
+        })
+    }
+
+    fn program(&self, provider: Provider) -> Result<PathBuf> {
+        self.outside.find_program(provider.name()).with_context(|| {
             format!(
                 "`{provider}` is not on PATH\n\
                  hint: install it and sign in, or choose another with `whydid config ai.provider`"
@@ -258,9 +333,4 @@ impl Tokens {
         let count = |name| usage[name].as_u64().unwrap_or(0);
         Self { input: count("input_tokens"), output: count("output_tokens") }
     }
-}
-
-fn mentions(file: &Path, words: &[&str]) -> bool {
-    let text = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
-    words.iter().any(|word| text.contains_str(word))
 }

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use super::Recipient;
+use crate::agents::route::Author;
 use crate::explain::prose::{plain, shorten};
 use crate::explain::redact::Redactor;
 use crate::explain::settings::AiSettings;
@@ -28,7 +30,7 @@ pub(in crate::explain) struct Material {
     pub id: ChangeId,
     pub kind: &'static str,
     /// The agent whose turn made it.
-    pub agent: Option<String>,
+    pub author: Option<Author>,
     /// Whether that agent says which files it writes, so that an inferred one is in doubt.
     pub agent_names_files: bool,
     pub prompt: Option<String>,
@@ -39,45 +41,47 @@ pub(in crate::explain) struct Material {
 
 /// Exactly what is sent, and to whom.
 pub struct Request {
-    provider: Provider,
+    recipient: Recipient,
     instructions: &'static str,
     input: String,
     wants_summary: bool,
-    /// How many changes are described by their file names alone, being another author's.
+    /// How many changes are described by their file names alone, being another author's or
+    /// another route's.
     pub unseen_changes: usize,
 }
 
 impl Request {
+    /// `may_see` says of each change whether the recipient may have more than its file names.
     pub(super) fn new(
         task: &Task,
         changes: &[Material],
-        provider: Provider,
+        may_see: &[bool],
+        recipient: Recipient,
         settings: &AiSettings,
         redactor: &Redactor,
     ) -> Self {
         let is_auto = settings.provider == Provider::Auto;
-        let may_see =
-            |change: &Material| !is_auto || change.agent.as_deref() == Some(provider.name());
-        let diff_of = |change: &Material, file: &SharedFile| {
-            let may_be_the_users = is_auto && change.agent_names_files && file.inferred;
-            match settings.send_diff && may_see(change) && !may_be_the_users {
-                true => changed_lines(file, settings.diff_budget, redactor),
-                false => String::new(),
+        let mut diffs = Vec::new();
+        for (change, &may_see) in changes.iter().zip(may_see) {
+            for file in &change.files {
+                let may_be_the_users = is_auto && change.agent_names_files && file.inferred;
+                diffs.push(if settings.send_diff && may_see && !may_be_the_users {
+                    changed_lines(file, settings.diff_budget, redactor)
+                } else {
+                    String::new()
+                });
             }
-        };
-        let diffs = changes.iter().flat_map(|c| c.files.iter().map(move |file| diff_of(c, file)));
-        let mut diffs = fit(diffs.collect(), settings.diff_budget).into_iter();
+        }
+        let mut diffs = fit(diffs, settings.diff_budget).into_iter();
 
         // Redacted before it is cut, or half of a secret could go unrecognised.
         let text_limit = (LONGEST_TEXT * 4 / changes.len().max(1)).clamp(400, LONGEST_TEXT);
         let text = |text: &str| shorten(&redactor.redact(text), text_limit);
         let mut input = String::from("Recorded changes, oldest first.\n");
-        for change in changes {
+        for (change, &may_see) in changes.iter().zip(may_see) {
             let _ = writeln!(input, "\n<change id=\"{}\" kind=\"{}\">", change.id, change.kind);
             let words = [("prompt", &change.prompt), ("reply", &change.reply)];
-            for (tag, words) in
-                words.into_iter().filter(|_| settings.send_prompt && may_see(change))
-            {
+            for (tag, words) in words.into_iter().filter(|_| settings.send_prompt && may_see) {
                 if let Some(words) = words {
                     let _ = writeln!(input, "<{tag}>\n{}\n</{tag}>", text(words));
                 }
@@ -94,22 +98,26 @@ impl Request {
         if let Task::Answer { question: ask } | Task::AgentPrompt { brief: ask } = task {
             let _ = writeln!(input, "\n<request>\n{}\n</request>", redactor.redact(ask));
         }
-        if provider == Provider::Codex {
+        if recipient.provider == Provider::Codex {
             // Codex would add the text of any skill that `$name` names, and no setting stops that.
             input = input.replace('$', "$\u{2060}");
         }
         Self {
-            provider,
+            recipient,
             instructions: task.instructions(),
             // Control characters are made visible, so that a terminal can show this very text.
             input: plain(&input) + "\n",
             wants_summary: matches!(task, Task::Summarize),
-            unseen_changes: changes.iter().filter(|change| !may_see(change)).count(),
+            unseen_changes: may_see.iter().filter(|may_see| !**may_see).count(),
         }
     }
 
     pub fn provider(&self) -> Provider {
-        self.provider
+        self.recipient.provider
+    }
+
+    pub(super) fn recipient(&self) -> &Recipient {
+        &self.recipient
     }
 
     pub fn instructions(&self) -> &'static str {

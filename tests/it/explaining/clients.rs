@@ -1,75 +1,58 @@
 //! Summaries by an installed client: a stand-in script always, and the real clients on request.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::loopback::{Received, Reply};
 use super::model::{KEY, WithModel, answer, error};
 use super::privacy::{assert_allowed, with_planted_secrets};
+use super::stand_ins::{ClaudeSession, install, install_stand_in, requests, sign_in_to_claude};
 use super::{assert_holds, column, turn, writes};
 use crate::support::{Project, Ran};
 
-/// Puts a shell script on the PATH that [`WithModel`] uses.
-fn install(project: &Project, name: &str, script: &str) {
-    let (file, path) = (project.scratch.join("bin").join(name), std::env::var("PATH").unwrap());
-    project.write(&file, format!("#!/bin/sh\nPATH={}\n{script}\n", shell_words::quote(&path)));
-    fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
-}
-
-/// One that notes what it was given in `home/given`.
-fn install_stand_in(project: &Project, name: &str) {
-    let answer =
-        json!({"summary": "Did it", "reason": "", "decisions": [], "risk": "low", "text": "Words"});
-    let output = match name {
-        "claude" => json!({"is_error": false, "structured_output": answer}).to_string(),
-        _ => format!(
-            "{}\n{}",
-            json!({"type": "item.completed", "item": {"type": "agent_message", "text": answer.to_string()}}),
-            json!({"type": "turn.completed"})
-        ),
-    };
-    let note =
-        format!("{{ echo \"$@\"; echo \"files: [$(ls -A)]\"; cat; }} > \"$HOME/given-{name}\"");
-    install(project, name, &format!("{note}\ncat <<'END'\n{output}\nEND"));
-}
-
 fn given(project: &Project, name: &str) -> String {
-    project.read(format!("../home/given-{name}"))
+    requests(project, name).pop().expect("nothing was sent")
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn by_default_each_client_summarises_its_own_changes_and_sees_no_others() {
+    use super::stand_ins::{CodexSession, sign_in_to_codex};
+
     let project = Project::unwatched(&[]);
-    turn(&project, "codex", "Codex's prompt", "Done.", || project.write("a", "by codex\n"));
-    writes(&project, "Aider's prompt", "a", "by codex\nby aider\n");
-    turn(&project, "claude", "Claude's prompt", "Done.", || {
-        project.edit("a", "aider\n", "aider\nby claude\n")
-    });
+    sign_in_to_claude(&project, None, "ann");
+    sign_in_to_codex(&project, ".codex", "ann");
+    CodexSession::ON_PLAN.writes(&project, "first");
+    writes(&project, "Aider's prompt", "second", "by aider\n");
+    ClaudeSession::on_plan("s").writes(&project, "third");
     let model = WithModel::working(&project, "auto");
     assert_holds(&model.run("status").stdout, &["`claude` is not on PATH"], &[]);
     ["claude", "codex"].iter().for_each(|name| install_stand_in(&project, name));
     model.run("summarize").ok();
     assert_eq!(column(&project.json("list"), "risk"), ["low", "unrated", "low", "unrated"]);
-    assert_holds(&given(&project, "codex"), &["Codex's prompt", "files: []"], &["claude", "aider"]);
-    model.run("why a --ask").fails(0, "only the file names of 2 changes");
-    let unseen = ["by codex", "by aider", "Codex's", "Aider's"];
     assert_holds(
-        &given(&project, "claude"),
-        &["Claude's prompt", "+by claude", "files: []"],
-        &unseen,
+        &given(&project, "codex"),
+        &["Prompt for first", "files: []"],
+        &["third", "aider"],
     );
+    model.run("summary --ai").fails(0, "only the file names of 2 changes");
+    let unseen = ["text of first", "by aider", "Prompt for first", "Aider's"];
+    let seen = ["Prompt for third", "+text of third", "files: []"];
+    assert_holds(&given(&project, "claude"), &seen, &unseen);
     assert_eq!(model.sent(), 0);
 }
 
 #[test]
 fn by_default_a_file_that_may_be_the_users_is_only_named() {
     let project = Project::unwatched(&[]);
+    sign_in_to_claude(&project, None, "ann");
+    let session = ClaudeSession::on_plan("s");
+    session.log_route(&project);
     let send = |event: &str, tool: &str, file: &str| {
         let input = json!({"file_path": project.path(file), "command": "make"});
         let payload = json!({"hook_event_name": event, "session_id": "s", "cwd": project.root, "prompt_id": "p",
+            "transcript_path": session.transcript(&project),
             "prompt": "Build", "tool_name": tool, "tool_input": input, "tool_use_id": tool, "last_assistant_message": "Built."});
         project.hook("claude", &payload);
     };
@@ -85,7 +68,7 @@ fn by_default_a_file_that_may_be_the_users_is_only_named() {
 }
 
 #[test]
-fn a_client_is_not_sent_where_the_projects_own_sessions_do_not_go() {
+fn a_chosen_codex_uses_the_users_provider_and_not_the_projects() {
     let project = Project::unwatched(&[(".codex/config.toml", "model_provider = 'local'\n")]);
     turn(&project, "codex", "Add a", "Done.", || project.write("a", "1\n"));
     install_stand_in(&project, "codex");
@@ -93,7 +76,9 @@ fn a_client_is_not_sent_where_the_projects_own_sessions_do_not_go() {
     let provider = "model_provider = 'mine'\nmodel = 'big'\n[model_providers.mine]\nname = 'Mine'\nexperimental_bearer_token = 'hush'";
     project.write("../home/.codex/config.toml", provider);
     WithModel::working(&project, "codex").run("summarize 1").ok();
-    assert_holds(&given(&project, "codex"), &["model_provider=\"mine\"", "--model big"], &["hush"]);
+    let request = given(&project, "codex");
+    let command_line = request.lines().next().unwrap();
+    assert_holds(command_line, &["model_provider=\"mine\"", "--model big"], &["hush"]);
 }
 
 #[test]
@@ -117,7 +102,7 @@ fn a_client_that_fails_or_hangs_is_reported() {
 }
 
 /// The streaming form of both APIs, which the clients use.
-fn streamed(request: &Received, _: usize) -> Reply {
+pub fn streamed(request: &Received, _: usize) -> Reply {
     let (answer, usage) = (
         answer(request).to_string(),
         json!({"input_tokens": 9, "output_tokens": 9, "total_tokens": 18}),
@@ -141,10 +126,7 @@ fn streamed(request: &Received, _: usize) -> Reply {
         ],
         _ => return error(404, "no such path"),
     };
-    let line =
-        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    Reply::text(200, events.iter().map(line).collect::<String>())
-        .with("Content-Type", "text/event-stream")
+    Reply::events(&events)
 }
 
 /// `WHYDID_TEST_CLIENTS` names the folder that holds `claude` and `codex`.
@@ -174,6 +156,7 @@ fn the_real_clients_write_a_summary_with_no_tool_hook_or_session() {
         );
         project.write("../home/.codex/config.toml", config);
         project.write("../home/unsent.txt", "UNCHANGED-LINE");
+        project.write("../home/.codex/AGENTS.md", "UNCHANGED-LINE");
         project.write(
             "../home/.codex/skills/probe/SKILL.md",
             "---\nname: probe\ndescription: x\n---\nUNCHANGED-LINE\n",

@@ -45,6 +45,16 @@ impl Reply {
         Self::text(status, body).with("Content-Type", "application/json")
     }
 
+    /// A stream of server-sent events, each named for its `type`.
+    #[cfg(unix)]
+    pub fn events(events: &[Value]) -> Self {
+        let line = |event: &Value| {
+            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+        };
+        Self::text(200, events.iter().map(line).collect::<String>())
+            .with("Content-Type", "text/event-stream")
+    }
+
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
         if let Self::Http { headers, .. } = &mut self {
             headers.push((name, value.to_owned()));

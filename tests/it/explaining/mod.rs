@@ -11,7 +11,14 @@ mod loopback;
 mod model;
 mod privacy;
 mod providers;
+#[cfg(unix)]
+mod real_routes;
+#[cfg(unix)]
+mod routes;
 mod settings;
+#[cfg(unix)]
+mod stand_ins;
+mod staying_off;
 mod writeups;
 
 use serde_json::{Value, json};

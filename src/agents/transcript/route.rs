@@ -1,0 +1,79 @@
+//! What a transcript shows of its session's route.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::record::Record;
+use crate::agents::claude;
+use crate::model::{RouteEvidence, RouteReport};
+
+/// The client writes its route and its owner again as the file grows, so that its end holds them.
+const TAIL: u64 = 256 << 10;
+
+/// Adds what one record shows to the report of the session that it names.
+pub(super) fn note(record: &Record, reports: &mut Vec<RouteReport>) {
+    let (Some(session), Some(evidence)) = (&record.session_id, evidence_in(record)) else { return };
+    match reports.iter_mut().find(|report| report.session == *session) {
+        Some(report) => report.evidence.merge(evidence),
+        None => reports.push(RouteReport {
+            agent: claude::NAME.to_owned(),
+            session: session.clone(),
+            evidence,
+        }),
+    }
+}
+
+/// Reads the evidence at the end of a transcript, which the watcher may not be following.
+pub fn latest_route(transcript: &Path) -> io::Result<RouteEvidence> {
+    // Opening a pipe would hang.
+    if !transcript.is_file() {
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    let mut file = File::open(transcript)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL)))?;
+    let mut tail = Vec::new();
+    file.take(TAIL).read_to_end(&mut tail)?;
+    let mut all = RouteEvidence::default();
+    for record in tail.lines().flat_map(serde_json::from_slice::<Record>) {
+        all.merge(evidence_in(&record).unwrap_or_default());
+    }
+    Ok(all)
+}
+
+fn evidence_in(record: &Record) -> Option<RouteEvidence> {
+    let mut evidence = RouteEvidence::default();
+    match record.kind.as_str() {
+        "api-request-route" => {
+            evidence.services.insert(record.provider.as_str()?.to_owned());
+            evidence.credentials.insert(record.credential.as_str()?.to_owned());
+        }
+        "session-owner" => {
+            let account = record.account_uuid.as_str()?;
+            let organization = record.organization_uuid.as_str().unwrap_or_default();
+            evidence.accounts.insert(claude::account_digest(account, organization));
+        }
+        "api-request" => {
+            let betas = record.params["betas"].as_array()?;
+            let mut names = betas.iter().filter_map(|beta| beta.as_str());
+            evidence.asked_with_login.insert(names.any(|name| name.starts_with("oauth-")));
+        }
+        "assistant" => {
+            // The client makes up some answers itself, such as the report of a failure.
+            let model = record.message.model.as_str().filter(|model| *model != "<synthetic>")?;
+            let is_from_anthropic = model.starts_with("claude-")
+                && is_anthropic_id(record.message.id.as_deref(), "msg_")
+                && is_anthropic_id(record.request_id.as_str(), "req_");
+            evidence.answered_by_anthropic.insert(is_from_anthropic);
+        }
+        _ => return None,
+    }
+    Some(evidence)
+}
+
+/// Anthropic's ids read `msg_01…`. A cloud's have its name in between, as in `msg_bdrk_01…`.
+fn is_anthropic_id(id: Option<&str>, prefix: &str) -> bool {
+    id.and_then(|id| id.strip_prefix(prefix)).is_some_and(|rest| rest.starts_with("01"))
+}

@@ -1,0 +1,25 @@
+//! The processes that started this one.
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+/// An agent starts a hook through a shell or two at most.
+const GENERATIONS: usize = 8;
+
+/// Returns the command line of the nearest ancestor whose program's name starts with `program`.
+pub fn arguments_of_ancestor(program: &str) -> Option<Vec<String>> {
+    let mut system = System::new().ok()?;
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    let mut id = sysinfo::get_current_pid().ok()?;
+    for _ in 0..GENERATIONS {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+        let process = system.process(id)?;
+        if process.name().to_string_lossy().starts_with(program) {
+            let words = process.cmd().iter().map(|word| word.to_string_lossy().into_owned());
+            let arguments: Vec<_> = words.collect();
+            // The system gives an empty list when it will not tell.
+            return (!arguments.is_empty()).then_some(arguments);
+        }
+        id = process.parent()?;
+    }
+    None
+}
