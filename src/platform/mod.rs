@@ -13,6 +13,7 @@ mod job_control;
 mod login;
 mod process;
 mod process_tree;
+mod sandbox;
 
 pub use accounts::*;
 pub use ancestors::arguments_of_ancestor;
@@ -25,3 +26,4 @@ pub use job_control::*;
 pub use login::LoginItem;
 pub use process::*;
 pub use process_tree::*;
+pub use sandbox::Sandbox;

@@ -65,18 +65,30 @@ pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     group.spawn()
 }
 
+/// A command that is given this variable, with a value of its own, has its daemons killed with it:
+/// they are known by having inherited it.
+pub const TREE_MARK: &str = "WHYDID_SCRATCH";
+
 /// Dropping it kills whatever is left of the tree.
 pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,
     /// The write end of its output, by which a daemon that has left the session is still known.
     #[cfg(target_os = "linux")]
     output: Option<std::path::PathBuf>,
+    /// The command's [`TREE_MARK`], as it stands in a process's environment.
+    #[cfg(unix)]
+    mark: Option<Vec<u8>>,
 }
 
 impl ProcessTree {
     /// The tree has no terminal, so a password prompt fails instead of waiting unseen.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn spawn(command: Command, output: &io::PipeReader) -> io::Result<Self> {
+        #[cfg(unix)]
+        let mark =
+            command.get_envs().find(|(name, _)| *name == TREE_MARK).and_then(|(_, value)| {
+                Some([TREE_MARK.as_bytes(), b"=", value?.as_encoded_bytes()].concat())
+            });
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::std::ProcessSession);
@@ -84,6 +96,8 @@ impl ProcessTree {
         command.wrap(process_wrap::std::JobObject);
         Ok(Self {
             child: command.spawn()?,
+            #[cfg(unix)]
+            mark,
             #[cfg(target_os = "linux")]
             output: {
                 let descriptor = std::os::fd::AsRawFd::as_raw_fd(output);
@@ -129,22 +143,37 @@ impl ProcessTree {
                 let target = fs::read_link(format!("/proc/{id}/fd/{descriptor}")).ok();
                 target.is_some() && target == self.output
             };
-            Some((id, parent, session == Ok(leader) || [1, 2].iter().any(writes_output)))
+            let has_mark = |mark: &Vec<u8>| {
+                let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+                environment.split(|&byte| byte == 0).any(|variable| variable == mark)
+            };
+            let belongs = session == Ok(leader)
+                || [1, 2].iter().any(writes_output)
+                || self.mark.as_ref().is_some_and(has_mark);
+            Some((id, parent, belongs))
         };
         with_descendants(later.into_iter().filter_map(describe).collect())
     }
 
     #[cfg(all(unix, not(target_os = "linux")))]
     fn strays(&self) -> Vec<u32> {
-        // With its group gone, nothing ties a process to the command any more.
-        if self.child.signal(rustix::process::Signal::STOP.as_raw()).is_err() {
+        // With its group gone, only the mark ties a process to the command.
+        let has_group = self.child.signal(rustix::process::Signal::STOP.as_raw()).is_ok();
+        if !has_group && self.mark.is_none() {
             return Vec::new();
         }
-        let listing = Command::new("/bin/ps").args(["-A", "-o", "pid=,ppid=,pgid="]).output();
-        let listing = listing.map(|output| output.stdout).unwrap_or_default();
+        let mut ps = Command::new("/bin/ps");
+        ps.args(["-A", "-ww", "-o", "pid=,ppid=,pgid=,command="]);
+        if cfg!(target_os = "macos") {
+            // This adds each process's environment to its command.
+            ps.arg("-E");
+        }
+        let listing = ps.output().map(|output| output.stdout).unwrap_or_default();
+        let mark = self.mark.as_deref().map(String::from_utf8_lossy);
         let describe = |line: &str| {
             let mut ids = line.split_whitespace().map(|id| id.parse::<u32>().ok());
-            Some((ids.next()??, ids.next()??, ids.next()?? == self.child.id()))
+            let has_mark = mark.as_deref().is_some_and(|mark| line.contains(mark));
+            Some((ids.next()??, ids.next()??, ids.next()?? == self.child.id() || has_mark))
         };
         with_descendants(String::from_utf8_lossy(&listing).lines().filter_map(describe).collect())
     }

@@ -15,7 +15,7 @@ use crate::engine::{Applied, Engine};
 
 /// Find the change that broke the tests, and prove the undo that mends them
 ///
-/// Runs the command on past states in a scratch copy, so your files never move. Exit 0 is a pass,
+/// Runs the command on past states in a scratch copy, not on your files. Exit 0 is a pass,
 /// 125 skips a state, and anything else is a failure. It then narrows the change down to files and
 /// hunks, and tries their undo on a copy of today's files.
 #[derive(clap::Args)]
@@ -38,6 +38,9 @@ pub struct Args {
     /// With --fix and --yes, go ahead even while an agent is working, or on another git branch
     #[arg(long, requires = "fix")]
     force: bool,
+    /// Let the command write anywhere, for tests that need sudo, a snap or a sandbox of their own
+    #[arg(long)]
+    no_sandbox: bool,
     /// Show each run's output as it comes
     #[arg(short, long)]
     verbose: bool,
@@ -53,6 +56,7 @@ impl Args {
             with: context.paths(&engine, &self.with)?,
             test: self.test.request(context, &engine)?,
             temp: std::env::temp_dir(),
+            use_sandbox: !self.no_sandbox,
         };
         let (mut out, cancel) = (context.output(), &request.test.cancel);
         let mut display =

@@ -116,9 +116,10 @@ impl<'a> Display<'a> {
                 ));
             }
         }
+        note(setup.protection.notice());
     }
 
-    fn write_run(&self, Run { step, verdict, ran }: &Run) -> Result<()> {
+    fn write_run(&self, Run { step, verdict, ran, denied }: &Run) -> Result<()> {
         let style = match verdict {
             Verdict::Pass => ADDED,
             Verdict::Fail => REMOVED,
@@ -127,6 +128,7 @@ impl<'a> Display<'a> {
         let what = match step.purpose {
             _ if ran.status.is_none() => "timed out".into(),
             _ if ran.could_not_start() => "the command could not start".into(),
+            _ if *verdict == Verdict::Skip && !denied.is_empty() => "a write was denied".into(),
             Purpose::TellApart => "with some overlapping changes undone".into(),
             Purpose::Narrow => "with part of the change undone".into(),
             Purpose::TryUndo => "today's files, with the undo".into(),
@@ -147,7 +149,7 @@ impl<'a> Display<'a> {
     }
 }
 
-fn to_json(Run { step, verdict, ran }: &Run) -> serde_json::Value {
+fn to_json(Run { step, verdict, ran, .. }: &Run) -> serde_json::Value {
     json!({
         "run": step.number,
         "purpose": step.purpose.label(),

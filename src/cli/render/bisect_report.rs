@@ -9,13 +9,14 @@ use super::diff::Versions;
 use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
 use super::{change, json};
 use crate::engine::History;
-use crate::engine::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
+use crate::engine::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Protection, Report, Run};
 use crate::engine::testing::failure_lines;
 use crate::model::{ChangeId, ProjectPath};
 use crate::text::{self, counted, printable};
 
 const FAILURE_LINES: usize = 12;
 const LISTED: usize = 20;
+const LISTED_DENIALS: usize = 3;
 const DIFF_LINES: usize = 60;
 
 /// `folder` is where the user will type the undo.
@@ -35,11 +36,18 @@ pub fn write(
             }
             write_failure(out, failure)?;
         }
-        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run) => {
+        Outcome::GoodFails(run)
+        | Outcome::NothingPassed(run)
+        | Outcome::Flaky(run)
+        | Outcome::WriteDenied(run) => {
             write_row(out, history, run.step.point.change)?;
             write_failure(out, run)?;
         }
         Outcome::PresentPasses | Outcome::PresentSkipped => {}
+    }
+    for denial in report.denied.iter().take(LISTED_DENIALS) {
+        let message = text::one_line(&denial.message, 240);
+        writeln!(out, "{WARNING}warning:{WARNING:#} the sandbox denied a write: {message}")?;
     }
     for hint in hint(&report.outcome).into_iter().flat_map(str::lines) {
         writeln!(out, "{HINT}hint:{HINT:#} {hint}")?;
@@ -65,10 +73,15 @@ fn hint(outcome: &Outcome) -> Option<&'static str> {
         Outcome::GoodFails(_) => "give an older one, or leave out --good",
         Outcome::NothingPassed(_) => {
             "for a new test, add --with and its file; if older states fail for other reasons, run only the test that fails today\n\
-             if the tests need a build or the dependencies of their day, put the build or the install in the command"
+             if the tests need a build or the dependencies of their day, put the build or the install in the command\n\
+             if they write outside the project and do not say that it was denied, try --no-sandbox"
         }
         Outcome::Flaky(_) => {
             "run only the test that matters, or repeat it in the command until the failure is certain"
+        }
+        Outcome::WriteDenied(_) => {
+            "leave a global install out of the command, or run it in a virtual environment; other files can go in $TMPDIR\n\
+             --no-sandbox lets the write through, to the real file"
         }
         _ => return None,
     })
@@ -153,6 +166,7 @@ pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Resu
         Outcome::GoodFails(run) => ("good_fails", Some(run)),
         Outcome::NothingPassed(run) => ("nothing_passed", Some(run)),
         Outcome::Flaky(run) => ("flaky", Some(run)),
+        Outcome::WriteDenied(run) => ("write_denied", Some(run)),
         Outcome::Range { reason: Blur::Skips, failure, .. } => ("skipped_range", Some(failure)),
         Outcome::Range { failure, .. } => ("range", Some(failure)),
     };
@@ -166,6 +180,8 @@ pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Resu
         "failure": failure.map(|run| failure_lines(&run.ran.output, FAILURE_LINES).join("\n")),
         "setup_seconds": report.setup_time.as_secs_f64(),
         "saw_project": report.saw_project,
+        "sandboxed": report.protection == Protection::Sandbox,
+        "denied": report.denied.iter().map(|denial| &denial.message).collect::<Vec<_>>(),
     });
     if let Outcome::Range { changes, .. } = &report.outcome {
         line["range"] = json!(json::ids(changes));

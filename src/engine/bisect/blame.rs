@@ -23,8 +23,11 @@ pub fn find(lab: &mut Lab) -> Result<(Outcome, usize)> {
         let End::Boundary { good, bad } = end else {
             return Ok((without_boundary(lab, end)?, lab.runs));
         };
-        let (blamed, failure) = (blame(lab, good, bad)?, lab.failure_at(bad)?);
-        let change = match blamed {
+        let failure = lab.failure_at(bad)?;
+        if lab.may_be_sandboxs_doing(&failure) {
+            return Ok((Outcome::WriteDenied(failure), lab.runs));
+        }
+        let change = match blame(lab, good, bad)? {
             Ok(change) => change,
             Err((changes, reason)) => {
                 return Ok((Outcome::Range { changes, reason, failure }, lab.runs));
@@ -70,7 +73,7 @@ fn without_boundary(lab: &mut Lab, end: End) -> Result<Outcome> {
     if end != End::PresentPasses {
         lab.distrust_results();
     }
-    Ok(match end {
+    let outcome = match end {
         End::PresentPasses => Outcome::PresentPasses,
         End::GoodFails => Outcome::GoodFails(lab.failure_at(0)?),
         End::NothingPassed { oldest_failure } => {
@@ -78,6 +81,14 @@ fn without_boundary(lab: &mut Lab, end: End) -> Result<Outcome> {
         }
         End::Flaky(point) => Outcome::Flaky(lab.failure_at(point)?),
         End::PresentSkipped | End::Boundary { .. } => Outcome::PresentSkipped,
+    };
+    Ok(match outcome {
+        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run)
+            if lab.may_be_sandboxs_doing(&run) =>
+        {
+            Outcome::WriteDenied(run)
+        }
+        outcome => outcome,
     })
 }
 

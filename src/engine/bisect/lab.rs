@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::line::Line;
-use super::report::{Progress, Purpose, Request, Run, Step, Verdict};
+use super::report::{Denial, Progress, Purpose, Request, Run, Step, Verdict};
 use super::scratch::{Scratch, Version};
 use super::search::{Basis, Finding, Probe, Trial};
 use crate::engine::testing::{Ran, SKIP, failure_lines};
@@ -34,6 +34,10 @@ pub struct Lab<'a> {
     mended: Vec<(usize, UndoRequest)>,
     /// The points between which the culprit is thought to lie.
     range: (Option<usize>, usize),
+    /// The writes that were denied in runs that passed, and so fail no test.
+    harmless_denials: Vec<Denial>,
+    /// The writes that were denied in other runs.
+    other_denials: Vec<Denial>,
 }
 
 /// An undo to try, and how.
@@ -86,6 +90,8 @@ impl<'a> Lab<'a> {
             results,
             mended,
             range,
+            harmless_denials: Vec::new(),
+            other_denials: Vec::new(),
         };
         lab.show(&Version::new(), false)?;
         Ok(lab)
@@ -133,6 +139,18 @@ impl<'a> Lab<'a> {
             .context("the test's results contradict each other; run bisect again")
     }
 
+    /// Tells whether a run may have failed only because the sandbox denied it a write.
+    pub fn may_be_sandboxs_doing(&self, run: &Run) -> bool {
+        run.denied.iter().any(|denial| !denial.is_among(&self.harmless_denials))
+    }
+
+    /// Lists every denied write, with those that may have made a run fail first.
+    pub fn denials(&self) -> Vec<Denial> {
+        let harmless = &self.harmless_denials;
+        let suspect = self.other_denials.iter().filter(|denial| !denial.is_among(harmless));
+        suspect.chain(harmless).cloned().collect()
+    }
+
     pub fn test(&mut self, probe: Probe) -> Result<Trial> {
         self.range = (probe.good, probe.bad);
         let (version, _) = self.version(probe.point, None)?;
@@ -143,6 +161,7 @@ impl<'a> Lab<'a> {
             && self.request.with.is_empty()
             && self.mended.is_empty()
             && run.verdict != Verdict::Skip
+            && run.denied.is_empty()
         {
             self.results.insert(run.step.point.state, run.ran.result(&self.request.test.command));
         }
@@ -250,19 +269,41 @@ impl<'a> Lab<'a> {
         };
         (self.progress)(Progress::Started(step.clone()));
         // The copy was made for the first run.
-        let is_warm = self.runs > 1 && self.show(&version, clean)?;
-        let ran = self
-            .scratch
-            .run(self.timeout, &mut |text| (self.progress)(Progress::Output(text.into())))?;
+        let mut is_warm = self.runs > 1 && self.show(&version, clean)?;
+        let (mut ran, mut denied) = self.run_command()?;
+        if self.scratch.make_room_for(&denied)? {
+            is_warm = self.show(&version, clean || self.runs == 1)?;
+            (ran, denied) = self.run_command()?;
+        }
+        for denial in &denied {
+            if !denial.is_among(&self.other_denials) {
+                self.other_denials.push(denial.clone());
+            }
+        }
         self.saw_project |= self.scratch.names_project(&ran.output);
-        let run = Run { step, verdict: self.judge(&ran)?, ran };
+        let run = Run { step, verdict: self.judge(&ran, &denied)?, ran, denied };
         (self.progress)(Progress::Finished(run.clone()));
         self.tried.insert(version, (run.clone(), !is_warm));
         Ok((run, !is_warm))
     }
 
-    fn judge(&self, ran: &Ran) -> Result<Verdict> {
+    /// Runs the command on the copy as it is. Returns the denied writes that may have made it fail.
+    fn run_command(&mut self) -> Result<(Ran, Vec<Denial>)> {
+        let mut on_output = |text: &str| (self.progress)(Progress::Output(text.into()));
+        let (ran, mut denied) = self.scratch.run(self.timeout, &mut on_output)?;
+        denied.retain(|denial| !denial.is_among(&self.harmless_denials));
+        if ran.status == Some(0) {
+            self.harmless_denials.append(&mut denied);
+        }
+        Ok((ran, denied))
+    }
+
+    fn judge(&self, ran: &Ran, denied: &[Denial]) -> Result<Verdict> {
         let present = self.failures.get(&self.present());
+        // A denial that the present shares counts as a failure for now. If no run passes in spite of
+        // it, the search ends at one of these, and blames nobody.
+        let has_denial_of_its_own = present
+            .is_some_and(|present| denied.iter().any(|denial| !denial.is_among(&present.denied)));
         Ok(match ran.status {
             Some(0) => Verdict::Pass,
             Some(SKIP) => Verdict::Skip,
@@ -277,6 +318,7 @@ impl<'a> Lab<'a> {
             _ if ran.could_not_start() => Verdict::Skip,
             // A hang is the failure to look for only if the present hangs.
             None if present.is_some_and(|present| present.ran.status.is_some()) => Verdict::Skip,
+            _ if has_denial_of_its_own => Verdict::Skip,
             _ => Verdict::Fail,
         })
     }

@@ -21,6 +21,7 @@ pub use self::report::*;
 use self::scratch::{Scratch, Surroundings};
 use super::{Engine, History, Order};
 use crate::model::{StateId, Tree};
+use crate::platform::Sandbox;
 use crate::store::tables;
 use crate::worktree::check_writable;
 
@@ -38,8 +39,9 @@ impl Engine {
         let changes = line.changes_between(0, line.points.len() - 1).len();
         progress(Progress::Preparing(Setup { changes, ..around.setup.clone() }));
 
+        let protection = around.setup.protection;
         let started = std::time::Instant::now();
-        let scratch = Scratch::create(request, self.root(), &present, around)?;
+        let scratch = Scratch::create(self, request, &present, around)?;
         let mut lab = Lab::new(self, request, &line, &present, scratch, progress)?;
         let setup_time = started.elapsed();
         let found = blame::find(&mut lab);
@@ -53,6 +55,8 @@ impl Engine {
             extra_runs: lab.runs - runs,
             setup_time,
             saw_project: lab.saw_project,
+            protection,
+            denied: lab.denials(),
         })
     }
 
@@ -75,6 +79,14 @@ impl Engine {
                 around.insist_on(self.root(), path);
             }
         }
+        around.pair_side_files(self.root(), present);
+        around.setup.protection = if !request.use_sandbox {
+            Protection::Declined
+        } else if Sandbox::is_available() {
+            Protection::Sandbox
+        } else {
+            Protection::Unavailable
+        };
         Ok(around)
     }
 }

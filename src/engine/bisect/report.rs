@@ -15,6 +15,54 @@ pub struct Request {
     pub with: Vec<ProjectPath>,
     /// The folder in which to make the scratch copy.
     pub temp: PathBuf,
+    /// Whether the system, if it can, is to deny the command any write to real files.
+    pub use_sandbox: bool,
+}
+
+/// What keeps the command from writing to real files, beside its running in a copy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protection {
+    Sandbox,
+    /// This system has no sandbox.
+    #[default]
+    Unavailable,
+    /// The user has turned the sandbox off.
+    Declined,
+}
+
+impl Protection {
+    /// Returns what the user must know before the first run.
+    pub fn notice(self) -> &'static str {
+        match self {
+            Self::Sandbox => {
+                "A sandbox denies the tests any write to the real project or its environment."
+            }
+            Self::Unavailable => {
+                "This system has no sandbox, so a test that finds its own way out of the copy can change real files."
+            }
+            Self::Declined => {
+                "The sandbox is off, so a test that finds its own way out of the copy can change real files."
+            }
+        }
+    }
+}
+
+/// A write that the sandbox refused, as far as the command's output tells.
+#[derive(Clone, Debug)]
+pub struct Denial {
+    /// The real file, if the output names it.
+    pub path: Option<PathBuf>,
+    /// The line of output that tells of it.
+    pub message: String,
+}
+
+impl Denial {
+    /// Tells whether one of `others` is the same write.
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| {
+            self.path == other.path && (self.path.is_some() || self.message == other.message)
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +85,7 @@ pub struct Setup {
     pub installed: Vec<ProjectPath>,
     /// Ignored folders that the tests will not see: today's build output, or too large.
     pub left_out: Vec<ProjectPath>,
+    pub protection: Protection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +143,7 @@ pub struct Step {
 pub enum Verdict {
     Pass,
     Fail,
-    /// It exited with 125, or only here could not start or timed out.
+    /// It exited with 125, or only here could not start, timed out or was denied a write.
     Skip,
 }
 
@@ -113,6 +162,8 @@ pub struct Run {
     pub step: Step,
     pub verdict: Verdict,
     pub ran: Ran,
+    /// The denied writes that may be why it did not pass: those that no passing run had shown by then.
+    pub denied: Vec<Denial>,
 }
 
 #[derive(Clone, Debug)]
@@ -126,6 +177,9 @@ pub struct Report {
     pub setup_time: Duration,
     /// A test printed the real project's path, so it may have read today's files.
     pub saw_project: bool,
+    pub protection: Protection,
+    /// Every write that was seen to be denied, with those that may have made a run fail first.
+    pub denied: Vec<Denial>,
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +194,8 @@ pub enum Outcome {
     NothingPassed(Run),
     /// One state gave two different results. The run is one that did not pass.
     Flaky(Run),
+    /// The failure that the search ended at may be the sandbox's doing, and not the code's.
+    WriteDenied(Run),
     /// The break is among these changes, oldest first, but they could not be told apart.
     Range {
         changes: Vec<ChangeId>,
@@ -210,6 +266,9 @@ impl Outcome {
             }
             Self::Flaky(_) => {
                 "The tests are flaky, so no change is blamed: this one gave two different results."
+            }
+            Self::WriteDenied(_) => {
+                "The tests were denied a write outside the scratch copy. That may be why they fail here, so no change is blamed."
             }
             Self::Range { reason: Blur::Skips, .. } => {
                 "One of these changes broke the tests. The states between them were skipped."

@@ -55,6 +55,7 @@ impl Engine {
             timeout: request.timeout.unwrap_or(Duration::MAX),
             separate_streams: true,
             cancel: &request.cancel,
+            sandbox: None,
         };
         let ran = shell.run(on_output)?;
         let result = ran.result(&request.command);

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::output::{PlainText, Tail};
-use crate::platform::{self, ProcessTree};
+use crate::platform::{self, ProcessTree, Sandbox};
 
 /// A command's whole environment. Front ends pass their own.
 pub type Environment = BTreeMap<OsString, OsString>;
@@ -67,6 +67,7 @@ pub struct Shell<'a> {
     /// Otherwise both arrive as [`Stream::Stdout`], in the exact order in which they were written.
     pub separate_streams: bool,
     pub cancel: &'a Cancel,
+    pub sandbox: Option<&'a Sandbox>,
 }
 
 const POLL: Duration = Duration::from_millis(20);
@@ -136,10 +137,16 @@ impl Shell<'_> {
             }
             false => stdout_end.try_clone()?,
         };
-        let mut command = platform::shell(self.command);
+        let mut command = match self.sandbox {
+            Some(sandbox) => sandbox.shell(self.command),
+            None => platform::shell(self.command),
+        };
         command.current_dir(self.folder).env_clear().envs(self.environment).env("PWD", self.folder);
         command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end);
-        let tree = ProcessTree::spawn(command, &stdout)?;
+        let tree = match self.sandbox {
+            Some(sandbox) => sandbox.start(|| ProcessTree::spawn(command, &stdout))?,
+            None => ProcessTree::spawn(command, &stdout)?,
+        };
         forward(stdout, Stream::Stdout, sender);
         Ok((tree, chunks))
     }
@@ -179,6 +186,7 @@ mod tests {
             timeout: Duration::from_millis(timeout_ms),
             separate_streams: false,
             cancel: &cancel,
+            sandbox: None,
         };
         shell.run(&mut |_, text| on_output(&cancel, text))
     }

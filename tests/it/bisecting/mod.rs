@@ -1,8 +1,11 @@
 //! `whydid bisect` and `whydid test`.
 
 mod commands;
+mod databases;
 mod history;
+mod installs;
 mod isolation;
+mod real_files;
 mod toolchains;
 mod verdicts;
 
@@ -12,7 +15,7 @@ use serde_json::Value;
 use whydid::engine::Engine;
 use whydid::model::{Event, EventKind, Source, Time};
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, is_available};
 
 /// Passes while the file `value` says so.
 const CHECK: &str = "grep -q good value";
@@ -67,6 +70,11 @@ fn bisect_command(project: &Project, arguments: &str, test: &str) -> Command {
     let mut command = project.command(&format!("bisect {arguments}"));
     command.env("TMPDIR", project.scratch.join("tmp")).args((!test.is_empty()).then_some(test));
     command
+}
+
+/// Tells whether this system can deny a command its writes, and says so if it cannot.
+fn has_sandbox() -> bool {
+    is_available("a sandbox", whydid::platform::Sandbox::is_available())
 }
 
 #[track_caller]

@@ -10,13 +10,13 @@ const CHANGES: usize = 200;
 /// 2·log2(200) + 4.
 const MOST_RUNS: u64 = 19;
 
-struct Toolchain {
-    project: Project,
-    variables: Vec<(&'static str, OsString)>,
+pub struct Toolchain {
+    pub project: Project,
+    pub variables: Vec<(&'static str, OsString)>,
 }
 
 impl Toolchain {
-    fn new(
+    pub fn new(
         files: &[(&str, &str)],
         variables: &[(&'static str, &dyn AsRef<std::ffi::OsStr>)],
     ) -> Self {
@@ -28,13 +28,13 @@ impl Toolchain {
         }
     }
 
-    fn shell(&self, line: &str) -> Ran {
+    pub fn shell(&self, line: &str) -> Ran {
         Ran::from(self.project.program("sh").args(["-c", line]).envs(self.variables.clone()), b"")
     }
 
     /// The break turns `a + b` into `a - b`, and no edit changes the file's size. The first line, a
     /// comment with a number, changes now and then, so that builds have work to do.
-    fn plant_break(&self, path: &str, changes: usize, bad: usize) -> String {
+    pub fn plant_break(&self, path: &str, changes: usize, bad: usize) -> String {
         self.project.ok("init");
         let mut edition = 100;
         let mut ids = turns(&self.project, changes, |number| {
@@ -51,7 +51,7 @@ impl Toolchain {
 
     /// An empty `test` is detected.
     #[track_caller]
-    fn finds(&self, id: &str, path: &str, test: &str, failure: &str) {
+    pub fn finds(&self, id: &str, path: &str, test: &str, failure: &str) {
         let history = || {
             self.project
                 .json("list --all")
@@ -78,9 +78,9 @@ impl Toolchain {
     }
 }
 
-const PYTHON_SOURCE: &str = "src/calc/__init__.py";
+pub const PYTHON_SOURCE: &str = "src/calc/__init__.py";
 
-fn python() -> Option<Toolchain> {
+pub fn python() -> Option<Toolchain> {
     let wheels = std::env::var_os("WHYDID_TEST_WHEELS");
     if !has(&["python3", "uv"]) || !is_available("WHYDID_TEST_WHEELS", wheels.is_some()) {
         return None;

@@ -51,7 +51,8 @@ fn skips_leave_a_range_only_if_they_touch_the_break() {
 #[test]
 fn a_flaky_test_is_called_flaky_and_leaves_no_result() {
     let (project, _) = broken_at(10, 20);
-    let once = project.scratch.join("once");
+    std::fs::create_dir(project.scratch.join("marks")).unwrap();
+    let once = project.scratch.join("marks/once");
     let test = format!("grep -qx 13 number && mkdir {} && exit 0; {CHECK}", once.display());
     bisect(&project, "", &test).blames_nothing(1, "flaky");
     assert!(project.json("status")[0]["test"].is_null());

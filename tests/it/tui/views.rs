@@ -49,6 +49,8 @@ fn a_bisect_leads_to_the_hunk_and_undoes_only_that() {
 fn other_views_work_during_a_bisect_and_cancelling_or_quitting_ends_its_tests() {
     let project = demo::project();
     let pid = project.scratch.join("pid");
+    // The sandbox lets no file be made directly beside the project.
+    std::fs::write(&pid, "").unwrap();
     let command = format!("echo $$ > {}; echo start''ed; exec sleep 600", pid.display());
     let is_alive = || {
         let pid = std::fs::read_to_string(&pid).unwrap();

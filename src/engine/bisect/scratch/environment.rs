@@ -4,9 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::dependencies::Dependencies;
 use super::redirect::Redirects;
 use crate::engine::testing::Environment;
 use crate::model::{ProjectPath, Tree};
+use crate::platform::TREE_MARK;
 
 /// git sets these for its hooks and aliases. They would aim a test's git at the real repository.
 fn locates_repository(name: &OsStr) -> bool {
@@ -31,6 +33,7 @@ pub fn for_copy(users: &Environment, places: &Places) -> Environment {
     // Bytecode must lie beside its source, where a rewrite of that source drops it.
     environment.remove(OsStr::new("PYTHONPYCACHEPREFIX"));
     environment.insert("GIT_CEILING_DIRECTORIES".into(), places.home.into());
+    environment.insert(TREE_MARK.into(), places.home.into());
     // To pnpm the clone looks moved, and it would install everything again.
     environment.insert("pnpm_config_verify_deps_before_run".into(), "false".into());
 
@@ -57,6 +60,52 @@ pub fn for_copy(users: &Environment, places: &Places) -> Environment {
         }
     }
     environment
+}
+
+/// Makes what the command installs stay in the scratch folder, and share no file with a real install.
+pub fn contain_installs(
+    environment: &mut Environment,
+    scratch: &Path,
+    present: &Tree,
+    dependencies: &Dependencies,
+) {
+    // These tools would make an environment for the copy's path, and leave it behind.
+    for name in ["POETRY_VIRTUALENVS_PATH", "WORKON_HOME", "HATCH_DATA_DIR", "PDM_VENV_LOCATION"] {
+        environment.insert(name.into(), scratch.join("environments").join(name).into());
+    }
+    environment.insert("CONDA_REGISTER_ENVS".into(), "false".into());
+    for name in &dependencies.switches {
+        environment.insert(name.into(), "true".into());
+    }
+
+    // These would install hard links to the files in their caches, as they did in the real install.
+    environment.insert("UV_LINK_MODE".into(), "copy".into());
+    environment.insert("CONDA_ALWAYS_COPY".into(), "true".into());
+    environment.insert("MAMBA_ALWAYS_COPY".into(), "true".into());
+    environment.insert("YARN_NM_MODE".into(), "classic".into());
+    environment.insert("pnpm_config_package_import_method".into(), "clone-or-copy".into());
+    let has_file = |name: &str| present.keys().any(|path| path.name() == name);
+    if has_file("bun.lock") || has_file("bun.lockb") {
+        environment.entry("BUN_OPTIONS".into()).or_default().push(" --backend=copyfile");
+    }
+    // pnpm read npm's variables until version 11, and npm warns of any that it does not know.
+    if has_file("pnpm-lock.yaml") {
+        environment.insert("npm_config_package_import_method".into(), "clone-or-copy".into());
+    }
+}
+
+/// Keeps pip and npm from changing global installs, where no sandbox does.
+pub fn refuse_global_installs(
+    environment: &mut Environment,
+    scratch: &Path,
+    dependencies: &Dependencies,
+) {
+    // To pip, a conda environment is a global install.
+    if !dependencies.has_conda_environment() {
+        environment.insert("PIP_REQUIRE_VIRTUALENV".into(), "true".into());
+    }
+    environment.remove(OsStr::new("NPM_CONFIG_PREFIX"));
+    environment.insert("npm_config_prefix".into(), scratch.join("npm").into());
 }
 
 /// A folder in the `[build]` table of the cargo config that is in force in `folder`.
@@ -97,10 +146,10 @@ pub fn python_sources(project: &Path, tree: &Tree, folder: &ProjectPath) -> Vec<
 }
 
 /// Puts the copy's packages ahead of any install of the real ones in an interpreter that is not cloned.
-pub fn add_python_path(environment: &mut Environment, folders: impl Iterator<Item = PathBuf>) {
+pub fn add_python_path(environment: &mut Environment, folders: &[PathBuf]) {
     let name = OsString::from("PYTHONPATH");
     let users = environment.get(&name).into_iter().flat_map(std::env::split_paths);
-    if let Ok(joined) = std::env::join_paths(users.chain(folders))
+    if let Ok(joined) = std::env::join_paths(users.chain(folders.iter().cloned()))
         && !joined.is_empty()
     {
         environment.insert(name, joined);

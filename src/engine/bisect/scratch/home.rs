@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
+use super::links::LEVELS_ABOVE_COPY;
 use crate::platform;
 
 const PREFIX: &str = "whydid-bisect-";
@@ -42,6 +43,16 @@ impl Home {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Makes the folder for the project's copy, and returns its path.
+    pub fn create_copy_folder(&self, project: &Path) -> io::Result<PathBuf> {
+        let mut copy = self.path.clone();
+        copy.extend(["_"; LEVELS_ABOVE_COPY]);
+        // The name stays, since some tools name a package after its folder.
+        copy.push(project.file_name().unwrap_or("project".as_ref()));
+        fs::create_dir_all(&copy)?;
+        Ok(copy)
     }
 }
 

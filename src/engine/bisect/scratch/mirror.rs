@@ -10,9 +10,10 @@ use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 
+use super::clones::copy_file;
+use super::databases::database_name;
 use super::home::remove;
-use super::installed::copy_file;
-use super::redirect::Redirects;
+use super::links::{LinkUse, Links};
 use crate::engine::testing::Cancel;
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Stamp, Time};
 use crate::platform::{self, Dir, NodeKind, Stat};
@@ -29,7 +30,7 @@ pub type ReadContent<'a> = dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync + 'a;
 pub struct Writer<'a> {
     pub project: &'a Path,
     pub copy: &'a Path,
-    pub redirects: &'a Redirects,
+    pub links: &'a Links,
     pub read: &'a ReadContent<'a>,
     pub cancel: &'a Cancel,
     /// Whether to remove what runs have left.
@@ -149,10 +150,34 @@ impl Mirror {
         self.folders.values_mut().for_each(Self::forget);
     }
 
+    /// Keeps each SQLite database with its own log. If one of the two must be written, so must the
+    /// other. Returns the side files that runs have left, which must be removed.
+    fn take_stale_side_files(&mut self) -> Vec<BString> {
+        let mut to_rewrite = Vec::new();
+        for (name, side_file) in &self.files {
+            if let Some(database) = database_name(name).map(BString::from)
+                && self
+                    .files
+                    .get(&database)
+                    .is_some_and(|it| it.is_behind() || side_file.is_behind())
+            {
+                to_rewrite.extend([database, name.clone()]);
+            }
+        }
+        for name in to_rewrite {
+            self.files.entry(name).or_default().written = None;
+        }
+        let is_side_file = |name: &mut BString| {
+            database_name(name).is_some_and(|database| self.files.contains_key(database.as_bstr()))
+        };
+        self.leftovers.extract_if(.., is_side_file).collect()
+    }
+
     pub fn write(&mut self, dir: &Dir, path: &ProjectPath, writer: &Writer) -> Result<()> {
         writer.cancel.check()?;
         // Removals come first: a file may become a folder, or change only its name's case.
         let mut gone = if writer.clean { std::mem::take(&mut self.leftovers) } else { Vec::new() };
+        gone.extend(self.take_stale_side_files());
         gone.retain(|name| !self.expects(name));
         gone.extend(
             self.files.extract_if(.., |_, file| file.wanted.is_none()).map(|(name, _)| name),
@@ -221,7 +246,8 @@ impl Writer<'_> {
     ) -> Result<Option<Stat>> {
         let link = |target: &Path| {
             let (real, copy) = (path.on_disk(self.project), path.on_disk(self.copy));
-            let target = self.redirects.link(real.parent().unwrap_or(self.project), target);
+            let folder = real.parent().unwrap_or(self.project);
+            let target = self.links.target(folder, target, LinkUse::Data)?;
             self.replace(path, || platform::create_link(&target, &copy, real.is_dir()))
         };
         let Source::Recorded(entry) = source else {
@@ -230,7 +256,7 @@ impl Writer<'_> {
             match fs::read_link(&real) {
                 Ok(target) => link(&target)?,
                 Err(_) if !real.is_file() || fs::File::open(&real).is_err() => return Ok(None),
-                Err(_) => copy_file(&real, &path.on_disk(self.copy), Some(self.redirects))?,
+                Err(_) => copy_file(&real, &path.on_disk(self.copy), Some(self.links.redirects()))?,
             }
             return Ok(Some(dir.stat(path.name())?));
         };
@@ -239,6 +265,8 @@ impl Writer<'_> {
             link(&bytes.to_path_lossy())?;
             return Ok(Some(dir.stat(path.name())?));
         };
+        self.links.add_siblings(path, &bytes);
+        let bytes = self.links.redirects().source_file(&bytes).unwrap_or(bytes);
         // Writing over a file that is still as it was left spares the filesystem a new inode.
         let is_reusable = matches!(was, Some(Source::Recorded(was)) if was.kind == entry.kind);
         let reused = is_reusable.then(|| dir.reopen_file(path.name()).ok()).flatten();

@@ -1,13 +1,20 @@
 //! A copy of the project, outside it, that can be turned into any version and tested there.
 
+mod clones;
+mod databases;
+mod denials;
+mod dependencies;
 mod environment;
 mod home;
-mod installed;
+mod installs;
+mod links;
 mod mirror;
 mod redirect;
+mod sources;
+mod stand_in;
 mod surroundings;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,15 +22,21 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use self::clones::Clones;
+use self::denials::DenialFinder;
+use self::dependencies::Dependencies;
 use self::home::Home;
-use self::mirror::{Mirror, ReadContent, Source, Writer};
+use self::links::Links;
+use self::mirror::{Mirror, ReadContent, Writer};
 use self::redirect::Redirects;
+use self::sources::Sources;
 pub use self::surroundings::Surroundings;
-use super::report::Request;
-use crate::engine::testing::{Environment, Ran, Shell};
+use super::report::{Denial, Protection, Request};
+use crate::engine::Engine;
+use crate::engine::testing::{Environment, Ran, Shell, TestRequest};
 use crate::model::{Entry, ProjectPath, Time, Tree};
-use crate::platform::Dir;
-use crate::worktree::check_writable;
+use crate::platform::{Dir, Sandbox};
+use crate::worktree::{Repository, check_writable};
 
 /// A version of the project, as the files in which it differs from the present.
 pub type Version = BTreeMap<ProjectPath, Option<Entry>>;
@@ -32,182 +45,237 @@ pub type Version = BTreeMap<ProjectPath, Option<Entry>>;
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 pub struct Scratch<'a> {
-    request: &'a Request,
-    project: &'a Path,
-    present: &'a Tree,
+    test: &'a TestRequest,
+    sources: Sources<'a>,
     copy: PathBuf,
-    from_disk: HashSet<ProjectPath>,
-    redirects: Redirects,
+    links: Links,
+    clones: Clones,
+    sandbox: Option<Sandbox>,
+    /// How a denied write is worded in the user's language.
+    denial_wording: Option<String>,
     environment: Environment,
     mirror: Mirror,
     shown: Version,
-    last_run_ended: Time,
-    _home: Home,
+    last_run_ended: Option<Time>,
+    home: Home,
 }
 
 impl<'a> Scratch<'a> {
     pub fn create(
+        engine: &'a Engine,
         request: &'a Request,
-        project: &'a Path,
         present: &'a Tree,
         around: Surroundings,
     ) -> Result<Self> {
-        let (users, cancel) = (&request.test.environment, &request.test.cancel);
+        let project = engine.root();
+        let test = &request.test;
+        let protection = around.setup.protection;
         let home = Home::create(&request.temp, project)?;
-        // The name stays, since some tools name a package after its folder.
-        let copy =
-            home.path().join("copy").join(project.file_name().unwrap_or(OsStr::new("project")));
-        std::fs::create_dir_all(&copy)?;
+        let copy = home.create_copy_folder(project)?;
+        let sandbox =
+            (protection == Protection::Sandbox).then(|| sandbox_for(engine, test, home.path()));
+
         let mut redirects = Redirects::default();
         redirects.add(project, &copy);
-        if let Some(alias) = alias_of(project, users) {
+        if let Some(alias) = alias_of(project, &test.environment) {
             redirects.add(&alias, &copy);
         }
+        let dependencies = Dependencies::choose(
+            &dependencies::Places { project, copy: &copy, scratch: home.path() },
+            &around.setup.installed,
+            present,
+            test,
+            sandbox.as_ref(),
+            &mut redirects,
+        )?;
 
-        let python_sources =
-            environment::python_sources(project, present, &request.test.command.folder);
-        let mut clones: Vec<_> = around
-            .setup
-            .installed
-            .iter()
-            .map(|path| (path.on_disk(project), path.on_disk(&copy)))
-            .collect();
-        // An active environment outside the project may hold an editable install of it too.
-        for name in ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"]
-            .into_iter()
-            .filter(|_| !python_sources.is_empty())
-        {
-            let active = users.get(OsStr::new(name)).map(PathBuf::from);
-            if let Some(active) =
-                active.filter(|active| active.is_absolute() && active.join("pyvenv.cfg").is_file())
-                && redirects.path(&active).is_none()
-            {
-                let clone = home.path().join("active").join(name);
-                redirects.add(&active, &clone);
-                clones.push((active, clone));
-            }
-        }
-        // The folder may be a link to another disk.
-        for (from, to) in &mut clones {
-            *from = dunce::canonicalize(&from)?;
-            if !from.starts_with(project) {
-                redirects.add(from, to);
-            }
-        }
-        for (from, to) in &clones {
-            installed::clone_folder(from, to, &redirects, cancel)?;
-        }
-        installed::borrow_repository(project, &copy, cancel)?;
-
-        let real_folder = request.test.command.folder.on_disk(project);
         let places = environment::Places {
             home: home.path(),
-            real_folder: &real_folder,
+            real_folder: &test.command.folder.on_disk(project),
             redirects: &redirects,
         };
-        let mut environment = environment::for_copy(users, &places);
-        // Windows' launchers are programs, whose path to the real environment cannot be redirected.
-        if cfg!(windows)
-            || !clones.iter().any(|(from, _)| surroundings::is_python_environment(from))
-        {
-            environment::add_python_path(
-                &mut environment,
-                python_sources.iter().map(|path| path.on_disk(&copy)),
-            );
+        let mut environment = environment::for_copy(&test.environment, &places);
+        environment::contain_installs(&mut environment, home.path(), present, &dependencies);
+        if sandbox.is_none() {
+            environment::refuse_global_installs(&mut environment, home.path(), &dependencies);
         }
+        environment::add_python_path(&mut environment, &dependencies.python_path);
 
         let mut mirror = Mirror::default();
         mirror.reserve(&".git".into());
-        around.setup.installed.iter().for_each(|path| mirror.reserve(path));
-        around
-            .folders
-            .iter()
-            .chain([&request.test.command.folder])
-            .for_each(|folder| mirror.pin(folder));
-        around.files.iter().for_each(|path| mirror.want(path, Some(Source::Disk)));
-        for (path, entry) in present {
-            check_writable(path)?;
-            mirror.want(path, Some(Source::Recorded(*entry)));
+        for path in &dependencies.reserved {
+            mirror.reserve(path);
         }
-        Ok(Self {
-            request,
-            project,
-            present,
+        for folder in around.folders.iter().chain([&test.command.folder]) {
+            mirror.pin(folder);
+        }
+        let sources = Sources { project, present, from_disk: around.files.into_iter().collect() };
+        for path in present.keys() {
+            check_writable(path)?;
+        }
+        for path in sources.from_disk.iter().chain(present.keys()) {
+            mirror.want(path, sources.of(path, &Version::new()));
+        }
+
+        let mut scratch = Self {
+            test,
+            sources,
+            links: Links::new(project, &copy, home.path(), redirects, protection),
             copy,
-            from_disk: around.files.into_iter().collect(),
-            redirects,
+            clones: Clones::default(),
+            sandbox,
+            denial_wording: denials::local_wording(test, home.path())?,
             environment,
             mirror,
             shown: Version::new(),
-            last_run_ended: Time::default(),
-            _home: home,
-        })
+            last_run_ended: None,
+            home,
+        };
+        for (real, clone) in &dependencies.clones {
+            scratch.protect(real);
+            scratch.clones.add(real, clone, &scratch.links, &test.cancel)?;
+        }
+        clones::borrow_repository(project, &scratch.copy, &scratch.links, &test.cancel)?;
+        Ok(scratch)
     }
 
     /// Turns the copy into `version`. Returns whether what earlier runs built is still there.
     pub fn show(&mut self, version: &Version, clean: bool, read: &ReadContent) -> Result<bool> {
-        let source = |path: &ProjectPath, version: &Version| {
-            let entry =
-                version.get(path).copied().unwrap_or_else(|| self.present.get(path).copied());
-            entry
-                .map(Source::Recorded)
-                .or_else(|| self.from_disk.contains(path).then_some(Source::Disk))
-        };
-        for path in
-            self.shown.keys().filter(|path| !version.contains_key(path)).chain(version.keys())
-        {
-            let wanted = source(path, version);
-            if wanted != source(path, &self.shown) {
-                check_writable(path)?;
-                self.mirror.want(path, wanted);
+        let no_longer_differing = self.shown.keys().filter(|path| !version.contains_key(path));
+        for changed in no_longer_differing.chain(version.keys()) {
+            for path in databases::side_files(changed).iter().chain([changed]) {
+                let wanted = self.sources.of(path, version);
+                if wanted != self.sources.of(path, &self.shown) {
+                    check_writable(path)?;
+                    self.mirror.want(path, wanted);
+                }
             }
         }
         self.shown.clone_from(version);
 
-        let (dir, root) = (Dir::open(&self.copy)?, ProjectPath::root());
+        let dir = Dir::open(&self.copy)?;
+        let root = ProjectPath::root();
         let is_warm = self.mirror.survey(&dir, &root, Time::now() - CLOCK_TICK) && !clean;
-        if is_warm {
+        if is_warm && let Some(ended) = self.last_run_ended {
             // Some makes compare whole seconds, and sources must be newer than what was built.
-            let next_second = Time(self.last_run_ended.0.next_multiple_of(1_000_000));
+            let next_second = Time(ended.0.next_multiple_of(1_000_000));
             std::thread::sleep(next_second.since(Time::now()).min(Duration::from_secs(1)));
         }
-        let (project, copy, redirects) = (self.project, &self.copy, &self.redirects);
-        let writer =
-            Writer { project, copy, redirects, read, cancel: &self.request.test.cancel, clean };
+        let writer = Writer {
+            project: self.sources.project,
+            copy: &self.copy,
+            links: &self.links,
+            read,
+            cancel: &self.test.cancel,
+            clean,
+        };
         self.mirror.write(&dir, &root, &writer)?;
+        if self.last_run_ended.is_some() {
+            self.clones.restore(&self.links, &self.test.cancel)?;
+        }
+        self.secure_link_targets()?;
         Ok(is_warm)
     }
 
+    /// Runs the command, and returns with its result the writes that the sandbox denied it.
+    ///
     /// In the result, paths in the copy are made relative: the copy will be gone when they are read.
-    pub fn run(&mut self, timeout: Duration, on_output: &mut dyn FnMut(&str)) -> Result<Ran> {
-        let test = &self.request.test;
-        let command = self.redirects.value(test.command.text.as_ref());
+    pub fn run(
+        &mut self,
+        timeout: Duration,
+        on_output: &mut dyn FnMut(&str),
+    ) -> Result<(Ran, Vec<Denial>)> {
+        if let Some(sandbox) = &self.sandbox {
+            stand_in::replace_temp(&mut self.environment, sandbox, self.home.path())?;
+        }
+        let command = self.links.redirects().value(self.test.command.text.as_ref());
+        let folder = self.test.command.folder.on_disk(&self.copy);
         let shell = Shell {
             command: &command.to_string_lossy(),
-            folder: &test.command.folder.on_disk(&self.copy),
+            folder: &folder,
             environment: &self.environment,
             timeout,
             separate_streams: false,
-            cancel: &test.cancel,
+            cancel: &self.test.cancel,
+            sandbox: self.sandbox.as_ref(),
         };
-        let mut ran = shell.run(&mut |_, text| on_output(text))?;
-        self.last_run_ended = Time::now();
+        let wording = self.denial_wording.as_deref();
+        let mut finder =
+            self.sandbox.as_ref().map(|sandbox| DenialFinder::new(sandbox, &folder, wording));
+        let mut ran = shell.run(&mut |_, text| {
+            if let Some(finder) = &mut finder {
+                finder.push(text);
+            }
+            on_output(text);
+        })?;
+        self.last_run_ended = Some(Time::now());
         let copy = self.copy.to_string_lossy();
         ran.output = ran
             .output
             .replace(&format!("{copy}{}", std::path::MAIN_SEPARATOR), "")
             .replace(&*copy, ".");
-        Ok(ran)
+        Ok((ran, finder.map(DenialFinder::finish).unwrap_or_default()))
+    }
+
+    /// Gives the command a home that takes new files, if it may have been denied making one in the
+    /// real home. Returns whether it did, and the run is therefore worth repeating.
+    pub fn make_room_for(&mut self, denied: &[Denial]) -> Result<bool> {
+        let Some(sandbox) = &self.sandbox else { return Ok(false) };
+        let is_harmless = |it: &Denial| it.path.as_ref().is_none_or(|path| !sandbox.protects(path));
+        if !denied.iter().any(is_harmless) {
+            return Ok(false);
+        }
+        let redirects = self.links.redirects();
+        Ok(stand_in::replace_home(&mut self.environment, sandbox, redirects, self.home.path())?)
     }
 
     /// Whether a run's output names a recorded file by its path in the real project.
     pub fn names_project(&self, output: &str) -> bool {
-        let project = self.project.join("");
+        let project = self.sources.project.join("");
         output.as_bytes().split_str(project.as_os_str().as_encoded_bytes()).skip(1).any(|rest| {
             let end = rest.find_byteset(b" \t\n:'\"),").unwrap_or(rest.len());
-            self.present.contains_key(&ProjectPath::new(&rest[..end]))
+            self.sources.present.contains_key(&ProjectPath::new(&rest[..end]))
         })
     }
+
+    /// Clones or protects whatever the links that were just made lead to. A clone may hold more links.
+    fn secure_link_targets(&mut self) -> Result<()> {
+        loop {
+            let pending = self.links.take_pending();
+            for real in &pending.to_protect {
+                self.protect(real);
+            }
+            if pending.to_clone.is_empty() {
+                return Ok(());
+            }
+            for (real, clone) in &pending.to_clone {
+                self.clones.add(real, clone, &self.links, &self.test.cancel)?;
+            }
+        }
+    }
+
+    fn protect(&mut self, path: &Path) {
+        if let Some(sandbox) = &mut self.sandbox {
+            sandbox.protect(path);
+        }
+    }
+}
+
+/// Returns a sandbox that protects the project, its repository, its history and what is installed.
+fn sandbox_for(engine: &Engine, test: &TestRequest, scratch: &Path) -> Sandbox {
+    let mut protected = vec![engine.root().to_owned(), engine.location().dir().to_owned()];
+    protected.extend(Some(engine.user().state.clone()).filter(|state| state.exists()));
+    if let Some(repository) = Repository::around(engine.root()) {
+        protected.extend([repository.git_dir, repository.common_dir]);
+    }
+    protected.extend(installs::python_environments(test));
+    protected.extend(installs::global_installs(&test.environment));
+
+    let mut sandbox = Sandbox::new(scratch);
+    for path in &protected {
+        sandbox.protect(path);
+    }
+    sandbox
 }
 
 /// The project's path as the user's shell knows it, if that goes through a link.

@@ -1,7 +1,7 @@
 //! Rewrites paths that lead to the user's folders so that they lead to the copies.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -23,10 +23,26 @@ impl Redirects {
         })
     }
 
+    /// Returns a file's content with its paths rewritten, or `None` if it is binary or has none.
+    pub fn file(&self, content: &[u8]) -> Option<Vec<u8>> {
+        self.text(content).filter(|_| !content.contains(&0))
+    }
+
+    /// As [`Self::file`], but a folder at the top of the disk is left alone: in source code, `/app` is
+    /// more often the start of an address.
+    pub fn source_file(&self, content: &[u8]) -> Option<Vec<u8>> {
+        let is_distinct = |folder: &Path| folder.parent().and_then(Path::parent).is_some();
+        self.rewrite(content, is_distinct).filter(|_| !content.contains(&0))
+    }
+
     /// `None` if the text names none of the folders.
-    pub fn text(&self, text: &[u8]) -> Option<Vec<u8>> {
+    fn text(&self, text: &[u8]) -> Option<Vec<u8>> {
+        self.rewrite(text, |_| true)
+    }
+
+    fn rewrite(&self, text: &[u8], is_rewritten: fn(&Path) -> bool) -> Option<Vec<u8>> {
         let mut found: Vec<(usize, usize, &Path)> = Vec::new();
-        for (from, to) in &self.0 {
+        for (from, to) in self.0.iter().filter(|(from, _)| is_rewritten(from)) {
             let from = from.as_os_str().as_encoded_bytes();
             let spans = text.find_iter(from).map(|start| (start, start + from.len(), to.as_path()));
             found.extend(spans.filter(|&(start, end, _)| is_whole_path(text, start, end)));
@@ -47,24 +63,22 @@ impl Redirects {
         rewritten.map_or_else(|| value.to_owned(), |text| text.to_os_str_lossy().into_owned())
     }
 
-    /// Where the copy of a link in the user's `folder` must point.
-    pub fn link(&self, folder: &Path, target: &Path) -> PathBuf {
-        let mut resolved = PathBuf::new();
-        for component in folder.join(target).components() {
+    /// Returns where the copy of a link in the user's `folder` must point, or `None` if the link leads
+    /// to none of the folders.
+    pub fn link(&self, folder: &Path, target: &Path) -> Option<PathBuf> {
+        let copy_of = |path: &Path| self.0.iter().position(|(from, _)| path.starts_with(from));
+        let mut resolved = folder.to_owned();
+        // A path that climbs out and comes back in would not come back into the copy.
+        let mut stays_inside = target.is_relative();
+        for component in target.components() {
             match component {
-                std::path::Component::ParentDir => drop(resolved.pop()),
+                Component::ParentDir => drop(resolved.pop()),
                 other => resolved.push(other),
             }
+            stays_inside &= copy_of(&resolved) == copy_of(folder);
         }
-        let copy_of = |path: &Path| self.0.iter().position(|(from, _)| path.starts_with(from));
-        match self.path(&resolved) {
-            Some(_) if target.is_relative() && copy_of(&resolved) == copy_of(folder) => {
-                target.into()
-            }
-            Some(moved) => moved,
-            None if target.is_relative() => folder.join(target),
-            None => target.into(),
-        }
+        let moved = self.path(&resolved)?;
+        Some(if stays_inside { target.to_owned() } else { moved })
     }
 }
 
@@ -97,11 +111,20 @@ mod tests {
     }
 
     #[test]
-    fn links_lead_into_the_copy_or_to_the_same_outside_place() {
+    fn a_source_file_keeps_what_may_be_no_path() {
+        let rewrite = |text: &str| redirects().source_file(text.as_bytes());
+        assert_eq!(rewrite("get('/app/login')"), None);
+        assert_eq!(rewrite("open('/app/env/x')").unwrap(), b"open('/tmp/x/env/x')");
+        assert_eq!(rewrite("\0/app/env/x"), None);
+    }
+
+    #[test]
+    fn links_that_stay_in_the_project_lead_into_the_copy() {
         let link = |target: &str| redirects().link(Path::new("/app/lib"), Path::new(target));
-        assert_eq!(link("../src"), Path::new("../src"));
-        assert_eq!(link("/app/src"), Path::new("/tmp/x/app/src"));
-        assert_eq!(link("../../other"), Path::new("/app/lib/../../other"));
-        assert_eq!(link("/usr/bin/python"), Path::new("/usr/bin/python"));
+        assert_eq!(link("../src").unwrap(), Path::new("../src"));
+        assert_eq!(link("/app/src").unwrap(), Path::new("/tmp/x/app/src"));
+        assert_eq!(link("../../../../../app/src").unwrap(), Path::new("/tmp/x/app/src"));
+        assert_eq!(link("../../other"), None);
+        assert_eq!(link("/usr/bin/python"), None);
     }
 }

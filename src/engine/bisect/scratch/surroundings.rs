@@ -5,8 +5,9 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::databases;
 use crate::engine::bisect::report::Setup;
-use crate::model::{Folder, Gap, ProjectPath, Seen};
+use crate::model::{Folder, Gap, ProjectPath, Seen, Tree};
 
 const INSTALLED: &[&str] =
     &["node_modules", "vendor", ".yarn", "bower_components", ".bundle", "deps", "Pods"];
@@ -59,9 +60,9 @@ const CLUTTER: &[&str] = &[
 ];
 const CLUTTER_EXTENSIONS: &[&str] =
     &["class", "log", "o", "pyc", "swo", "swp", "swx", "tsbuildinfo"];
-/// For each ignored file or folder.
-const MOST_BYTES: u64 = 256 << 20;
-const MOST_FILES: usize = 10_000;
+/// For each ignored file or folder, and for each target of a link that leaves the project.
+pub const MOST_BYTES: u64 = 256 << 20;
+pub const MOST_FILES: usize = 10_000;
 
 #[derive(Default)]
 pub struct Surroundings {
@@ -134,6 +135,20 @@ impl Surroundings {
     pub fn insist_on(&mut self, project: &Path, path: &ProjectPath) {
         self.take(project, path, &mut (usize::MAX, u64::MAX));
         self.setup.left_out.retain(|left| !left.is_within(path));
+    }
+
+    /// Makes SQLite's side files go where their database goes: with one that is copied from the disk,
+    /// and not with one that is recorded.
+    pub fn pair_side_files(&mut self, project: &Path, present: &Tree) {
+        let side_files = self.files.iter().flat_map(databases::side_files);
+        let existing: Vec<_> = side_files.filter(|path| path.on_disk(project).is_file()).collect();
+        self.files.extend(existing);
+        self.setup.copied.retain(|path| {
+            databases::database_name(path.as_bytes()).map(ProjectPath::new).is_none_or(|database| {
+                !present.contains_key(&database)
+                    || databases::is_other_file(&database.on_disk(project))
+            })
+        });
     }
 
     /// `None` once the files and bytes in `room` are used up.

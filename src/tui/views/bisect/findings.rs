@@ -14,6 +14,7 @@ use crate::tui::theme::Role;
 
 const FAILURE_LINES: usize = 12;
 const LISTED_CHANGES: usize = 50;
+const LISTED_DENIALS: usize = 3;
 
 #[derive(Clone, Default)]
 pub struct Findings {
@@ -69,7 +70,10 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
             }
             add_failure(&mut document, failure);
         }
-        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run) => {
+        Outcome::GoodFails(run)
+        | Outcome::NothingPassed(run)
+        | Outcome::Flaky(run)
+        | Outcome::WriteDenied(run) => {
             add_change(&mut document, &history, run.step.point.change)?;
             add_failure(&mut document, run);
         }
@@ -80,6 +84,13 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
             &mut document,
             "The tests named files in the real project, so they may have read today's code.",
         );
+    }
+    for denial in report.denied.iter().take(LISTED_DENIALS) {
+        let warning = format!("The sandbox denied a write: {}", denial.message);
+        describe::add_warning(&mut document, &warning);
+    }
+    if !report.denied.is_empty() {
+        document.line(rich(Role::Dim, "`whydid bisect --no-sandbox` lets such writes through."));
     }
     let role = if found.is_some() { Role::Strong } else { Role::Warning };
     Ok(Findings { culprit: found, ..plain(rich(role, report.outcome.headline()), document) })

@@ -62,7 +62,8 @@ pub fn trial_row(trial: &Trial, is_running: bool, width: usize) -> Rich {
 
 /// Names the ignored files that the tests can see, since a `.env` may point at a live service.
 pub fn setup_page(setup: &Setup) -> Document {
-    let mut page = Document::of_text("The tests run in a scratch copy, so your files never move.");
+    let notice = setup.protection.notice();
+    let mut page = Document::of_text(&format!("The tests run in a scratch copy. {notice}"));
     for (what, paths) in [
         ("Ignored files that the tests see: ", &setup.copied),
         ("Today's dependencies: ", &setup.installed),

@@ -57,7 +57,13 @@ fn tell(told: &Mutex<Told>, waker: &Waker, change: impl FnOnce(&mut Told)) {
 impl Search {
     pub fn bisect(command: TestCommand, good: Option<StateId>, cx: &Context) -> Self {
         Self::start(command, cx, move |engine, test, told, waker| {
-            let request = Request { test, good, with: Vec::new(), temp: std::env::temp_dir() };
+            let request = Request {
+                test,
+                good,
+                with: Vec::new(),
+                temp: std::env::temp_dir(),
+                use_sandbox: true,
+            };
             let report = engine.bisect(&request, &mut |progress| {
                 let headline = match &progress {
                     Progress::Started(step) => headline(engine, step).unwrap_or_default(),
