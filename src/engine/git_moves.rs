@@ -97,6 +97,8 @@ impl Recorder<'_> {
         let recent =
             self.rows(tables::STATES, progress.state.next().., Order::Descending)?.take(wanted);
         let states = recent.map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+        let mut accounts = moves.actions.clone();
+        self.mask_forgotten(&mut accounts)?;
         let mut actions = HashMap::new();
         for (path, steps) in &moves.files {
             let edits: Vec<_> =
@@ -110,7 +112,7 @@ impl Recorder<'_> {
         for mut state in states.into_iter().rev() {
             let id = state.id;
             let judge = |edit: &Edit, cause: Option<&Cause>| {
-                let action = moves.actions[*actions.get(&(id, &edit.path))?].clone();
+                let action = accounts[*actions.get(&(id, &edit.path))?].clone();
                 match cause? {
                     Cause::Hand | Cause::Candidates(_) => {
                         Some((Cause::Git { action, turn: None }, false))

@@ -62,6 +62,10 @@ impl Location {
         self.folders.current()
     }
 
+    pub fn logs_folder(&self) -> PathBuf {
+        self.dir().join("logs")
+    }
+
     pub fn has_history(&self) -> bool {
         Store::exists(self.dir())
     }

@@ -11,6 +11,7 @@ mod budget;
 mod changes;
 mod displaced;
 mod files;
+mod forgotten;
 mod git_moves;
 mod init;
 mod label;
@@ -81,7 +82,9 @@ pub use status::Status;
 pub use timeline::TimelineRow;
 pub use uncommitted::Uncommitted;
 pub use undo::*;
-pub use upkeep::{Collected, Damage, Forgetting, Verdict};
+pub use upkeep::{
+    Collected, Damage, Forgetting, LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText, Verdict,
+};
 pub use worktrees::Worktree;
 
 use crate::model::UserDirs;

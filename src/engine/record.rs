@@ -163,6 +163,8 @@ impl Engine {
                 recorder.note_route(report)?;
             }
         }
+        recorder.mask_forgotten(&mut events)?;
+        recorder.mask_forgotten(checkpoints.iter_mut().filter_map(|it| it.message.as_mut()))?;
         events.iter_mut().for_each(|event| event.kind.clip_text());
         events.sort_by_key(|event| event.time);
         if let Some(since) = recorder.take_in(&events, &edits)? {

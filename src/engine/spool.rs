@@ -16,6 +16,8 @@ use crate::model::{Event, RouteReport};
 use crate::platform;
 
 const EXTENSION: &str = "request";
+/// The extension of a request that is still being written.
+const DRAFT: &str = "draft";
 
 pub struct Spool {
     folder: PathBuf,
@@ -74,13 +76,24 @@ impl Spool {
             if *message == Message::default() {
                 create(&path)?;
             } else {
-                let draft = path.with_extension("draft");
+                let draft = path.with_extension(DRAFT);
                 create(&draft)?.write_all(&serde_json::to_vec(message)?)?;
                 std::fs::rename(&draft, &path)?;
             }
             anyhow::Ok(Request(path))
         };
         post().with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
+    /// Posts the requests whose writers died, so that the next record takes them in and deletes them.
+    pub(super) fn post_drafts(&self) {
+        for entry in std::fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if path.extension().is_some_and(|extension| extension == DRAFT) {
+                // If it is gone, its writer was alive after all.
+                let _ = std::fs::rename(&path, path.with_extension(EXTENSION));
+            }
+        }
     }
 
     pub(super) fn requests(&self, which: &Which) -> Vec<Request> {

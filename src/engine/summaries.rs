@@ -54,8 +54,10 @@ impl Engine {
             return Ok(());
         }
         let failures = writer.failed_summaries(change)?;
+        let mut summary = summary.cloned();
+        writer.mask_forgotten(&mut summary)?;
         match summary {
-            Some(summary) => writer.put(SUMMARIES, &change, summary)?,
+            Some(summary) => writer.put(SUMMARIES, &change, &summary)?,
             None => writer.put(FAILED_SUMMARIES, &change, &failures.saturating_add(1))?,
         }
         writer.commit()

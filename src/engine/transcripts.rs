@@ -11,7 +11,7 @@ use crate::model::{Event, EventKind, digest};
 use crate::store::Table;
 
 /// By the digest of the transcript's path.
-const CURSORS: Table<u64, Cursor> = Table::new("transcript cursors");
+pub(super) const CURSORS: Table<u64, Cursor> = Table::new("transcript cursors");
 
 impl Recorder<'_> {
     pub(super) fn read_transcripts(&mut self, which: &Which) -> Result<Vec<Event>> {
@@ -41,9 +41,11 @@ impl Recorder<'_> {
             }
             let mut cursor = known.clone();
             // An unreadable transcript costs labels, never a record.
-            let Ok(News { events, routes }) = transcript::read(&path, &mut cursor, &is_ours) else {
+            let Ok(News { mut events, routes }) = transcript::read(&path, &mut cursor, &is_ours)
+            else {
                 continue;
             };
+            self.sift_transcript(&mut cursor, &mut events)?;
             for mut report in routes {
                 report.evidence.folders.insert(engine.user.claude.to_string_lossy().into_owned());
                 self.note_route(report)?;

@@ -110,7 +110,16 @@ impl Worktree {
             // An earlier worktree stood here. Its history goes on, so that its work can be had back.
             Engine::open(&self.location.root, user.clone())?.put_back()?;
         } else if !self.has_history() {
-            Store::create(&self.location.folders)?;
+            let store = Store::create(&self.location.folders)?;
+            // A session that moves here may repeat what its project was told to forget.
+            let forgotten = Store::open(&self.parent.folders)
+                .and_then(|parent| parent.read()?.forgotten_texts())
+                .unwrap_or_default();
+            if !forgotten.is_empty() {
+                let mut writer = store.write()?;
+                writer.add_forgotten_texts(&forgotten)?;
+                writer.commit()?;
+            }
             if let Ok(config) = platform::read_private_file(&self.parent.config_file()) {
                 platform::replace_private_file(&self.location.config_file(), &config)?;
             }

@@ -24,7 +24,7 @@ impl Log {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.location.dir().join("logs").join("daemon.log")
+        self.location.logs_folder().join("daemon.log")
     }
 
     pub fn open(&self) -> io::Result<File> {

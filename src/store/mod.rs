@@ -11,6 +11,7 @@ mod contents;
 mod decoded;
 mod folders;
 mod format;
+mod fresh_copy;
 mod history;
 mod journal;
 mod keeping;

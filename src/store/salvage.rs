@@ -12,6 +12,11 @@ use super::{DATABASE, Standing, Store, builder};
 use crate::model::Time;
 use crate::platform;
 
+/// The name under which a database is built that is to replace the present one.
+pub(super) const DRAFT: &str = ".tmp-salvage";
+/// Starts the name of a damaged database that a repair has replaced.
+pub(super) const DAMAGED_PREFIX: &str = "damaged-";
+
 pub const DAMAGE_HINT: &str = "hint: the history's database is damaged. `whydid verify --repair` \
      saves it if it can; otherwise `whydid reset` sets it aside and starts afresh";
 
@@ -55,7 +60,7 @@ impl Store {
     /// nothing, if a table that cannot be derived from others is not whole.
     pub fn salvage_database(&self) -> Result<()> {
         let (_lock, dir) = (self.lock()?, self.dir());
-        let draft = dir.join(".tmp-salvage");
+        let draft = dir.join(DRAFT);
         let copy = || {
             platform::private_file().write(true).create(true).truncate(true).open(&draft)?;
             let (old, new) = (self.handles()?.reader.begin_read()?, builder().create(&draft)?);
@@ -94,7 +99,7 @@ impl Store {
                  hint: `whydid reset` sets it aside and starts afresh"
             )
         })?;
-        fs::copy(dir.join(DATABASE), dir.join(format!("damaged-{}.redb", Time::now().0)))?;
+        fs::copy(dir.join(DATABASE), dir.join(format!("{DAMAGED_PREFIX}{}.redb", Time::now().0)))?;
         if self.folders.standing() == Standing::Linked {
             self.folders.drop_spare()?;
         }

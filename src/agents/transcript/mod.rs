@@ -36,6 +36,11 @@ impl Cursor {
     pub fn is_behind(&self, length: u64) -> bool {
         self.ours != Some(false) && self.offset != length
     }
+
+    /// The latest reply, which is kept in case its next passage follows.
+    pub fn reply_mut(&mut self) -> &mut String {
+        &mut self.session.message.1
+    }
 }
 
 /// What a transcript has gained.

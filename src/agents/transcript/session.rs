@@ -17,7 +17,7 @@ pub struct Session {
     /// Whether the model has answered in this turn.
     answered: bool,
     /// The latest message's id and its text so far: each block is a record of its own.
-    message: (Option<String>, String),
+    pub(super) message: (Option<String>, String),
     /// Tools that have no result yet, by id.
     running: BTreeMap<String, Reach<PathBuf>>,
 }

@@ -71,8 +71,10 @@ impl Engine {
         results: impl IntoIterator<Item = (StateId, TestResult)>,
     ) -> Result<()> {
         let mut writer = self.store.write()?;
-        for (state, result) in results {
-            writer.put(TEST_RESULTS, &(state, key(&result.command)), &result)?;
+        for (state, mut result) in results {
+            let key = (state, key(&result.command));
+            writer.mask_forgotten([&mut result])?;
+            writer.put(TEST_RESULTS, &key, &result)?;
         }
         writer.commit()
     }

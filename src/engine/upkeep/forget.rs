@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::hashes;
 use crate::engine::recorder::Recorder;
-use crate::engine::{Engine, History, Order, Standing};
+use crate::engine::{Engine, History, Order};
 use crate::model::{ContentHash, Edit, Gap, ProjectPath, Seen, Slot, State, StateId, Tree};
 use crate::store::{tables, unless_damaged};
 use crate::text;
@@ -32,10 +32,7 @@ impl Engine {
     pub fn forget(&self, target: &ProjectPath) -> Result<Forgetting> {
         let mut recorder = self.recorder()?;
         recorder.ensure_settled()?;
-        ensure!(
-            self.location.folders.standing() != Standing::Copied,
-            "the outdated copy in .whydid would keep it\nhint: run `whydid recover` first"
-        );
+        self.ensure_no_outdated_copy()?;
         recorder.drop_displaced()?;
         let plan = recorder.plan_forget(target)?;
         if !plan.contents.is_empty() {
@@ -48,11 +45,7 @@ impl Engine {
         }
         drop(recorder);
         // Also when nothing was found: an earlier run may have been cut short just here.
-        ensure!(
-            self.shrink(0)?,
-            "the disk is too full to rewrite the history, so the bytes are still in it\n\
-             hint: free 100 MB, then run this again"
-        );
+        ensure!(self.shrink(0)? && self.renew_database()?, super::NO_ROOM);
         Ok(plan)
     }
 }

@@ -1,9 +1,11 @@
 //! Looking after a history: checking it, shrinking it, and taking things out of it.
 
 mod forget;
+mod forget_text;
 mod links;
 mod prune;
 mod thin;
+mod traces;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -12,6 +14,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 pub use forget::Forgetting;
+pub use forget_text::{LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText};
 pub use verify::{Damage, Verdict};
 
 use super::budget::HEAVY_FILES;
@@ -24,26 +27,39 @@ use crate::store::tables;
 const THIN_AFTER: Duration = Duration::from_secs(3600);
 /// Unasked, a pack is rewritten only if more than this percentage of it is waste.
 const TOLERATED_WASTE: u64 = 10;
+const NO_ROOM: &str = "the disk is too full to rewrite the history, so the bytes are still in it\n\
+    hint: free as much room as the history's database takes, and 100 MB more, then run this again";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Collected {
     pub pruned_changes: usize,
+    /// Also those that changed nothing.
+    pub pruned_turns: usize,
     pub thinned_states: usize,
     pub bytes_before: u64,
     pub bytes_after: u64,
-    /// It stopped, harmlessly, at a pack that there was no room to rewrite.
+    /// It stopped, harmlessly, at a file that there was no room to rewrite.
     pub lacked_room: bool,
 }
 
 impl Engine {
-    /// Gives back all the space that the history does not need, after dropping the changes made
-    /// before `prune_before`. It thins old changes only if it is short of room.
+    /// Gives back all the space that the history does not need, after dropping the changes and turns
+    /// from before `prune_before`, whose words are then in none of its files.
+    /// It thins old changes only if it is short of room.
     pub fn gc(&self, prune_before: Option<Time>) -> Result<Collected> {
         let mut outcome = Collected { bytes_before: self.store.disk_use(), ..Collected::default() };
         if let Some(time) = prune_before {
-            outcome.pruned_changes = self.recorder()?.prune(time)?;
+            self.ensure_no_outdated_copy()?;
+            // On a full disk this fails, and pruning is the way out.
+            let _ = self.empty_spool();
+            (outcome.pruned_changes, outcome.pruned_turns) = self.recorder()?.prune(time)?;
         }
         outcome.lacked_room = !self.shrink(0)?;
+        // Also when nothing was dropped: an earlier run may have been cut short just here.
+        if let Some(time) = prune_before {
+            self.edit_logs(|log| traces::drop_lines_before(log, time))?;
+            outcome.lacked_room |= !self.renew_database()?;
+        }
         if self.needs_room() {
             outcome.thinned_states = self.make_room()?;
         }

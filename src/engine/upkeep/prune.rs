@@ -7,11 +7,15 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
+use crate::engine::forgotten::DROPPED_BEFORE;
 use crate::engine::notes::UNTOLD;
 use crate::engine::recorder::Recorder;
 use crate::engine::testing::TEST_RESULTS;
+use crate::engine::transcripts::CURSORS;
 use crate::engine::{History, Order};
-use crate::model::{Cause, Change, ChangeId, Edit, Label, State, StateId, Time};
+use crate::model::{
+    Cause, Change, ChangeId, ContentHash, Edit, Label, State, StateId, Time, TurnId,
+};
 use crate::store::tables;
 
 const MERGED: &str = "older changes, merged by gc";
@@ -38,6 +42,15 @@ impl History {
         Ok(cut)
     }
 
+    /// Counts the turns that changed nothing and that pruning at `time` would drop.
+    pub fn idle_turns_before(&self, time: Time) -> Result<usize> {
+        let mut count = 0;
+        for row in self.rows(tables::TURN_ENDS, ..(time, TurnId(0)), Order::Ascending)? {
+            count += usize::from(self.turn(row?.0.1)?.changes.is_empty());
+        }
+        Ok(count)
+    }
+
     /// The changes that pruning at `time` would drop.
     pub fn changes_before(&self, time: Time) -> Result<Vec<Change>> {
         let end = (self.cut_before(time)?.next(), Time::default(), ChangeId::default());
@@ -59,28 +72,54 @@ impl History {
 }
 
 impl Recorder<'_> {
-    /// Returns how many changes were dropped.
-    pub(super) fn prune(&mut self, before: Time) -> Result<usize> {
+    /// Returns how many changes and how many turns were dropped.
+    pub(super) fn prune(&mut self, before: Time) -> Result<(usize, usize)> {
         self.ensure_settled()?;
-        let (cut, changes) = (self.cut_before(before)?, self.changes_before(before)?);
-        if changes.is_empty() {
-            return Ok(0);
+        let changes = self.changes_before(before)?;
+        if !changes.is_empty() {
+            self.drop_changes(&changes, self.cut_before(before)?)?;
         }
+        let turns =
+            self.drop_mentions(&changes.iter().map(|change| change.id).collect(), before)?;
+        self.drop_stray_replies()?;
+        // A cut in the future was made by a wrong clock.
+        let earlier_cut = self.cell(DROPPED_BEFORE)?.filter(|cut| *cut <= Time::now());
+        self.set(DROPPED_BEFORE, &before.max(earlier_cut.unwrap_or_default()))?;
+        self.commit()?;
+        Ok((changes.len(), turns))
+    }
+
+    /// Takes out of the transcripts' cursors each reply that no turn has any more.
+    fn drop_stray_replies(&mut self) -> Result<()> {
+        let mut replies = HashSet::new();
+        for row in self.rows(tables::TURNS, .., Order::Ascending)? {
+            replies.extend(row?.1.reply.map(|reply| ContentHash::of(reply.as_bytes())));
+        }
+        let cursors = self.rows(CURSORS, .., Order::Ascending)?.collect::<Result<Vec<_>>>()?;
+        for (key, mut cursor) in cursors {
+            let reply = cursor.reply_mut();
+            if !reply.is_empty() && !replies.contains(&ContentHash::of(reply.as_bytes())) {
+                reply.clear();
+                self.put(CURSORS, &key, &cursor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops these changes, which are all that end by the state `cut`.
+    fn drop_changes(&mut self, changes: &[Change], cut: StateId) -> Result<()> {
         let mut kept = self.pinned_states()?;
         kept.extend(self.grafts_after(cut)?);
         kept.retain(|state| *state < cut);
         kept.insert(cut);
-        for change in &changes {
+        for change in changes {
             self.set_listed(change.order_key(), false)?;
             self.remove(tables::CHANGES, &change.id);
         }
         self.keep_states(&kept)?;
         self.retain(TEST_RESULTS, |(state, _), _| {
             *state > cut || kept.contains(state) && *state > StateId::FIRST
-        })?;
-        self.drop_mentions(&changes.iter().map(|change| change.id).collect(), before)?;
-        self.commit()?;
-        Ok(changes.len())
+        })
     }
 
     /// Drops every state before the last of `kept` that is not one of them.
@@ -127,8 +166,8 @@ impl Recorder<'_> {
     }
 
     /// Drops what only spoke of the changes that are `gone`, and turns that ended by `before`
-    /// and have no change left.
-    fn drop_mentions(&mut self, gone: &HashSet<ChangeId>, before: Time) -> Result<()> {
+    /// and have no change left. Returns how many turns that is.
+    fn drop_mentions(&mut self, gone: &HashSet<ChangeId>, before: Time) -> Result<usize> {
         let forwards = self.rows(tables::FORWARDS, .., Order::Ascending)?;
         for (id, _) in forwards.collect::<Result<Vec<_>>>()? {
             if self.find_change(id)?.is_none() {
@@ -161,6 +200,7 @@ impl Recorder<'_> {
         self.retain(tables::SESSIONS, |key, session| {
             sessions.contains(key) || session.last_heard >= before
         })?;
-        self.drop_unused_routes()
+        self.drop_unused_routes()?;
+        Ok(ended.len())
     }
 }
