@@ -156,6 +156,7 @@ impl Explainer<'_> {
         let history = self.engine.history()?;
         let mut sharing = self.sharing(&history)?;
         let changes = &changes[..changes.len().min(MOST_CHANGES)];
+        sharing.learn_from(changes)?;
         let mut materials = Vec::new();
         for change in changes.iter().rev() {
             let turn = change.cause.turn().map(|id| history.turn(id)).transpose()?;
@@ -222,6 +223,7 @@ fn template(
     order: &str,
     warning: &str,
 ) -> Result<String> {
+    sharing.learn_from(std::slice::from_ref(&target.change))?;
     let history = sharing.history;
     let row = history.row(target.change.clone())?;
     let mut diff = Vec::new();
@@ -230,8 +232,7 @@ fn template(
             Body::Withheld(reason) => diff.push(format!("({reason})")),
             Body::Lines(hunks) => diff.extend(hunks.into_iter().flat_map(|hunk| {
                 let lines = hunk.lines.into_iter();
-                let lines = lines
-                    .map(|line| format!("{}{}", line.sign, sharing.redactor.redact(line.text)));
+                let lines = lines.map(|line| format!("{}{}", line.sign, line.text));
                 [hunk.header].into_iter().chain(lines)
             })),
         }

@@ -48,8 +48,8 @@ impl Explainer<'_> {
     /// or left behind by a restore, are not among them.
     pub fn decisions(&self, path: &ProjectPath, prompts: Prompts) -> Result<Vec<Decision>> {
         let history = self.engine.history()?;
-        let sharing = self.sharing(&history)?;
-        let mut decisions = Vec::new();
+        let mut sharing = self.sharing(&history)?;
+        let mut standing = Vec::new();
         let mut newest_standing = StateId(u64::MAX);
         for change in history.changes()?.take(RECENT_CHANGES) {
             let change = change?;
@@ -69,10 +69,16 @@ impl Explainer<'_> {
             if files.iter().all(|file| is_context_file(&file.path)) {
                 continue;
             }
-            decisions.push(Decision::of(&sharing, &change, files, prompts)?);
-            if decisions.len() == MOST_DECISIONS {
+            standing.push((change, files));
+            if standing.len() == MOST_DECISIONS {
                 break;
             }
+        }
+        let changes: Vec<_> = standing.iter().map(|(change, _)| change.clone()).collect();
+        sharing.learn_from(&changes)?;
+        let mut decisions = Vec::new();
+        for (change, files) in standing {
+            decisions.push(Decision::of(&sharing, &change, files, prompts)?);
         }
         Ok(decisions)
     }
@@ -96,7 +102,8 @@ impl Decision {
     ) -> Result<Self> {
         let redact = |text: &str| sharing.redactor.redact(text);
         let turn = change.cause.turn().map(|id| sharing.history.turn(id)).transpose()?;
-        let names = files.iter().map(|file| redact(&file.path.to_string())).collect();
+        let names =
+            files.iter().map(|file| sharing.redactor.redact_name(file.path.as_bytes())).collect();
         let plain_title = redact(&by_its_files(&files));
         let point = Point::of(sharing, change, files)?;
         let mut decision = Self {

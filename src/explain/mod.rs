@@ -7,6 +7,7 @@ mod config;
 mod context;
 mod decisions;
 mod export;
+mod forgetting;
 mod headline;
 mod http;
 mod kept_off;

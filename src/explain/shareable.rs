@@ -4,20 +4,23 @@ use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use anyhow::Result;
-use bstr::ByteSlice;
+use rayon::prelude::*;
 
 use super::Explainer;
-use super::redact::{self, Redactor};
+use super::redact::{self, Excerpt, KnownSecrets, Redactor, TextKind};
 use crate::engine::{FileChange, FileStatus, History, IgnoreCheck, Present, Run};
-use crate::model::{Cause, Change, ProjectPath, Slot};
-use crate::text::{self, LineKind};
+use crate::model::{Cause, Change, Entry, ProjectPath, Slot};
+use crate::text::{self, LineKind, MASK};
 
 const LARGEST_SHOWN: u64 = 2 << 20;
+/// Secrets are carried over to other texts from this many of a change's files, of up to this size.
+const MOST_LEARNED_FROM: usize = 50;
+const LARGEST_LEARNED_FROM: u64 = 128 << 10;
 const MOST_RENAMES: usize = 2000;
 const SECRET_FILE: &str = "withheld as a file of secrets";
 const OUT_OF_VIEW: &str = "withheld as it is no longer recorded";
 
-/// Its lines are yet to be redacted, which costs more than finding them.
+/// Its lines are redacted. Its path is not.
 pub(super) struct SharedFile {
     pub path: ProjectPath,
     pub renamed_from: Option<ProjectPath>,
@@ -39,8 +42,8 @@ pub(super) struct SharedHunk {
 
 pub(super) struct SharedLine {
     pub sign: char,
-    /// Without its line end.
-    pub text: Vec<u8>,
+    /// Redacted, and without its line end.
+    pub text: String,
 }
 
 impl SharedFile {
@@ -77,21 +80,28 @@ pub(super) struct Sharing<'h> {
 impl Explainer<'_> {
     pub(super) fn sharing<'h>(&self, history: &'h History) -> Result<Sharing<'h>> {
         let mut known = self.outside.exported_secrets();
-        for path in history.present_files_named(redact::is_env_file)? {
+        for path in history.present_files_named(redact::is_secret_file)? {
             // Most are ignored, so only the disk has them. Opening a pipe would hang.
-            let (file, mut text) = (path.on_disk(self.engine.root()), Vec::new());
-            let file = file.is_file().then(|| std::fs::File::open(file).ok()).flatten();
-            file.map(|file| file.take(LARGEST_SHOWN).read_to_end(&mut text)).transpose()?;
-            known.add_env_file(&text);
+            let file = path.on_disk(self.engine.root());
+            let mut text = Vec::new();
+            if file.is_file()
+                && let Ok(file) = std::fs::File::open(file)
+            {
+                file.take(LARGEST_SHOWN).read_to_end(&mut text)?;
+            }
+            if redact::is_env_file(&path) {
+                known.add_env_file(&text);
+            } else if text.len() as u64 <= LARGEST_LEARNED_FROM && !text::is_binary(&text) {
+                known.add_found_in(&Excerpt::whole(&text, TextKind::Config));
+            }
         }
-        let hint = regex::bytes::Regex::new(r"(?i-u)\.(?:env|dev\.vars|flaskenv)")?;
-        for entry in history.versions_named(&hint, redact::is_env_file)? {
+        for entry in env_versions(history)? {
             // One that has been forgotten has no values left to learn.
             known.add_env_file(&history.content(entry.hash).unwrap_or_default());
         }
         Ok(Sharing {
             history,
-            redactor: Redactor::new(&known)?,
+            redactor: Redactor::new(&known)?.with_forgotten(history.forgotten_texts()?),
             is_included: Box::new(self.engine.private_files()),
             present: history.present(),
             ignore_check: self.engine.ignore_check(),
@@ -99,7 +109,22 @@ impl Explainer<'_> {
     }
 }
 
+/// Returns every version that an edit has shown of a `.env` file.
+pub(super) fn env_versions(history: &History) -> Result<Vec<Entry>> {
+    let hint = regex::bytes::Regex::new(r"(?i-u)\.(?:env|dev\.vars|flaskenv)")?;
+    Ok(history.versions_named(&hint, redact::is_env_file)?.into_iter().collect())
+}
+
 impl Sharing<'_> {
+    /// Has the secrets that these changes declare masked wherever else they stand. A password that
+    /// is bare in a prompt is often beside its name in the file that the agent then wrote.
+    pub fn learn_from(&mut self, changes: &[Change]) -> Result<()> {
+        let history = self.history;
+        let found = changes.par_iter().map(|change| secrets_of(history, change));
+        let found = found.try_reduce(KnownSecrets::default, |all, more| Ok(all.merged(more)))?;
+        self.redactor.learn(found)
+    }
+
     /// Without those that were recorded only because of the `include` setting, not even their names.
     pub fn files_of(&self, change: &Change) -> Result<Vec<FileChange>> {
         Ok(self.public(self.history.files(change)?))
@@ -215,29 +240,86 @@ impl Sharing<'_> {
             if text::is_binary(&old) || text::is_binary(&new) {
                 return Ok(Body::Withheld("binary"));
             }
-            hunks.extend(hunks_between(&old, &new, context));
+            hunks.extend(self.hunks_between(&old, &new, TextKind::of(&file.path), context));
         }
         Ok(Body::Lines(hunks))
     }
+
+    /// The real versions are compared, so that a changed secret still shows as a changed line. Each
+    /// is redacted as a whole, since a secret's name may stand on a line that is not shown.
+    fn hunks_between(
+        &self,
+        old: &[u8],
+        new: &[u8],
+        kind: TextKind,
+        context: usize,
+    ) -> Vec<SharedHunk> {
+        let hunks = text::diff(old, new, context);
+        let [safe_old, safe_new] =
+            excerpts(old, new, kind, &hunks).map(|excerpt| self.redactor.redact_excerpt(&excerpt));
+        let old_lines: Vec<_> = safe_old.lines().collect();
+        let new_lines: Vec<_> = safe_new.lines().collect();
+        let masks = |line: &str| line.matches(MASK).count();
+        let share = |hunk: &text::Hunk| {
+            let mut olds = hunk.old.clone().map(|at| old_lines.get(at).copied());
+            let mut news = hunk.new.clone().map(|at| new_lines.get(at).copied());
+            let line = |line: &text::Line| {
+                let (sign, text) = match line.kind {
+                    LineKind::Removed => ('-', olds.next().flatten()),
+                    LineKind::Added => ('+', news.next().flatten()),
+                    // The edit may have taken away the name that marks an unchanged line as a secret.
+                    LineKind::Context => match (olds.next().flatten(), news.next().flatten()) {
+                        (Some(old), Some(new)) if masks(old) > masks(new) => (' ', Some(old)),
+                        (_, new) => (' ', new),
+                    },
+                };
+                SharedLine { sign, text: text.unwrap_or_default().to_owned() }
+            };
+            SharedHunk { header: hunk.header(), lines: hunk.lines.iter().map(line).collect() }
+        };
+        hunks.iter().map(share).collect()
+    }
 }
 
-/// The real versions are compared, so that a changed key still shows as changed lines.
-fn hunks_between(old: &[u8], new: &[u8], context: usize) -> Vec<SharedHunk> {
-    let (safe_old, safe_new) =
-        (redact::without_private_keys(old), redact::without_private_keys(new));
-    let (old_lines, new_lines) = (text::lines(&safe_old), text::lines(&safe_new));
-    let share = |hunk: text::Hunk| {
-        let (mut olds, mut news) = (hunk.old.clone(), hunk.new.clone());
-        let line = |line: &text::Line| {
-            let (sign, lines, at) = match line.kind {
-                LineKind::Removed => ('-', &old_lines, olds.next()),
-                LineKind::Added => ('+', &new_lines, news.next()),
-                LineKind::Context => (' ', &new_lines, olds.next().and(news.next())),
-            };
-            let text = at.and_then(|at| lines.get(at)).and_then(|line| line.lines().next());
-            SharedLine { sign, text: text.unwrap_or_default().to_owned() }
-        };
-        SharedHunk { header: hunk.header(), lines: hunk.lines.iter().map(line).collect() }
+/// Returns the parts of the old and of the new version that the hunks show.
+fn excerpts<'t>(
+    old: &'t [u8],
+    new: &'t [u8],
+    kind: TextKind,
+    hunks: &[text::Hunk],
+) -> [Excerpt<'t>; 2] {
+    [
+        Excerpt::of_lines(old, kind, hunks.iter().map(|hunk| hunk.old.clone())),
+        Excerpt::of_lines(new, kind, hunks.iter().map(|hunk| hunk.new.clone())),
+    ]
+}
+
+/// Returns the secrets in a change's words, and around the changed lines of its first small files.
+fn secrets_of(history: &History, change: &Change) -> Result<KnownSecrets> {
+    let mut secrets = KnownSecrets::default();
+    for id in change.cause.turns() {
+        let turn = history.turn(*id)?;
+        for words in turn.prompts.iter().chain(&turn.reply) {
+            secrets.add_found_in(&Excerpt::whole(words.as_bytes(), TextKind::Prose));
+        }
+    }
+    if matches!(change.cause, Cause::Init { .. }) {
+        return Ok(secrets);
+    }
+    let small_text = |entry: Option<Entry>| {
+        let size = entry.map_or(Ok(0), |entry| history.content_size(entry.hash)).ok()?;
+        let bytes = (size <= LARGEST_LEARNED_FROM).then(|| history.bytes_of(entry).ok())??;
+        (!text::is_binary(&bytes)).then_some(bytes)
     };
-    text::diff(old, new, context).into_iter().map(share).collect()
+    for file in history.files(change)?.iter().take(MOST_LEARNED_FROM) {
+        for run in &file.runs {
+            if let (Some(old), Some(new)) = (small_text(run.before), small_text(run.after)) {
+                let hunks = text::diff(&old, &new, 0);
+                for excerpt in excerpts(&old, &new, TextKind::of(&file.path), &hunks) {
+                    secrets.add_found_in(&excerpt);
+                }
+            }
+        }
+    }
+    Ok(secrets)
 }

@@ -67,6 +67,7 @@ impl Explainer<'_> {
             return self.tell(&task, &changes, &only).map(Some);
         }
         let mut sharing = self.sharing(&history)?;
+        sharing.learn_from(&changes[..changes.len().min(MOST_POINTS)])?;
         let files = sharing.public(files);
         let (points, left_out) = points(&sharing, &changes, &files)?;
         if points.is_empty() {
@@ -292,7 +293,7 @@ fn file_list(sharing: &mut Sharing, files: &[FileChange]) -> Result<String> {
     let mut text = String::from("\n## Files\n\n");
     for file in files {
         let [path, outline] =
-            [file.path.to_string(), file.outline()].map(|text| sharing.redactor.redact(text));
+            [file.path.to_string(), file.outline()].map(|text| sharing.redactor.redact_name(text));
         text += &format!("- {} ({})\n", markdown_code(&path), markdown_text(&outline));
     }
     text.extend((more > 0).then(|| format!("- and {more} more\n")));

@@ -9,6 +9,7 @@ use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
+use crate::explain::Explainer;
 use crate::model::Time;
 use crate::text::{counted, size};
 
@@ -40,25 +41,35 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         if let Some(time) = self.older_than {
-            let count = engine.history()?.changes_before(time)?.len();
-            if count > 0 && !self.yes {
-                note(format_args!(
-                    "This drops {} for good, with their prompts.",
-                    counted(count, "change")
-                ));
+            context.catch_up(&engine);
+            let history = engine.history()?;
+            let changes = history.changes_before(time)?.len();
+            let idle_turns = history.idle_turns_before(time)?;
+            drop(history);
+            if changes + idle_turns > 0 && !self.yes {
+                let changes = counted(changes, "change");
+                note(format_args!("This drops {changes} for good, with their prompts."));
+                if idle_turns > 0 {
+                    let prompts = counted(idle_turns, "prompt");
+                    note(format_args!("It also drops {prompts} that changed nothing."));
+                }
                 ask::confirm("Go ahead?")?;
             }
         }
-        let done = busy("Collecting", || engine.gc(self.older_than))?;
+        let done = busy("Collecting", || Explainer::new(&engine).gc(self.older_than))?;
         if done.lacked_room {
             warn(
                 "the disk is too full to finish, and nothing is harmed; free 100 MB and run this again",
             );
+            if self.older_than.is_some() {
+                warn("until then, what was dropped can still be read from the history's files");
+            }
         }
         let mut out = context.output();
         if context.json {
             out.json(&json!({
                 "pruned_changes": done.pruned_changes,
+                "pruned_turns": done.pruned_turns,
                 "thinned_states": done.thinned_states,
                 "bytes_before": done.bytes_before,
                 "store_bytes": done.bytes_after,
@@ -68,6 +79,9 @@ impl Args {
         }
         if self.older_than.is_some() {
             writeln!(out, "Dropped {}.", counted(done.pruned_changes, "change"))?;
+            if done.pruned_turns > 0 {
+                writeln!(out, "Dropped the words of {}.", counted(done.pruned_turns, "turn"))?;
+            }
         }
         if done.thinned_states > 0 {
             let states = counted(done.thinned_states, "state");

@@ -66,7 +66,7 @@ impl Request {
             for file in &change.files {
                 let may_be_the_users = is_auto && change.agent_names_files && file.inferred;
                 diffs.push(if settings.send_diff && may_see && !may_be_the_users {
-                    changed_lines(file, settings.diff_budget, redactor)
+                    changed_lines(file, settings.diff_budget)
                 } else {
                     String::new()
                 });
@@ -87,7 +87,8 @@ impl Request {
                 }
             }
             for (file, diff) in change.files.iter().zip(&mut diffs) {
-                let heading = redactor.redact(format!("File: {} ({})", file.path, file.outline()));
+                let heading =
+                    redactor.redact_name(format!("File: {} ({})", file.path, file.outline()));
                 let _ = write!(input, "{heading}\n{diff}");
             }
             if change.files_left_out > 0 {
@@ -151,7 +152,7 @@ impl Request {
 }
 
 /// Added and removed lines only, a little past `budget` at most.
-fn changed_lines(file: &SharedFile, budget: usize, redactor: &Redactor) -> String {
+fn changed_lines(file: &SharedFile, budget: usize) -> String {
     let Body::Lines(hunks) = &file.body else { return String::new() };
     let mut diff = String::new();
     for hunk in hunks {
@@ -160,12 +161,7 @@ fn changed_lines(file: &SharedFile, budget: usize, redactor: &Redactor) -> Strin
             if diff.len() > budget {
                 return diff;
             }
-            let _ = writeln!(
-                diff,
-                "{}{}",
-                line.sign,
-                shorten(&redactor.redact(&line.text), LONGEST_LINE)
-            );
+            let _ = writeln!(diff, "{}{}", line.sign, shorten(&line.text, LONGEST_LINE));
         }
     }
     diff

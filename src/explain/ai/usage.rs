@@ -50,7 +50,10 @@ impl Usage {
         })
     }
 
-    pub(super) fn update<T>(outside: &Outside, edit: impl FnOnce(&mut Self) -> T) -> Result<T> {
+    pub(in crate::explain) fn update<T>(
+        outside: &Outside,
+        edit: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T> {
         let _lock = lock_beside(&path(outside))?;
         let mut usage = Self::read(outside)?;
         let result = edit(&mut usage);

@@ -92,8 +92,9 @@ impl Explainer<'_> {
         let heading =
             Heading { project, changes: history.change_count()?, exported: stamp(Time::now()) };
         renderer.start(out, &heading)?;
-        for (number, change) in (1..).zip(history.changes()?) {
-            let change = change?;
+        let changes = history.changes()?.collect::<Result<Vec<_>>>()?;
+        sharing.learn_from(&changes)?;
+        for (number, change) in (1..).zip(changes) {
             renderer.start_change(out, &exported(&sharing, number, change.clone())?)?;
             for (index, file) in sharing.files_of(&change)?.into_iter().enumerate() {
                 let file = sharing.share(&change.cause, file, crate::text::CONTEXT)?;
@@ -138,7 +139,7 @@ fn exported(sharing: &Sharing, number: usize, change: Change) -> Result<Exported
         title: redact(&row.title),
         author: redact(row.author()),
         agent: turn.map(|turn| redact(&turn.agent)),
-        session: turn.map(|turn| redact(&turn.session)),
+        session: turn.map(|turn| sharing.redactor.redact_name(&turn.session)),
         prompt: turn.and_then(|turn| turn.prompt()).as_deref().map(redact),
         reply: row.reply().map(redact),
         message: row.change.message.as_deref().map(redact),
@@ -165,13 +166,13 @@ fn exported_file(sharing: &Sharing, file: SharedFile) -> ExportedFile {
                 text.extend([&hunk.header, "\n"]);
                 for line in &hunk.lines {
                     text.push(line.sign);
-                    text.extend([&sharing.redactor.redact(&line.text), "\n"]);
+                    text.extend([&line.text, "\n"]);
                 }
             }
         }
     }
     ExportedFile {
-        path: sharing.redactor.redact(file.path.as_bytes()),
+        path: sharing.redactor.redact_name(file.path.as_bytes()),
         status: file.status.name(),
         inferred: file.inferred,
         outline: file.outline(),

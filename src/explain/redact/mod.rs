@@ -1,140 +1,158 @@
-//! Masks secrets in whatever leaves the store: AI requests, exports, write-ups and context files.
+//! Masks secrets in whatever leaves the store: AI requests, exports, write-ups and `context`.
+//!
+//! `rules.toml` says what a secret is. `named`, `unnamed` and `blocks` apply it to a text, and `known`
+//! carries what they found over to other texts.
 
-mod patterns;
+mod blocks;
+mod files;
+mod known;
+mod literals;
+mod named;
+mod names;
+mod rules;
 #[cfg(test)]
 mod tests;
+mod unnamed;
+mod values;
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::model::ProjectPath;
+pub use files::{TextKind, is_env_file, is_secret_file};
+pub use known::{KnownSecrets, secrets_in_env_file};
 
-const MASK: &str = "[redacted]";
+use crate::text::{self, MASK, TextDigest};
 
-/// Values that are secret wherever they appear, whatever they look like.
-#[derive(Clone, Default)]
-pub struct KnownSecrets(BTreeSet<Vec<u8>>);
+/// How many lines on either side of a diff's lines are read for a name that bears on them.
+const CONTEXT_LINES: usize = 15;
 
-impl KnownSecrets {
-    pub fn add(&mut self, value: &[u8]) {
-        if value.len() >= 4 {
-            self.0.insert(value.to_owned());
-        }
+/// The parts of a text that are to be shown.
+pub struct Excerpt<'t> {
+    text: &'t [u8],
+    kind: TextKind,
+    /// Ranges of bytes, in order and apart, each with the lines around what is shown.
+    parts: Vec<Range<usize>>,
+}
+
+impl<'t> Excerpt<'t> {
+    pub fn whole(text: &'t [u8], kind: TextKind) -> Self {
+        Self { text, kind, parts: std::iter::once(0..text.len()).collect() }
     }
 
-    /// Learns the values in a `.env` file, but not such as `production` or `3000`: masking those
-    /// everywhere would hide nothing and spoil much.
-    pub fn add_env_file(&mut self, text: &[u8]) {
-        for line in text.lines() {
-            let Some((name, value)) = line.split_once_str("=") else { continue };
-            let value = value.trim();
-            let value = match value.split_first() {
-                Some((&quote @ (b'"' | b'\''), rest)) => rest.rsplitn_str(2, &[quote]).last(),
-                _ => value.split_str(" #").next().map(<[u8]>::trim_ascii),
-            };
-            let value = value.unwrap_or_default();
-            let is_word = value.len() < 16 && value.iter().all(u8::is_ascii_lowercase);
-            let is_local = ["localhost", "127.0.0.1"]
-                .iter()
-                .any(|host| value.strip_prefix(b"http://").unwrap_or(value).starts_with_str(host));
-            let is_switch = [&b"true"[..], b"false"].contains(&&value.to_ascii_lowercase()[..]);
-            let is_plain = value.len() < 8 || is_word || is_local;
-            if !is_switch && (patterns::is_secret_name(name) || !is_plain) {
-                self.add(value);
-            }
-        }
+    /// Takes these lines of a file. They are counted from 0, and given in order.
+    pub fn of_lines(
+        text: &'t [u8],
+        kind: TextKind,
+        lines: impl Iterator<Item = Range<usize>>,
+    ) -> Self {
+        let mut starts = vec![0];
+        starts.extend(memchr::memchr_iter(b'\n', text).map(|end| end + 1));
+        let start_of = |line: usize| starts.get(line).copied().unwrap_or(text.len());
+        let parts = lines.filter(|lines| !lines.is_empty()).map(|lines| {
+            start_of(lines.start.saturating_sub(CONTEXT_LINES))..start_of(lines.end + CONTEXT_LINES)
+        });
+        Self { text, kind, parts: text::joined_ranges(parts.collect()) }
     }
 }
 
+/// Where the rules find secrets in a text.
+#[derive(Default)]
+struct Found {
+    /// Those that a name, a command or their issuer's mark declares.
+    sure: Vec<Range<usize>>,
+    /// Those that only look like one.
+    likely: Vec<Range<usize>>,
+}
+
+impl Found {
+    fn in_excerpt(excerpt: &Excerpt) -> Self {
+        let mut all = Self::default();
+        if !excerpt.parts.is_empty() {
+            blocks::find(excerpt.text, excerpt.kind, &mut all.sure);
+        }
+        for part in &excerpt.parts {
+            let mut found = Self::default();
+            named::find(&excerpt.text[part.clone()], excerpt.kind, &mut found);
+            unnamed::find(&excerpt.text[part.clone()], excerpt.kind, &mut found);
+            all.sure.extend(found.sure.into_iter().map(|range| shifted(range, part.start)));
+            all.likely.extend(found.likely.into_iter().map(|range| shifted(range, part.start)));
+        }
+        all
+    }
+}
+
+fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
+}
+
 pub struct Redactor {
-    known: AhoCorasick,
+    known: KnownSecrets,
+    finder: AhoCorasick,
+    forgotten: Vec<TextDigest>,
 }
 
 impl Redactor {
     pub fn new(known: &KnownSecrets) -> Result<Self> {
-        Ok(Self { known: AhoCorasick::new(&known.0)? })
+        let finder = AhoCorasick::new(known.values())?;
+        Ok(Self { known: known.clone(), finder, forgotten: Vec::new() })
     }
 
-    /// The text keeps its number of lines.
-    pub fn redact(&self, text: impl AsRef<[u8]>) -> String {
-        let text = text.as_ref();
-        let mut found: Vec<_> = self.known.find_overlapping_iter(text).map(|m| m.range()).collect();
-        patterns::find(text, &mut found);
-        mask(text, found).to_str_lossy().into_owned()
+    /// Also masks the texts that the user had forgotten, which recorded files may still hold.
+    pub fn with_forgotten(self, forgotten: Vec<TextDigest>) -> Self {
+        Self { forgotten, ..self }
     }
-}
 
-/// A whole file with its private keys masked, line for line. A diff may show the middle of a key
-/// without the lines that mark it as one.
-pub fn without_private_keys(file: &[u8]) -> Cow<'_, [u8]> {
-    mask(file, patterns::private_keys(file))
-}
-
-fn mask(text: &[u8], mut secrets: Vec<Range<usize>>) -> Cow<'_, [u8]> {
-    if secrets.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    secrets.sort_by_key(|secret| secret.start);
-    secrets.dedup_by(|later, earlier| {
-        let overlaps = later.start <= earlier.end;
-        if overlaps {
-            earlier.end = earlier.end.max(later.end);
+    /// Masks these values too from now on.
+    pub fn learn(&mut self, more: KnownSecrets) -> Result<()> {
+        let count = self.known.0.len();
+        self.known.0.extend(more.0);
+        if self.known.0.len() > count {
+            self.finder = AhoCorasick::new(self.known.values())?;
         }
-        overlaps
-    });
+        Ok(())
+    }
+
+    /// Masks the secrets in a prompt, a reply or other prose. The text keeps its number of lines.
+    pub fn redact(&self, text: impl AsRef<[u8]>) -> String {
+        self.redact_excerpt(&Excerpt::whole(text.as_ref(), TextKind::Prose))
+    }
+
+    /// Masks the secrets in a path or an id, which may well look random.
+    pub fn redact_name(&self, name: impl AsRef<[u8]>) -> String {
+        self.redact_excerpt(&Excerpt::whole(name.as_ref(), TextKind::Labels))
+    }
+
+    /// Returns the whole text, line for line. Only the excerpt's own lines are fit to be shown.
+    pub fn redact_excerpt(&self, excerpt: &Excerpt) -> String {
+        let Found { sure: mut secrets, likely } = Found::in_excerpt(excerpt);
+        secrets.extend(likely);
+        for part in &excerpt.parts {
+            let known = self.finder.find_overlapping_iter(&excerpt.text[part.clone()]);
+            secrets.extend(known.map(|found| shifted(found.range(), part.start)));
+        }
+        if !excerpt.parts.is_empty() {
+            for digest in &self.forgotten {
+                secrets.extend(digest.find_in(excerpt.text));
+            }
+        }
+        mask(excerpt.text, secrets).to_str_lossy().into_owned()
+    }
+}
+
+/// Replaces each line of each secret with the mask.
+fn mask(text: &[u8], secrets: Vec<Range<usize>>) -> Vec<u8> {
     let mut masked = Vec::with_capacity(text.len());
     let mut at = 0;
-    for secret in secrets {
+    for secret in text::joined_ranges(secrets) {
         masked.extend(&text[at..secret.start]);
         at = secret.end;
         let lines = text[secret].split_str("\n");
-        masked.extend(bstr::join("\n", lines.map(|l| if l.trim().is_empty() { "" } else { MASK })));
+        let masks = lines.map(|line| if line.trim().is_empty() { "" } else { MASK });
+        masked.extend(bstr::join("\n", masks));
     }
     masked.extend(&text[at..]);
-    Cow::Owned(masked)
-}
-
-/// Whether the file holds `NAME=value` secrets, rather than a template for them.
-pub fn is_env_file(path: &ProjectPath) -> bool {
-    let name = path.name().to_ascii_lowercase();
-    let is_env = [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with_str(start))
-        || [".env", ".envrc", ".dev.vars", ".flaskenv"].iter().any(|end| name.ends_with_str(end));
-    let templates = ["example", "sample", "template", "dist"];
-    is_env && !templates.iter().any(|word| name.contains_str(word))
-}
-
-/// Whether the file exists to hold secrets, so that none of its lines may be shown.
-pub fn is_secret_file(path: &ProjectPath) -> bool {
-    const NAMES: &[&str] = &[
-        ".netrc",
-        "_netrc",
-        ".npmrc",
-        ".pypirc",
-        ".pgpass",
-        ".htpasswd",
-        ".git-credentials",
-        "credentials",
-        "credentials.json",
-        "credentials.toml",
-        "secrets.json",
-        "secrets.toml",
-        "secrets.yaml",
-        "secrets.yml",
-        "kubeconfig",
-        "id_rsa",
-        "id_dsa",
-        "id_ecdsa",
-        "id_ed25519",
-    ];
-    const ENDINGS: &[&str] =
-        &[".pem", ".key", ".ppk", ".p8", ".p12", ".pfx", ".jks", ".tfvars", ".tfstate"];
-    let name = path.name().to_ascii_lowercase();
-    is_env_file(path)
-        || NAMES.iter().any(|known| known.as_bytes() == name)
-        || ENDINGS.iter().any(|ending| name.ends_with_str(ending))
+    masked
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::ProjectPath;
 
 fn redact(text: &str) -> String {
     Redactor::new(&KnownSecrets::default()).unwrap().redact(text)
@@ -34,6 +35,107 @@ fn a_value_is_masked_by_the_words_around_it() {
     ];
     for (frame, secret) in cases {
         assert_eq!(redact(&frame.replace('§', secret)), frame.replace('§', MASK));
+    }
+}
+
+fn redact_in(place: &str, text: &str) -> String {
+    let kind = match place {
+        "prompt" | "reply" => TextKind::Prose,
+        path => TextKind::of(&ProjectPath::from(path)),
+    };
+    let redactor = Redactor::new(&KnownSecrets::default()).unwrap();
+    redactor.redact_excerpt(&Excerpt::whole(text.as_bytes(), kind))
+}
+
+const FORMS: &str = include_str!("../../../tests/fixtures/secret-forms.txt");
+
+fn forms(listed: &str) -> impl Iterator<Item = (&str, String)> {
+    let rows = listed.lines().filter(|line| !line.starts_with('#'));
+    rows.filter_map(|row| row.split_once('|'))
+        .map(|(place, form)| (place, form.replace("\\n", "\n")))
+}
+
+#[test]
+fn each_form_hides_secrets_of_every_shape_with_either_line_end() {
+    let (strong_forms, _) = FORMS.split_once("# In these").unwrap();
+    let cases = [
+        (strong_forms, "swordfish"),
+        (strong_forms, "my-dev-secret"),
+        (FORMS, "Tr0ub4dor99"),
+        (FORMS, "kQzXwPlmNbVcRtYu"),
+        (FORMS, "9f8e7d6c5b4a39281706f5e4"),
+    ];
+    let mut leaks = Vec::new();
+    for (listed, secret) in cases {
+        assert!(forms(listed).count() > 190);
+        for (place, form) in forms(listed) {
+            for line_end in ["\n", "\r\n"] {
+                let text = format!("{form}\n").replace('§', secret).replace('\n', line_end);
+                let redacted = redact_in(place, &text);
+                if redacted.contains(&secret[..6]) || redacted.contains(&secret[secret.len() - 8..])
+                {
+                    leaks.push(redacted);
+                }
+            }
+        }
+    }
+    assert!(leaks.is_empty(), "{leaks:#?}");
+}
+
+#[test]
+fn any_text_keeps_its_number_of_lines() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let forms: Vec<_> = forms(FORMS).collect();
+    let extras =
+        ["§", "\n", "\r", "\\", "'", "\"", "|", "\n---", "INSERT INTO t (pw) VALUES ('", "密"];
+    for _ in 0..3000 {
+        let mut text = String::new();
+        for _ in 0..random.usize(1..4) {
+            let form = &forms[random.usize(..forms.len())].1;
+            text += &form[..form.floor_char_boundary(random.usize(..=form.len() + 8))];
+            text += extras[random.usize(..extras.len())];
+        }
+        let text = text.replace('§', "Tr0ub4dor99");
+        let redacted = redact_in(forms[random.usize(..forms.len())].0, &text);
+        assert_eq!(redacted.matches('\n').count(), text.matches('\n').count(), "{text:?}");
+    }
+}
+
+#[test]
+fn files_that_only_speak_of_secrets_stay_readable() {
+    for (place, text) in [
+        ("a.ts", "const user = { password: input, token: session.token };"),
+        ("a.py", "password = getpass(\"Password: \")\nsecret = get_secret(\"billing\")"),
+        ("a.py", "client.get(url, HTTP_X_API_KEY=api_key)"),
+        ("a.py", "print(\"Password: \", shown, \"is set\")"),
+        ("a.py", "FIELDS = [\"username\", \"password\", \"email\"]"),
+        ("a.py", "PASSWORD_HASHER = \"pbkdf2_sha256\""),
+        ("a.tsx", "<input type=\"password\" className=\"mt-4 text-gray-500\" />"),
+        ("a.js", "const errors = { password: \"Your password is too short.\" };"),
+        ("a.yml", "password: ${{ secrets.DB_PASSWORD }}\nsecretName: site-tls-1"),
+        (
+            "a.yml",
+            "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {}\n- name: MODE\n  value: fast",
+        ),
+        ("a.yml", "kind: ConfigMap\ndata:\n  mode: fast\n---\nkind: Secret\ntype: Opaque"),
+        ("a.yml", "POSTGRES_PASSWORD_FILE: /run/secrets/db"),
+        ("a.tf", "password = var.db_password"),
+        ("a.sh", "docker run -p 8080:80 app && mysql -u root -p shop && mkdir -p build"),
+        ("locales/de.json", "{\"password\": \"Passwort\"}"),
+        (
+            "package-lock.json",
+            "\"js-tokens\": \"^4.0.0\", \"integrity\": \"sha512-RdJUflcE3cUzKiMqQgsCu06FPu9Ud==\"",
+        ),
+        (
+            "reply",
+            "The password is now hashed with `argon2id`, and the token is stored in `auth.py`.",
+        ),
+        (
+            "reply",
+            "All tests pass. The token is valid. Pass `--verbose` to see the password reset.",
+        ),
+    ] {
+        assert_eq!(redact_in(place, text), text);
     }
 }
 
@@ -81,5 +183,10 @@ fn env_values_are_masked_anywhere_unless_they_are_plain_settings() {
 fn files_of_secrets_are_told_from_their_templates() {
     let is_secret = |path| is_secret_file(&ProjectPath::from(path));
     assert!([".env", "api/.env.local", "prod.ENV", "tls/site.key"].into_iter().all(is_secret));
-    assert!(![".env.example", "src/env.rs", "keys.rs"].into_iter().any(is_secret));
+    assert!(["db_password.txt", ".vault-token", "deploy/secrets/db"].into_iter().all(is_secret));
+    assert!(
+        ![".env.example", "src/env.rs", "keys.rs", "password.py", "LICENSE"]
+            .into_iter()
+            .any(is_secret)
+    );
 }

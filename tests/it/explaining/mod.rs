@@ -5,10 +5,12 @@ mod clients;
 mod context;
 mod exports;
 mod finding;
+mod forgetting;
 mod licence;
 mod lines;
 mod loopback;
 mod model;
+mod planted;
 mod privacy;
 mod providers;
 #[cfg(unix)]

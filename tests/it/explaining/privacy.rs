@@ -171,3 +171,58 @@ fn a_moved_file_is_sent_as_its_changed_lines() {
         assert_holds(&model.last_body(), &["renamed from old.rs", "+new line"], &["UNCHANGED"]);
     }
 }
+
+/// Returns the request for the latest change's summary, the export, the context and the write-up.
+fn all_that_leaves(project: &Project) -> [String; 4] {
+    let model = WithModel::working(project, "openai");
+    let [export, context, write_up] =
+        ["export", "context", "summary"].map(|it| project.run(it).stdout);
+    model.run("summarize 1").ok();
+    [model.last_body(), export, context, write_up]
+}
+
+#[test]
+fn a_value_is_masked_by_a_name_on_lines_that_did_not_change() {
+    let filler = "  other: x\n".repeat(40);
+    let files = [
+        ("pod.yaml", "env:\n- name: DB_PASSWORD\n  value: §\n".to_owned()),
+        ("secret.yaml", format!("kind: Secret\nstringData:\n{filler}  last: §\n")),
+        ("settings.py", "KEY = os.environ.get(\n    \"SECRET_KEY\",\n    \"§\",\n)\n".to_owned()),
+        ("users.csv", format!("name,password\n{}zoe,§\n", "x,y\n".repeat(40))),
+        (
+            "seed.sql",
+            format!("INSERT INTO u (id, pwd) VALUES\n{}(2, '§');\n", "(1, ''),\n".repeat(40)),
+        ),
+    ];
+    let project = Project::bare();
+    files.iter().for_each(|(path, text)| project.write(path, text.replace('§', "oldheron")));
+    project.ok("init");
+    project.ok("daemon stop");
+    turn(&project, "aider", "Rotate them", "Done.", || {
+        files.iter().for_each(|(path, text)| project.write(path, text.replace('§', "newheron")));
+    });
+    let outputs = all_that_leaves(&project);
+    for output in &outputs {
+        assert_holds(output, &["Rotate them"], &["heron"]);
+    }
+    assert_holds(&outputs[0], &["-  value: [redacted]", "+zoe,[redacted]"], &[]);
+}
+
+#[test]
+fn a_secret_that_is_named_in_one_place_is_masked_where_it_is_not() {
+    let project =
+        Project::unwatched(&[(".gitignore", ".npmrc\n"), (".npmrc", "_authToken=egret5521\n")]);
+    turn(
+        &project,
+        "aider",
+        "Try heron4417 or egret5521. The password is crane9083.",
+        "Took heron4417.",
+        || {
+            project.write("settings.py", "PASSWORD = \"heron4417\"\n");
+            project.write("main.py", "run(\"crane9083\", \"sha256sum\")\n");
+        },
+    );
+    for output in all_that_leaves(&project) {
+        assert_holds(&output, &["Try"], &["heron", "egret", "crane"]);
+    }
+}

@@ -136,3 +136,33 @@ fn a_secret_that_is_written_to_a_displaced_file_stays_out() {
             .all(|pack| { !fs::read(pack).unwrap().contains_str(&secret[500..540]) })
     );
 }
+
+#[test]
+fn forgetting_a_text_can_be_killed_or_run_out_of_room_and_be_run_again() {
+    needs!("strace");
+    let secret = "pale heron lantern";
+    let faults = [
+        ("rename,renameat,renameat2", "signal=KILL"),
+        ("link,linkat", "signal=KILL"),
+        ("unlink,unlinkat", "signal=KILL"),
+        ("fdatasync", "signal=KILL"),
+        ("fdatasync", "error=ENOSPC"),
+    ];
+    for (calls, fault) in faults {
+        for when in [1, 3, 9, 14] {
+            let project = Project::unwatched(&[("a", "1")]);
+            project.turn("aider", "s", &format!("Use {secret}"), || project.write("a", "2"));
+            let states = [super::present(&project)];
+            let command = format!("forget --text '{secret}' --yes");
+            let first = with_fault(&project, calls, &format!("{fault}:when={when}"), &command);
+            assert_sound(&project, &states);
+            if first.code != 0 {
+                project.ok(&command);
+            }
+            let mut search = project.program("grep");
+            search.args(["-rl", "heron", ".whydid"]).arg(&project.home);
+            assert_eq!(Ran::from(&mut search, b"").stdout, "", "{calls} {fault} {when}");
+            assert_eq!(project.json("list")[0]["prompt"], "Use [redacted]");
+        }
+    }
+}
