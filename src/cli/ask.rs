@@ -79,7 +79,7 @@ pub struct Consent {
     /// Show what would be done, and write nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// With --yes, go ahead even while an agent is working, or on another git branch
+    /// With --yes, go ahead even while an agent is working, on another git branch, or over a pull or merge
     #[arg(long)]
     pub force: bool,
 }

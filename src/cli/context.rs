@@ -10,6 +10,7 @@ use super::output::{Output, note, warn};
 use crate::engine::{Engine, Location, Order};
 use crate::model::{ProjectPath, StateId, UserDirs};
 use crate::serve::{daemon, worktrees};
+use crate::store;
 
 pub struct Context {
     /// The current folder, after `-C`.
@@ -73,6 +74,9 @@ impl Context {
     pub fn catch_up(&self, engine: &Engine) {
         if let Err(error) = engine.catch_up() {
             warn(format_args!("the latest edits are not recorded: {error:#}"));
+            if store::is_database_damage(&error) {
+                note(store::DAMAGE_HINT);
+            }
         }
     }
 

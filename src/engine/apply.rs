@@ -1,20 +1,23 @@
 //! Carrying out a plan: journalled, after recording the present, wholly or not at all.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::PoisonError;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::databases::Databases;
 use super::recorder::Recorder;
-use super::{Engine, History, Plan};
+use super::{Engine, History, IndexReport, Plan};
 use crate::model::{
-    Cause, Change, ChangeId, Edit, Intent, Journal, Label, Operation, ProjectPath, Step, Time,
-    Unfinished,
+    Cause, Change, ChangeId, Edit, Entry, Intent, Journal, Label, Operation, ProjectPath, Step,
+    Time, Unfinished,
 };
 use crate::platform::Dir;
 use crate::store::{Writer, tables};
-use crate::worktree::{Outcome, Rewrite, check_writable, read_path};
+use crate::worktree::database::Hindrance;
+use crate::worktree::{InPlace, Outcome, Rewrite, check_writable, read_path};
 
 /// A catch-up this recent is not repeated. The plan's own files are always looked at again.
 const FRESH: Duration = Duration::from_millis(300);
@@ -30,6 +33,48 @@ pub struct Applied {
     /// Files that something else wrote at the very moment they were replaced. Those versions are in
     /// the history, just before this change.
     pub rescued: Vec<ProjectPath>,
+    /// The databases that the plan would have written, and that had to be left as they are.
+    pub left: Vec<(ProjectPath, Hindrance)>,
+    /// Where the logs of deleted databases went, which would have ruined those that came back.
+    pub set_aside: Vec<PathBuf>,
+    pub index: IndexReport,
+}
+
+impl Applied {
+    /// Returns all that the user must be told beside what was written, a sentence each.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (path, hindrance) in &self.left {
+            warnings.push(format!(
+                "{path} is left alone: {hindrance}; {}, then do this again",
+                hindrance.remedy()
+            ));
+        }
+        warnings.extend(self.index.left.iter().map(ToString::to_string));
+        for path in &self.rescued {
+            warnings.push(format!(
+                "something wrote to {path} just as it was replaced; that version is in the history"
+            ));
+        }
+        for file in &self.set_aside {
+            warnings.push(format!(
+                "the deleted database had left a log, which is now {}",
+                file.display()
+            ));
+        }
+        warnings
+    }
+
+    pub fn has_left(&self, path: &ProjectPath) -> bool {
+        self.left.iter().any(|(left, _)| left == path)
+    }
+}
+
+/// What this process knows of the steps that it has just tried.
+pub(super) struct Progress {
+    taken: Vec<bool>,
+    /// The steps that were written through SQLite.
+    in_place: Vec<usize>,
 }
 
 impl Engine {
@@ -43,7 +88,28 @@ impl Engine {
         self.apply_as(None, shown, replan)
     }
 
-    fn apply_as(
+    /// Returns what [`Self::apply`] would report, as far as that is known without writing anything.
+    pub fn rehearse(&self, plan: &Plan) -> Result<Applied> {
+        Ok(Applied { index: self.preview_index(&self.history()?, plan)?, ..Applied::default() })
+    }
+
+    /// As [`Self::apply`], adding to the change of an unfinished operation if it `resumes` one.
+    pub(super) fn apply_as(
+        &self,
+        resumes: Option<ChangeId>,
+        shown: &Plan,
+        replan: impl FnOnce(&History) -> Result<Plan>,
+    ) -> Result<Applied> {
+        let mut applied = self.write_files(resumes, shown, replan)?;
+        if let Some(change) = applied.change {
+            applied.index = self.update_index(change).context(
+                "the files were written, but git's index was not checked\nhint: look at `git diff --cached` before you commit\ncause",
+            )?;
+        }
+        Ok(applied)
+    }
+
+    fn write_files(
         &self,
         resumes: Option<ChangeId>,
         shown: &Plan,
@@ -59,82 +125,88 @@ impl Engine {
         if recorder.save(edits, false)?.is_some() {
             recorder.commit()?;
         }
+
+        let Databases { mut in_place, mut left, stale, guards } = recorder.databases_of(shown)?;
+        let databases: Vec<_> =
+            in_place.keys().chain(left.iter().map(|it| &it.0)).cloned().collect();
+        let mut locks = Vec::new();
+        for (path, database) in &mut in_place {
+            match database.lock()? {
+                Some(lock) => {
+                    recorder.record_locked(path, &lock.present()?)?;
+                    locks.push((path, lock));
+                }
+                None => left.push((path.clone(), Hindrance::Locked)),
+            }
+        }
+        let mut plan = Cow::Borrowed(shown);
         if recorder.revision()? != shown.revision {
-            ensure!(replan(&recorder)?.intent == shown.intent, PlanChanged);
+            plan = Cow::Owned(replan(&recorder)?);
+            // A server may never stop writing. Where its rows matter, the new plan has an overlap.
+            ensure!(plan.is_like(shown, |path| databases.contains(path)), PlanChanged);
         }
-        if shown.is_empty() {
-            return Ok(Applied::default());
+        for (path, _) in &left {
+            plan.to_mut().leave_out(path);
         }
-        let journal = Journal { token: getrandom::u32()?, intent: shown.intent.clone(), resumes };
-        recorder.prepare(shown)?;
-        let rewrite = Rewrite::new(self.root(), journal.token, shown.steps())?;
+        if plan.is_empty() {
+            let Some((path, hindrance)) = left.first() else { return Ok(Applied::default()) };
+            bail!(
+                "cannot write {path}: {hindrance}, so nothing was written\nhint: {}, then try again",
+                hindrance.remedy()
+            );
+        }
+
+        let journal = Journal { token: getrandom::u32()?, intent: plan.intent.clone(), resumes };
+        recorder.prepare(&plan)?;
+        let rewrite = recorder.rewrite_for(&journal)?;
+        let set_aside = recorder.clear_away(&stale)?;
+        let mut writes: InPlace = Vec::new();
+        for (path, lock) in locks {
+            let index = plan.steps().partition_point(|step| step.path < *path);
+            writes.push((index, Box::new(move || lock.write())));
+        }
+        let written_in_place: Vec<_> = writes.iter().map(|(index, _)| *index).collect();
         let unsynced = recorder.begin(&journal)?;
 
         let writer: &Writer = &recorder;
         let Outcome { result, taken, given_back } = rewrite.run(
-            &|hash| shown.content(writer, hash),
+            &|hash| plan.content(writer, hash),
             &[&|| writer.prepare_commit(), &|| unsynced.sync()],
+            writes,
         );
-        for (index, entry, bytes) in given_back {
-            recorder.record_given_back(&shown.steps()[index], entry, &bytes)?;
-        }
-        let applied = recorder.settle(&journal, &rewrite, Some(&taken));
-        let Err(error) = result else {
-            return applied
-                .context("the files were written; the next whydid command will record that");
-        };
-        let hint = match (taken.contains(&true), taken.contains(&false)) {
-            (false, _) => "no file was changed by whydid; try again once that is put right",
-            (true, true) => "some files were written; see `whydid resume`",
-            (true, false) => {
-                "the files were written all the same; `whydid list` shows what happened"
+        drop(guards);
+        for index in written_in_place.iter().filter(|index| taken[**index]) {
+            let Step { path, to, .. } = &plan.steps()[*index];
+            if let Some((database, entry)) = in_place.remove(path).zip(*to) {
+                database.finish(entry.kind);
             }
-        };
-        Err(anyhow!("{error:#}\nhint: {hint}"))
-    }
-
-    /// Takes the steps that an unfinished operation has left, as planned by [`History::plan_rest`].
-    pub fn finish(&self, unfinished: &Unfinished, shown: &Plan) -> Result<Applied> {
-        let applied =
-            self.apply_as(unfinished.done, shown, |history| history.plan_rest(unfinished))?;
-        self.dismiss_unfinished()?;
-        Ok(applied)
-    }
-
-    /// Leaves the files as they are, and stops reporting an unfinished operation.
-    pub fn dismiss_unfinished(&self) -> Result<()> {
-        let mut recorder = self.recorder()?;
-        if recorder.unfinished()?.is_some() {
-            recorder.clear(tables::UNFINISHED);
         }
-        recorder.commit()
+        drop(in_place);
+        for (index, entry, bytes) in given_back {
+            let step = &plan.steps()[index];
+            recorder.record_version(&step.path, step.from, entry, &bytes)?;
+        }
+        let progress = Progress { taken, in_place: written_in_place };
+        let applied = recorder.settle(&journal, &rewrite, Some(&progress));
+        if let Err(error) = result {
+            return Err(anyhow!("{error:#}\nhint: {}", progress.hint()));
+        }
+        let applied =
+            applied.context("the files were written; the next whydid command will record that")?;
+        Ok(Applied { left, set_aside, ..applied })
     }
 }
 
-impl History {
-    /// An operation that a crash or an error cut short.
-    pub fn unfinished(&self) -> Result<Option<Unfinished>> {
-        self.cell(tables::UNFINISHED)
-    }
-
-    /// The remaining steps of an unfinished operation. A file edited since is left alone.
-    pub fn plan_rest(&self, unfinished: &Unfinished) -> Result<Plan> {
-        let (mut present, mut wanted, mut edited) = (self.present(), BTreeMap::new(), Vec::new());
-        for step in &unfinished.rest.steps {
-            match present.slot(&step.path)? {
-                slot if slot == step.from.into() || slot == step.to.into() => {
-                    wanted.insert(step.path.clone(), step.to);
-                }
-                _ => edited.push((step.path.clone(), super::Obstacle::EditedSince)),
-            }
+impl Progress {
+    /// Returns what to do after a failure that left the steps so.
+    fn hint(&self) -> &'static str {
+        if !self.taken.contains(&true) {
+            "no file was changed by whydid; try again once that is put right"
+        } else if self.taken.contains(&false) {
+            "some files were written; see `whydid resume`"
+        } else {
+            "the files were written all the same; `whydid list` shows what happened"
         }
-        let mut plan = self.plan(unfinished.rest.operation.clone(), wanted)?;
-        plan.obstacles.extend(edited);
-        match plan.obstacles.is_empty() {
-            true => plan.intent.graft = unfinished.rest.graft.clone(),
-            false => plan.intent.operation = plan.intent.operation.in_part(),
-        }
-        Ok(plan)
     }
 }
 
@@ -161,13 +233,42 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Tidies up after a journalled operation and records what it did. Unless it is known which steps
-    /// were `taken`, the disk says. No file of the project is written here.
+    pub(super) fn rewrite_for<'j>(&self, journal: &'j Journal) -> Result<Rewrite<'j>> {
+        let Intent { operation, steps, .. } = &journal.intent;
+        let folders = self.folder_plan(operation, steps)?;
+        Ok(Rewrite::new(self.engine.root(), journal.token, steps)?.with_folders(folders))
+    }
+
+    /// Returns what a step has left on disk, or `None` if it was not taken.
+    fn result_of(
+        &self,
+        rewrite: &Rewrite,
+        index: usize,
+        step: &Step,
+        progress: Option<&Progress>,
+    ) -> Result<Option<Option<Entry>>> {
+        let Some(progress) = progress else {
+            if let Some(database) = self.written_database(step)? {
+                return Ok(Some(Some(database)));
+            }
+            return Ok(rewrite.is_taken(index)?.then_some(step.to));
+        };
+        if !progress.taken[index] {
+            return Ok(None);
+        }
+        if progress.in_place.contains(&index) {
+            return Ok(Some(self.written_database(step)?.or(step.to)));
+        }
+        Ok(Some(step.to))
+    }
+
+    /// Tidies up after a journalled operation and records what it did. Unless its `progress` is
+    /// known, the disk says. No file of the project is written here.
     pub(super) fn settle(
         &mut self,
         journal: &Journal,
         rewrite: &Rewrite,
-        taken: Option<&[bool]>,
+        progress: Option<&Progress>,
     ) -> Result<Applied> {
         let Intent { operation, steps, graft } = &journal.intent;
         let rescued = self.tidy(rewrite, steps)?;
@@ -175,19 +276,17 @@ impl Recorder<'_> {
         let (mut edits, mut rest, now) = (Vec::new(), Vec::new(), Time::now());
         let mut present = self.present();
         for (index, step) in steps.iter().enumerate() {
-            let is_taken = taken.map_or_else(|| rewrite.is_taken(index), |taken| Ok(taken[index]));
-            match is_taken.with_context(|| format!("cannot check {}", step.path))? {
-                true => edits.push(Edit::new(
-                    step.path.clone(),
-                    present.slot(&step.path)?,
-                    step.to.into(),
-                    now,
-                )),
-                false => rest.push(step.clone()),
+            let result = self.result_of(rewrite, index, step, progress);
+            match result.with_context(|| format!("cannot check {}", step.path))? {
+                Some(after) => {
+                    let before = present.slot(&step.path)?;
+                    edits.push(Edit::new(step.path.clone(), before, after.into(), now));
+                }
+                None => rest.push(step.clone()),
             }
         }
         // Its own process is there to say that it failed, and there is nothing to take back.
-        let is_void = taken.is_some() && edits.is_empty() && !rest.is_empty();
+        let is_void = progress.is_some() && edits.is_empty() && !rest.is_empty();
         let change = match rest.is_empty() {
             true => Some(self.record_operation(journal, edits)?),
             false if edits.is_empty() => journal.resumes,
@@ -197,11 +296,11 @@ impl Recorder<'_> {
                 Some(self.record_operation(&Journal { intent, ..*journal }, edits)?)
             }
         };
-        if !rest.is_empty() && !is_void {
+        if rest.is_empty() {
+            self.update_unfinished(journal, None)?;
+        } else if !is_void {
             let rest = Intent { operation: operation.clone(), steps: rest, graft: graft.clone() };
-            self.set(tables::UNFINISHED, &Unfinished { done: change, rest })?;
-        } else if rest.is_empty() && self.unfinished()?.is_some() {
-            self.clear(tables::UNFINISHED);
+            self.update_unfinished(journal, Some(Unfinished { done: change, rest }))?;
         }
         self.clear(tables::JOURNAL);
         // If the history cannot be written, what did not happen must not turn up as cut short.
@@ -211,7 +310,7 @@ impl Recorder<'_> {
         self.commit()?;
         // Or a copy of the database from before this commit would take it up again.
         self.erase_journal();
-        Ok(Applied { change, rescued })
+        Ok(Applied { change, rescued, ..Applied::default() })
     }
 
     fn record_operation(&mut self, journal: &Journal, mut edits: Vec<Edit>) -> Result<ChangeId> {

@@ -1,14 +1,15 @@
 //! Catching writes that land in a file as whydid replaces it, or just after.
 //!
 //! A program that has the file open goes on writing to the displaced one. So that is moved into the
-//! store's folder instead of being deleted, and looked at again for a while.
+//! store's folder instead of being deleted, and looked at again for as long as it is open.
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::Scope;
@@ -17,12 +18,18 @@ use super::scanning::WORTH_A_COMMIT;
 use crate::model::{
     Cause, Change, ContentHash, Edit, Entry, Label, ProjectPath, Seen, Slot, Stamp, Step, Time,
 };
-use crate::platform::{Dir, Identity};
-use crate::store::{Cell, unless_missing};
-use crate::worktree::{Leftover, Rewrite, check_writable, is_out_of_reach, read_entry};
+use crate::platform::{self, Dir, Identity, OpenFiles};
+use crate::store::Cell;
+use crate::worktree::{
+    Leftover, Rewrite, TEMPORARY_PREFIX, check_writable, is_out_of_reach, read_entry,
+};
 
 const DISPLACED: Cell<Vec<Displaced>> = Cell::new("displaced files");
+/// How long a file waits before it is deleted, or is found to be open and waits again.
 const KEPT_FOR: Duration = Duration::from_secs(10);
+/// The wait of a file that a process which cannot be inspected, such as a container's, may have open.
+const KEPT_IN_DOUBT: Duration = Duration::from_secs(24 * 60 * 60);
+/// Past this many files, only those that are open wait.
 const MOST_KEPT: usize = 256;
 /// A record of a few files looks only at this many. The others wait for a full scan, or their last look.
 const ALWAYS_CHECKED: usize = 16;
@@ -31,10 +38,25 @@ const ALWAYS_CHECKED: usize = 16;
 struct Displaced {
     name: u64,
     path: ProjectPath,
+    /// When its wait of [`KEPT_FOR`] begins. For a file in doubt, that is in the future.
     since: Time,
     /// What the history holds of it.
     hash: ContentHash,
     stamp: Option<Stamp>,
+}
+
+/// What was written to a displaced file.
+enum Late {
+    Nothing,
+    /// It is now in the history, under this path.
+    Recorded(ProjectPath),
+    /// It has outgrown the limit on recorded files.
+    TooLarge,
+}
+
+/// Returns the name of a displaced file that waits in the project.
+fn name_in_project(name: u64) -> String {
+    format!("{TEMPORARY_PREFIX}open-{name}")
 }
 
 impl Recorder<'_> {
@@ -46,7 +68,8 @@ impl Recorder<'_> {
     /// something new, which is now recorded.
     pub(super) fn tidy(&mut self, rewrite: &Rewrite, steps: &[Step]) -> Result<Vec<ProjectPath>> {
         let (mut rescued, mut kept) = (Vec::new(), Vec::new());
-        rewrite.discard_displaced(MOST_KEPT)?;
+        let open_files = OpenFiles::default();
+        rewrite.discard_displaced(MOST_KEPT, &open_files)?;
         rewrite.sweep(|leftover| {
             let step = &steps[leftover.step];
             if !step.hashes().any(|hash| hash == leftover.entry.hash)
@@ -55,7 +78,7 @@ impl Recorder<'_> {
                 self.rescue(&step.path, leftover.entry, &leftover.bytes)?;
                 rescued.push(step.path.clone());
             }
-            match self.put_away(&step.path, &leftover, &mut kept) {
+            match self.put_away(&step.path, &leftover, &open_files, &mut kept) {
                 Err(error) if is_out_of_reach(&error) => Ok(()),
                 result => result.with_context(|| format!("cannot tidy up beside {}", step.path)),
             }
@@ -67,104 +90,187 @@ impl Recorder<'_> {
         Ok(rescued)
     }
 
-    /// Records the edit that made a rewrite back off, as a scan would have.
-    pub(super) fn record_given_back(
+    /// Records a version of a file that whydid has read for itself, as a scan would have.
+    pub(super) fn record_version(
         &mut self,
-        step: &Step,
+        path: &ProjectPath,
+        before: Option<Entry>,
         entry: Entry,
         bytes: &[u8],
     ) -> Result<()> {
         if self.is_forgotten(bytes)? {
             return Ok(());
         }
-        self.keep(bytes, step.from.map(|from| from.hash))?;
-        let edit =
-            Edit::new(step.path.clone(), step.from.into(), Slot::Present(entry), Time::now());
+        self.keep(bytes, before.map(|before| before.hash))?;
+        let edit = Edit::new(path.clone(), before.into(), Slot::Present(entry), Time::now());
         self.note_written(std::slice::from_ref(&edit))?;
         self.save(vec![edit], false).map(drop)
     }
 
-    /// Moves a temporary file out of the project, or deletes it if that cannot be done.
+    /// Moves a temporary file out of the project, or deletes it if it need not wait. One that is open
+    /// and cannot be moved, being on another mount, waits where it is.
     fn put_away(
         &self,
         path: &ProjectPath,
         leftover: &Leftover,
+        open_files: &OpenFiles,
         kept: &mut Vec<Displaced>,
     ) -> io::Result<()> {
-        let (folder, name) = (self.displaced_folder(), getrandom::u64().map_err(io::Error::other)?);
-        let keep = || {
-            let _ = fs::create_dir(&folder);
-            leftover.folder.rename_new(
-                &leftover.name,
-                &Dir::open(&folder)?,
-                name.to_string().as_bytes(),
-            )
-        };
-        if kept.len() >= MOST_KEPT || keep().is_err() {
-            return leftover.folder.remove_file(&leftover.name);
+        let Leftover { folder: holder, name: temporary, on_disk, .. } = leftover;
+        let is_open = || open_files.is_open_for_writing(on_disk);
+        if kept.len() >= MOST_KEPT && !is_open() {
+            return holder.remove_file(temporary);
+        }
+        let name = getrandom::u64().map_err(io::Error::other)?;
+        let folder = self.displaced_folder();
+        let _ = fs::create_dir(&folder);
+        let mut file = folder.join(name.to_string());
+        let moved = Dir::open(&folder)
+            .and_then(|dir| holder.rename_new(temporary, &dir, name.to_string().as_bytes()));
+        if moved.is_err() {
+            if !is_open() {
+                return holder.remove_file(temporary);
+            }
+            holder.rename_new(temporary, holder, name_in_project(name).as_bytes())?;
+            file = on_disk.with_file_name(name_in_project(name));
         }
         // A write to a file that has another name is not lost, and is no write to this path.
-        let file = folder.join(name.to_string());
+        let Ok(metadata) = file.symlink_metadata() else { return fs::remove_file(file) };
         if !Identity::of(&file).is_ok_and(|file| file.links == 1) {
             return fs::remove_file(file);
         }
-        let (path, hash) = (path.clone(), leftover.entry.hash);
-        kept.push(Displaced { name, path, since: Time::now(), hash, stamp: None });
+        let mut since = Time::now();
+        if !platform::is_own(&metadata) {
+            since = since + KEPT_IN_DOUBT;
+        }
+        kept.push(Displaced {
+            name,
+            path: path.clone(),
+            since,
+            hash: leftover.entry.hash,
+            stamp: None,
+        });
         Ok(())
     }
 
-    /// Records what was written to displaced files, and deletes those that have had their time.
-    /// Returns the paths that must be scanned again.
+    /// Returns where a displaced file waits, unless something has deleted it.
+    fn place_of(&self, file: &Displaced) -> Option<PathBuf> {
+        let usual = self.displaced_folder().join(file.name.to_string());
+        let in_project = file
+            .path
+            .ancestors()
+            .map(|folder| folder.on_disk(self.engine.root()).join(name_in_project(file.name)));
+        [usual].into_iter().chain(in_project).find(|place| place.symlink_metadata().is_ok())
+    }
+
+    /// Records what was written to displaced files, and deletes those that have had their time and
+    /// are closed. Returns the paths that must be scanned again.
     pub(super) fn check_displaced(&mut self, scope: &Scope) -> Result<Vec<ProjectPath>> {
-        let checked = if *scope == Scope::Everything { MOST_KEPT } else { ALWAYS_CHECKED };
-        self.review_displaced(KEPT_FOR, checked)
-    }
-
-    pub(super) fn drop_displaced(&mut self) -> Result<()> {
-        self.review_displaced(Duration::ZERO, MOST_KEPT)?;
-        Ok(unless_missing(fs::remove_dir_all(self.displaced_folder()))?)
-    }
-
-    fn review_displaced(&mut self, kept_for: Duration, checked: usize) -> Result<Vec<ProjectPath>> {
         let Some(known) = self.cell(DISPLACED)? else { return Ok(Vec::new()) };
-        let (folder, mut kept, mut paths) = (self.displaced_folder(), Vec::new(), Vec::new());
-        let (dir, mut bytes_read) = (Dir::open(&folder), 0);
+        let checked = if *scope == Scope::Everything { usize::MAX } else { ALWAYS_CHECKED };
+        let open_files = OpenFiles::default();
+        let mut kept = Vec::new();
+        let mut paths = Vec::new();
+        let mut bytes_read = 0;
+        let mut has_news = false;
         for (index, mut file) in known.iter().cloned().enumerate() {
-            let stays = Time::now().since(file.since) < kept_for && index < MOST_KEPT;
+            let is_in_doubt = file.since > Time::now();
+            let mut stays =
+                is_in_doubt || Time::now().since(file.since) < KEPT_FOR && index < MOST_KEPT;
             if stays && index >= checked {
                 kept.push(file);
                 continue;
             }
-            let name = file.name.to_string();
-            let Some((dir, stat)) =
-                dir.as_ref().ok().and_then(|dir| Some((dir, dir.stat(name.as_bytes()).ok()?)))
-            else {
-                continue;
-            };
-            if file.stamp != Some(stat.stamp)
-                && stat.size <= self.settings.config.max_file_bytes()
-                && let Ok(Some((entry, bytes))) = read_entry(dir, name.as_bytes())
-            {
-                bytes_read += stat.size;
-                if entry.hash != file.hash && !self.is_forgotten(&bytes)? {
-                    paths.push(self.rescue(&file.path, entry, &bytes)?);
-                }
-                (file.hash, file.stamp) = (entry.hash, stat.settled_stamp(self.clock()));
+            let Some(place) = self.place_of(&file) else { continue };
+            // Asked before the last look, so that no write can come between the two.
+            if !stays && open_files.is_open_for_writing(&place) {
+                stays = true;
+                file.since = Time::now();
+                has_news = true;
             }
-            match stays {
-                true => kept.push(file),
-                false => drop(dir.remove_file(name.as_bytes())),
+            match self.look_again(&mut file, &place, &mut bytes_read)? {
+                Late::Nothing => {}
+                Late::Recorded(path) => {
+                    paths.push(path);
+                    // Whoever wrote to it may write again, seen or not.
+                    stays = true;
+                    file.since = Time::now() + KEPT_IN_DOUBT;
+                    has_news = true;
+                }
+                Late::TooLarge if stays => {}
+                Late::TooLarge => {
+                    self.engine
+                        .location
+                        .set_aside_as(&place, &file.path.name().to_os_str_lossy())?;
+                }
+            }
+            if stays {
+                kept.push(file);
+            } else {
+                let _ = fs::remove_file(place);
             }
         }
-        if kept.is_empty() {
-            // With any that a killed process left.
-            let _ = fs::remove_dir_all(folder);
-            self.clear(DISPLACED);
-        } else if kept != known {
-            let is_cheap = paths.is_empty() && bytes_read < WORTH_A_COMMIT;
-            self.unhurried(is_cheap, |writer| writer.set(DISPLACED, &kept))?;
+        if kept != known {
+            let can_wait = !kept.is_empty() && !has_news && bytes_read < WORTH_A_COMMIT;
+            self.set_displaced(kept, can_wait)?;
         }
         Ok(paths)
+    }
+
+    /// Deletes the displaced files now, but for the open ones that hold no secret.
+    pub(super) fn drop_displaced(
+        &mut self,
+        is_secret: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<()> {
+        let open_files = OpenFiles::default();
+        let mut kept = Vec::new();
+        for file in self.cell(DISPLACED)?.unwrap_or_default() {
+            let Some(place) = self.place_of(&file) else { continue };
+            if !is_secret(&file.path) && open_files.is_open_for_writing(&place) {
+                kept.push(file);
+            } else {
+                fs::remove_file(&place)
+                    .with_context(|| format!("cannot delete {}", place.display()))?;
+            }
+        }
+        self.set_displaced(kept, false)?;
+        self.commit()
+    }
+
+    fn set_displaced(&mut self, kept: Vec<Displaced>, can_wait: bool) -> Result<()> {
+        if !kept.is_empty() {
+            return self.unhurried(can_wait, |writer| writer.set(DISPLACED, &kept));
+        }
+        // With any that a killed process left.
+        let _ = fs::remove_dir_all(self.displaced_folder());
+        self.clear(DISPLACED);
+        Ok(())
+    }
+
+    /// Records whatever has been written to a displaced file since the last look.
+    fn look_again(
+        &mut self,
+        file: &mut Displaced,
+        place: &Path,
+        bytes_read: &mut u64,
+    ) -> Result<Late> {
+        let name = place.file_name().unwrap_or_default().as_encoded_bytes();
+        let Ok(dir) = Dir::open(place.parent().unwrap_or(place)) else { return Ok(Late::Nothing) };
+        let Some(stat) = dir.stat(name).ok().filter(|stat| file.stamp != Some(stat.stamp)) else {
+            return Ok(Late::Nothing);
+        };
+        if stat.size > self.settings.config.max_file_bytes() {
+            return Ok(Late::TooLarge);
+        }
+        let Ok(Some((entry, bytes))) = read_entry(&dir, name) else { return Ok(Late::Nothing) };
+        *bytes_read += stat.size;
+        let is_new = entry.hash != file.hash && !self.is_forgotten(&bytes)?;
+        file.hash = entry.hash;
+        file.stamp = stat.settled_stamp(self.clock());
+        if !is_new {
+            return Ok(Late::Nothing);
+        }
+        Ok(Late::Recorded(self.rescue(&file.path, entry, &bytes)?))
     }
 
     /// Records bytes that were written to `path` and are not there now, as a change of their own.

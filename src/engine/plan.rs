@@ -41,6 +41,26 @@ impl Plan {
         self.steps().is_empty() && self.intent.graft.is_none()
     }
 
+    /// Returns whether `other` does the same, but for what it finds in the files that `may_differ`.
+    pub(super) fn is_like(&self, other: &Self, may_differ: impl Fn(&ProjectPath) -> bool) -> bool {
+        let is_like = |(one, other): (&Step, &Step)| {
+            let replaces_a_file = one.from.is_some() && other.from.is_some();
+            (&one.path, one.to) == (&other.path, other.to)
+                && (one.from == other.from || replaces_a_file && may_differ(&one.path))
+        };
+        self.intent.operation == other.intent.operation
+            && self.intent.graft == other.intent.graft
+            && self.steps().len() == other.steps().len()
+            && self.steps().iter().zip(other.steps()).all(is_like)
+    }
+
+    /// Drops one file's step, which makes the operation a partial one.
+    pub(super) fn leave_out(&mut self, path: &ProjectPath) {
+        self.intent.steps.retain(|step| step.path != *path);
+        self.intent.operation = self.intent.operation.in_part();
+        self.intent.graft = None;
+    }
+
     /// The bytes of either side of a step.
     pub fn bytes_of(&self, history: &History, entry: Option<Entry>) -> Result<Vec<u8>> {
         entry.map_or(Ok(Vec::new()), |entry| self.content(history, entry.hash))

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::History;
+use super::folder_facts::Contents;
 use super::recorder::Recorder;
 use crate::model::{Edit, Entry, Folder, Item, ProjectPath, Seen, Slot, Tree, Unprotected};
 use crate::store::{Encoded, Order, Writer, tables};
@@ -148,12 +149,17 @@ pub(super) struct FolderRow {
     /// `None` for one that is gone or out of view.
     encoded: Option<Encoded<Folder>>,
     has_gaps: bool,
+    pub contents: Contents,
 }
 
 impl FolderRow {
     pub fn of(folder: Option<&Folder>) -> Result<Self> {
         let has_gaps = folder.is_some_and(|folder| folder.gaps().next().is_some());
-        Ok(Self { encoded: folder.map(Encoded::of).transpose()?, has_gaps })
+        Ok(Self {
+            encoded: folder.map(Encoded::of).transpose()?,
+            has_gaps,
+            contents: Contents::of(folder),
+        })
     }
 }
 

@@ -9,7 +9,6 @@ use super::Engine;
 use super::settings::Settings;
 use crate::model::{Edit, Head, State, StateId, Time, TurnId, digest};
 use crate::store::{Order, Writer, tables};
-use crate::worktree::Rewrite;
 
 /// A manifest is stored once this many edits, or half the tree's worth, have gathered.
 const EDITS_PER_MANIFEST: u64 = 2000;
@@ -31,7 +30,7 @@ impl Engine {
         let mut recorder = Recorder::new(self, writer, head);
         recorder.apply_budget()?;
         if let Some(journal) = recorder.cell(tables::JOURNAL)? {
-            let rewrite = Rewrite::new(self.root(), journal.token, &journal.intent.steps)?;
+            let rewrite = recorder.rewrite_for(&journal)?;
             recorder.settle(&journal, &rewrite, None)?;
         }
         Ok(recorder)

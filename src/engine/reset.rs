@@ -1,5 +1,6 @@
 //! Taking a history out of its project, without opening it.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -22,8 +23,13 @@ impl Location {
 
     /// Moves a store out of the project for good, and returns where to.
     pub(super) fn set_aside(&self, dir: &Path) -> Result<PathBuf> {
+        self.set_aside_as(dir, STORE_FOLDER.as_ref())
+    }
+
+    /// Moves a file or folder out of the project for good, under `name`, and returns where to.
+    pub(super) fn set_aside_as(&self, dir: &Path, name: &OsStr) -> Result<PathBuf> {
         let time = Time::now().timestamp().strftime("%Y-%m-%d-%H%M%S.%6f").to_string();
-        let target = self.set_aside_folder().join(time).join(STORE_FOLDER);
+        let target = self.set_aside_folder().join(time).join(name);
         let carry_out = || {
             platform::create_private_folder(target.parent().unwrap_or(&target))?;
             platform::move_folder(dir, &target)

@@ -1,6 +1,6 @@
 //! Going back to a state: in place, on a new line of work, or in another folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
@@ -42,8 +42,9 @@ impl Engine {
         let history = self.history()?;
         let step = |(path, entry)| Step { path, from: None, to: Some(entry) };
         let steps: Vec<_> = history.tree_at(state)?.into_iter().map(step).collect();
-        let rewrite = Rewrite::new(folder, getrandom::u32()?, &steps)?;
-        let written = rewrite.run(&|hash| history.content(hash), &[]).result;
+        let folders = history.folders_at(history.state(state)?.time)?;
+        let rewrite = Rewrite::new(folder, getrandom::u32()?, &steps)?.with_folders(folders);
+        let written = rewrite.run(&|hash| history.content(hash), &[], Vec::new()).result;
         written
             .and(rewrite.sweep(|file| Ok(file.folder.remove_file(&file.name)?)))
             .map(|()| steps.len())
@@ -81,14 +82,26 @@ impl History {
             );
         }
         let (mut wanted, mut left) = (BTreeMap::new(), Vec::new());
+        let mut side_files = Vec::new();
         for (path, (_, then)) in differences {
             match then {
+                _ if self.is_side_file(&path, to) => side_files.push(path),
                 _ if !path.is_picked_by(only) => {}
                 Slot::Unobserved => left.push((path, Obstacle::UnobservedThen)),
                 slot => wanted.extend([(path, slot.entry())]),
             }
         }
+        let mut folded = HashMap::new();
+        for log in side_files {
+            if let Some((path, entry, bytes)) = self.with_recorded_log(&log, to)?
+                && path.is_picked_by(only)
+            {
+                wanted.insert(path, Some(entry));
+                folded.insert(entry.hash, bytes);
+            }
+        }
         let mut plan = self.plan(operation, wanted)?;
+        plan.merged = folded;
         // A file that is too large or unreadable in both states makes no difference between them.
         for gap in self.unprotected()?.into_iter().filter(|gap| gap.path.is_picked_by(only)) {
             let is_named = left.iter().chain(&plan.obstacles).any(|(path, _)| *path == gap.path);

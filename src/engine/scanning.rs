@@ -66,10 +66,13 @@ impl Recorder<'_> {
         let (rows, mut edits) = (taken(rows), edits.map(taken).unwrap_or_default());
         self.head.layout += u64::from(rows.iter().any(|(.., how)| *how == Difference::NewFolder));
         let was_cheap = effort.into_inner() < WORTH_A_COMMIT;
+        let mut folders = Vec::new();
         for (path, row, difference) in rows {
+            folders.push((path.clone(), row.contents));
             let can_wait = difference == Difference::Stamps && was_cheap;
             self.unhurried(can_wait, |writer| writer.put_row(&path, row))?;
         }
+        self.note_folder_facts(folders)?;
         let now = Time::now();
         edits.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         for edit in &mut edits {

@@ -16,12 +16,20 @@ pub enum NodeKind {
 pub struct Stat {
     pub kind: NodeKind,
     pub size: u64,
+    /// Its permission bits.
+    pub mode: u16,
     /// When it last changed in any way. Unlike the modification time, programs cannot set this back.
     pub changed: Time,
     pub stamp: Stamp,
 }
 
 impl Stat {
+    /// Returns a stat of this file that also changes whenever `other` does.
+    pub fn joined(self, other: Self) -> Self {
+        let stamps = [self.stamp, other.stamp].map(|stamp| u64::from_le_bytes(stamp.0));
+        Self { changed: self.changed.max(other.changed), stamp: stamp_of(&stamps), ..self }
+    }
+
     /// The stamp, unless a later write could still share it: one in the same tick of the
     /// filesystem's clock, which read `clock` before this stat was taken.
     pub fn settled_stamp(&self, clock: Time) -> Option<Stamp> {

@@ -82,6 +82,10 @@ impl Dir {
         self.pass_on_owner(name)
     }
 
+    pub fn set_mode(&self, mode: u16) -> io::Result<()> {
+        Ok(fs::fchmod(&self.0, Mode::from_raw_mode(fs::RawMode::from(mode)))?)
+    }
+
     /// What root writes into a user's folder, as in a container, must stay that user's to edit.
     fn pass_on_owner(&self, name: &[u8]) -> io::Result<()> {
         if rustix::process::geteuid().is_root() {
@@ -155,10 +159,9 @@ impl Dir {
 impl From<fs::Stat> for Stat {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
     fn from(stat: fs::Stat) -> Self {
+        let mode = stat.st_mode as u16 & 0o7777;
         let kind = match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => {
-                NodeKind::File(FileKind::File { mode: stat.st_mode as u16 & 0o7777 })
-            }
+            FileType::RegularFile => NodeKind::File(FileKind::File { mode }),
             FileType::Symlink => NodeKind::File(FileKind::Symlink),
             FileType::Directory => NodeKind::Folder,
             _ => NodeKind::Special,
@@ -169,7 +172,7 @@ impl From<fs::Stat> for Stat {
         let changed = nanos(stat.st_ctime as u64, stat.st_ctime_nsec as u64);
         let size = stat.st_size as u64;
         let stamp = stamp_of(&[size, modified, changed, stat.st_ino as u64, stat.st_mode as u64]);
-        Self { kind, size, changed: Time(changed / 1000), stamp }
+        Self { kind, size, mode, changed: Time(changed / 1000), stamp }
     }
 }
 

@@ -69,10 +69,13 @@ impl Dir {
     pub fn create_file(&self, name: &[u8], bytes: &[u8], mode: u16) -> io::Result<File> {
         let mut file = File::create_new(self.path(name))?;
         file.write_all(bytes)?;
-        let mut permissions = file.metadata()?.permissions();
-        permissions.set_readonly(mode & 0o200 == 0);
-        file.set_permissions(permissions)?;
+        super::set_mode(&file, mode)?;
         Ok(file)
+    }
+
+    /// Does nothing: a folder has no mode here.
+    pub fn set_mode(&self, _mode: u16) -> io::Result<()> {
+        Ok(())
     }
 
     pub fn create_symlink(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
@@ -171,7 +174,7 @@ impl From<Metadata> for Stat {
             (metadata.len(), metadata.last_write_time(), metadata.creation_time());
         let times = [metadata.modified(), metadata.created()].into_iter().flatten();
         let changed = times.map(Time::from).max().unwrap_or_default();
-        Self { kind, size, changed, stamp: stamp_of(&[size, written, created, mode.into()]) }
+        Self { kind, size, mode, changed, stamp: stamp_of(&[size, written, created, mode.into()]) }
     }
 }
 

@@ -32,6 +32,16 @@ pub fn make_folder_private(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Sets a file's permission bits. Windows has only the one that makes it read-only.
+pub fn set_mode(file: &File, mode: u16) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode.into());
+    #[cfg(windows)]
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
 /// Makes an owner-only folder directly in the store's, and never the store's own: one that has been
 /// deleted must not come back empty.
 pub fn create_inner_folder(path: &Path) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod ancestors;
+mod attributes;
 mod dir;
 #[cfg_attr(unix, path = "dir_unix.rs")]
 #[cfg_attr(windows, path = "dir_windows.rs")]
@@ -11,12 +12,14 @@ mod editor;
 mod files;
 mod job_control;
 mod login;
+mod open_files;
 mod process;
 mod process_tree;
 mod sandbox;
 
 pub use accounts::*;
 pub use ancestors::arguments_of_ancestor;
+pub use attributes::pass_on_attributes;
 pub use dir::{NodeKind, Stat};
 pub use dir_os::Dir;
 pub use disk::*;
@@ -24,6 +27,7 @@ pub use editor::*;
 pub use files::*;
 pub use job_control::*;
 pub use login::LoginItem;
+pub use open_files::OpenFiles;
 pub use process::*;
 pub use process_tree::*;
 pub use sandbox::Sandbox;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use crate::model::{ProjectPath, STORE_FOLDER};
 
 pub(super) const GIT: &[u8] = b".git";
-pub(super) const TEMPORARY_PREFIX: &str = ".whydid-tmp-";
+pub const TEMPORARY_PREFIX: &str = ".whydid-tmp-";
 
 /// git's and whydid's own files, which are no part of the project.
 pub(super) fn is_machinery(name: &[u8]) -> bool {

@@ -1,7 +1,8 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Time};
+use super::database;
+use crate::model::{ContentHash, Entry, FileKind, LARGEST_FILE, ProjectPath, Time};
 use crate::platform::{Dir, NodeKind};
 
 /// A file's entry and bytes as they are now. `None` if nothing is there.
@@ -19,11 +20,19 @@ pub fn read_entry(dir: &Dir, name: &[u8]) -> io::Result<Option<(Entry, Vec<u8>)>
     Ok(Some((Entry { hash: ContentHash::of(&bytes), kind }, bytes)))
 }
 
-/// As [`read_entry`], for a path below the project's `root`.
+/// Reads a path below the project's `root` as it would be recorded: a database with its log folded in.
 pub fn read_path(root: &Dir, path: &ProjectPath) -> io::Result<Option<(Entry, Vec<u8>)>> {
-    match root.descend(&path.parent().unwrap_or_default()) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        folder => read_entry(&folder?, path.name()),
+    let dir = match root.descend(&path.parent().unwrap_or_default()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        dir => dir?,
+    };
+    match read_entry(&dir, path.name())? {
+        Some((entry, bytes)) if database::is_database(&bytes) => {
+            let file = dir.open_file(path.name())?;
+            let copy = database::snapshot(&dir, path.name(), &file, LARGEST_FILE)?;
+            Ok(Some((Entry { hash: ContentHash::of(&copy.bytes), ..entry }, copy.bytes)))
+        }
+        found => Ok(found),
     }
 }
 

@@ -74,6 +74,13 @@ impl Repository {
             .collect()
     }
 
+    /// Returns the entries since HEAD was last at `commit`, oldest first, as far back as is read.
+    pub fn head_moves_since(&self, commit: Option<&str>) -> Vec<HeadMove> {
+        let mut moves = self.head_moves(&mut ReflogCursor::default());
+        let last = moves.iter().rposition(|step| Some(step.new.as_str()) == commit);
+        moves.split_off(last.map_or(0, |index| index + 1))
+    }
+
     /// The end of the log and where that starts, unless its length is the `known` one.
     fn reflog_tail(&self, known: u64) -> Option<(u64, Vec<u8>)> {
         let path = self.reflog();
@@ -116,6 +123,15 @@ impl HeadMove {
     /// A commit follows the files. Any other move, a merge included, makes the files follow it.
     pub fn is_commit(&self) -> bool {
         self.message.starts_with("commit") && !self.message.starts_with("commit (merge)")
+    }
+
+    /// Returns whether it brings in work from elsewhere, as a pull, a merge or a switch does. Taking
+    /// back one's own commits does not.
+    pub fn brings_work(&self) -> bool {
+        match self.message.strip_prefix("reset: moving to ") {
+            Some(target) => ["/", "FETCH_HEAD", "@{u"].iter().any(|sign| target.contains(sign)),
+            None => !self.is_commit() && !self.message.starts_with("revert"),
+        }
     }
 
     pub fn goes_anywhere(&self) -> bool {

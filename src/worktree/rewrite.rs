@@ -12,11 +12,12 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 
 use super::crew::share_out;
+use super::folders::remove_empty_folders;
 use super::names::TEMPORARY_PREFIX;
 use super::read::is_gone;
-use super::{check_writable, read_entry};
+use super::{FolderPlan, check_writable, read_entry};
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Step};
-use crate::platform::{Dir, NodeKind};
+use crate::platform::{Dir, NodeKind, OpenFiles, pass_on_attributes};
 
 /// Past this many files, one sync of the filesystem replaces one per file.
 const MANY: usize = 64;
@@ -38,7 +39,11 @@ pub struct Rewrite<'a> {
     steps: &'a [Step],
     /// The folder of each step's temporary file, once this process has chosen them.
     holders: OnceLock<Vec<ProjectPath>>,
+    folders: FolderPlan,
 }
+
+/// Steps that their own means write in place, after all the others and with no way back.
+pub type InPlace<'a> = Vec<(usize, Box<dyn FnOnce() -> Result<()> + 'a>)>;
 
 pub struct Outcome {
     pub result: Result<()>,
@@ -54,6 +59,7 @@ pub struct Leftover<'d> {
     pub step: usize,
     pub folder: &'d Dir,
     pub name: Vec<u8>,
+    pub on_disk: PathBuf,
     pub entry: Entry,
     pub bytes: Vec<u8>,
 }
@@ -63,23 +69,35 @@ impl<'a> Rewrite<'a> {
     pub fn new(root: &Path, token: u32, steps: &'a [Step]) -> Result<Self> {
         steps.iter().try_for_each(|step| check_writable(&step.path))?;
         let dir = Dir::open(root).with_context(|| format!("cannot open {}", root.display()))?;
-        Ok(Self { root: dir, root_path: root.to_owned(), token, steps, holders: OnceLock::new() })
+        Ok(Self {
+            root: dir,
+            root_path: root.to_owned(),
+            token,
+            steps,
+            holders: OnceLock::new(),
+            folders: FolderPlan::default(),
+        })
+    }
+
+    pub fn with_folders(self, folders: FolderPlan) -> Self {
+        Self { folders, ..self }
     }
 
     /// Takes every step, or on failure takes back all that it can. Either way, [`Self::sweep`] follows.
     ///
     /// The tasks that come `first` run while the new files are written, and must succeed before any
     /// of those takes its place.
-    pub fn run(&self, contents: Contents, first: &[Task]) -> Outcome {
+    pub fn run(&self, contents: Contents, first: &[Task], in_place: InPlace) -> Outcome {
         let choose = || self.steps.iter().map(|step| self.holder(&step.path)).collect();
         let holders = self.holders.get_or_init(choose);
         // Deletions come first: they make room where a file and a folder trade names.
         let mut order: Vec<_> = (0..self.steps.len()).collect();
+        order.retain(|index| in_place.iter().all(|(other, _)| other != index));
         order.sort_by_key(|&index| self.steps[index].to.is_some());
-        let mut taken = vec![false; order.len()];
-        let mut attempt = || {
+        let mut taken = vec![false; self.steps.len()];
+        let attempt = || {
             share_out(first.len() + order.len(), self.threads(), |task| {
-                match task.checked_sub(first.len()) {
+                match task.checked_sub(first.len()).map(|nth| order[nth]) {
                     Some(index) => self.stage(index, &holders[index], contents),
                     None => first[task](),
                 }
@@ -94,7 +112,14 @@ impl<'a> Rewrite<'a> {
                 taken[index] = true;
             }
             self.sync_folders(holders).context("cannot sync the project's folders")?;
-            self.each(|index| self.check_displaced(index, &holders[index]))
+            self.each(|index| {
+                if taken[index] { self.check_displaced(index, &holders[index]) } else { Ok(()) }
+            })?;
+            for (index, write) in in_place {
+                write()?;
+                taken[index] = true;
+            }
+            Ok(())
         };
         let (result, mut given_back) = (attempt(), Vec::new());
         if result.is_err() {
@@ -130,12 +155,16 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Deletes the displaced files of the steps from `first` on, where they hold just what was
-    /// recorded. Any other is left for [`Self::sweep`].
-    pub fn discard_displaced(&self, first: usize) -> Result<()> {
+    /// recorded and nobody has them open. Any other is left for [`Self::sweep`].
+    pub fn discard_displaced(&self, first: usize, open_files: &OpenFiles) -> Result<()> {
         let discard = |index: usize, step: &Step| {
             let chosen = self.holders.get().map(|holders| holders[index].clone());
-            let folder = self.root.descend(&chosen.unwrap_or_else(|| self.holder(&step.path)))?;
+            let holder = chosen.unwrap_or_else(|| self.holder(&step.path));
             let name = self.temporary_name(index);
+            if open_files.is_open_for_writing(&holder.join(&name).on_disk(&self.root_path)) {
+                return Ok(());
+            }
+            let folder = self.root.descend(&holder)?;
             match read_entry(&folder, &name)? {
                 Some((entry, _)) if Some(entry) == step.from => folder.remove_file(&name),
                 _ => Ok(()),
@@ -155,9 +184,8 @@ impl<'a> Rewrite<'a> {
             let cannot = || format!("cannot tidy up beside {}", step.path);
             let name = self.temporary_name(index);
             let holder = self.holders.get().map(|holders| &holders[index]);
-            for folder in step.path.ancestors().filter(|it| holder.is_none_or(|only| it == only)) {
-                let Some(folder) = &reached(self.root.descend(&folder)).with_context(cannot)?
-                else {
+            for path in step.path.ancestors().filter(|it| holder.is_none_or(|only| it == only)) {
+                let Some(folder) = &reached(self.root.descend(&path)).with_context(cannot)? else {
                     continue;
                 };
                 let draft = [&name, DRAFT].concat();
@@ -167,25 +195,14 @@ impl<'a> Rewrite<'a> {
                 for name in [name.clone(), [&name, Dir::ASIDE].concat()] {
                     let found = reached(read_entry(folder, &name)).with_context(cannot)?;
                     if let Some((entry, bytes)) = found.flatten() {
-                        dispose(Leftover { step: index, folder, name, entry, bytes })?;
+                        let on_disk = path.join(&name).on_disk(&self.root_path);
+                        dispose(Leftover { step: index, folder, name, on_disk, entry, bytes })?;
                     }
                 }
             }
         }
-        self.prune();
+        self.folders.tidy(&self.root, &self.root_path, self.steps);
         Ok(())
-    }
-
-    fn prune(&self) {
-        let current = std::env::current_dir().unwrap_or_default();
-        let moved = self.steps.iter().filter(|step| step.from.is_none() || step.to.is_none());
-        let folders: BTreeSet<_> = moved.flat_map(|step| step.path.ancestors()).collect();
-        for folder in folders.iter().rev() {
-            if !folder.is_root() && !current.starts_with(folder.on_disk(&self.root_path)) {
-                // It fails, as it should, unless the folder is empty.
-                let _ = self.parent(folder).and_then(|dir| dir.remove_folder(folder.name()));
-            }
-        }
     }
 
     fn threads(&self) -> usize {
@@ -220,17 +237,22 @@ impl<'a> Rewrite<'a> {
     }
 
     fn stage(&self, index: usize, holder: &ProjectPath, contents: Contents) -> Result<()> {
-        let Step { path, to: Some(entry), .. } = &self.steps[index] else { return Ok(()) };
+        let Step { path, from, to: Some(entry) } = &self.steps[index] else { return Ok(()) };
         let write = || {
             let (dir, whole) = (self.root.descend(holder)?, self.temporary_name(index));
             let name = [&whole, DRAFT].concat();
             let bytes = contents(entry.hash)?;
             match entry.kind {
                 FileKind::Symlink => dir.create_symlink(&name, &bytes)?,
-                FileKind::File { mode } if self.syncs_at_once() => {
-                    drop(dir.create_file(&name, &bytes, mode)?)
+                FileKind::File { mode } => {
+                    let file = dir.create_file(&name, &bytes, mode)?;
+                    if from.is_some() {
+                        pass_on_attributes(&path.on_disk(&self.root_path), &file, mode)?;
+                    }
+                    if !self.syncs_at_once() {
+                        file.sync_all()?;
+                    }
                 }
-                FileKind::File { mode } => dir.create_file(&name, &bytes, mode)?.sync_all()?,
             }
             anyhow::Ok(dir.rename_new(&name, &dir, &whole)?)
         };
@@ -248,7 +270,7 @@ impl<'a> Rewrite<'a> {
         let path = &self.steps[index].path;
         let (holder, temporary) = (self.root.descend(holder)?, self.temporary_name(index));
         if going.is_none() {
-            let dir = self.make_folders(&path.parent().unwrap_or_default())?;
+            let dir = self.folders.make(&self.root, &path.parent().unwrap_or_default())?;
             remove_empty_folders(&dir, path.name());
             return holder.rename_new(&temporary, &dir, path.name());
         }
@@ -260,16 +282,6 @@ impl<'a> Rewrite<'a> {
             Some(_) => holder.swap(&temporary, &dir, path.name()),
             None => dir.rename_new(path.name(), &holder, &temporary),
         }
-    }
-
-    fn make_folders(&self, path: &ProjectPath) -> io::Result<Dir> {
-        path.names().try_fold(self.root.child(b".")?, |dir, name| match dir.child(name) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                dir.create_folder(name)?;
-                dir.child(name)
-            }
-            child => child,
-        })
     }
 
     fn sync_folders(&self, holders: &[ProjectPath]) -> Result<()> {
@@ -324,16 +336,4 @@ fn reached<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 fn is_same(a: Option<Entry>, b: Option<Entry>) -> bool {
     let essence = |entry: Entry| (entry.hash, entry.kind == FileKind::Symlink);
     a.map(essence) == b.map(essence)
-}
-
-/// Clears away a folder that holds nothing but other such folders. Anything else stays.
-fn remove_empty_folders(dir: &Dir, name: &[u8]) {
-    if let Ok(folder) = dir.child(name) {
-        folder
-            .list()
-            .into_iter()
-            .flatten()
-            .for_each(|(name, _)| remove_empty_folders(&folder, &name));
-        let _ = dir.remove_folder(name);
-    }
 }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use bstr::BString;
 use rayon::prelude::*;
 
+use super::database::WAL;
 use super::lazy_dir::LazyDir;
 use super::names::{GIT, is_machinery};
 use super::rules::Rules;
@@ -249,11 +250,19 @@ impl Scan<'_> {
             name,
             known: known.position(name).ok().map(|index| &known.items[index]),
             is_folder: *is_folder,
+            has_wal: false,
         };
-        let names: Vec<Name> = match listing {
+        let mut names: Vec<Name> = match listing {
             None => known.items.iter().map(Name::known).collect(),
             Some(listing) => listing.iter().map(with_row).collect(),
         };
+        for index in 0..names.len() {
+            if let Some(database) = names[index].name.strip_suffix(WAL)
+                && let Ok(found) = names.binary_search_by(|it| it.name.as_slice().cmp(database))
+            {
+                names[found].has_wal = true;
+            }
+        }
         let visit = |name: &Name<'n>| {
             let seen = self.visit(dir, site, name).transpose()?;
             Some(seen.map(|seen| (name.name, seen)))

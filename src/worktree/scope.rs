@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use bstr::BString;
 
+use super::database::database_of;
 use crate::model::ProjectPath;
 
 /// The part of a folder that a scan must look at.
@@ -19,8 +20,11 @@ impl Default for Scope {
 }
 
 impl Scope {
-    /// Adds a file, or a folder with all that is in it.
+    /// Adds a file, or a folder with all that is in it. A side file brings its database along.
     pub fn add(&mut self, path: &ProjectPath) {
+        if let Some(database) = database_of(path.name()) {
+            self.add(&path.parent().unwrap_or_default().join(database));
+        }
         let mut scope = self;
         for name in path.names() {
             match scope {

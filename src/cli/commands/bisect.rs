@@ -122,14 +122,14 @@ impl Args {
         let consent = Consent { yes: self.test.yes, dry_run: false, force: self.force };
         if consent.may_ask() && !context.json {
             writeln!(out)?;
-            plan::preview(out, &history, &undo.plan, false)?;
+            plan::preview(out, engine, &undo.plan, false)?;
             out.flush()?;
         }
         drop(history);
         consent.confirm("Undo it?", &engine.cautions(&[made_at])?)?;
         let applied = engine.undo(&request, &undo)?;
         numbers::forget(engine);
-        plan::warn_of_rescues(&applied);
+        plan::warn_of_outcome(&applied);
         if !context.json {
             let part = if parts.is_empty() { "" } else { "that part of " };
             plan::report(out, &format!("Undid {part}{}", culprit.change), &undo.plan, &applied)?;

@@ -53,6 +53,7 @@ impl Args {
             engine: &engine,
             consent: self.consent,
             to: from,
+            only: &[],
             verb: "Fork from",
             done,
         };

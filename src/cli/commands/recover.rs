@@ -62,7 +62,7 @@ impl Args {
         } else if missing > 0 {
             plan::warn_of_obstacles(&plan);
             if !self.yes && !context.json {
-                plan::preview(&mut out, &engine.history()?, &plan, false)?;
+                plan::preview(&mut out, &engine, &plan, false)?;
             }
             out.flush()?;
             let consent = Consent { yes: self.yes, dry_run: false, force: false };

@@ -1,16 +1,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::undo;
 use crate::cli::ask::{self, Consent};
 use crate::cli::busy::busy;
+use crate::cli::output::warn;
 use crate::cli::render::style::STRONG;
-use crate::cli::render::{change, plan};
+use crate::cli::render::{change, json, plan};
 use crate::cli::{Context, NeedsDecision, numbers};
-use crate::engine::{Applied, Engine, History, Plan, RestoreRequest};
-use crate::model::StateId;
-use crate::text::printable;
+use crate::engine::{Applied, Caution, Engine, History, Plan, RestoreRequest};
+use crate::model::{ChangeId, StateId};
+use crate::text::{counted, printable};
 
 /// Put the project, or some files, back exactly as they were
 ///
@@ -61,8 +63,15 @@ impl Args {
                 if request.only.is_empty() { "" } else { "those files " }
             ),
         };
-        let journey =
-            Journey { context, engine, consent: self.consent, to, verb: "Restore to", done };
+        let journey = Journey {
+            context,
+            engine,
+            consent: self.consent,
+            to,
+            only: &self.only,
+            verb: "Restore to",
+            done,
+        };
         journey
             .make(|history| history.plan_restore(&request), |plan| engine.restore(&request, plan))
             .map(drop)
@@ -75,8 +84,15 @@ pub struct Journey<'a> {
     pub engine: &'a Engine,
     pub consent: Consent,
     pub to: StateId,
+    /// The files and folders that it is limited to, as the user named them.
+    pub only: &'a [PathBuf],
     pub verb: &'a str,
     pub done: String,
+}
+
+enum Answer {
+    GoAhead,
+    UndoPrompts,
 }
 
 impl Journey<'_> {
@@ -89,28 +105,43 @@ impl Journey<'_> {
     }
 
     fn attempt(&self, plan: &Plan, apply: impl Fn(&Plan) -> Result<Applied>) -> Result<Applied> {
-        let Self { context, engine, consent, to, verb, done } = self;
+        let Self { context, engine, consent, to, verb, done, .. } = self;
         let mut out = context.output();
         if !context.json && !consent.is_unpreviewed() && !plan.is_empty() {
             let history = engine.history()?;
             writeln!(out, "{STRONG}{verb}{STRONG:#} {}\n", change::state(&history, *to)?)?;
-            plan::preview(&mut out, &history, plan, consent.dry_run)?;
+            plan::preview(&mut out, engine, plan, consent.dry_run)?;
             out.flush()?;
         }
         plan::warn_of_obstacles(plan);
-        let outcome = match consent.dry_run || plan.is_empty() {
-            true => Ok(Applied::default()),
-            false => consent
-                .confirm("Go ahead?", &engine.cautions(&[*to])?)
-                .and_then(|()| busy("Writing", || apply(plan))),
+        let cautions =
+            if plan.is_empty() { Vec::new() } else { engine.restore_cautions(*to, plan)? };
+        let prompts = cautions.iter().find_map(Caution::prompts_instead).unwrap_or_default();
+        let outcome = if plan.is_empty() {
+            Ok(Applied::default())
+        } else if consent.dry_run {
+            cautions.iter().for_each(warn);
+            engine.rehearse(plan)
+        } else {
+            match self.ask(&cautions, prompts) {
+                Ok(Answer::GoAhead) => busy("Writing", || apply(plan)),
+                Ok(Answer::UndoPrompts) => {
+                    out.finish()?;
+                    undo::Args::of(prompts, self.only, *consent).undo(context, engine)?;
+                    return Ok(Applied::default());
+                }
+                Err(error) => Err(error),
+            }
         };
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
-        plan::warn_of_rescues(&applied);
+        plan::warn_of_outcome(&applied);
         if applied.change.is_some() {
             numbers::forget(engine);
         }
         if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
-            out.json(&plan::to_json(plan, &applied))?;
+            let mut line = plan::to_json(plan, &applied);
+            line["undo_instead"] = json::ids(prompts).into();
+            out.json(&line)?;
         } else if applied.change.is_some() {
             plan::report(&mut out, done, plan, &applied)?;
         } else if outcome.is_ok() && plan.is_empty() {
@@ -120,5 +151,34 @@ impl Journey<'_> {
             )?;
         }
         out.finish().and(outcome)
+    }
+
+    /// Asks whether to go ahead, and offers to undo just the `prompts` instead, if there are any.
+    fn ask(&self, cautions: &[Caution], prompts: &[ChangeId]) -> Result<Answer> {
+        let is_forced = self.consent.yes && self.consent.force;
+        if prompts.is_empty() || is_forced {
+            return self.consent.confirm("Go ahead?", cautions).map(|()| Answer::GoAhead);
+        }
+        cautions.iter().for_each(warn);
+        let since = counted(prompts.len(), "prompt");
+        if !self.consent.may_ask() || self.context.json {
+            let mut command = vec!["whydid".to_owned(), "undo".to_owned()];
+            command.extend(json::ids(prompts));
+            for path in self.only {
+                command.extend(["--only".to_owned(), printable(&path.to_string_lossy())]);
+            }
+            bail!(NeedsDecision(format!(
+                "nothing was written\n\
+                 hint: to keep git's work and undo only the {since} since: {}\n\
+                 hint: or add --yes --force to go ahead all the same",
+                shell_words::join(command)
+            )));
+        }
+        let question = format!("Go ahead, or keep git's work and undo only the {since} since?");
+        match ask::choose(&question, &["no", "yes", "undo"])? {
+            "yes" => Ok(Answer::GoAhead),
+            "undo" => Ok(Answer::UndoPrompts),
+            _ => Err(ask::declined()),
+        }
     }
 }

@@ -75,7 +75,7 @@ impl Args {
         };
         plan::warn_of_obstacles(&plan);
         if !context.json && (!self.consent.yes || self.consent.dry_run) {
-            plan::preview(&mut out, &engine.history()?, &plan, self.consent.dry_run)?;
+            plan::preview(&mut out, &engine, &plan, self.consent.dry_run)?;
             out.flush()?;
         }
         let mut applied = Applied::default();
@@ -87,9 +87,9 @@ impl Args {
                 "finish" => busy("Writing", || engine.finish(&unfinished, &plan))?,
                 _ => engine.apply(&plan, |history| Ok(history.plan_undo(&request)?.plan))?,
             };
-            engine.dismiss_unfinished()?;
+            engine.dismiss_unfinished(&unfinished)?;
         }
-        plan::warn_of_rescues(&applied);
+        plan::warn_of_outcome(&applied);
         match context.json {
             true => out.json(&plan::to_json(&plan, &applied))?,
             false if self.consent.dry_run => {}

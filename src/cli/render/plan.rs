@@ -8,17 +8,19 @@ use serde_json::{Value, json};
 use super::change::named;
 use super::diff::Versions;
 use super::json;
-use super::style::{DIM, GOOD, ID};
+use super::style::{DIM, GOOD, ID, WARNING};
 use crate::cli::output::warn;
-use crate::engine::{Applied, FileStatus, History, Plan};
-use crate::text::counted;
+use crate::engine::{Applied, Engine, FileStatus, Plan};
+use crate::model::Step;
+use crate::text::{counted, printable};
 
 /// Before a question, a longer diff would push out of sight what it is about.
 const PREVIEW_LINES: usize = 60;
 const LISTED_FILES: usize = 20;
 
 /// The diff that the plan would make, in full or cut short, and then every file that it would write.
-pub fn preview(out: &mut impl Write, history: &History, plan: &Plan, in_full: bool) -> Result<()> {
+pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool) -> Result<()> {
+    let history = &engine.history()?;
     let mut room = if in_full { usize::MAX } else { PREVIEW_LINES };
     for step in plan.steps() {
         let mut diff = Vec::new();
@@ -41,18 +43,30 @@ pub fn preview(out: &mut impl Write, history: &History, plan: &Plan, in_full: bo
             writeln!(out, "\nThis writes {} and deletes {deleted}:", counted(written, "file"))?
         }
     }
-    files(out, plan, usize::MAX)
+    files(out, &Vec::from_iter(plan.steps()), usize::MAX)?;
+    let index = engine.preview_index(history, plan)?;
+    if let Some(names) = index.updated_names() {
+        writeln!(out, "It does the same to what is staged in git, for {names}.")?;
+    }
+    for left in &index.left {
+        writeln!(out, "{WARNING}note:{WARNING:#} {left}")?;
+    }
+    Ok(())
 }
 
-fn files(out: &mut impl Write, plan: &Plan, most: usize) -> Result<()> {
-    for step in plan.steps().iter().take(most) {
+fn files(out: &mut impl Write, steps: &[&Step], most: usize) -> Result<()> {
+    for step in steps.iter().take(most) {
         let deleted = if step.to.is_none() { " (deleted)" } else { "" };
         writeln!(out, "  {}{deleted}", named(FileStatus::of(step.from, step.to), &step.path))?;
     }
-    if plan.steps().len() > most {
-        writeln!(out, "  {DIM}and {} more{DIM:#}", plan.steps().len() - most)?;
+    if steps.len() > most {
+        writeln!(out, "  {DIM}and {} more{DIM:#}", steps.len() - most)?;
     }
     Ok(())
+}
+
+fn steps_taken<'p>(plan: &'p Plan, applied: &Applied) -> Vec<&'p Step> {
+    plan.steps().iter().filter(|step| !applied.has_left(&step.path)).collect()
 }
 
 pub fn warn_of_obstacles(plan: &Plan) {
@@ -64,28 +78,31 @@ pub fn warn_of_obstacles(plan: &Plan) {
 /// Says that it is `done`, and how to take it back.
 pub fn report(out: &mut impl Write, done: &str, plan: &Plan, applied: &Applied) -> Result<()> {
     writeln!(out, "{GOOD}{done}{GOOD:#}")?;
-    files(out, plan, LISTED_FILES)?;
+    files(out, &steps_taken(plan, applied), LISTED_FILES)?;
+    if let Some(names) = applied.index.updated_names() {
+        writeln!(out, "Did the same to what is staged in git, for {names}.")?;
+    }
     if let Some(id) = applied.change {
         writeln!(out, "To take this back: whydid undo {ID}{id}{ID:#}")?;
     }
     Ok(())
 }
 
-pub fn warn_of_rescues(applied: &Applied) {
-    for path in &applied.rescued {
-        warn(format_args!(
-            "something wrote to {path} just as it was replaced; that version is in the history"
-        ));
+pub fn warn_of_outcome(applied: &Applied) {
+    // A dry run has said it all in its preview.
+    for warning in applied.change.map(|_| applied.warnings()).unwrap_or_default() {
+        warn(printable(&warning));
     }
 }
 
 /// The one line that an operation gives scripts, whether or not anything was written.
 pub fn to_json(plan: &Plan, applied: &Applied) -> Value {
-    let steps = plan.steps().iter();
-    let left = plan
-        .obstacles
-        .iter()
-        .map(|(path, why)| json::with_path(path, json!({ "reason": why.to_string() })));
+    let steps = steps_taken(plan, applied).into_iter();
+    let obstacles = plan.obstacles.iter().map(|(path, why)| (path, why.to_string()));
+    let hindrances = applied.left.iter().map(|(path, why)| (path, why.to_string()));
+    let left = obstacles
+        .chain(hindrances)
+        .map(|(path, reason)| json::with_path(path, json!({ "reason": reason })));
     json!({
         "id": json::id(applied.change),
         "files": steps.clone().map(|step| json::path(&step.path)).collect::<Vec<_>>(),
@@ -93,6 +110,12 @@ pub fn to_json(plan: &Plan, applied: &Applied) -> Value {
             .map(|step| json::with_path(&step.path, json!({ "status": FileStatus::of(step.from, step.to).name() })))
             .collect::<Vec<_>>(),
         "left_alone": left.collect::<Vec<_>>(),
+        "index": {
+            "updated": applied.index.updated.iter().map(json::path).collect::<Vec<_>>(),
+            "left": applied.index.left.iter()
+                .map(|left| json!({ "reason": left.reason, "command": left.command }))
+                .collect::<Vec<_>>(),
+        },
         "overlaps": [],
         "dependents": [],
     })

@@ -177,7 +177,7 @@ pub fn report(
         _ => counted(changes.len(), "change"),
     };
     if applied.change.is_some() {
-        let part = if undo.is_partial() { "part of " } else { "" };
+        let part = if undo.is_partial() || !applied.left.is_empty() { "part of " } else { "" };
         let title = if let [change] = changes {
             format!(": {}", title(history, change.id)?)
         } else {

@@ -10,6 +10,7 @@ use super::tracks::Track;
 use crate::engine::Run;
 use crate::model::{Entry, FileKind, ProjectPath};
 use crate::text::{self, Conflict, Merge};
+use crate::worktree::database::{has_same_rows, is_database};
 
 /// What to put where lines are in dispute.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +97,12 @@ impl Ground<'_> {
             (None, ..) => return stopped(now, Dispute::EditedSinceCreated, Vec::new()),
             (_, None, _) => return stopped(now, Dispute::Recreated, Vec::new()),
         };
+        if let Some(entry) = self.undo_in_database(before, after, current)? {
+            return match entry {
+                Some(entry) => done(Some(entry)),
+                None => stopped(now, Dispute::Rows, Vec::new()),
+            };
+        }
         let has_link = [before, after, current].iter().any(|entry| entry.kind == FileKind::Symlink);
         let Some(kind) = as_a_whole(before.kind, after.kind, current.kind).filter(|_| !has_link)
         else {
@@ -116,6 +123,28 @@ impl Ground<'_> {
         if conflicts.is_empty() { done(entry) } else { stopped(entry, Dispute::Lines, conflicts) }
     }
 
+    /// Undoes an edit of a database that differs from both its sides. Returns `None` for any other
+    /// file, and `Some(None)` if the rows differ too, and not just SQLite's own counters.
+    fn undo_in_database(
+        &self,
+        before: Entry,
+        after: Entry,
+        now: Entry,
+    ) -> Result<Option<Option<Entry>>> {
+        if as_a_whole(before.hash, after.hash, now.hash).is_some() {
+            return Ok(None);
+        }
+        let present = self.read(Some(now))?;
+        if !is_database(&present) {
+            return Ok(None);
+        }
+        if has_same_rows(&present, &self.read(Some(after))?) {
+            let kind = as_a_whole(before.kind, after.kind, now.kind).unwrap_or(now.kind);
+            return Ok(Some(Some(Entry { kind, ..before })));
+        }
+        Ok(Some(has_same_rows(&present, &self.read(Some(before))?).then_some(now)))
+    }
+
     /// `None` if any version is binary.
     fn merge(&mut self, path: &ProjectPath, entries: [Entry; 3]) -> Result<Option<Rc<Merge>>> {
         let key = (path.clone(), entries.map(|entry| entry.hash));
@@ -133,14 +162,15 @@ impl Ground<'_> {
 
     /// Whether the later version holds no work of its own. A new mode is none.
     fn is_only_reformatted(&self, path: &ProjectPath, first: Entry, later: Entry) -> Result<bool> {
-        Ok(first.kind != FileKind::Symlink
-            && later.kind != FileKind::Symlink
-            && (first.hash == later.hash
-                || text::same_but_for_format(
-                    path,
-                    &self.read(Some(first))?,
-                    &self.read(Some(later))?,
-                )))
+        if first.kind == FileKind::Symlink || later.kind == FileKind::Symlink {
+            return Ok(false);
+        }
+        if first.hash == later.hash {
+            return Ok(true);
+        }
+        let first = self.read(Some(first))?;
+        let later = self.read(Some(later))?;
+        Ok(has_same_rows(&first, &later) || text::same_but_for_format(path, &first, &later))
     }
 }
 

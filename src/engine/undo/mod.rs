@@ -9,6 +9,7 @@ mod ground;
 mod planner;
 mod renames;
 mod request;
+mod side_files;
 mod tracks;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

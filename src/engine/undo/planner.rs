@@ -42,7 +42,8 @@ impl Planner<'_, '_> {
         let changes: Vec<_> =
             cascaded.iter().map(|id| history.change(*id)).collect::<Result<_>>()?;
         let more = history.files_of_all(&changes)?;
-        let tracks = self.ground.tracks(self.files.iter().chain(&more))?;
+        let files = self.ground.without_side_files(self.files.iter().chain(&more))?;
+        let tracks = self.ground.tracks(files.iter().map(|file| &**file))?;
         let attempt = |track: Track| {
             let slot = self.ground.slot(&track.path)?;
             let outcome = match slot {

@@ -81,6 +81,8 @@ pub enum Dispute {
     RenamedAgain,
     #[error("it was changed again, and a binary file, a link or a mode cannot be merged")]
     Unmergeable,
+    #[error("the database has been written to since, and rows cannot be merged")]
+    Rows,
     #[error("{0}")]
     Unwritable(Obstacle),
 }

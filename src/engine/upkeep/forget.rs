@@ -33,8 +33,12 @@ impl Engine {
         let mut recorder = self.recorder()?;
         recorder.ensure_settled()?;
         self.ensure_no_outdated_copy()?;
-        recorder.drop_displaced()?;
+        recorder.check_displaced(&crate::engine::Scope::Everything)?;
         let plan = recorder.plan_forget(target)?;
+        let is_secret =
+            |path: &ProjectPath| path.is_within(target) || plan.other_names.contains(path);
+        recorder.drop_displaced(is_secret)?;
+        recorder.forget_index_entries(is_secret, &plan.contents)?;
         if !plan.contents.is_empty() {
             let (mut config, pattern) = (self.config(), exact_pattern(target));
             // Last, since a later pattern could take it back in.

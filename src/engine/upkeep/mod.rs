@@ -111,7 +111,9 @@ impl History {
                 pinned.insert(row?.1);
             }
         }
-        pinned.extend(self.unfinished()?.and_then(|cut_short| Some(cut_short.rest.graft?.parent)));
+        for cut_short in self.all_unfinished()? {
+            pinned.extend(cut_short.rest.graft.map(|graft| graft.parent));
+        }
         Ok(pinned)
     }
 
@@ -172,9 +174,10 @@ impl Recorder<'_> {
         for row in self.rows(tables::MANIFESTS, .., Order::Ascending)? {
             needed.insert(row?.1);
         }
-        if let Some(unfinished) = self.unfinished()? {
+        for unfinished in self.all_unfinished()? {
             needed.extend(unfinished.rest.steps.iter().flat_map(|step| step.hashes()));
         }
+        needed.extend(self.tidy_index_entries()?);
         self.keep_only(needed)?;
         for (path, bytes) in heavy {
             match bytes {

@@ -119,7 +119,8 @@ impl Recorder<'_> {
         self.keep_states(&kept)?;
         self.retain(TEST_RESULTS, |(state, _), _| {
             *state > cut || kept.contains(state) && *state > StateId::FIRST
-        })
+        })?;
+        self.drop_gone_folders(self.state(StateId::FIRST)?.time)
     }
 
     /// Drops every state before the last of `kept` that is not one of them.

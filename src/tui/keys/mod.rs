@@ -120,6 +120,7 @@ pub enum Scope {
     Settings,
     Preview,
     PreviewFiles,
+    GitWork,
     Overlap,
     Linked,
     Reader,

@@ -69,6 +69,9 @@ pub static TABLE: &[Group] = &[
         key("Tab", SwitchPane, "next file", "Select the next file"),
         key("Space", Mark, "leave out", "Leave the selected file out, or take it in again"),
     ]),
+    group(Scope::GitWork, "Previews of a restore over a pull, merge or switch", &[
+        key("u", Undo, "undo prompts", "Keep git's work, and undo only the prompts since"),
+    ]),
     group(Scope::Overlap, "At an overlap", &[
         key("1", Choose(1), "", "Keep the file as it is, and undo the rest"),
         key("2", Choose(2), "", "Undo the hunks that are free"),

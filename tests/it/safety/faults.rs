@@ -244,6 +244,54 @@ fn after_a_kill_newer_content_is_never_overwritten() {
 }
 
 #[test]
+fn a_killed_undo_stays_on_offer_through_other_operations() {
+    needs!("strace");
+    for other in ["undo OTHER --yes", "restore s1 --only d --yes"] {
+        let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old"), ("d", "old")]);
+        project.write("d", "new");
+        let id = project.checkpoint();
+        ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+        project.checkpoint();
+        kill_undo(&project);
+        project.ok(&other.replace("OTHER", &id));
+        assert!(project.run("list").ok().stderr.contains("cut short"), "{other}");
+        project.ok("resume --finish --yes");
+        assert_eq!(["a", "b", "c", "d"].map(|name| project.read(name)), ["old"; 4]);
+        assert_eq!(project.run("list").ok().stderr, "");
+    }
+}
+
+#[test]
+fn two_killed_undos_are_each_finished_in_turn() {
+    needs!("strace");
+    let names = ["a", "b", "c", "x", "y"];
+    let project = Project::unwatched(&names.map(|name| (name, "old")));
+    ["x", "y"].into_iter().for_each(|name| project.write(name, "new"));
+    let undo = format!("undo {} --yes", project.checkpoint());
+    ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+    project.checkpoint();
+    kill_undo(&project);
+    Ran::from(&mut traced(&project, "-P y -e inject=renameat2:signal=KILL", &undo), b"");
+    project.ok("gc");
+    project.ok("resume --finish --yes");
+    assert_eq!(names.map(|name| project.read(name)), ["old", "new", "new", "old", "old"]);
+    project.ok("resume --finish --yes");
+    assert_eq!(names.map(|name| project.read(name)), ["old"; 5]);
+    assert!(project.ok("resume").contains("Nothing is unfinished"));
+}
+
+#[test]
+fn a_killed_undo_is_settled_by_whatever_leaves_none_of_it() {
+    needs!("strace");
+    for command in ["undo --yes", "restore s2 --yes", "undo 2 --yes"] {
+        let project = killed_undo();
+        project.ok("list");
+        project.ok(command);
+        assert!(project.ok("resume").contains("Nothing is unfinished"), "{command}");
+    }
+}
+
+#[test]
 fn a_killed_undo_keeps_its_merged_files_through_any_next_writer() {
     needs!("strace");
     let lines = numbered_lines(30);

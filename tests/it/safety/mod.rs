@@ -3,10 +3,12 @@
 
 mod budget;
 mod damage;
+mod databases;
 mod faults;
 mod forgetting;
 mod formats;
 mod hazards;
+mod open_files;
 mod pruning;
 mod recovering;
 mod saved_forms;

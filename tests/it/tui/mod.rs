@@ -11,13 +11,13 @@ mod views;
 use self::terminal::{Size, Terminal};
 use crate::support::Project;
 
-const SMALL: Size = (80, 24);
+pub const SMALL: Size = (80, 24);
 const LARGE: Size = (160, 48);
-const ENTER: &str = "\r";
+pub const ENTER: &str = "\r";
 const ESC: &str = "\x1b";
 
 /// Opens the dashboard, and waits until it shows a change and the project is watched.
-fn open(project: &Project, size: Size) -> Terminal {
+pub fn open(project: &Project, size: Size) -> Terminal {
     let mut terminal = Terminal::start(&project.command(""), size);
     terminal.see("1 of ").see("protected");
     terminal

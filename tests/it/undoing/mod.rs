@@ -1,11 +1,15 @@
 //! Undoing one change from the middle.
 
+#[cfg(unix)]
+mod folders;
+mod git_work;
 mod graph;
 mod hazards;
 mod overlaps;
 #[cfg(unix)]
 mod properties;
 mod sets;
+mod staged;
 
 use whydid::engine::{PlanChanged, UndoRequest};
 

@@ -12,7 +12,7 @@ use crate::cli::output::{Output, warn};
 use crate::cli::render::{plan, undo as render};
 use crate::cli::{Context, NeedsDecision, numbers};
 use crate::engine::{Applied, Choice, Dependent, Engine, History, UndoPlan, UndoRequest};
-use crate::model::Change;
+use crate::model::{Change, ChangeId};
 
 /// Take changes out, and keep everything since
 ///
@@ -74,12 +74,26 @@ impl From<&OnOverlap> for Choice {
 }
 
 impl Args {
+    /// Returns the arguments of `whydid undo CHANGES --only PATHS`.
+    pub fn of(changes: &[ChangeId], only: &[PathBuf], consent: Consent) -> Self {
+        Self {
+            changes: changes.iter().map(ToString::to_string).collect(),
+            session: None,
+            only: only.to_vec(),
+            except: Vec::new(),
+            patch: false,
+            hunk: Vec::new(),
+            on_overlap: Vec::new(),
+            consent,
+        }
+    }
+
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         engine.getting_ready(self.consent.is_unpreviewed(), || self.undo(context, &engine))
     }
 
-    fn undo(&self, context: &Context, engine: &Engine) -> Result<()> {
+    pub fn undo(&self, context: &Context, engine: &Engine) -> Result<()> {
         let named = targets::resolve(engine, &self.changes, self.consent.is_unpreviewed())?;
         let mut request = UndoRequest {
             only: context.paths(engine, &self.only)?,
@@ -139,7 +153,7 @@ impl Args {
             render::cascade(out, &history, &undo)?;
         }
         if is_previewed {
-            plan::preview(out, &history, &undo.plan, self.consent.dry_run)?;
+            plan::preview(out, engine, &undo.plan, self.consent.dry_run)?;
         }
         out.flush()?;
         let carry_out = || self.carry_out(engine, changes, &request, &undo);
@@ -153,7 +167,7 @@ impl Args {
             (carry_out(), dependents)
         };
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
-        plan::warn_of_rescues(&applied);
+        plan::warn_of_outcome(&applied);
         if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
             out.json(&render::to_json(&undo, &dependents, &applied))?;
         } else if outcome.is_ok() {
@@ -178,8 +192,11 @@ impl Args {
                 ways.join(", ")
             )));
         }
-        if self.consent.dry_run || undo.plan.is_empty() {
+        if undo.plan.is_empty() {
             return Ok(Applied::default());
+        }
+        if self.consent.dry_run {
+            return engine.rehearse(&undo.plan);
         }
         let states: Vec<_> = changes.iter().map(Change::last_state).collect();
         let question =

@@ -14,7 +14,7 @@ use ratatui::layout::{Margin, Rect};
 use self::outlook::{Apply, FileLine, Outlook};
 pub use self::proposal::Proposal;
 use crate::engine::{Applied, Engine, Overlap, PlanChanged};
-use crate::model::ProjectPath;
+use crate::model::{ChangeId, ProjectPath};
 use crate::tui::canvas::{Canvas, cells, split_top};
 use crate::tui::describe;
 use crate::tui::document::Pager;
@@ -40,6 +40,7 @@ pub struct Preview {
     was_seen: bool,
     edited: Reply<(ProjectPath, Vec<u8>)>,
     has_failed: bool,
+    undo_instead: Vec<ChangeId>,
 }
 
 impl Preview {
@@ -85,6 +86,7 @@ impl Preview {
             was_seen,
             edited,
             has_failed,
+            undo_instead: Vec::new(),
         };
         preview.plan(cx);
         cx.open(preview);
@@ -106,6 +108,7 @@ impl Preview {
         // Overlaps need an answer and inferred files a second look, so each kind stands apart.
         self.files.sort_by_key(|(_, file)| (file.overlap.is_none(), file.is_inferred));
         (self.title, self.done, self.apply) = (outlook.title, outlook.done, outlook.apply);
+        self.undo_instead = outlook.undo_instead;
         self.summary.show(outlook.summary);
         self.pager.show(outlook.document);
         let kept = self.files.iter().position(|(path, _)| Some(path) == selected.as_ref());
@@ -235,10 +238,8 @@ fn report(done: &str, applied: &Applied, cx: &mut Context) {
         .and(Role::Key, "  U")
         .and(Role::Text, " takes this back");
     cx.request(Request::Written(message));
-    if let Some(path) = applied.rescued.first() {
-        cx.say(&format!(
-            "{done}. Something wrote to {path} just then; that version is in the history."
-        ));
+    if let Some(warning) = applied.warnings().first() {
+        cx.say(&format!("{done}, but {warning}"));
     }
 }
 
@@ -247,7 +248,8 @@ impl Pane for Preview {
         let overlap = self.overlap().map(|_| Scope::Overlap);
         let files = (self.files.len() > 1 && self.proposal.can_leave_out_files())
             .then_some(Scope::PreviewFiles);
-        let scopes = [Some(Scope::Preview), overlap, files].into_iter().flatten();
+        let git_work = (!self.undo_instead.is_empty()).then_some(Scope::GitWork);
+        let scopes = [Some(Scope::Preview), git_work, overlap, files].into_iter().flatten();
         scopes.chain([Scope::Diff, Scope::Code, Scope::Search, Scope::Moving]).collect()
     }
 
@@ -255,6 +257,10 @@ impl Pane for Preview {
         match action {
             Action::Back => cx.close(),
             Action::Accept if self.was_seen => self.confirm(cx),
+            Action::Undo => {
+                cx.close();
+                Self::open(Proposal::undo(self.undo_instead.clone()), cx);
+            }
             Action::Choose(key) => self.choose(key, cx),
             Action::Mark => self.leave_out(cx),
             Action::SwitchPane => self.select((self.list.selected + 1) % self.files.len().max(1)),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::engine::{Applied, Engine, FileStatus, History, Overlap, Plan};
-use crate::model::{ProjectPath, StateId};
+use crate::engine::{Applied, Caution, Engine, FileStatus, History, Overlap, Plan};
+use crate::model::{ChangeId, ProjectPath};
 use crate::tui::describe::{self, MOST_FILES};
 use crate::tui::document::{Document, line_counts};
 use crate::tui::rich::{Rich, rich};
@@ -21,6 +21,8 @@ pub struct Outlook {
     /// What is to be done and what speaks against it. It stays in view.
     pub summary: Document,
     pub has_warnings: bool,
+    /// The changes that can be undone instead, to keep what git has brought.
+    pub undo_instead: Vec<ChangeId>,
     pub files: BTreeMap<ProjectPath, FileLine>,
     pub document: Document,
     /// `None` if there is nothing to write.
@@ -91,9 +93,22 @@ impl Outlook {
         describe::add_warning(&mut self.summary, warning);
     }
 
-    pub fn add_cautions(&mut self, engine: &Engine, states: &[StateId]) -> Result<()> {
-        for caution in engine.cautions(states)? {
+    pub fn add_cautions(&mut self, cautions: Vec<Caution>) {
+        for caution in cautions {
+            self.undo_instead.extend(caution.prompts_instead().unwrap_or_default());
             self.warn(caution);
+        }
+    }
+
+    /// Says what a plan does about git's index.
+    pub fn add_index(&mut self, engine: &Engine, history: &History, plan: &Plan) -> Result<()> {
+        let index = engine.preview_index(history, plan)?;
+        if let Some(names) = index.updated_names() {
+            let text = format!("It does the same to what is staged in git, for {names}.");
+            self.summary.line(rich(Role::Text, text));
+        }
+        for left in index.left {
+            self.warn(left);
         }
         Ok(())
     }

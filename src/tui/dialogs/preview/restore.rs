@@ -43,7 +43,13 @@ fn going_to(engine: &Engine, history: &History, state: StateId, plan: &Plan) -> 
             format!("This deletes {}.", counted(deleted, "file")),
         );
     }
-    outlook.add_cautions(engine, &[state])?;
+    outlook.add_cautions(engine.restore_cautions(state, plan)?);
+    if !outlook.undo_instead.is_empty() {
+        let prompts = counted(outlook.undo_instead.len(), "prompt");
+        let offer = format!(" keeps git's work, and undoes only the {prompts} since.");
+        outlook.summary.line(rich(Role::Key, "u").and(Role::Text, offer));
+    }
+    outlook.add_index(engine, history, plan)?;
     outlook.add_plan(history, plan)?;
     Ok(outlook)
 }

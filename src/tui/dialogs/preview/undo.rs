@@ -38,7 +38,9 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
     };
     outlook.summary.line(rich(Role::Dim, promise));
     note.into_iter().for_each(|note| outlook.warn(note));
-    outlook.add_cautions(engine, &changes.iter().map(Change::last_state).collect::<Vec<_>>())?;
+    let states: Vec<_> = changes.iter().map(Change::last_state).collect();
+    outlook.add_cautions(engine.cautions(&states)?);
+    outlook.add_index(engine, &history, &undo.plan)?;
 
     let mut warnings: Vec<_> = undo
         .unrecorded

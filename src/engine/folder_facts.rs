@@ -1,0 +1,180 @@
+//! What states do not hold about folders: their modes, and whether they stood empty.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::History;
+use super::recorder::Recorder;
+use crate::model::{Operation, ProjectPath, Step, Time};
+use crate::platform::Dir;
+use crate::store::{Order, Table, tables};
+use crate::worktree::FolderPlan;
+
+const FOLDER_FACTS: Table<ProjectPath, Facts> = Table::new("folder facts");
+/// The last facts of each folder that went, by when that was seen.
+const GONE_FOLDERS: Table<(Time, ProjectPath), Facts> = Table::new("gone folders");
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Facts {
+    mode: u16,
+    /// When it first stood empty, if it ever has. Then it is there for its own sake, not its files'.
+    empty_since: Option<Time>,
+}
+
+impl Facts {
+    fn stood_empty_by(&self, time: Time) -> bool {
+        self.empty_since.is_some_and(|since| since <= time)
+    }
+}
+
+impl Recorder<'_> {
+    /// Brings the facts up to date for the folders whose rows a scan has just changed.
+    pub(super) fn note_folder_facts(
+        &mut self,
+        mut changed: Vec<(ProjectPath, Contents)>,
+    ) -> Result<()> {
+        let is_first_look = self.get(FOLDER_FACTS, &ProjectPath::root())?.is_none();
+        if is_first_look {
+            changed.clear();
+            for row in self.rows(tables::FOLDERS, .., Order::Ascending)? {
+                let (path, folder) = row?;
+                changed.push((path, Contents::of(Some(&folder))));
+            }
+        }
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let root = Dir::open(self.engine.root())?;
+        // A folder's own time is too coarse to place it just after a boundary, as a file's is.
+        let earliest =
+            if is_first_look { Time::default() } else { self.head.boundary + Time::TICK };
+        for (path, contents) in changed {
+            let known = self.get(FOLDER_FACTS, &path)?;
+            if contents == Contents::Gone {
+                if let Some(last) = known {
+                    self.remove(FOLDER_FACTS, &path);
+                    self.put(GONE_FOLDERS, &(Time::now(), path), &last)?;
+                }
+                continue;
+            }
+            let Ok(stat) = root.stat_below(&path) else { continue };
+            let mut empty_since = known.and_then(|known| known.empty_since);
+            if contents == Contents::Nothing && empty_since.is_none() {
+                empty_since = Some(stat.changed.max(earliest));
+            }
+            let facts = Facts { mode: stat.mode, empty_since };
+            if known != Some(facts) {
+                self.put(FOLDER_FACTS, &path, &facts)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the facts of the folders that went before `time`.
+    pub(super) fn drop_gone_folders(&mut self, time: Time) -> Result<()> {
+        self.retain(GONE_FOLDERS, |(went, _), _| *went >= time)
+    }
+}
+
+/// What a scan found in a folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    Something,
+    Nothing,
+    Gone,
+}
+
+impl Contents {
+    pub fn of(row: Option<&crate::model::Folder>) -> Self {
+        match row {
+            None => Self::Gone,
+            Some(folder) if folder.items.is_empty() && !folder.has_git => Self::Nothing,
+            Some(_) => Self::Something,
+        }
+    }
+}
+
+impl History {
+    /// Returns how an operation is to leave the folders around its files.
+    pub(super) fn folder_plan(&self, operation: &Operation, steps: &[Step]) -> Result<FolderPlan> {
+        let mut plan = FolderPlan::default();
+        let moved = steps.iter().filter(|step| step.from.is_none() || step.to.is_none());
+        let touched: BTreeSet<_> = moved.flat_map(|step| step.path.ancestors()).collect();
+        if touched.len() <= 1 {
+            return Ok(plan);
+        }
+        let time = self.time_returned_to(operation)?;
+        let mut missing = BTreeSet::new();
+        for folder in touched {
+            match self.get(FOLDER_FACTS, &folder)? {
+                Some(facts) if facts.stood_empty_by(time) => plan.empty.extend([folder]),
+                Some(_) => {}
+                None => missing.extend([folder]),
+            }
+        }
+        if !missing.is_empty() {
+            self.add_gone_folders(&mut plan, time, |path| {
+                missing.contains(path) || path.ancestors().any(|above| missing.contains(&above))
+            })?;
+        }
+        Ok(plan)
+    }
+
+    /// Returns the folders of the whole project as they were at `time`, for a copy of it elsewhere.
+    pub(super) fn folders_at(&self, time: Time) -> Result<FolderPlan> {
+        let mut plan = FolderPlan::default();
+        self.add_gone_folders(&mut plan, time, |_| true)?;
+        for row in self.rows(FOLDER_FACTS, .., Order::Ascending)? {
+            let (path, facts) = row?;
+            if !path.is_root() {
+                plan.modes.entry(path).or_insert(facts.mode);
+            }
+        }
+        Ok(plan)
+    }
+
+    /// Adds the wanted folders that have gone since `time`, each as it was when it first went.
+    fn add_gone_folders(
+        &self,
+        plan: &mut FolderPlan,
+        time: Time,
+        is_wanted: impl Fn(&ProjectPath) -> bool,
+    ) -> Result<()> {
+        for row in self.rows(GONE_FOLDERS, (time, ProjectPath::root()).., Order::Ascending)? {
+            let ((_, path), facts) = row?;
+            if !is_wanted(&path) || plan.modes.contains_key(&path) {
+                continue;
+            }
+            if facts.stood_empty_by(time) {
+                plan.empty.insert(path.clone());
+            }
+            plan.modes.insert(path, facts.mode);
+        }
+        Ok(())
+    }
+
+    /// Returns the moment that an operation goes back to: for an undo, when the first change began.
+    pub(super) fn time_returned_to(&self, operation: &Operation) -> Result<Time> {
+        let undone = match operation {
+            Operation::Restore { to, .. } | Operation::Fork { from: to, .. } => {
+                return Ok(self.state(*to)?.time);
+            }
+            Operation::Undo { whole, partly } => whole.iter().chain(partly),
+        };
+        let mut start = Time::now();
+        for id in undone {
+            let change = self.change(*id)?;
+            for edit in self.state(change.first_state())?.edits {
+                if edit.change() == Some(change.id) {
+                    start = start.min(edit.time - Time::TICK);
+                }
+            }
+            if let Some(turn) = change.cause.turn() {
+                start = start.min(self.turn(turn)?.started.time);
+            }
+        }
+        Ok(start)
+    }
+}

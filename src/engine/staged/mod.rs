@@ -1,0 +1,230 @@
+//! Keeping git's index true to an undo: edits that are staged and not committed go from there too.
+//!
+//! The index is changed after the files, outside the engine's lock, and only through git. Each entry
+//! that is replaced is stored with its content, so that undoing the undo puts it back.
+
+mod plan;
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use self::plan::{Content, IndexPlan, Planner};
+use super::recorder::Recorder;
+use super::{Engine, History, Order, Plan};
+use crate::model::{Cause, ChangeId, ContentHash, Operation, ProjectPath, Step};
+use crate::store::Table;
+use crate::text::{counted, printable};
+use crate::worktree::{IndexEntry, Repository, has_git_program};
+
+/// The index entries that each undo replaced.
+const REPLACED: Table<ChangeId, Vec<Replaced>> = Table::new("replaced index entries");
+/// The coarsest tick of a filesystem's clock.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+const NAMED_FILES: usize = 5;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Replaced {
+    path: ProjectPath,
+    before: Option<IndexEntry>,
+    /// The blob of `before`, which git may prune, and which no working file may ever have held.
+    content: Option<ContentHash>,
+    after: Option<IndexEntry>,
+}
+
+/// What an operation does, or would do, about git's index.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct IndexReport {
+    /// The files whose entries follow the undo.
+    pub updated: Vec<ProjectPath>,
+    pub left: Vec<LeftStaged>,
+}
+
+/// Edits that leave the files and stay in git's index.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeftStaged {
+    pub reason: String,
+    /// The shell command that takes them out.
+    pub command: String,
+}
+
+impl IndexReport {
+    /// Returns the first few of the updated files, for a sentence. `None` if there are none.
+    pub fn updated_names(&self) -> Option<String> {
+        let mut names: Vec<_> =
+            self.updated.iter().take(NAMED_FILES).map(ToString::to_string).collect();
+        if self.updated.len() > NAMED_FILES {
+            names.push(format!("and {}", counted(self.updated.len() - NAMED_FILES, "other file")));
+        }
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+}
+
+impl std::fmt::Display for LeftStaged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let reason = printable(&self.reason);
+        let command = printable(&self.command);
+        write!(f, "git's index is left as it is ({reason}); before you commit, run: {command}")
+    }
+}
+
+impl Engine {
+    /// Returns what carrying out a plan would do about git's index. It writes nothing.
+    pub fn preview_index(&self, history: &History, plan: &Plan) -> Result<IndexReport> {
+        let mut report = IndexReport::default();
+        let read = |entry| plan.bytes_of(history, entry);
+        for index in self.plan_index(history, &plan.intent.operation, plan.steps(), &read)? {
+            report.left.extend(index.left);
+            report.updated.extend(index.edits.into_iter().map(|edit| edit.path));
+        }
+        Ok(report)
+    }
+
+    /// Brings git's index in line with an operation that has just been recorded as `change`.
+    pub(super) fn update_index(&self, change: ChangeId) -> Result<IndexReport> {
+        let history = self.history()?;
+        let change = history.change(change)?;
+        let mut report = IndexReport::default();
+        let Cause::Operation(operation) = &change.cause else { return Ok(report) };
+        let steps: Vec<_> = (history.files(&change)?.into_iter())
+            .map(|file| Step { from: file.before(), to: file.after(), path: file.path })
+            .collect();
+        let plans =
+            self.plan_index(&history, operation, &steps, &|entry| history.bytes_of(entry))?;
+        drop(history);
+        for mut index in plans {
+            if let Err(error) = self.write_index(change.id, &index) {
+                index.leave(&format!("{error:#}"));
+            }
+            report.left.extend(index.left);
+            report.updated.extend(index.edits.into_iter().map(|edit| edit.path));
+        }
+        Ok(report)
+    }
+
+    /// Plans for each repository that holds any of the steps' files, and in which anything has been
+    /// staged since the edits were made.
+    fn plan_index(
+        &self,
+        history: &History,
+        operation: &Operation,
+        steps: &[Step],
+        read: plan::Read,
+    ) -> Result<Vec<IndexPlan>> {
+        let mut present = history.present();
+        let mut by_folder: BTreeMap<ProjectPath, Vec<&Step>> = BTreeMap::new();
+        for step in steps {
+            let mut top = ProjectPath::root();
+            for folder in step.path.ancestors() {
+                if present.folder(&folder)?.is_some_and(|row| row.has_git) {
+                    top = folder;
+                    break;
+                }
+            }
+            by_folder.entry(top).or_default().push(step);
+        }
+        let mut plans = Vec::new();
+        for (folder, steps) in by_folder {
+            let Some(repository) = Repository::around(&folder.on_disk(self.root())) else {
+                continue;
+            };
+            let since = history.time_returned_to(operation)? - CLOCK_TICK;
+            if repository.index_changed().is_some_and(|time| time >= since) && has_git_program() {
+                let planner = Planner { history, operation, repository, root: self.root(), read };
+                plans.push(planner.plan(&steps));
+            }
+        }
+        Ok(plans)
+    }
+
+    fn write_index(&self, change: ChangeId, index: &IndexPlan) -> Result<()> {
+        let IndexPlan { repository, edits, .. } = index;
+        if edits.is_empty() {
+            return Ok(());
+        }
+        ensure!(repository.wait_for_index(), "another git command has it locked");
+        let mut new_blobs = Vec::new();
+        for edit in edits {
+            if let Some((_, Content::Blob(bytes))) = &edit.after {
+                new_blobs.push(bytes.as_slice());
+            }
+        }
+        let mut new_ids = repository.write_blobs(&new_blobs)?.into_iter();
+        let mut replaced = Vec::new();
+        for edit in edits {
+            let mut after = None;
+            if let Some((mode, content)) = &edit.after {
+                let id = match content {
+                    Content::Known(id) => id.clone(),
+                    Content::Blob(_) => new_ids.next().unwrap_or_default(),
+                    Content::File(bytes) => {
+                        repository.write_filtered(&edit.in_repository, bytes)?
+                    }
+                };
+                after = Some(IndexEntry { mode: *mode, id });
+            }
+            let before = edit.before.as_ref().map(|(entry, _)| entry.clone());
+            replaced.push(Replaced { path: edit.path.clone(), before, content: None, after });
+        }
+
+        let mut recorder = self.recorder()?;
+        for (row, edit) in replaced.iter_mut().zip(edits) {
+            if let Some((_, blob)) = &edit.before
+                && !recorder.is_forgotten(blob)?
+            {
+                row.content = Some(recorder.keep(blob, None)?);
+            }
+        }
+        let mut all = recorder.get(REPLACED, &change)?.unwrap_or_default();
+        all.extend(replaced.iter().cloned());
+        recorder.put(REPLACED, &change, &all)?;
+        recorder.commit()?;
+        drop(recorder);
+
+        let paths: Vec<_> = edits.iter().map(|edit| &edit.in_repository).collect();
+        let now = repository.index_entries(&paths)?;
+        let mut entries = Vec::new();
+        for (path, row) in paths.into_iter().zip(&replaced) {
+            ensure!(now.get(path) == row.before.as_ref(), "something else has just changed it");
+            entries.push((path, row.after.as_ref()));
+        }
+        let any_entry = replaced.iter().find_map(|row| row.before.as_ref().or(row.after.as_ref()));
+        repository.update_index(&entries, any_entry.map_or(0, |entry| entry.id.len()))
+    }
+}
+
+impl Recorder<'_> {
+    fn replaced_entries(&self) -> Result<Vec<(ChangeId, Vec<Replaced>)>> {
+        self.rows(REPLACED, .., Order::Ascending)?.collect()
+    }
+
+    /// Drops the stored index entries of changes that are gone, and returns the contents that the
+    /// others need.
+    pub(super) fn tidy_index_entries(&mut self) -> Result<HashSet<ContentHash>> {
+        let mut needed = HashSet::new();
+        for (change, rows) in self.replaced_entries()? {
+            match self.find_change(change)? {
+                Some(_) => needed.extend(rows.iter().filter_map(|row| row.content)),
+                None => self.remove(REPLACED, &change),
+            }
+        }
+        Ok(needed)
+    }
+
+    /// Drops the stored index entries of the files that `is_secret` picks.
+    pub(super) fn forget_index_entries(
+        &mut self,
+        is_secret: impl Fn(&ProjectPath) -> bool,
+        contents: &HashSet<ContentHash>,
+    ) -> Result<()> {
+        for (change, mut rows) in self.replaced_entries()? {
+            rows.retain(|row| {
+                !is_secret(&row.path) && row.content.is_none_or(|hash| !contents.contains(&hash))
+            });
+            self.put(REPLACED, &change, &rows)?;
+        }
+        self.commit()
+    }
+}

@@ -1,0 +1,54 @@
+//! What a file has beside its bytes and its mode, and must keep when whydid replaces it.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+/// Gives `new` the owner, the group and the extended attributes of `old`, which on Linux include its
+/// access list. `new` keeps its `mode`, and whatever this user may not set is left out.
+///
+/// `old` is not opened, since closing it would release this process's locks on a database.
+#[cfg(unix)]
+pub fn pass_on_attributes(old: &Path, new: &File, mode: u16) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    use rustix::fs::{XattrFlags, fsetxattr, lgetxattr, llistxattr, llistxattr_query};
+
+    const LARGEST_ATTRIBUTE: usize = 64 << 10;
+    /// These vouch for the old bytes, or say how macOS stores them.
+    const ABOUT_THE_BYTES: [&[u8]; 4] =
+        [b"security.capability", b"security.ima", b"security.evm", b"com.apple.decmpfs"];
+
+    let Ok(was) = old.symlink_metadata() else { return Ok(()) };
+    let is = new.metadata()?;
+    let has_other_owner = (was.uid(), was.gid()) != (is.uid(), is.gid());
+    if has_other_owner {
+        // A user may choose among their own groups, and only root among the owners.
+        let _ = fchown(new, None, Some(was.gid()));
+        let _ = fchown(new, Some(was.uid()), None);
+    }
+    let mut names = vec![0; llistxattr_query(old).unwrap_or(0)];
+    if !names.is_empty() {
+        let length = llistxattr(old, &mut names[..]).unwrap_or(0);
+        let mut value = vec![0; LARGEST_ATTRIBUTE];
+        for name in names[..length].split(|byte| *byte == 0) {
+            if !name.is_empty()
+                && !ABOUT_THE_BYTES.contains(&name)
+                && let Ok(size) = lgetxattr(old, name, &mut value[..])
+            {
+                let _ = fsetxattr(new, name, &value[..size], XattrFlags::empty());
+            }
+        }
+    }
+    // A new owner clears the set-id bits, and an access list sets the group's.
+    if has_other_owner || !names.is_empty() {
+        super::set_mode(new, mode)?;
+    }
+    Ok(())
+}
+
+/// Does nothing: on Windows a new file takes its rights from its folder.
+#[cfg(windows)]
+pub fn pass_on_attributes(_old: &Path, _new: &File, _mode: u16) -> io::Result<()> {
+    Ok(())
+}
