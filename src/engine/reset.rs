@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use super::settings::Settings;
 use super::{Location, Standing};
-use crate::model::{Config, STORE_FOLDER, Time};
+use crate::model::{AiConfig, Config, Provider, STORE_FOLDER, Time};
 use crate::platform;
 use crate::store::{self, Store, unless_missing};
 
@@ -40,9 +41,29 @@ impl Location {
     }
 
     /// The config, if it is one that a new history can start with.
-    pub fn sound_config(&self) -> Option<Config> {
+    fn sound_config(&self) -> Option<Config> {
         store::refuse_foreign(self.dir()).ok()?;
         Some(Settings::load(self).ok()?.config)
+    }
+
+    /// Returns the config for the history that is to replace this one. Of a config that cannot be
+    /// used, such as the Node.js whydid's, one thing is kept: that it withheld anything from a model.
+    pub fn config_after_reset(&self) -> Option<Config> {
+        if let Some(config) = self.sound_config() {
+            return Some(config);
+        }
+        let text = platform::read_private_file(&self.config_file()).ok()?;
+        let old: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&text).0).ok()?;
+        let is_off = match &old["ai"] {
+            Value::Object(ai) => {
+                let no_provider = [json!("off"), json!("none"), Value::Null];
+                ai.get("provider").is_some_and(|provider| no_provider.contains(provider))
+                    || ai.values().any(|value| *value == false)
+            }
+            other => *other == false,
+        };
+        let ai = AiConfig { provider: Some(Provider::Off), ..AiConfig::default() };
+        is_off.then(|| Config { ai, ..Config::default() })
     }
 
     /// Gives a history that is yet to begin its config.

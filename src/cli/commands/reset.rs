@@ -30,7 +30,7 @@ impl Args {
         if !self.yes && ask::can_ask() && ask::choose(&question, &["no", "yes"])? == "no" {
             return Err(ask::declined());
         }
-        let (wish, config) = (daemon::wish(&location), location.sound_config());
+        let (wish, config) = (daemon::wish(&location), location.config_after_reset());
         if location.watcher().is_some() {
             daemon::stop(&location)?;
         }

@@ -223,6 +223,23 @@ fn reset_works_on_what_cannot_be_opened() {
 }
 
 #[test]
+fn ai_that_was_off_in_the_node_whydid_stays_off() {
+    let configs = [
+        (r#"{"port": 1, "ai": {"provider": "none", "model": ""}}"#, "off"),
+        (r#"{"ai": {"provider": "anthropic", "includeDiff": false}}"#, "off"),
+        (r#"{"ai": {"provider": "anthropic", "model": ""}}"#, "auto"),
+    ];
+    for (config, provider) in configs {
+        let project = Project::bare();
+        project.write(".whydid/whydid.db", "SQLite format 3\0");
+        project.write(".whydid/config.json", config);
+        project.ok("reset");
+        let ran = Ran::from(project.command("config ai.provider").env_remove("WHYDID_AI"), b"");
+        assert_eq!(ran.stdout.trim(), provider, "{config}");
+    }
+}
+
+#[test]
 fn the_node_whydids_folder_is_left_intact_and_moved_intact() {
     let (mut project, elsewhere) = (Project::bare(), tempfile::tempdir_in("/dev/shm").unwrap());
     project.home = elsewhere.path().to_owned();
