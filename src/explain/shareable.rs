@@ -312,10 +312,14 @@ fn secrets_of(history: &History, change: &Change) -> Result<KnownSecrets> {
         (!text::is_binary(&bytes)).then_some(bytes)
     };
     for file in history.files(change)?.iter().take(MOST_LEARNED_FROM) {
+        let kind = TextKind::of(&file.path);
+        if kind == TextKind::Labels {
+            continue;
+        }
         for run in &file.runs {
             if let (Some(old), Some(new)) = (small_text(run.before), small_text(run.after)) {
                 let hunks = text::diff(&old, &new, 0);
-                for excerpt in excerpts(&old, &new, TextKind::of(&file.path), &hunks) {
+                for excerpt in excerpts(&old, &new, kind, &hunks) {
                     secrets.add_found_in(&excerpt);
                 }
             }

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::files::TextKind;
 use super::names::rule_of;
 use super::values::Look;
-use super::{Excerpt, Found};
+use super::{Excerpt, Search};
 
 /// A value that was found in one place is masked in all others only if it is this long, and odd.
 const SHORTEST_LEARNED: usize = 8;
@@ -59,7 +59,7 @@ impl KnownSecrets {
 
     /// Learns the secrets that the rules are sure of, if no ordinary text could be taken for them.
     pub fn add_found_in(&mut self, excerpt: &Excerpt) {
-        for range in Found::in_excerpt(excerpt).sure {
+        for range in excerpt.secrets(Search::Declared) {
             let value = &excerpt.text[range];
             if is_learnable(value) {
                 self.add(value);
@@ -71,8 +71,8 @@ impl KnownSecrets {
 /// Returns the values in a `.env` file that are secrets by the rules, and could be no ordinary word.
 pub fn secrets_in_env_file(text: &[u8]) -> Vec<String> {
     const LONGER_THAN_A_WORD: usize = 14;
-    let found = Found::in_excerpt(&Excerpt::whole(text, TextKind::Config));
-    let values = found.sure.into_iter().chain(found.likely).map(|range| &text[range]);
+    let found = Excerpt::whole(text, TextKind::Config).secrets(Search::All);
+    let values = found.into_iter().map(|range| &text[range]);
     let is_distinct = |value: &&[u8]| value.len() >= LONGER_THAN_A_WORD || is_learnable(value);
     values.filter(is_distinct).map(|value| value.to_str_lossy().into_owned()).collect()
 }

@@ -180,6 +180,7 @@ pub(super) fn word_length(text: &[u8]) -> usize {
 
 /// Whether nothing more of its line or clause follows `at`.
 pub(super) fn ends_clause(text: &[u8], at: usize) -> bool {
+    const NEXT_CLAUSE: [&str; 8] = ["and", "but", "for", "if", "please", "so", "then", "which"];
     let rest = following(text, at, 40);
     let next = rest.trim_start_with(|space| space == ' ' || space == '\t');
     let next_word = next.fields().next().unwrap_or_default();
@@ -188,7 +189,7 @@ pub(super) fn ends_clause(text: &[u8], at: usize) -> bool {
         Some(b':') => false,
         Some(b' ' | b'\t') => {
             next.first().is_none_or(|byte| b"\r\n#}(".contains(byte))
-                || next_word == b"and"
+                || NEXT_CLAUSE.iter().any(|word| word.as_bytes() == next_word)
                 || next_word.ends_with(b":")
         }
         _ => true,

@@ -58,27 +58,30 @@ impl<'t> Excerpt<'t> {
     }
 }
 
-/// Where the rules find secrets in a text.
-#[derive(Default)]
-struct Found {
+/// Which secrets to look for.
+#[derive(Clone, Copy, PartialEq)]
+enum Search {
     /// Those that a name, a command or their issuer's mark declares.
-    sure: Vec<Range<usize>>,
-    /// Those that only look like one.
-    likely: Vec<Range<usize>>,
+    Declared,
+    /// Also the words that only look like one.
+    All,
 }
 
-impl Found {
-    fn in_excerpt(excerpt: &Excerpt) -> Self {
-        let mut all = Self::default();
-        if !excerpt.parts.is_empty() {
-            blocks::find(excerpt.text, excerpt.kind, &mut all.sure);
+impl Excerpt<'_> {
+    /// Returns where the rules find secrets, in no order.
+    fn secrets(&self, search: Search) -> Vec<Range<usize>> {
+        let mut all = Vec::new();
+        if !self.parts.is_empty() {
+            blocks::find(self.text, self.kind, &mut all);
         }
-        for part in &excerpt.parts {
-            let mut found = Self::default();
-            named::find(&excerpt.text[part.clone()], excerpt.kind, &mut found);
-            unnamed::find(&excerpt.text[part.clone()], excerpt.kind, &mut found);
-            all.sure.extend(found.sure.into_iter().map(|range| shifted(range, part.start)));
-            all.likely.extend(found.likely.into_iter().map(|range| shifted(range, part.start)));
+        // Among labels and checksums, too much looks like a secret.
+        let search = if self.kind == TextKind::Labels { Search::Declared } else { search };
+        for part in &self.parts {
+            let text = &self.text[part.clone()];
+            let mut found = Vec::new();
+            named::find(text, self.kind, search, &mut found);
+            unnamed::find(text, self.kind, search, &mut found);
+            all.extend(found.into_iter().map(|range| shifted(range, part.start)));
         }
         all
     }
@@ -127,8 +130,7 @@ impl Redactor {
 
     /// Returns the whole text, line for line. Only the excerpt's own lines are fit to be shown.
     pub fn redact_excerpt(&self, excerpt: &Excerpt) -> String {
-        let Found { sure: mut secrets, likely } = Found::in_excerpt(excerpt);
-        secrets.extend(likely);
+        let mut secrets = excerpt.secrets(Search::All);
         for part in &excerpt.parts {
             let known = self.finder.find_overlapping_iter(&excerpt.text[part.clone()]);
             secrets.extend(known.map(|found| shifted(found.range(), part.start)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::Found;
+use super::Search;
 use super::files::TextKind;
 use super::literals::{self, Within, following, indentation, line_before, lines_from};
 use super::names::{Name, names_in, spelled_out};
@@ -21,7 +21,7 @@ const SHORTEST_NEAR: usize = 7;
 /// A longer run with no space or quote in it is data.
 const LONGEST_WORD: usize = 512;
 
-pub(super) fn find(text: &[u8], kind: TextKind, found: &mut Found) {
+pub(super) fn find(text: &[u8], kind: TextKind, search: Search, found: &mut Vec<Range<usize>>) {
     let mut covered = 0..0;
     let mut word_end = 0;
     for name in names_in(text) {
@@ -33,13 +33,16 @@ pub(super) fn find(text: &[u8], kind: TextKind, found: &mut Found) {
             word_end = name.range.end + literals::word_length(&text[name.range.end..]);
         }
         let site = Site { text, kind, name };
-        let known = found.sure.len();
-        found.sure.extend(RULES.forms.iter().filter_map(|form| site.value_in(form)));
-        if let Some(longest) = found.sure[known..].iter().max_by_key(|value| value.len()) {
+        let known = found.len();
+        found.extend(RULES.forms.iter().filter_map(|form| site.value_in(form)));
+        if let Some(longest) = found[known..].iter().max_by_key(|value| value.len()) {
             covered = longest.clone();
         }
-        if kind != TextKind::Labels {
-            site.find_near(&mut found.likely);
+        if search == Search::All {
+            // Once the name has its value, the others in `password=… dbname=shop2` are not its.
+            let has_value = found.len() > known;
+            let is_anothers = |word: &Range<usize>| has_value && text[..word.start].ends_with(b"=");
+            found.extend(site.secrets_near().into_iter().filter(|word| !is_anothers(word)));
         }
     }
 }
@@ -142,9 +145,11 @@ impl Site<'_> {
             && spelled_out(value) == spelled_out(self.name_text())
     }
 
-    /// Adds the words around the name that look like secrets, whatever ties them to it.
-    fn find_near(&self, found: &mut Vec<Range<usize>>) {
-        let Some(needs) = self.name.rule.near else { return };
+    /// Returns the words around the name that look like secrets, whatever ties them to it.
+    fn secrets_near(&self) -> Vec<Range<usize>> {
+        let rule = self.name.rule;
+        let in_prose = if self.kind == TextKind::Prose { rule.near_in_prose } else { None };
+        let Some(needs) = in_prose.or(rule.near) else { return Vec::new() };
         let Range { start, end } = self.name.range;
         let before = line_before(self.text, start);
         let after = following(self.text, end, NEAR_BYTES).lines().next().unwrap_or_default();
@@ -153,10 +158,8 @@ impl Site<'_> {
         if after.len() < NEAR_BYTES {
             stretches.extend(self.lines_introduced(before, after));
         }
-        for stretch in stretches {
-            let words = words_in(self.text, stretch);
-            found.extend(words.filter(|word| self.is_likely_secret(word.clone(), needs)));
-        }
+        let words = stretches.into_iter().flat_map(|stretch| words_in(self.text, stretch));
+        words.filter(|word| self.is_likely_secret(word.clone(), needs)).collect()
     }
 
     /// Returns the lines below the name that its own line leads into.

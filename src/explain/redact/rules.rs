@@ -67,6 +67,7 @@ pub(super) struct NameRule {
     pub value: Option<Look>,
     pub variable: Option<Look>,
     pub near: Option<Look>,
+    pub near_in_prose: Option<Look>,
 }
 
 #[derive(Deserialize)]

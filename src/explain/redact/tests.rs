@@ -119,6 +119,8 @@ fn files_that_only_speak_of_secrets_stay_readable() {
         ),
         ("a.yml", "kind: ConfigMap\ndata:\n  mode: fast\n---\nkind: Secret\ntype: Opaque"),
         ("a.yml", "POSTGRES_PASSWORD_FILE: /run/secrets/db"),
+        ("a.go", "Password: r.FormValue(\"feed_password\"),"),
+        ("a.java", "String secret = config.getString(\"jwt.signing\");"),
         ("a.tf", "password = var.db_password"),
         ("a.sh", "docker run -p 8080:80 app && mysql -u root -p shop && mkdir -p build"),
         ("locales/de.json", "{\"password\": \"Passwort\"}"),

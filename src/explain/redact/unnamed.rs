@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::Found;
+use super::Search;
 use super::files::TextKind;
 use super::literals::line_before;
 use super::named::words_in;
@@ -13,16 +13,16 @@ use super::values::{Look, has_three_classes, is_placeholder, is_random};
 
 /// How long a run of random characters must be to count with no other evidence.
 const SHORTEST_IN_PROSE: usize = 16;
-const SHORTEST_IN_FILES: usize = 24;
+const SHORTEST_IN_FILES: usize = 20;
 /// A longer one is a picture or a program.
 const LONGEST_RANDOM: usize = 256;
 const SHORTEST_PASSWORD: usize = 8;
 
-pub(super) fn find(text: &[u8], kind: TextKind, found: &mut Found) {
-    find_patterns(text, kind, &mut found.sure);
-    if kind != TextKind::Labels {
+pub(super) fn find(text: &[u8], kind: TextKind, search: Search, found: &mut Vec<Range<usize>>) {
+    find_patterns(text, kind, found);
+    if search == Search::All {
         let words = words_in(text, 0..text.len());
-        found.likely.extend(words.filter(|word| is_secret_alone(text, word.clone(), kind)));
+        found.extend(words.filter(|word| is_secret_alone(text, word.clone(), kind)));
     }
 }
 
@@ -64,6 +64,7 @@ fn is_secret_alone(text: &[u8], word: Range<usize>, kind: TextKind) -> bool {
         && bytes[1..].find_byteset("!@#$%^&*").is_some()
         && bytes.find_byteset("/:.").is_none();
     (is_key || is_password)
+        && text.get(word.end) != Some(&b'(')
         && Look::Odd.fits(bytes)
         && !RULES.values.before_checksum.is_match(line_before(text, word.start))
 }

@@ -59,7 +59,7 @@ fn no_planted_secret_is_in_the_request_the_export_or_the_context() {
         let project = planted.record();
         let model = WithModel::working(&project, "openai");
         let export = project.ok("export");
-        let context = project.run("context").stdout;
+        let context = project.ok("context");
         model.run("summarize 1").ok();
         let request = model.server.requests()[0].json()["input"].to_string();
         if [&request, &export, &context].into_iter().any(|output| planted.shows_in(output)) {
