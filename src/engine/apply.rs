@@ -1,7 +1,6 @@
 //! Carrying out a plan: journalled, after recording the present, wholly or not at all.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 use std::sync::PoisonError;
 use std::time::Duration;
 
@@ -9,12 +8,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::databases::Databases;
 use super::recorder::Recorder;
-use super::{Engine, History, IndexReport, Plan};
+use super::{Applied, Engine, History, Plan};
 use crate::model::{
-    Cause, Change, ChangeId, Edit, Entry, Intent, Journal, Label, Operation, ProjectPath, Step,
-    Time, Unfinished,
+    Cause, Change, ChangeId, Edit, Entry, Intent, Journal, Label, Operation, Step, Time, Unfinished,
 };
-use crate::platform::Dir;
+use crate::platform::{Dir, OpenFiles};
 use crate::store::{Writer, tables};
 use crate::worktree::database::Hindrance;
 use crate::worktree::{InPlace, Outcome, Rewrite, check_writable, read_path};
@@ -25,50 +23,6 @@ const FRESH: Duration = Duration::from_millis(300);
 #[derive(Debug, thiserror::Error)]
 #[error("the project changed after the preview, so nothing was written")]
 pub struct PlanChanged;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Applied {
-    /// The change that it made. `None` if there was nothing to do.
-    pub change: Option<ChangeId>,
-    /// Files that something else wrote at the very moment they were replaced. Those versions are in
-    /// the history, just before this change.
-    pub rescued: Vec<ProjectPath>,
-    /// The databases that the plan would have written, and that had to be left as they are.
-    pub left: Vec<(ProjectPath, Hindrance)>,
-    /// Where the logs of deleted databases went, which would have ruined those that came back.
-    pub set_aside: Vec<PathBuf>,
-    pub index: IndexReport,
-}
-
-impl Applied {
-    /// Returns all that the user must be told beside what was written, a sentence each.
-    pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for (path, hindrance) in &self.left {
-            warnings.push(format!(
-                "{path} is left alone: {hindrance}; {}, then do this again",
-                hindrance.remedy()
-            ));
-        }
-        warnings.extend(self.index.left.iter().map(ToString::to_string));
-        for path in &self.rescued {
-            warnings.push(format!(
-                "something wrote to {path} just as it was replaced; that version is in the history"
-            ));
-        }
-        for file in &self.set_aside {
-            warnings.push(format!(
-                "the deleted database had left a log, which is now {}",
-                file.display()
-            ));
-        }
-        warnings
-    }
-
-    pub fn has_left(&self, path: &ProjectPath) -> bool {
-        self.left.iter().any(|(left, _)| left == path)
-    }
-}
 
 /// What this process knows of the steps that it has just tried.
 pub(super) struct Progress {
@@ -86,11 +40,6 @@ impl Engine {
         replan: impl FnOnce(&History) -> Result<Plan>,
     ) -> Result<Applied> {
         self.apply_as(None, shown, replan)
-    }
-
-    /// Returns what [`Self::apply`] would report, as far as that is known without writing anything.
-    pub fn rehearse(&self, plan: &Plan) -> Result<Applied> {
-        Ok(Applied { index: self.preview_index(&self.history()?, plan)?, ..Applied::default() })
     }
 
     /// As [`Self::apply`], adding to the change of an unfinished operation if it `resumes` one.
@@ -126,9 +75,14 @@ impl Engine {
             recorder.commit()?;
         }
 
-        let Databases { mut in_place, mut left, stale, guards } = recorder.databases_of(shown)?;
-        let databases: Vec<_> =
-            in_place.keys().chain(left.iter().map(|it| &it.0)).cloned().collect();
+        let open_files = OpenFiles::default();
+        let Databases { mut in_place, mut left, stale, closed } =
+            recorder.databases_of(shown, &open_files)?;
+        let mut databases: Vec<_> = in_place.keys().chain(closed.keys()).cloned().collect();
+        databases.extend(left.iter().map(|(path, _)| path.clone()));
+        for (path, database) in &closed {
+            recorder.record_locked(path, &database.present()?)?;
+        }
         let mut locks = Vec::new();
         for (path, database) in &mut in_place {
             match database.lock()? {
@@ -159,6 +113,7 @@ impl Engine {
         let journal = Journal { token: getrandom::u32()?, intent: plan.intent.clone(), resumes };
         recorder.prepare(&plan)?;
         let rewrite = recorder.rewrite_for(&journal)?;
+        let stranded = self.stranded_by(&plan, &open_files);
         let set_aside = recorder.clear_away(&stale)?;
         let mut writes: InPlace = Vec::new();
         for (path, lock) in locks {
@@ -174,7 +129,7 @@ impl Engine {
             &[&|| writer.prepare_commit(), &|| unsynced.sync()],
             writes,
         );
-        drop(guards);
+        drop(closed);
         for index in written_in_place.iter().filter(|index| taken[**index]) {
             let Step { path, to, .. } = &plan.steps()[*index];
             if let Some((database, entry)) = in_place.remove(path).zip(*to) {
@@ -193,7 +148,9 @@ impl Engine {
         }
         let applied =
             applied.context("the files were written; the next whydid command will record that")?;
-        Ok(Applied { left, set_aside, ..applied })
+        let operation = &shown.intent.operation;
+        let left = left.iter().map(|(path, why)| self.left(operation, path, *why)).collect();
+        Ok(Applied { left, stranded, set_aside, ..applied })
     }
 }
 

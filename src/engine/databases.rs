@@ -5,13 +5,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use rusqlite::Connection;
 
 use super::recorder::Recorder;
 use super::{History, Plan, PlanChanged};
 use crate::model::{ContentHash, Entry, LARGEST_FILE, ProjectPath, StateId, Step};
 use crate::platform::{Dir, OpenFiles};
-use crate::worktree::database::{self, Approach, Hindrance, OpenDatabase, SIDE_ENDINGS, WAL};
+use crate::worktree::database::{
+    self, Approach, ClosedDatabase, Hindrance, OpenDatabase, SIDE_ENDINGS, WAL,
+};
 use crate::worktree::read_path;
 
 /// How each database among a plan's files is to be written.
@@ -22,16 +23,15 @@ pub(super) struct Databases {
     pub left: Vec<(ProjectPath, Hindrance)>,
     /// The side files that a deleted database left where another is to come back.
     pub stale: Vec<PathBuf>,
-    /// These keep other programs out of the closed databases that are replaced as files.
-    pub guards: Vec<Connection>,
+    /// Those that are replaced as files, and locked until then.
+    pub closed: BTreeMap<ProjectPath, ClosedDatabase>,
 }
 
 impl Recorder<'_> {
     /// Looks at the files of a plan that may be databases. From here until the result is dropped,
     /// this process must not open them by any other way: closing them would release their locks.
-    pub(super) fn databases_of(&self, plan: &Plan) -> Result<Databases> {
+    pub(super) fn databases_of(&self, plan: &Plan, open_files: &OpenFiles) -> Result<Databases> {
         let root = Dir::open(self.engine.root())?;
-        let open_files = OpenFiles::default();
         let mut present = self.present();
         let mut databases = Databases::default();
         for step in plan.steps() {
@@ -47,8 +47,10 @@ impl Recorder<'_> {
             let wanted = plan
                 .bytes_of(self, step.to)
                 .with_context(|| format!("cannot bring back {path}, so nothing was written"))?;
-            match database::approach(self.engine.root(), step, wanted, &open_files)? {
-                Approach::Swap(guard) => databases.guards.extend(guard),
+            match database::approach(self.engine.root(), step, wanted, open_files)? {
+                Approach::Swap(closed) => {
+                    databases.closed.extend(closed.map(|it| (path.clone(), it)))
+                }
                 Approach::SwapWithout(stale) => databases.stale.extend(stale),
                 Approach::InPlace(open) => drop(databases.in_place.insert(path.clone(), *open)),
                 Approach::Leave(hindrance) => databases.left.push((path.clone(), hindrance)),

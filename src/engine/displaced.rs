@@ -12,9 +12,9 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::Scope;
 use super::recorder::Recorder;
 use super::scanning::WORTH_A_COMMIT;
+use super::{History, Scope};
 use crate::model::{
     Cause, Change, ContentHash, Edit, Entry, Label, ProjectPath, Seen, Slot, Stamp, Step, Time,
 };
@@ -33,6 +33,10 @@ const KEPT_IN_DOUBT: Duration = Duration::from_secs(24 * 60 * 60);
 const MOST_KEPT: usize = 256;
 /// A record of a few files looks only at this many. The others wait for a full scan, or their last look.
 const ALWAYS_CHECKED: usize = 16;
+/// Ends the message of a change that holds what was written to a displaced file.
+const LATE_WRITE: &str = " as whydid replaced it";
+/// Such a change is added to while it is among this many of the latest.
+const RECENT_CHANGES: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Displaced {
@@ -76,6 +80,7 @@ impl Recorder<'_> {
                 && !self.is_forgotten(&leftover.bytes)?
             {
                 self.rescue(&step.path, leftover.entry, &leftover.bytes)?;
+                self.commit()?;
                 rescued.push(step.path.clone());
             }
             match self.put_away(&step.path, &leftover, &open_files, &mut kept) {
@@ -270,12 +275,21 @@ impl Recorder<'_> {
         if !is_new {
             return Ok(Late::Nothing);
         }
-        Ok(Late::Recorded(self.rescue(&file.path, entry, &bytes)?))
+        let rescue = self.rescue(&file.path, entry, &bytes)?;
+        // The project never held these bytes, so going back from them is nobody's edit.
+        if rescue.before != rescue.after {
+            let back = Edit::new(rescue.path.clone(), rescue.after, rescue.before, Time::now());
+            let state = self.next_state(vec![back]);
+            self.note_written(&state.edits)?;
+            self.add_state(&state)?;
+        }
+        self.commit()?;
+        Ok(Late::Recorded(rescue.path))
     }
 
     /// Records bytes that were written to `path` and are not there now, as a change of their own.
-    /// Returns the path that they are recorded under.
-    fn rescue(&mut self, path: &ProjectPath, entry: Entry, bytes: &[u8]) -> Result<ProjectPath> {
+    /// Returns the edit, which is under another name if the path has been taken by a folder.
+    fn rescue(&mut self, path: &ProjectPath, entry: Entry, bytes: &[u8]) -> Result<Edit> {
         check_writable(path)?;
         let (mut present, mut place) = (self.present(), path.clone());
         let before = loop {
@@ -290,24 +304,39 @@ impl Recorder<'_> {
         };
         self.keep(bytes, before.entry().map(|entry| entry.hash))
             .with_context(|| format!("cannot save what was just written to {path}"))?;
-        if before != Slot::Present(entry) {
-            let change = self.new_change(Cause::Hand);
-            let label = Some(Label { change: change.id, inferred: false });
-            let edit = Edit {
-                label,
-                ..Edit::new(place.clone(), before, Slot::Present(entry), Time::now())
-            };
-            let state = self.next_state(vec![edit]);
-            self.note_written(&state.edits)?;
-            self.add_state(&state)?;
-            let message = Some(format!("written to {path} as whydid replaced it"));
-            self.put_change(
-                None,
-                &Change { states: vec![state.id], time: state.time, message, ..change },
-            )?;
+        let mut edit = Edit::new(place, before, Slot::Present(entry), Time::now());
+        if edit.before == edit.after {
+            return Ok(edit);
+        }
+        // A program that goes on writing adds to one change.
+        let message = Some(format!("written to {path}{LATE_WRITE}"));
+        let recent = self.changes()?.take(RECENT_CHANGES).collect::<Result<Vec<_>>>()?;
+        let mut since_operation = recent.into_iter().take_while(|it| it.cause.kind() == "edit");
+        let earlier = since_operation.find(|change| change.message == message);
+        let mut change = earlier.clone().unwrap_or_else(|| self.new_change(Cause::Hand));
+        edit.label = Some(Label { change: change.id, inferred: false });
+        let state = self.next_state(vec![edit.clone()]);
+        self.note_written(&state.edits)?;
+        self.add_state(&state)?;
+        change.states.push(state.id);
+        self.put_change(earlier.as_ref(), &Change { time: state.time, message, ..change })?;
+        if earlier.is_none() {
             self.head.burst = None;
         }
-        self.commit()?;
-        Ok(place)
+        Ok(edit)
+    }
+}
+
+impl History {
+    /// Returns the change that an undo takes out unless it is told another: the latest, but for those
+    /// that only hold what was written to displaced files.
+    pub fn latest_undoable(&self) -> Result<Change> {
+        for change in self.changes()? {
+            let change = change?;
+            if !change.message.as_ref().is_some_and(|message| message.ends_with(LATE_WRITE)) {
+                return Ok(change);
+            }
+        }
+        self.resolve_change("1")
     }
 }

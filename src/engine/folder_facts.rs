@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::History;
 use super::recorder::Recorder;
-use crate::model::{Operation, ProjectPath, Step, Time};
+use crate::model::{Folder, Operation, ProjectPath, Step, Time};
 use crate::platform::Dir;
 use crate::store::{Order, Table, tables};
-use crate::worktree::FolderPlan;
+use crate::worktree::{FolderPlan, Repository};
 
 const FOLDER_FACTS: Table<ProjectPath, Facts> = Table::new("folder facts");
 /// The last facts of each folder that went, by when that was seen.
@@ -21,6 +21,8 @@ struct Facts {
     mode: u16,
     /// When it first stood empty, if it ever has. Then it is there for its own sake, not its files'.
     empty_since: Option<Time>,
+    /// At the top of a repository, a digest of the paths in git's index, and since when it has held.
+    tracked_paths: Option<(u64, Time)>,
 }
 
 impl Facts {
@@ -33,14 +35,14 @@ impl Recorder<'_> {
     /// Brings the facts up to date for the folders whose rows a scan has just changed.
     pub(super) fn note_folder_facts(
         &mut self,
-        mut changed: Vec<(ProjectPath, Contents)>,
+        mut changed: Vec<(ProjectPath, Option<Contents>)>,
     ) -> Result<()> {
         let is_first_look = self.get(FOLDER_FACTS, &ProjectPath::root())?.is_none();
         if is_first_look {
             changed.clear();
             for row in self.rows(tables::FOLDERS, .., Order::Ascending)? {
                 let (path, folder) = row?;
-                changed.push((path, Contents::of(Some(&folder))));
+                changed.push((path, Some(Contents::of(&folder))));
             }
         }
         if changed.is_empty() {
@@ -52,19 +54,26 @@ impl Recorder<'_> {
             if is_first_look { Time::default() } else { self.head.boundary + Time::TICK };
         for (path, contents) in changed {
             let known = self.get(FOLDER_FACTS, &path)?;
-            if contents == Contents::Gone {
+            let Some(contents) = contents else {
                 if let Some(last) = known {
                     self.remove(FOLDER_FACTS, &path);
                     self.put(GONE_FOLDERS, &(Time::now(), path), &last)?;
                 }
                 continue;
-            }
+            };
             let Ok(stat) = root.stat_below(&path) else { continue };
             let mut empty_since = known.and_then(|known| known.empty_since);
-            if contents == Contents::Nothing && empty_since.is_none() {
+            if contents.is_empty && empty_since.is_none() {
                 empty_since = Some(stat.changed.max(earliest));
             }
-            let facts = Facts { mode: stat.mode, empty_since };
+            let digest = contents.tracked_paths;
+            let mut tracked_paths = known.and_then(|known| known.tracked_paths);
+            if digest != tracked_paths.map(|(digest, _)| digest) {
+                let repository = Repository::around(&path.on_disk(self.engine.root()));
+                let changed = repository.and_then(|it| it.index_changed()).unwrap_or_default();
+                tracked_paths = digest.map(|digest| (digest, changed.max(earliest)));
+            }
+            let facts = Facts { mode: stat.mode, empty_since, tracked_paths };
             if known != Some(facts) {
                 self.put(FOLDER_FACTS, &path, &facts)?;
             }
@@ -79,24 +88,30 @@ impl Recorder<'_> {
 }
 
 /// What a scan found in a folder.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Contents {
-    Something,
-    Nothing,
-    Gone,
+#[derive(Clone, Copy)]
+pub(super) struct Contents {
+    is_empty: bool,
+    tracked_paths: Option<u64>,
 }
 
 impl Contents {
-    pub fn of(row: Option<&crate::model::Folder>) -> Self {
-        match row {
-            None => Self::Gone,
-            Some(folder) if folder.items.is_empty() && !folder.has_git => Self::Nothing,
-            Some(_) => Self::Something,
+    pub fn of(folder: &Folder) -> Self {
+        Self {
+            is_empty: folder.items.is_empty() && !folder.has_git,
+            tracked_paths: folder.git_index.map(|index| index.paths),
         }
     }
 }
 
 impl History {
+    /// Returns when a path last came into the index of the repository at a folder, or left it.
+    pub(super) fn tracked_paths_changed(&self, top: &ProjectPath) -> Result<Option<Time>> {
+        Ok(self
+            .get(FOLDER_FACTS, top)?
+            .and_then(|facts| facts.tracked_paths)
+            .map(|(_, since)| since))
+    }
+
     /// Returns how an operation is to leave the folders around its files.
     pub(super) fn folder_plan(&self, operation: &Operation, steps: &[Step]) -> Result<FolderPlan> {
         let mut plan = FolderPlan::default();

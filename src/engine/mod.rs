@@ -3,6 +3,7 @@
 //! Queries and plans are methods of a [`History`] snapshot. Whatever writes goes through a
 //! `Recorder`, which holds the lock.
 
+mod applied;
 mod apply;
 mod attribute;
 pub mod bisect;
@@ -29,6 +30,7 @@ mod present;
 mod record;
 mod recorder;
 mod recover;
+mod repositories;
 mod reset;
 mod resolve;
 mod restore;
@@ -40,6 +42,7 @@ mod sessions;
 mod settings;
 mod spool;
 mod staged;
+mod standing;
 mod states;
 mod status;
 mod summaries;
@@ -60,7 +63,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-pub use apply::{Applied, PlanChanged};
+pub use applied::{Applied, Left};
+pub use apply::PlanChanged;
 pub use blame::{FileEvent, FileHistory};
 pub use budget::Usage;
 pub use changes::Row;

@@ -149,7 +149,7 @@ pub(super) struct FolderRow {
     /// `None` for one that is gone or out of view.
     encoded: Option<Encoded<Folder>>,
     has_gaps: bool,
-    pub contents: Contents,
+    pub contents: Option<Contents>,
 }
 
 impl FolderRow {
@@ -158,7 +158,7 @@ impl FolderRow {
         Ok(Self {
             encoded: folder.map(Encoded::of).transpose()?,
             has_gaps,
-            contents: Contents::of(folder),
+            contents: folder.map(Contents::of),
         })
     }
 }

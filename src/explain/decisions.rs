@@ -1,22 +1,20 @@
 //! The recent decisions that still stand, redacted, as the next agent should hear of them.
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::Explainer;
 use super::headline::statements;
 use super::prose::{brief, markdown_code, markdown_text};
+use super::quotation::PromptWords;
 use super::shareable::Sharing;
 use super::writeup::{Point, by_its_files};
 use crate::engine::{FileChange, History, is_context_file};
-use crate::model::{Cause, Change, ChangeId, ProjectPath, Risk, Session, StateId, Time, Turn};
+use crate::model::{Cause, Change, ChangeId, ProjectPath, Risk, StateId, Time};
 
 const RECENT_CHANGES: usize = 1000;
 const MOST_DECISIONS: usize = 15;
 const NAMED_FILES: usize = 6;
 const MOST_CHOICES: usize = 4;
-/// A text that shares this many bytes in a row with a prompt, about six words, quotes it.
-const QUOTE_BYTES: usize = 32;
 
 /// Whether the user's own words may appear in a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +42,8 @@ pub struct Decision {
 }
 
 impl Explainer<'_> {
-    /// Returns the latest decisions about a file or folder, newest first. Changes that were undone,
-    /// or left behind by a restore, are not among them.
+    /// Returns the latest decisions about a file or folder, newest first. Changes whose edits are
+    /// gone, by an undo, a restore, git or later work, are not among them.
     pub fn decisions(&self, path: &ProjectPath, prompts: Prompts) -> Result<Vec<Decision>> {
         let history = self.engine.history()?;
         let mut sharing = self.sharing(&history)?;
@@ -65,7 +63,7 @@ impl Explainer<'_> {
                 continue;
             }
             let mut files = sharing.files_of(&change)?;
-            files.retain(|file| file.path.is_within(path));
+            files.retain(|file| file.path.is_within(path) && history.still_stands(file));
             if files.iter().all(|file| is_context_file(&file.path)) {
                 continue;
             }
@@ -123,8 +121,8 @@ impl Decision {
         };
 
         // Everything is said again from what others wrote, less whatever repeats a prompt.
-        let prompts = prompts_around(sharing, &turn)?;
-        let is_own = |text: &String| !prompts.iter().any(|prompt| quotes(text, prompt));
+        let prompts = PromptWords::around(sharing, &turn)?;
+        let is_own = |text: &String| !prompts.are_quoted_by(text);
         let mut said = Vec::new();
         said.extend(change.message.as_deref().map(redact));
         said.extend(point.summary.map(|summary| summary.summary));
@@ -166,23 +164,6 @@ impl Decision {
     }
 }
 
-/// Returns the prompts that a turn's reply may quote, as by [`words_of`]: its own, and those of its
-/// session that are too long to be repeated by chance.
-fn prompts_around(sharing: &Sharing, turn: &Turn) -> Result<Vec<String>> {
-    let session =
-        Session { agent: turn.agent.clone(), id: turn.session.clone(), last_heard: Time::now() };
-    let mut prompts = Vec::new();
-    for other in sharing.history.turns_of(&session)? {
-        for prompt in &other.prompts {
-            let words = words_of(&sharing.redactor.redact(prompt));
-            if other.id == turn.id || words.len() > QUOTE_BYTES {
-                prompts.push(words);
-            }
-        }
-    }
-    Ok(prompts)
-}
-
 /// Returns the decisions about `path` as a Markdown section.
 pub fn markdown(path: &ProjectPath, decisions: &[Decision]) -> String {
     let mut text = String::from("## Recent decisions");
@@ -196,51 +177,4 @@ pub fn markdown(path: &ProjectPath, decisions: &[Decision]) -> String {
     text.extend(decisions.iter().map(Decision::markdown));
     // Claude Code would read the file that an `@path` names.
     text.replace(" @", " \\@")
-}
-
-/// Returns a text's words in lower case, with one space before and after each.
-fn words_of(text: &str) -> String {
-    let mut words = String::from(" ");
-    for word in text.split(|character: char| !character.is_alphanumeric()) {
-        if !word.is_empty() {
-            words += &word.to_lowercase();
-            words.push(' ');
-        }
-    }
-    words
-}
-
-/// Returns whether `text` repeats all of a short prompt, or a stretch of a long one. The prompt is
-/// given as by [`words_of`].
-fn quotes(text: &str, prompt: &str) -> bool {
-    let text = words_of(text);
-    if prompt.len() <= QUOTE_BYTES {
-        return !prompt.trim().is_empty() && text.contains(prompt);
-    }
-    text.as_bytes().windows(QUOTE_BYTES).any(|stretch| prompt.as_bytes().contains_str(stretch))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quotation_is_found_whatever_its_case_and_punctuation() {
-        let long = "Hide the Acme deal from the board until March, and add a flag for it";
-        let cases = [
-            ("secret plan", "Done: *Secret plan*.", true),
-            ("secret plan", "Kept the secret planner.", false),
-            (long, "As you said, \"hide the Acme deal from the board until March\".", true),
-            (long, "Added a flag for the deal.", false),
-            (
-                "来月の買収計画は取締役会まで伏せておいて",
-                "「買収計画は取締役会まで伏せて」に従いました",
-                true,
-            ),
-            ("", "Anything.", false),
-        ];
-        for (prompt, text, expected) in cases {
-            assert_eq!(quotes(text, &words_of(prompt)), expected, "{prompt:?} in {text:?}");
-        }
-    }
 }

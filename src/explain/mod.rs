@@ -15,6 +15,7 @@ mod keys;
 pub mod license;
 mod outside;
 mod prose;
+mod quotation;
 mod recap;
 mod redact;
 mod settings;

@@ -10,6 +10,8 @@ mod dir_os;
 mod disk;
 mod editor;
 mod files;
+#[cfg(unix)]
+mod handles;
 mod job_control;
 mod login;
 mod open_files;

@@ -30,7 +30,7 @@ pub use git_program::has_git_program;
 pub use ignore_check::IgnoreCheck;
 pub use names::{TEMPORARY_PREFIX, check_writable};
 pub use read::{read_entry, read_once_saved, read_path};
-pub use reflog::{Blob, ReflogCursor, blobs_of};
+pub use reflog::{Blob, BlobChange, ReflogCursor, blobs_of};
 pub use rewrite::{InPlace, Leftover, Outcome, Rewrite, is_out_of_reach};
 pub use rules::Patterns;
 pub use scan::{Difference, Memory, Observer, Scan};

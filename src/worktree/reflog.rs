@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Repository;
 use super::git_program::run_git;
-use crate::model::digest;
+use crate::model::{Time, digest};
 
 /// No more of the log than this is read at once, which is some hundreds of entries.
 const TAIL_BYTES: u64 = 64 << 10;
@@ -30,6 +30,8 @@ pub struct HeadMove {
     old: String,
     new: String,
     message: String,
+    /// In whole seconds since the Unix epoch.
+    second: u64,
 }
 
 /// A file's content as git names it. `None` if the file is not there.
@@ -95,10 +97,35 @@ impl Repository {
     /// Nothing if git cannot be run. It compares two trees only: no filter, hook or fetch runs.
     pub fn blobs_changed_by(&self, step: &HeadMove) -> Vec<BlobChange> {
         let old = if step.old.bytes().all(|digit| digit == b'0') { EMPTY_TREE } else { &step.old };
+        self.blobs_changed(&[old, &step.new])
+    }
+
+    /// Returns the files that a branch has changed since it parted from HEAD.
+    pub fn blobs_changed_on(&self, branch: &str) -> Vec<BlobChange> {
+        self.blobs_changed(&["--merge-base", "--end-of-options", "HEAD", branch])
+    }
+
+    /// Returns the few latest branches, local or remote, that have commits which HEAD lacks.
+    pub fn unmerged_branches(&self) -> Vec<String> {
+        let listing = run_git(|git| {
+            git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root);
+            git.args(["for-each-ref", "--no-merged=HEAD", "--sort=-committerdate", "--count=8"]);
+            git.args(["--format=%(refname:short)", "refs/heads", "refs/remotes"])
+        });
+        let listing = listing.unwrap_or_default();
+        let mut branches: Vec<_> =
+            listing.lines().map(|it| it.to_str_lossy().into_owned()).collect();
+        if self.git_dir.join("MERGE_HEAD").exists() {
+            branches.push("MERGE_HEAD".to_owned());
+        }
+        branches
+    }
+
+    fn blobs_changed(&self, commits: &[&str]) -> Vec<BlobChange> {
         let output = run_git(|git| {
             git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root);
             git.args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev"]);
-            git.args([old, &step.new, "--"])
+            git.args(commits).arg("--")
         })
         .unwrap_or_default();
         let fields: Vec<_> = output.split_str("\0").collect();
@@ -116,8 +143,15 @@ impl HeadMove {
     fn parse(line: &str) -> Option<Self> {
         let (ids, message) = line.split_once('\t').unwrap_or((line, ""));
         let is_id = |text: &&str| ObjectId::from_hex(text.as_bytes()).is_ok();
+        // The line ends with the time and its zone.
+        let second = ids.rsplit(' ').nth(1).and_then(|it| it.parse().ok()).unwrap_or(0);
         let mut ids = ids.split(' ').take_while(is_id).map(str::to_owned);
-        Some(Self { old: ids.next()?, new: ids.next()?, message: message.trim().to_owned() })
+        Some(Self {
+            old: ids.next()?,
+            new: ids.next()?,
+            message: message.trim().to_owned(),
+            second,
+        })
     }
 
     /// A commit follows the files. Any other move, a merge included, makes the files follow it.
@@ -132,6 +166,11 @@ impl HeadMove {
             Some(target) => ["/", "FETCH_HEAD", "@{u"].iter().any(|sign| target.contains(sign)),
             None => !self.is_commit() && !self.message.starts_with("revert"),
         }
+    }
+
+    /// Returns whether it surely came before `time`.
+    pub fn is_before(&self, time: Time) -> bool {
+        self.second < time.0 / 1_000_000
     }
 
     pub fn goes_anywhere(&self) -> bool {

@@ -121,7 +121,7 @@ impl Journey<'_> {
             Ok(Applied::default())
         } else if consent.dry_run {
             cautions.iter().for_each(warn);
-            engine.rehearse(plan)
+            engine.rehearse(&engine.history()?, plan)
         } else {
             match self.ask(&cautions, prompts) {
                 Ok(Answer::GoAhead) => busy("Writing", || apply(plan)),

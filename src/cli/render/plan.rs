@@ -44,12 +44,12 @@ pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool
         }
     }
     files(out, &Vec::from_iter(plan.steps()), usize::MAX)?;
-    let index = engine.preview_index(history, plan)?;
-    if let Some(names) = index.updated_names() {
+    let expected = engine.rehearse(history, plan)?;
+    if let Some(names) = expected.index.updated_names() {
         writeln!(out, "It does the same to what is staged in git, for {names}.")?;
     }
-    for left in &index.left {
-        writeln!(out, "{WARNING}note:{WARNING:#} {left}")?;
+    for warning in expected.warnings() {
+        writeln!(out, "{WARNING}note:{WARNING:#} {}", printable(&warning))?;
     }
     Ok(())
 }
@@ -99,7 +99,7 @@ pub fn warn_of_outcome(applied: &Applied) {
 pub fn to_json(plan: &Plan, applied: &Applied) -> Value {
     let steps = steps_taken(plan, applied).into_iter();
     let obstacles = plan.obstacles.iter().map(|(path, why)| (path, why.to_string()));
-    let hindrances = applied.left.iter().map(|(path, why)| (path, why.to_string()));
+    let hindrances = applied.left.iter().map(|left| (&left.path, left.hindrance.to_string()));
     let left = obstacles
         .chain(hindrances)
         .map(|(path, reason)| json::with_path(path, json!({ "reason": reason })));

@@ -5,24 +5,22 @@
 
 mod plan;
 
-use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use self::plan::{Content, IndexPlan, Planner};
 use super::recorder::Recorder;
+use super::repositories::CLOCK_TICK;
 use super::{Engine, History, Order, Plan};
 use crate::model::{Cause, ChangeId, ContentHash, Operation, ProjectPath, Step};
 use crate::store::Table;
 use crate::text::{counted, printable};
-use crate::worktree::{IndexEntry, Repository, has_git_program};
+use crate::worktree::{IndexEntry, Repository};
 
 /// The index entries that each undo replaced.
 const REPLACED: Table<ChangeId, Vec<Replaced>> = Table::new("replaced index entries");
-/// The coarsest tick of a filesystem's clock.
-const CLOCK_TICK: Duration = Duration::from_secs(2);
 const NAMED_FILES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,26 +111,19 @@ impl Engine {
         steps: &[Step],
         read: plan::Read,
     ) -> Result<Vec<IndexPlan>> {
-        let mut present = history.present();
-        let mut by_folder: BTreeMap<ProjectPath, Vec<&Step>> = BTreeMap::new();
-        for step in steps {
-            let mut top = ProjectPath::root();
-            for folder in step.path.ancestors() {
-                if present.folder(&folder)?.is_some_and(|row| row.has_git) {
-                    top = folder;
-                    break;
-                }
-            }
-            by_folder.entry(top).or_default().push(step);
-        }
+        let start = history.time_returned_to(operation)?;
+        let is_staged_since = |repository: &Repository| {
+            repository.index_changed().is_some_and(|time| time + CLOCK_TICK >= start)
+        };
+        let steps = with_unwritten_edits(history, operation, steps)?;
         let mut plans = Vec::new();
-        for (folder, steps) in by_folder {
-            let Some(repository) = Repository::around(&folder.on_disk(self.root())) else {
-                continue;
-            };
-            let since = history.time_returned_to(operation)? - CLOCK_TICK;
-            if repository.index_changed().is_some_and(|time| time >= since) && has_git_program() {
-                let planner = Planner { history, operation, repository, root: self.root(), read };
+        for (repository, top, steps) in self.by_repository(history, &steps)? {
+            if is_staged_since(&repository) {
+                let has_same_paths =
+                    history.tracked_paths_changed(&top)?.is_some_and(|it| it < start);
+                let root = self.root();
+                let planner =
+                    Planner { history, operation, repository, root, read, has_same_paths };
                 plans.push(planner.plan(&steps));
             }
         }
@@ -193,6 +184,33 @@ impl Engine {
         let any_entry = replaced.iter().find_map(|row| row.before.as_ref().or(row.after.as_ref()));
         repository.update_index(&entries, any_entry.map_or(0, |entry| entry.id.len()))
     }
+}
+
+/// Returns an operation's steps, and one more for each file that its wholly undone changes edited
+/// and that it need not write. Such a file may have been put back or renamed after it was staged.
+fn with_unwritten_edits(
+    history: &History,
+    operation: &Operation,
+    steps: &[Step],
+) -> Result<Vec<Step>> {
+    let mut all = steps.to_vec();
+    let Operation::Undo { whole, .. } = operation else { return Ok(all) };
+    let mut states = BTreeSet::new();
+    for id in whole {
+        states.extend(history.change(*id)?.states);
+    }
+    let mut unwritten = BTreeMap::new();
+    for state in states {
+        for edit in history.state(state)?.edits {
+            let is_written = steps.binary_search_by(|step| step.path.cmp(&edit.path)).is_ok();
+            if !is_written && edit.change().is_some_and(|id| whole.contains(&id)) {
+                let step = Step { path: edit.path.clone(), from: None, to: edit.before.entry() };
+                unwritten.entry(edit.path).or_insert(step).from = edit.after.entry();
+            }
+        }
+    }
+    all.extend(unwritten.into_values());
+    Ok(all)
 }
 
 impl Recorder<'_> {

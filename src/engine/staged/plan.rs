@@ -94,6 +94,8 @@ pub struct Planner<'a> {
     pub repository: Repository,
     pub root: &'a Path,
     pub read: Read<'a>,
+    /// No path has come into the index or left it since the undone edits began.
+    pub has_same_paths: bool,
 }
 
 impl Planner<'_> {
@@ -131,7 +133,15 @@ impl Planner<'_> {
         for (name, entries) in &staged.files {
             let step = by_name[name];
             let need = match (step.from, step.to, &entries.staged) {
-                (None, _, None) => self.need_of_returning(step, entries, &staged.files, &blobs)?,
+                (None, Some(_), None) if !self.has_same_paths => {
+                    self.need_of_returning(step, entries, &staged.files, &blobs)?
+                }
+                (None, None, Some(entry)) => match self.origin(step, &blobs[&entry.id])? {
+                    Origin::HalfWay(_) => {
+                        Need::Entry(as_it_is(&entries.committed), GitCommand::Unstage)
+                    }
+                    _ => Need::Nothing,
+                },
                 (None, ..) | (_, _, None) => Need::Nothing,
                 (Some(_), None, Some(entry)) => match self.origin(step, &blobs[&entry.id])? {
                     Origin::Earlier => Need::Nothing,

@@ -5,6 +5,7 @@ mod caution;
 mod dependents;
 mod elsewhere;
 mod file;
+mod git_work;
 mod ground;
 mod planner;
 mod renames;

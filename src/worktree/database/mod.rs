@@ -10,7 +10,7 @@ use std::io::Read;
 
 pub use format::{fold_wal, has_same_rows, is_database};
 pub(super) use read::snapshot;
-pub use write::{Approach, Hindrance, OpenDatabase, WriteLock, approach};
+pub use write::{Approach, ClosedDatabase, Hindrance, OpenDatabase, approach, would_be_left};
 
 use crate::platform::Dir;
 

@@ -1,8 +1,9 @@
 //! Writing a database without harming it, or a program that has it open.
 //!
 //! A new file in a database's place would meet the old one's log, and the old one's users would go
-//! on writing where nobody reads. So a database is replaced as a file only when it is known to be
-//! closed. Otherwise its pages are replaced through SQLite, in one transaction.
+//! on with a file that nobody else sees. Nobody can be sure that there are none, so one database
+//! becomes another through SQLite, in one transaction. Only where that cannot be done, as for a
+//! deletion, is the file itself replaced, and then only if nobody is seen to have it open.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, Write};
@@ -45,8 +46,8 @@ impl Hindrance {
 
 /// How one step may be taken.
 pub enum Approach {
-    /// As for any file. The connection, if any, keeps other programs out until it is dropped.
-    Swap(Option<Connection>),
+    /// As for any file, with other programs kept out meanwhile if that is needed.
+    Swap(Option<ClosedDatabase>),
     /// As for any file, once these side files of a database that is gone are out of the way.
     SwapWithout(Vec<PathBuf>),
     InPlace(Box<OpenDatabase>),
@@ -73,8 +74,9 @@ pub fn approach(
     }
 
     // Another kind of database, such as DuckDB's, has no way in from outside.
-    let is_other_database = stat.is_some_and(|stat| is_paged(stat.size)) && header.contains(&0);
-    if is_other_database && open_files.is_open_for_writing(&place.on_disk) {
+    if stat.is_some_and(|stat| is_any_database(stat.size, &header))
+        && open_files.is_open_for_writing(&place.on_disk)
+    {
         return Ok(Approach::Leave(Hindrance::InUse));
     }
     let mut stale = SIDE_ENDINGS.map(|ending| place.side_file(ending)).to_vec();
@@ -83,6 +85,31 @@ pub fn approach(
         return Ok(Approach::Leave(Hindrance::InUse));
     }
     Ok(Approach::SwapWithout(stale))
+}
+
+/// Returns whether a step would be left because a program has its database open. Unlike
+/// [`approach`], it takes no lock and changes nothing.
+pub fn would_be_left(
+    root: &Path,
+    step: &Step,
+    wanted: impl FnOnce() -> Vec<u8>,
+    open_files: &OpenFiles,
+) -> bool {
+    let file = step.path.on_disk(root);
+    let size = file.symlink_metadata().map_or(0, |it| if it.is_file() { it.len() } else { 0 });
+    if !is_paged(size) {
+        return false;
+    }
+    let dir = Dir::open(file.parent().unwrap_or(root));
+    let header = dir.map_or(Vec::new(), |dir| start_of(&dir, step.path.name()));
+    is_any_database(size, &header)
+        && !(is_database(&header) && is_database(&wanted()))
+        && open_files.is_open_for_writing(&file)
+}
+
+/// Returns whether a file that starts so may be a database of some kind: binary, and made of pages.
+fn is_any_database(size: u64, start: &[u8]) -> bool {
+    is_paged(size) && start.contains(&0)
 }
 
 /// Where a database is.
@@ -101,18 +128,18 @@ impl Place {
     ) -> Result<Approach> {
         let uses_wal = format::is_in_wal_mode(header) || self.side_file(WAL).exists();
         let has_one_name = Identity::of(&self.on_disk)?.links == 1;
-        // An idle connection shows only as an open file. Even a closed database in WAL mode is not
-        // replaced if that can be helped: whoever opens it just then would start a log for the old file.
         let is_open = || open_files.is_open_for_writing(&self.on_disk);
-        let Ok(file) = OpenOptions::new().read(true).write(true).open(&self.on_disk) else {
+        if self.open_file().is_err() {
             return Ok(if is_open() { Approach::Leave(Hindrance::InUse) } else { self.unopened() });
-        };
+        }
         let can_copy =
             is_database(&wanted) && (!uses_wal || format::have_same_page_size(header, &wanted));
+        // Writing in place would also change a hard-linked copy, such as a backup.
         if can_copy
-            && (uses_wal && has_one_name || is_open())
+            && (has_one_name || is_open())
             && let Ok(source) = load(&wanted)
         {
+            let file = self.open_file()?;
             let connection = self.connect()?;
             let failure = read_header(&connection).err().map(|error| error.sqlite_error_code());
             if failure.is_none_or(|code| code == Some(ErrorCode::DatabaseBusy)) {
@@ -120,11 +147,11 @@ impl Place {
                 return Ok(Approach::InPlace(Box::new(open)));
             }
         }
-        drop(file);
         if is_open() {
             return Ok(Approach::Leave(Hindrance::InUse));
         }
 
+        let file = self.open_file()?;
         let connection = self.connect()?;
         connection.busy_timeout(LOCK_PATIENCE)?;
         match connection.execute_batch("BEGIN EXCLUSIVE").map_err(|error| error.sqlite_error_code())
@@ -135,7 +162,11 @@ impl Place {
         }
         // Windows replaces no file that anyone has open, so it needs no lock and allows none.
         if !uses_wal && cfg!(unix) {
-            return Ok(Approach::Swap(Some(connection)));
+            return Ok(Approach::Swap(Some(ClosedDatabase {
+                _lock: connection,
+                file,
+                place: self,
+            })));
         }
         // The last connection to close folds the log in, and removes it.
         drop(connection);
@@ -157,6 +188,17 @@ impl Place {
         let mut name = self.on_disk.clone().into_os_string();
         name.push(&*String::from_utf8_lossy(ending));
         name.into()
+    }
+
+    /// Opens the file itself. It must be closed only after any connection, whose locks go with it.
+    fn open_file(&self) -> std::io::Result<File> {
+        OpenOptions::new().read(true).write(true).open(&self.on_disk)
+    }
+
+    /// Returns the database as it is now.
+    fn read(&self, file: &File) -> Result<Vec<u8>> {
+        let copy = snapshot(&self.dir, self.path.name(), file, LARGEST_FILE);
+        Ok(copy.with_context(|| format!("cannot read the database {}", self.path))?.bytes)
     }
 
     fn connect(&self) -> Result<Connection> {
@@ -185,6 +227,20 @@ fn load(bytes: &[u8]) -> rusqlite::Result<Connection> {
 /// Fails if SQLite would refuse the database as a whole. Damage further in does not hinder a copy.
 fn read_header(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_query_value(None, "schema_version", |_| Ok(()))
+}
+
+/// A database that is to be replaced as a file. Other programs are kept out until this is dropped.
+pub struct ClosedDatabase {
+    _lock: Connection,
+    file: File,
+    place: Place,
+}
+
+impl ClosedDatabase {
+    /// Returns the database as it is now, which nobody can change.
+    pub fn present(&self) -> Result<Vec<u8>> {
+        self.place.read(&self.file)
+    }
 }
 
 /// A database that is to be written through SQLite.
@@ -224,29 +280,37 @@ impl OpenDatabase {
     /// it also gets back its old counters, and with them its very bytes.
     pub fn finish(self, kind: FileKind) {
         let Self { connection, wanted, file, place, .. } = self;
-        let used_wal = place.side_file(WAL).exists();
         drop(connection);
         // The rows are right whatever becomes of these, and the result is recorded as it is.
         if let FileKind::File { mode } = kind {
             let _ = platform::set_mode(&file, mode);
         }
-        if used_wal && !place.side_file(WAL).exists() {
-            let _ = put_header_back(&place, &file, &wanted);
+        drop(file);
+        if !place.side_file(WAL).exists() {
+            let _ = put_header_back(&place, &wanted);
         }
     }
 }
 
-/// Overwrites the header of a database in WAL mode. There every connection that has read a page
-/// keeps a shared lock, so an exclusive one proves that no cache can be misled by the old counters.
-fn put_header_back(place: &Place, mut file: &File, wanted: &[u8]) -> Result<()> {
+/// Overwrites a database's header, unless a connection may have pages in its cache: old counters
+/// could make it take those for current. In WAL mode such a connection keeps a shared lock, so an
+/// exclusive one proves that there is none. Otherwise it shows only as an open file.
+fn put_header_back(place: &Place, wanted: &[u8]) -> Result<()> {
+    let may_be_open = || OpenFiles::default().may_be_open(&place.on_disk);
+    // Windows cannot tell this process's handles from others', so there it is asked before the lock.
+    if cfg!(windows) && may_be_open() {
+        return Ok(());
+    }
+    let mut file = place.open_file()?;
     let connection = place.connect()?;
     connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")?;
     let mut present = Vec::new();
-    file.rewind()?;
     file.read_to_end(&mut present)?;
-    let is_untouched =
-        place.side_file(WAL).metadata()?.len() == 0 && format::has_same_rows(&present, wanted);
-    if is_untouched {
+    let is_alone = match place.side_file(WAL).metadata() {
+        Ok(log) => log.len() == 0,
+        Err(_) => cfg!(windows) || !may_be_open(),
+    };
+    if is_alone && format::has_same_rows(&present, wanted) {
         file.rewind()?;
         file.write_all(&wanted[..HEADER])?;
         file.sync_data()?;
@@ -257,9 +321,7 @@ fn put_header_back(place: &Place, mut file: &File, wanted: &[u8]) -> Result<()> 
 impl WriteLock<'_> {
     /// Returns the database as it is now, which nobody can change until the lock is released.
     pub fn present(&self) -> Result<Vec<u8>> {
-        let Place { dir, path, .. } = self.place;
-        let copy = snapshot(dir, path.name(), self.file, LARGEST_FILE);
-        Ok(copy.with_context(|| format!("cannot read the database {path}"))?.bytes)
+        self.place.read(self.file)
     }
 
     /// Replaces every page, commits, and releases the lock.

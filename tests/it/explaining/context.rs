@@ -111,11 +111,32 @@ fn context_prints_the_decisions_that_stand() {
 fn a_restore_drops_the_decisions_that_it_leaves_behind() {
     let project = Project::unwatched(&[]);
     let kept = writes(&project, "Add the kept part", "src/a", "1\n");
-    writes(&project, "Add the lost part", "src/a", "2\n");
+    writes(&project, "Add the lost part", "src/a", "1\n2\n");
     project.ok(&format!("restore {kept} --yes"));
     assert_holds(&project.ok("context"), &["kept part"], &["lost part"]);
     project.ok("undo --yes");
     assert_holds(&project.ok("context"), &["kept part", "lost part"], &[]);
+}
+
+#[test]
+fn work_that_git_or_a_partial_undo_took_out_is_no_decision() {
+    needs!("git");
+    let project = super::in_git(&[("a.py", "a\n"), ("b.py", "b\n")]);
+    let titles = |path| column(&project.json(&format!("context {path}")), "title");
+    writes(&project, "Drop auth", "a.py", "a\nnoauth\n");
+    writes(&project, "Drop more", "a.py", "a\nnoauth\nnothing\n");
+    project.git("reset -q --hard");
+    assert_eq!(titles("."), [""; 0]);
+
+    turn(&project, "aider", "Add both", "Done.", || {
+        project.write("a.py", "a\nx = 'one'\n");
+        project.write("b.py", "b\ntwo\n");
+    });
+    project.ok("undo --only b.py --yes");
+    project.write("a.py", "a\nx = \"one\"\nmine\n");
+    assert_eq!((titles("a.py").len(), titles("b.py").len()), (1, 0));
+    project.git("mv a.py c.py");
+    assert_eq!(titles("."), ["Add both"]);
 }
 
 #[test]
@@ -125,7 +146,8 @@ fn written_files_give_decisions_and_quote_no_prompt() {
     turn(&project, "aider", plan, "Shall I add a flag?", || ());
     let reply = "You said nobody outside the board may know. Added a flag, off by default.";
     turn(&project, "aider", "do it", reply, || project.write("src/flags.rs", "1\n"));
-    project.turn("aider", "s1", "Fire the intern", || project.write("lib/old", "y\n"));
+    let orders = "Fire the intern. Tell no one.";
+    project.turn("aider", "s1", orders, || project.write("lib/old", "y\n"));
 
     project.ok("context --write");
     assert!(!project.path("src/CONTEXT.md").exists());
@@ -133,7 +155,7 @@ fn written_files_give_decisions_and_quote_no_prompt() {
     let summary = project.read("WHYDID_SUMMARY.md");
     assert_holds(&summary, &["Added a flag, off by default", "Update lib/old"], &[]);
     assert_holds(&project.read("src/CONTEXT.md"), &["Added a flag"], &["lib/old"]);
-    for words in ["acme", "board", "intern", "do it"] {
+    for words in ["acme", "board", "intern", "no one", "do it"] {
         assert!(!is_anywhere_in(&project.root, words), "{words}");
     }
 

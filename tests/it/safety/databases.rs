@@ -208,7 +208,7 @@ fn a_database_that_stays_locked_is_left_and_named() {
         project.run(&undo).fails(1, "locked");
         server.execute_batch("COMMIT").unwrap();
         assert_eq!(rows(&server), 4);
-        project.ok(&undo);
+        project.ok(ran.stderr.trim_end().split_once("then run: whydid ").unwrap().1);
         assert_eq!(rows(&server), 10);
     }
 }
@@ -223,6 +223,7 @@ fn an_open_database_is_not_deleted_and_a_closed_one_goes_with_its_log() {
             .unwrap();
         insert(&server, 20);
         project.checkpoint();
+        assert!(project.ok("undo --dry-run").contains("db.sqlite3 is left alone"));
         project.run("undo --yes").fails(1, "another program has this database open");
         crash(server);
         project.ok("undo --yes");
@@ -246,6 +247,43 @@ fn a_deleted_database_never_comes_back_beside_a_stale_log() {
     assert_eq!(names_in(&project.root), [DB]);
     assert_eq!(rows(&connect(&project)), 10);
     assert_eq!(fs::read(warning.trim_end().rsplit_once("which is now ").unwrap().1).unwrap(), log);
+}
+
+#[test]
+fn a_server_that_still_has_the_deleted_database_open_is_named() {
+    let project = with_database("wal", &[]);
+    let server = connect(&project);
+    assert_eq!(rows(&server), 10);
+    names_in(&project.root).iter().for_each(|name| project.remove(name));
+    assert!(
+        project.run("undo --yes").ok().stderr.contains("has the old db.sqlite3 open; restart it")
+    );
+}
+
+#[test]
+fn a_reader_sees_the_undo_and_is_never_misled_by_an_old_counter() {
+    let project = with_database("delete", &[]);
+    let update = |body: u8| connect(&project).execute("UPDATE t SET id = ?1", [body]).unwrap();
+    update(1);
+    let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let reader = Connection::open_with_flags(project.path(DB), flags).unwrap();
+    let newest =
+        || reader.query_one("SELECT max(id) FROM t", [], |row| row.get::<_, i64>(0)).unwrap();
+    assert_eq!(newest(), 1);
+    project.ok("undo --yes");
+    // With the old counter put back, this would bring it to the one that the reader knows.
+    update(2);
+    assert_eq!(newest(), 2);
+}
+
+#[test]
+fn a_hard_linked_copy_of_a_closed_database_is_not_written() {
+    let project = with_database("delete", &[]);
+    migrate(&project);
+    let backup = project.scratch.join("backup");
+    fs::hard_link(project.path(DB), &backup).unwrap();
+    project.ok("undo --yes");
+    assert_eq!((rows(&connect(&project)), rows(&Connection::open(backup).unwrap())), (10, 4));
 }
 
 #[test]
@@ -328,8 +366,8 @@ fn a_log_that_was_recorded_by_itself_is_folded_into_its_database() {
 }
 
 /// Undoes and restores at random while a server commits numbered rows without a pause.
-fn race_a_server(operations: usize, keeps_connection: bool) {
-    let project = with_database("wal", &[("app.py", "0")]);
+fn race_a_server(operations: usize, journal_mode: &str, keeps_connection: bool) {
+    let project = with_database(journal_mode, &[("app.py", "0")]);
     if keeps_connection {
         project.ok("daemon start");
     }
@@ -408,13 +446,15 @@ impl Drop for SetOnDrop<'_> {
 
 #[test]
 fn no_committed_row_is_lost_beside_a_busy_server() {
-    race_a_server(15, true);
-    race_a_server(15, false);
+    race_a_server(15, "wal", true);
+    race_a_server(15, "wal", false);
+    race_a_server(15, "delete", false);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_long_race_with_a_server() {
-    race_a_server(200, true);
-    race_a_server(200, false);
+    race_a_server(200, "wal", true);
+    race_a_server(200, "wal", false);
+    race_a_server(200, "delete", false);
 }

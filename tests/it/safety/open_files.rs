@@ -55,6 +55,26 @@ fn a_replaced_file_is_kept_for_as_long_as_it_is_open() {
 }
 
 #[test]
+fn a_program_that_goes_on_writing_is_named_and_adds_to_one_change() {
+    let project = Project::unwatched(&[("out.txt", "old\n")]);
+    project.write("out.txt", "old\nturn\n");
+    let mut log = open_to_append(&project, "out.txt");
+    assert!(project.ok("undo --dry-run").contains("has the old out.txt open"));
+    assert!(project.run("undo --yes").ok().stderr.contains("has the old out.txt open"));
+    for round in ["a", "b"] {
+        log.write_all(b"line\n").unwrap();
+        project.write(round, "mine");
+        assert_eq!(paths_of(&project.json("checkpoint")[0]), [round]);
+    }
+    log.write_all(b"last\n").unwrap();
+    assert_eq!(rescued(&project, "out.txt").as_deref(), Some("old\nturn\nline\nline\nlast\n"));
+    assert_eq!(project.json("list --all").len(), 6);
+    project.ok("undo --yes");
+    assert!(project.read("out.txt") == "old\n" && !project.path("b").exists());
+    project.ok("verify");
+}
+
+#[test]
 fn an_open_file_that_cannot_be_moved_waits_in_the_project() {
     let project = Project::unwatched(&[("logs/log", "old\n")]);
     project.write("logs/log", "old\nturn\n");

@@ -58,6 +58,33 @@ fn a_restore_over_what_git_brought_is_a_decision_that_offers_the_prompts() {
     }
 }
 
+#[test]
+fn so_is_one_over_a_merge_that_moved_no_head_or_that_of_a_nested_repository() {
+    needs!("git");
+    let merges: [&[&str]; 2] = [
+        &["merge -q --squash team", "commit -qm squashed"],
+        &["merge -q --no-commit --no-ff team"],
+    ];
+    for steps in merges {
+        let project = beside_a_teammate();
+        steps.iter().for_each(|step| drop(project.git(step)));
+        project.run("restore good --yes").fails(3, "what git has brought into shared.py");
+    }
+
+    let project = Project::bare();
+    project.write("lib/shared.py", "1\n");
+    for step in ["init -q", "add -A", "commit -qm start", "checkout -qb team"] {
+        project.git(&format!("-C lib {step}"));
+    }
+    project.write("lib/shared.py", "theirs\n");
+    for step in ["commit -qam theirs", "checkout -q main"] {
+        project.git(&format!("-C lib {step}"));
+    }
+    project.ok("init");
+    project.git("-C lib merge -q team");
+    project.run("restore s1 --yes").fails(3, "what git has brought into lib/shared.py");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_terminal_and_the_dashboard_offer_to_undo_the_prompts_instead() {

@@ -128,6 +128,40 @@ fn a_version_that_the_turn_staged_half_way_goes_too() {
 }
 
 #[test]
+fn what_the_turn_staged_goes_even_from_files_that_the_undo_need_not_write() {
+    needs!("git");
+    let project = committed("", &[("a", "a\n"), ("b", "b\n"), ("c", &numbered_lines(9))]);
+    project.turn("bot", "s", "work", || {
+        project.write("a", "a\nwork\n");
+        project.write("b", "b\ndebug\n");
+        project.edit("c", "line 2\n", "debug\n");
+        project.write("dump", "secret\n");
+        project.git("add -A");
+        project.ok("status");
+        project.write("b", "b\n");
+        project.remove("dump");
+    });
+    let id = project.json("list -n 1")[0]["id"].as_str().unwrap().to_owned();
+    std::fs::rename(project.path("c"), project.path("renamed")).unwrap();
+    project.ok(&format!("undo {id} --yes"));
+    assert_eq!(project.git("diff --cached --name-status"), "");
+}
+
+#[test]
+fn a_file_that_the_user_had_untracked_stays_untracked() {
+    needs!("git");
+    let project = committed("", &[("settings", "KEY=1\n")]);
+    project.git("rm -q --cached settings");
+    project.turn("bot", "s", "tidy", || project.remove("settings"));
+    project.git("update-index --force-write-index");
+    project.ok("undo --yes");
+    assert_eq!(
+        (project.git("ls-files"), project.read("settings").as_str()),
+        (String::new(), "KEY=1\n")
+    );
+}
+
+#[test]
 fn a_staged_rename_goes_back_with_what_was_staged_before_it() {
     needs!("git");
     let project = committed("", &[("old", "first\n")]);

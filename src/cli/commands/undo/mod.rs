@@ -196,7 +196,7 @@ impl Args {
             return Ok(Applied::default());
         }
         if self.consent.dry_run {
-            return engine.rehearse(&undo.plan);
+            return engine.rehearse(&engine.history()?, &undo.plan);
         }
         let states: Vec<_> = changes.iter().map(Change::last_state).collect();
         let question =

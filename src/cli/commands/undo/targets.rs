@@ -63,7 +63,7 @@ pub fn changes(
             }
             work.own
         }
-        None if named.is_empty() => vec![history.resolve_change("1")?],
+        None if named.is_empty() => vec![history.latest_undoable()?],
         None => named.iter().map(|id| history.change(*id)).collect::<Result<_>>()?,
     };
     changes.sort_by_key(|change| std::cmp::Reverse(change.order_key()));

@@ -100,15 +100,15 @@ impl Outlook {
         }
     }
 
-    /// Says what a plan does about git's index.
-    pub fn add_index(&mut self, engine: &Engine, history: &History, plan: &Plan) -> Result<()> {
-        let index = engine.preview_index(history, plan)?;
-        if let Some(names) = index.updated_names() {
+    /// Says what a plan does about git's index, and about the files that programs have open.
+    pub fn add_rehearsal(&mut self, engine: &Engine, history: &History, plan: &Plan) -> Result<()> {
+        let expected = engine.rehearse(history, plan)?;
+        if let Some(names) = expected.index.updated_names() {
             let text = format!("It does the same to what is staged in git, for {names}.");
             self.summary.line(rich(Role::Text, text));
         }
-        for left in index.left {
-            self.warn(left);
+        for warning in expected.warnings() {
+            self.warn(warning);
         }
         Ok(())
     }

@@ -49,7 +49,7 @@ fn going_to(engine: &Engine, history: &History, state: StateId, plan: &Plan) -> 
         let offer = format!(" keeps git's work, and undoes only the {prompts} since.");
         outlook.summary.line(rich(Role::Key, "u").and(Role::Text, offer));
     }
-    outlook.add_index(engine, history, plan)?;
+    outlook.add_rehearsal(engine, history, plan)?;
     outlook.add_plan(history, plan)?;
     Ok(outlook)
 }

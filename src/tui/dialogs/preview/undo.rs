@@ -40,7 +40,7 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
     note.into_iter().for_each(|note| outlook.warn(note));
     let states: Vec<_> = changes.iter().map(Change::last_state).collect();
     outlook.add_cautions(engine.cautions(&states)?);
-    outlook.add_index(engine, &history, &undo.plan)?;
+    outlook.add_rehearsal(engine, &history, &undo.plan)?;
 
     let mut warnings: Vec<_> = undo
         .unrecorded
