@@ -21,15 +21,18 @@ impl History {
 
     fn check_standing(&self, file: &FileChange) -> Result<bool> {
         let slot = self.present().slot(&file.path)?;
-        let now = slot.entry();
-        if slot == Slot::Unobserved || now == file.after() {
+        if slot == Slot::Unobserved || slot.entry() == file.after() {
             return Ok(true);
         }
-        if now == file.before() || file.after().is_none() {
-            return Ok(file.before().is_none() && self.was_renamed(&file.path)?);
+        let now = match slot.entry() {
+            None => self.as_renamed(&file.path)?,
+            now => now,
+        };
+        if now == file.after() {
+            return Ok(true);
         }
-        if now.is_none() {
-            return self.was_renamed(&file.path);
+        if now.is_none() || now == file.before() || file.after().is_none() {
+            return Ok(false);
         }
         let (Some(before), Some(after), Some(now)) =
             (self.lines_of(file.before())?, self.lines_of(file.after())?, self.lines_of(now)?)
@@ -42,12 +45,13 @@ impl History {
         Ok(after.difference(&before).any(|line| now.contains(line)))
     }
 
-    /// Returns whether a file went just as another with the same bytes came.
-    fn was_renamed(&self, path: &ProjectPath) -> Result<bool> {
+    /// Returns the last version of a file that went just as another with the same bytes came.
+    fn as_renamed(&self, path: &ProjectPath) -> Result<Option<Entry>> {
         let last = self.edits_of(path, StateId::FIRST, Order::Descending)?.next().transpose()?;
-        let Some((state, deletion)) = last else { return Ok(false) };
+        let Some((state, deletion)) = last else { return Ok(None) };
         let edits = self.state(state)?.edits;
-        Ok(edits.iter().any(|edit| edit.before == Slot::Absent && edit.after == deletion.before))
+        let twin = edits.iter().find(|it| it.before == Slot::Absent && it.after == deletion.before);
+        Ok(twin.and_then(|twin| twin.after.entry()))
     }
 
     /// Returns a text's lines by their letters and digits, which a formatter leaves alone. `None`

@@ -20,6 +20,8 @@ pub struct Stat {
     pub mode: u16,
     /// When it last changed in any way. Unlike the modification time, programs cannot set this back.
     pub changed: Time,
+    /// Which file it is on its filesystem. On Windows this is always zero.
+    pub inode: u64,
     pub stamp: Stamp,
 }
 

@@ -172,7 +172,7 @@ impl From<fs::Stat> for Stat {
         let changed = nanos(stat.st_ctime as u64, stat.st_ctime_nsec as u64);
         let size = stat.st_size as u64;
         let stamp = stamp_of(&[size, modified, changed, stat.st_ino as u64, stat.st_mode as u64]);
-        Self { kind, size, mode, changed: Time(changed / 1000), stamp }
+        Self { kind, size, mode, changed: Time(changed / 1000), inode: stat.st_ino as u64, stamp }
     }
 }
 

@@ -174,7 +174,14 @@ impl From<Metadata> for Stat {
             (metadata.len(), metadata.last_write_time(), metadata.creation_time());
         let times = [metadata.modified(), metadata.created()].into_iter().flatten();
         let changed = times.map(Time::from).max().unwrap_or_default();
-        Self { kind, size, mode, changed, stamp: stamp_of(&[size, written, created, mode.into()]) }
+        Self {
+            kind,
+            size,
+            mode,
+            changed,
+            inode: 0,
+            stamp: stamp_of(&[size, written, created, mode.into()]),
+        }
     }
 }
 

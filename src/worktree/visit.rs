@@ -168,7 +168,8 @@ impl Scan<'_> {
             let held_still = after.stamp == stat.stamp;
             let stamp = stat.settled_stamp(self.clock).filter(|_| held_still);
             found = read.map(|entry| (Seen::File { entry, stamp }, stat.changed));
-            if held_still {
+            // A file that another has replaced was read whole all the same. The next scan reads that.
+            if held_still || found.is_ok() && after.inode != stat.inode {
                 break;
             }
             stat = after;

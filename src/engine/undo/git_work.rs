@@ -71,6 +71,9 @@ impl Engine {
                 }
             }
         }
+        // A switch away and back brings nothing. Only a known commit tells that from the second half
+        // of one, since git's log has whole seconds.
+        moved.retain(|_, file| commit.is_none() || file.old != file.new);
         moved
     }
 
@@ -113,8 +116,7 @@ fn lost_in<'b>(
         None => Ok(blob.is_none()),
     };
     // A state may have been saved after git wrote the files and before it moved HEAD.
-    if let Some(Brought { old, new, action: Some(action) }) = moved.get(&step.path)
-        && old != new
+    if let Some(Brought { new, action: Some(action), .. }) = moved.get(&step.path)
         && !holds(step.to, new)?
     {
         return Ok(Some(action));

@@ -208,7 +208,8 @@ fn a_database_that_stays_locked_is_left_and_named() {
         project.run(&undo).fails(1, "locked");
         server.execute_batch("COMMIT").unwrap();
         assert_eq!(rows(&server), 4);
-        project.ok(ran.stderr.trim_end().split_once("then run: whydid ").unwrap().1);
+        let advised = ran.stderr.trim_end().split_once("then run: whydid ").unwrap().1;
+        project.ok(&format!("{advised} --yes"));
         assert_eq!(rows(&server), 10);
     }
 }

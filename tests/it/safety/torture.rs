@@ -236,6 +236,7 @@ fn a_write_through_a_handle_opened_before_the_undo_is_recorded() {
 
     let changes = project.json("list");
     assert_eq!(project.read("a"), "one\ntwo\n");
-    project.ok(&format!("restore {} --yes", changes[1]["id"].as_str().unwrap()));
+    assert_eq!(changes[0]["message"], "written to a as whydid replaced it");
+    project.ok(&format!("restore {} --yes", changes[0]["id"].as_str().unwrap()));
     assert_eq!(project.read("a"), "one\n");
 }
