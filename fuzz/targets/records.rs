@@ -7,20 +7,21 @@ use std::sync::LazyLock;
 use serde::de::{SeqAccess, Visitor};
 use serde::ser::SerializeTuple;
 use whydid::model::ProjectPath;
-use whydid::store::{Order, Store, Table};
+use whydid::store::{Order, Store, Table, tables};
 use whydid_fuzz::{Sample, query};
 
-const TABLES: &[&str] = &[
-    "cells",
-    "states",
-    "manifests",
-    "changes",
-    "turns",
-    "sessions",
-    "folders",
-    "contents",
-    "milestones",
-    "forwards",
+/// A path is a key of any bytes.
+const TABLES: &[Table<ProjectPath, Raw>] = &[
+    tables::HEAD.cast_table(),
+    tables::STATES.cast(),
+    tables::MANIFESTS.cast(),
+    tables::CHANGES.cast(),
+    tables::TURNS.cast(),
+    tables::SESSIONS.cast(),
+    tables::FOLDERS.cast(),
+    tables::CONTENTS.cast(),
+    tables::MILESTONES.cast(),
+    tables::FORWARDS.cast(),
 ];
 
 static SAMPLE: LazyLock<(Store, Sample)> = LazyLock::new(|| {
@@ -31,8 +32,7 @@ static SAMPLE: LazyLock<(Store, Sample)> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|damage: Vec<(u8, u8, u8, u8, &[u8])>| {
     let mut writer = SAMPLE.0.write().unwrap();
     for (table, row, at, length, bytes) in damage.into_iter().take(4) {
-        // A path is a key of any bytes.
-        let table = Table::<ProjectPath, Raw>::new(TABLES[usize::from(table) % TABLES.len()]);
+        let table = TABLES[usize::from(table) % TABLES.len()];
         let rows: Vec<_> = writer.rows(table, .., Order::Ascending).unwrap().flatten().collect();
         let count = rows.len().max(1);
         let Some((key, Raw(mut value))) = rows.into_iter().nth(usize::from(row) % count) else {

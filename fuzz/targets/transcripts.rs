@@ -3,14 +3,15 @@
 
 use std::sync::LazyLock;
 
-use whydid::agents::transcript::{Cursor, read};
+use whydid::agents::transcript::read;
+use whydid::model::TranscriptCursor;
 
 static FILE: LazyLock<tempfile::NamedTempFile> =
     LazyLock::new(|| tempfile::NamedTempFile::new().unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let events = |lengths: &[usize]| {
-        let (mut cursor, mut events) = (Cursor::default(), Vec::new());
+        let (mut cursor, mut events) = (TranscriptCursor::default(), Vec::new());
         for &length in lengths {
             std::fs::write(FILE.path(), &bytes[..length]).unwrap();
             events.extend(read(FILE.path(), &mut cursor, &|_| true).unwrap());

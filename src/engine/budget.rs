@@ -7,13 +7,10 @@ use anyhow::Result;
 use super::recorder::Recorder;
 use super::{Engine, History, Order};
 use crate::model::{Config, Edit, ProjectPath};
-use crate::store::{Cell, Table};
+use crate::store::tables::FIRST_SNAPSHOT;
+use crate::store::tables::HEAVY_FILES;
 use crate::text::size;
 
-/// The store's size after the first snapshot, which the budget comes on top of.
-const FIRST_SNAPSHOT: Cell<u64> = Cell::new("first snapshot bytes");
-/// The space that each file's large versions take.
-pub(super) const HEAVY_FILES: Table<ProjectPath, u64> = Table::new("heavy files");
 const NAMED_FILES: usize = 3;
 const WORTH_NAMING: u64 = 1 << 20;
 

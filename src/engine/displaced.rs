@@ -10,21 +10,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use super::recorder::Recorder;
 use super::scanning::WORTH_A_COMMIT;
 use super::{History, Scope};
-use crate::model::{
-    Cause, Change, ContentHash, Edit, Entry, Label, ProjectPath, Seen, Slot, Stamp, Step, Time,
-};
+use crate::model::{Cause, Change, Edit, Entry, Label, ProjectPath, Seen, Slot, Step, Time};
 use crate::platform::{self, Dir, Identity, OpenFiles};
-use crate::store::Cell;
+use crate::store::rows::Displaced;
+use crate::store::tables::DISPLACED;
 use crate::worktree::{
     Leftover, Rewrite, TEMPORARY_PREFIX, check_writable, is_out_of_reach, read_entry,
 };
 
-const DISPLACED: Cell<Vec<Displaced>> = Cell::new("displaced files");
 /// How long a file waits before it is deleted, or is found to be open and waits again.
 const KEPT_FOR: Duration = Duration::from_secs(10);
 /// The wait of a file that a process which cannot be inspected, such as a container's, may have open.
@@ -37,17 +34,6 @@ const ALWAYS_CHECKED: usize = 16;
 const LATE_WRITE: &str = " as whydid replaced it";
 /// Such a change is added to while it is among this many of the latest.
 const RECENT_CHANGES: usize = 20;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Displaced {
-    name: u64,
-    path: ProjectPath,
-    /// When its wait of [`KEPT_FOR`] begins. For a file in doubt, that is in the future.
-    since: Time,
-    /// What the history holds of it.
-    hash: ContentHash,
-    stamp: Option<Stamp>,
-}
 
 /// What was written to a displaced file.
 enum Late {

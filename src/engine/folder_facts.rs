@@ -3,33 +3,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::History;
 use super::recorder::Recorder;
 use crate::model::{Folder, Operation, ProjectPath, Step, Time};
 use crate::platform::Dir;
-use crate::store::{Order, Table, tables};
+use crate::store::rows::FolderFacts;
+use crate::store::tables::FOLDER_FACTS;
+use crate::store::tables::GONE_FOLDERS;
+use crate::store::{Order, tables};
 use crate::worktree::{FolderPlan, Repository};
-
-const FOLDER_FACTS: Table<ProjectPath, Facts> = Table::new("folder facts");
-/// The last facts of each folder that went, by when that was seen.
-const GONE_FOLDERS: Table<(Time, ProjectPath), Facts> = Table::new("gone folders");
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Facts {
-    mode: u16,
-    /// When it first stood empty, if it ever has. Then it is there for its own sake, not its files'.
-    empty_since: Option<Time>,
-    /// At the top of a repository, a digest of the paths in git's index, and since when it has held.
-    tracked_paths: Option<(u64, Time)>,
-}
-
-impl Facts {
-    fn stood_empty_by(&self, time: Time) -> bool {
-        self.empty_since.is_some_and(|since| since <= time)
-    }
-}
 
 impl Recorder<'_> {
     /// Brings the facts up to date for the folders whose rows a scan has just changed.
@@ -73,7 +56,7 @@ impl Recorder<'_> {
                 let changed = repository.and_then(|it| it.index_changed()).unwrap_or_default();
                 tracked_paths = digest.map(|digest| (digest, changed.max(earliest)));
             }
-            let facts = Facts { mode: stat.mode, empty_since, tracked_paths };
+            let facts = FolderFacts { mode: stat.mode, empty_since, tracked_paths };
             if known != Some(facts) {
                 self.put(FOLDER_FACTS, &path, &facts)?;
             }

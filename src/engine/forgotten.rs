@@ -4,16 +4,12 @@
 use anyhow::Result;
 
 use super::History;
-use crate::agents::transcript::Cursor;
+use crate::model::TextDigest;
+use crate::model::TranscriptCursor;
 use crate::model::{Cause, Change, Event, EventKind, Summary, TestResult, Time, Turn};
-use crate::store::{Cell, Order, Table, Writer};
-use crate::text::TextDigest;
-
-/// In the order in which they were forgotten. Masking a new report of an old prompt in that order
-/// gives the very text that is stored, so the two are still known for the same prompt.
-const FORGOTTEN_TEXTS: Table<u64, TextDigest> = Table::new("forgotten texts");
-/// The latest time before which `gc` has dropped the turns.
-pub(super) const DROPPED_BEFORE: Cell<Time> = Cell::new("turns dropped before");
+use crate::store::tables::DROPPED_BEFORE;
+use crate::store::tables::FORGOTTEN_TEXTS;
+use crate::store::{Order, Writer};
 
 /// Something that holds words of a user, an agent or a model.
 pub(super) trait Worded {
@@ -74,7 +70,7 @@ impl Worded for TestResult {
     }
 }
 
-impl Worded for Cursor {
+impl Worded for TranscriptCursor {
     fn words(&mut self) -> Vec<&mut String> {
         vec![self.reply_mut()]
     }
@@ -105,7 +101,7 @@ impl History {
     /// the cursor. A forked or rewritten transcript tells of old turns again.
     pub(super) fn sift_transcript(
         &self,
-        cursor: &mut Cursor,
+        cursor: &mut TranscriptCursor,
         events: &mut Vec<Event>,
     ) -> Result<()> {
         // A cut in the future was made by a wrong clock, and must not swallow today's prompts.

@@ -6,25 +6,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::recorder::Recorder;
-use crate::model::{Cause, ChangeId, Edit, ProjectPath, Slot, StateId};
-use crate::store::{Cell, Order, tables};
-use crate::worktree::{Blob, ReflogCursor, Repository, blobs_of};
+use crate::model::ReflogCursor;
+use crate::model::{Cause, Edit, ProjectPath, Slot, StateId};
+use crate::store::rows::ReflogProgress;
+use crate::store::tables::REFLOG_PROGRESS;
+use crate::store::{Order, tables};
+use crate::worktree::{Blob, Repository, blobs_of};
 
-const PROGRESS: Cell<Progress> = Cell::new("reflog progress");
 /// A move's edits are looked for in no more states than this.
 const STATES: usize = 200;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Progress {
-    cursor: ReflogCursor,
-    /// The present when the log last grew. What was saved by then is no later move's doing.
-    state: StateId,
-    /// The change that the next step of a rebase joins.
-    change: Option<ChangeId>,
-}
 
 /// What the moves since the last look did to each file, oldest first.
 #[derive(Default)]
@@ -53,7 +45,7 @@ impl Recorder<'_> {
     pub(super) fn git_moves(&self) -> Result<GitMoves> {
         let mut moves = GitMoves::default();
         let Some(repository) = Repository::around(self.engine.root()) else { return Ok(moves) };
-        let known = self.cell(PROGRESS)?.unwrap_or_default().cursor;
+        let known = self.cell(REFLOG_PROGRESS)?.unwrap_or_default().cursor;
         let mut cursor = known;
         for step in repository
             .head_moves(&mut cursor)
@@ -79,11 +71,11 @@ impl Recorder<'_> {
 
     /// Passes over what git did before the history began.
     pub(super) fn skip_git_moves(&mut self) -> Result<()> {
-        let mut progress = Progress::default();
+        let mut progress = ReflogProgress::default();
         if let Some(repository) = Repository::around(self.engine.root()) {
             repository.head_moves(&mut progress.cursor);
         }
-        self.set(PROGRESS, &progress)
+        self.set(REFLOG_PROGRESS, &progress)
     }
 
     pub(super) fn label_git_moves(&mut self, moves: &GitMoves) -> Result<()> {
@@ -92,7 +84,7 @@ impl Recorder<'_> {
             // New contents can be read back only once they are committed.
             self.commit()?;
         }
-        let mut progress = self.cell(PROGRESS)?.unwrap_or_default();
+        let mut progress = self.cell(REFLOG_PROGRESS)?.unwrap_or_default();
         let wanted = if moves.files.is_empty() { 0 } else { STATES };
         let recent =
             self.rows(tables::STATES, progress.state.next().., Order::Descending)?.take(wanted);
@@ -129,7 +121,7 @@ impl Recorder<'_> {
             }
         }
         (progress.cursor, progress.state) = (cursor, self.head.state);
-        self.set(PROGRESS, &progress)
+        self.set(REFLOG_PROGRESS, &progress)
     }
 
     /// Of one file's edits, newest first, the states of those that lead from a move's old content to

@@ -84,7 +84,7 @@ pub use search::{CodeMatch, Filter, Needle};
 pub use sections::{
     CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, PROJECT_NOTES, is_context_file, is_notes_file,
 };
-pub use sessions::{AgentStatus, Heard, SessionWork};
+pub use sessions::{AgentStatus, SessionWork};
 pub use spool::{Request, Spool};
 pub use staged::{IndexReport, LeftStaged};
 pub use status::Status;

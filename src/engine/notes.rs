@@ -8,10 +8,8 @@ use super::recorder::Recorder;
 use super::sessions::session_key;
 use super::{Engine, History};
 use crate::model::{Cause, Change, ChangeId, Operation, Turn, TurnId};
-use crate::store::{Order, Table, tables};
-
-/// The operations that each session has yet to hear of.
-pub(super) const UNTOLD: Table<(u64, ChangeId), ()> = Table::new("untold operations");
+use crate::store::tables::UNTOLD;
+use crate::store::{Order, tables};
 
 /// A note names at most this many operations, and this many prompts and files for each.
 const OPERATIONS: usize = 5;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Location;
-use crate::platform::{self, Identity};
+use crate::platform::{self, Build, Identity};
 
 const LOCK: &str = "watcher.lock";
 const INFO: &str = "watcher.json";
@@ -18,7 +18,9 @@ const INFO_BYTES: usize = 4096;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WatcherInfo {
+    /// Zero for an instant, while it starts or ends.
     pub pid: u32,
+    pub build: Build,
     /// It has caught up and is watching.
     pub ready: bool,
     /// Why it scans on a timer instead of being told of changes.
@@ -35,6 +37,11 @@ impl WatcherInfo {
     /// Whether it would notice a spooled request at once.
     pub fn is_listening(&self) -> bool {
         self.ready && self.polling.is_none() && self.failure.is_none()
+    }
+
+    /// Returns whether it runs a build that this process's own has superseded.
+    pub fn is_outdated(&self) -> bool {
+        self.pid != 0 && Build::own().supersedes(&self.build)
     }
 }
 
@@ -70,7 +77,10 @@ impl Location {
                     Ok(()) => {
                         let mut role =
                             WatcherRole { lock, note: open(INFO)?, info: WatcherInfo::default() };
-                        role.publish(|info| info.pid = std::process::id());
+                        role.publish(|info| {
+                            info.pid = std::process::id();
+                            info.build = Build::own().clone();
+                        });
                         return Ok(Some(role));
                     }
                     Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),

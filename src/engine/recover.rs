@@ -10,12 +10,11 @@ use anyhow::{Context, Result, bail};
 
 use super::location::SPARES;
 use super::{Engine, Held, History, Location, Order, Plan, Standing};
-use crate::model::{Edit, Operation, Slot, Time, UserDirs};
+use crate::model::{Edit, Operation, Slot, UserDirs};
 use crate::platform;
-use crate::store::{self, Cell, Folders, Store, tables};
+use crate::store::tables::LOST_AT;
+use crate::store::{self, Folders, Store, tables};
 
-/// When `.whydid/` was last deleted, until the files that went with it are back.
-const LOST_AT: Cell<Time> = Cell::new("lost at");
 /// While files are being deleted, the watcher saves states closer together than this.
 const ONE_SWEEP: Duration = Duration::from_millis(1500);
 

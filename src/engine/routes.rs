@@ -8,10 +8,8 @@ use super::recorder::Recorder;
 use super::sessions::session_key;
 use super::{Engine, History};
 use crate::model::{RouteEvidence, RouteReport, Turn};
-use crate::store::{Order, Store, Table, tables};
-
-/// By the session's key.
-const ROUTES: Table<u64, RouteEvidence> = Table::new("session routes");
+use crate::store::tables::ROUTES;
+use crate::store::{Order, Store, tables};
 
 impl Engine {
     /// Returns what is known of the route of a turn's session, which may be nothing.

@@ -9,10 +9,9 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use regex::bytes::Regex;
 
-use super::summaries::SUMMARIES;
 use super::{History, Order};
 use crate::model::{Cause, Change, ChangeId, ContentHash, Entry, ProjectPath, Risk, Time, Turn};
-use crate::store::tables;
+use crate::store::tables::{self, SUMMARIES};
 use crate::text;
 pub use crate::text::Needle;
 

@@ -3,24 +3,14 @@
 use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
 use super::recorder::Recorder;
 use super::{Engine, History};
 use crate::agents::setup::{AGENTS, Agent};
 use crate::model::{Cause, Change, Event, EventKind, Session, Source, Time, Turn, TurnId, digest};
-use crate::store::{Order, Table, tables};
-
-/// By the agent's name.
-const HEARD: Table<String, Heard> = Table::new("agents");
-
-/// When an agent last reported anything.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Heard {
-    pub by_hook: Option<Time>,
-    pub by_transcript: Option<Time>,
-    reports_tools: bool,
-}
+use crate::store::rows::Heard;
+use crate::store::tables::HEARD;
+use crate::store::{Order, tables};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentStatus {

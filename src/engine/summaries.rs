@@ -7,10 +7,8 @@ use anyhow::Result;
 use super::recorder::Recorder;
 use super::{Engine, History, Row};
 use crate::model::{Cause, Change, ChangeId, Risk, Summary, Time};
-use crate::store::Table;
-
-pub(super) const SUMMARIES: Table<ChangeId, Summary> = Table::new("summaries");
-const FAILED_SUMMARIES: Table<ChangeId, u32> = Table::new("failed summaries");
+use crate::store::tables::FAILED_SUMMARIES;
+use crate::store::tables::SUMMARIES;
 
 impl Row {
     pub fn risk(&self) -> Risk {

@@ -6,12 +6,9 @@ use anyhow::Result;
 
 use super::recorder::Recorder;
 use super::{Location, Which};
-use crate::agents::transcript::{self, Cursor, News};
+use crate::agents::transcript::{self, News};
 use crate::model::{Event, EventKind, digest};
-use crate::store::Table;
-
-/// By the digest of the transcript's path.
-pub(super) const CURSORS: Table<u64, Cursor> = Table::new("transcript cursors");
+use crate::store::tables::CURSORS;
 
 impl Recorder<'_> {
     pub(super) fn read_transcripts(&mut self, which: &Which) -> Result<Vec<Event>> {

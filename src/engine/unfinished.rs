@@ -7,10 +7,8 @@ use anyhow::Result;
 use super::recorder::Recorder;
 use super::{Applied, Engine, History, Obstacle, Plan};
 use crate::model::{Journal, Operation, Step, Unfinished};
-use crate::store::{Cell, tables};
-
-/// Those that were cut short before the one in [`tables::UNFINISHED`], oldest first.
-const EARLIER_UNFINISHED: Cell<Vec<Unfinished>> = Cell::new("earlier unfinished");
+use crate::store::tables;
+use crate::store::tables::EARLIER_UNFINISHED;
 
 impl Engine {
     /// Takes the steps that an unfinished operation has left, as planned by [`History::plan_rest`].

@@ -169,6 +169,16 @@ impl Explainer<'_> {
         }
         KeptOff::update(&self.kept_off_files(), |kept| kept.watcher = true)
     }
+
+    /// Does the same for the environment of a watcher that is about to be replaced.
+    pub fn keep_off_after(&self, environment: &[std::ffi::OsString]) -> Result<()> {
+        let mut values =
+            environment.iter().filter_map(|pair| pair.to_str()?.strip_prefix("WHYDID_AI="));
+        if !values.any(crate::model::means_off) {
+            return Ok(());
+        }
+        KeptOff::update(&self.kept_off_files(), |kept| kept.watcher = true)
+    }
 }
 
 fn other_user_config(path: &Path) -> Result<AiConfig> {

@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use super::Explainer;
 use super::redact::{self, Excerpt, KnownSecrets, Redactor, TextKind};
 use crate::engine::{FileChange, FileStatus, History, IgnoreCheck, Present, Run};
+use crate::model::MASK;
 use crate::model::{Cause, Change, Entry, ProjectPath, Slot};
-use crate::text::{self, LineKind, MASK};
+use crate::text::{self, LineKind};
 
 const LARGEST_SHOWN: u64 = 2 << 20;
 /// Secrets are carried over to other texts from this many of a change's files, of up to this size.

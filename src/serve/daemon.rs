@@ -7,12 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::Log;
-use crate::engine::{Location, Spool, WatcherInfo};
+use crate::engine::{Engine, Location, Spool, WatcherInfo};
+use crate::explain::Explainer;
 use crate::model::{UserDirs, digest};
 use crate::platform::{self, Detached, LoginItem};
 
 /// Long enough to catch up with a very large tree.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a command waits for an outdated watcher to end, before it goes on regardless.
+const HANDOVER: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wish {
@@ -53,12 +56,14 @@ pub(super) fn copy_wish(from: &Location, to: &Location) -> Result<()> {
 /// Starts a watcher unless there is one, and waits until it has caught up.
 pub fn start(location: &Location) -> Result<WatcherInfo> {
     set_wish(location, b"running\n")?;
-    let mut child = location.watcher().is_none().then(|| spawn(location)).transpose()?;
+    let is_needed = location.watcher().is_none_or(|watcher| watcher.is_outdated());
+    let mut child = is_needed.then(|| spawn(location)).transpose()?;
     let log = Log::new(location, false).path();
-    let outcome = wait_for(|| {
+    let outcome = wait_for(PATIENCE, || {
         let has_ended = child.as_mut().is_none_or(Detached::has_ended);
         match location.watcher() {
             None if has_ended => Some(None),
+            Some(watcher) if watcher.is_outdated() && !has_ended => None,
             watcher => watcher.filter(|watcher| watcher.ready).map(Some),
         }
     });
@@ -66,8 +71,12 @@ pub fn start(location: &Location) -> Result<WatcherInfo> {
     watcher.with_context(|| format!("the watcher did not start\nhint: {} says why", log.display()))
 }
 
-/// Starts a watcher without waiting for it, if the user wants one and there is none.
+/// Starts a watcher without waiting for it, if the user wants one and there is none. Replaces one
+/// that is outdated.
 pub fn revive(location: &Location) -> Result<()> {
+    if replace_outdated(location, HANDOVER)? {
+        return Ok(());
+    }
     if wish(location) == Wish::Running && location.watcher().is_none() {
         spawn(location)?;
     }
@@ -76,20 +85,54 @@ pub fn revive(location: &Location) -> Result<()> {
 
 /// As [`revive`], for a command that reports on the watcher.
 pub fn revive_and_wait(location: &Location) -> Result<()> {
-    if wish(location) == Wish::Running && location.watcher().is_none() {
+    if replace_outdated(location, HANDOVER)? {
+        wait_for(HANDOVER, || location.watcher().filter(|watcher| watcher.ready));
+    } else if wish(location) == Wish::Running && location.watcher().is_none() {
         start(location)?;
     }
     Ok(())
 }
 
-/// Starts a watcher process and returns at once. If there is one already, the new one just ends.
+/// Starts a successor to an outdated watcher, and gives the old one `patience` to end. Returns
+/// whether there was one to replace. A user who has stopped the daemon gets no new one.
+pub fn replace_outdated(location: &Location, patience: Duration) -> Result<bool> {
+    let is_outdated = || location.watcher().is_some_and(|watcher| watcher.is_outdated());
+    // With a stop file there, its end has been asked for already.
+    if !is_outdated() || wish(location) == Wish::Stopped || stop_file(location).exists() {
+        return Ok(false);
+    }
+    let mut successor = spawn(location)?;
+    wait_for(patience, || (!is_outdated() || successor.has_ended()).then_some(()));
+    Ok(true)
+}
+
+/// Asks an outdated watcher to stop, and waits until this process or another can take its place.
+pub fn retire_outdated(engine: &Engine) -> Result<()> {
+    let location = engine.location();
+    let Some(watcher) = location.watcher().filter(WatcherInfo::is_outdated) else { return Ok(()) };
+    Explainer::new(engine).keep_off_after(&platform::environment_of(watcher.pid))?;
+    ask_to_stop(location)?;
+    // Whoever takes the role deletes the stop file.
+    let is_over = || location.watcher().is_none() || !stop_file(location).exists();
+    wait_for(PATIENCE, || is_over().then_some(()));
+    Ok(())
+}
+
+fn ask_to_stop(location: &Location) -> Result<()> {
+    Spool::of(location).create()?;
+    platform::private_file().write(true).create(true).open(stop_file(location))?;
+    Ok(())
+}
+
+/// Starts a watcher process and returns at once. If there is one already that is not
+/// outdated, the new one just ends.
 pub fn spawn(location: &Location) -> Result<Detached> {
     let arguments =
         ["-C".as_ref(), location.root.as_os_str(), "--serve".as_ref(), "--detached".as_ref()];
     // So that a panic is found in the log.
     let log = Log::new(location, false).open().ok();
     let spawned =
-        std::env::current_exe().and_then(|program| Detached::spawn(&program, &arguments, log));
+        platform::own_program().and_then(|program| Detached::spawn(&program, &arguments, log));
     spawned.context("cannot start the watcher")
 }
 
@@ -103,12 +146,10 @@ pub fn login_item<'a>(location: &Location, user: &'a UserDirs) -> LoginItem<'a> 
 pub fn stop(location: &Location) -> Result<Option<WatcherInfo>> {
     set_wish(location, b"stopped\n")?;
     let Some(watcher) = location.watcher() else { return Ok(None) };
-    Spool::of(location).create()?;
-    let ask = || platform::private_file().write(true).create(true).open(stop_file(location));
-    ask()?;
-    let stopped = wait_for(|| {
+    ask_to_stop(location)?;
+    let stopped = wait_for(PATIENCE, || {
         // A watcher that was only just starting clears the request.
-        let _ = ask();
+        let _ = ask_to_stop(location);
         location.watcher().is_none().then_some(())
     });
     let _ = fs::remove_file(stop_file(location));
@@ -121,11 +162,11 @@ pub fn stop(location: &Location) -> Result<Option<WatcherInfo>> {
     Ok(Some(watcher))
 }
 
-fn wait_for<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
+fn wait_for<T>(patience: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {
         let found = check();
-        if found.is_some() || started.elapsed() > PATIENCE {
+        if found.is_some() || started.elapsed() > patience {
             return found;
         }
         std::thread::sleep(Duration::from_millis(5));

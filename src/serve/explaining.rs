@@ -104,7 +104,8 @@ fn follow_up(
         if busy == WhenBusy::Wait {
             arguments.push("--wait".as_ref());
         }
-        let started = Detached::spawn(&std::env::current_exe()?, &arguments, log.open().ok());
+        let started =
+            Detached::spawn(&crate::platform::own_program()?, &arguments, log.open().ok());
         *summarizer = Some(started.context("cannot start AI summaries")?);
     }
     Ok(backlog.look_again)

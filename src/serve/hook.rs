@@ -14,6 +14,8 @@ use crate::model::UserDirs;
 
 /// An agent waits no longer than this, which leaves time to start and to exit within 2 s.
 pub const DEADLINE: Duration = Duration::from_millis(1500);
+/// The share of that time which an outdated watcher gets to end in.
+const HANDOVER: Duration = Duration::from_millis(400);
 
 /// Records the event in each project that the agent works in, and returns any note for the agent.
 /// `fallback` is tried if none of the call's own folders is in a project.
@@ -28,12 +30,16 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
     let route = route::observe(call, &Environment::new(user, std::env::vars_os()));
     let has_own_route =
         route.as_ref().is_some_and(|route| route.evidence.may_need_its_environment());
-    // First the steps that wait for nobody: after them the event is safe, whatever else stalls.
+    // First the steps that cannot stall: after them the event is safe, whatever else does.
     let mut requests = Vec::new();
     for (location, _) in &projects {
+        // An outdated watcher would drop the parts of an event that it does not know.
+        let patience = HANDOVER / projects.len() as u32;
+        let has_successor = daemon::replace_outdated(location, patience).unwrap_or(false);
         let events = std::slice::from_ref(&call.event);
         requests.push(Spool::of(location).post_with_route(events, route.clone())?);
-        if location.watcher().is_none() && daemon::wish(location) != Wish::Stopped {
+        if !has_successor && location.watcher().is_none() && daemon::wish(location) != Wish::Stopped
+        {
             // Without one, each hook records for itself.
             let _ = daemon::spawn(location);
         }

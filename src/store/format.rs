@@ -10,10 +10,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Store;
+use super::migration::MIGRATIONS;
+use super::{Folders, Store};
 use crate::platform;
 
-const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = MIGRATIONS.len() as u64 + 1;
 pub(super) const FILE: &str = "format";
 /// Tells a copy of a history from another history.
 const ID_FILE: &str = "id";
@@ -36,11 +37,35 @@ pub(super) fn id(dir: &Path) -> Option<u64> {
     read_number(&dir.join(ID_FILE)).ok()
 }
 
-pub(super) fn check(dir: &Path) -> Result<()> {
+pub(super) fn version(dir: &Path) -> Result<u64> {
     let file = dir.join(FILE);
-    let version = read_number(&file).with_context(|| {
+    read_number(&file).with_context(|| {
         format!("cannot read {}; `whydid reset` sets a damaged history aside", file.display())
-    })?;
+    })
+}
+
+/// Replaces the format file in one durable step.
+pub(super) fn set_version(dir: &Path, version: u64) -> Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+    draft.write_all(format!("{version}\n").as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(dir.join(FILE))?;
+    Ok(platform::Dir::open(dir)?.sync()?)
+}
+
+/// Fails unless the history has just this whydid's format.
+pub(super) fn check(dir: &Path) -> Result<()> {
+    require(dir, version(dir)?)
+}
+
+/// Fails if the format of a history that is open has changed. Its format file may be missing for a
+/// moment, while `.whydid/` is deleted.
+pub(super) fn check_unchanged(folders: &Folders) -> Result<()> {
+    let dir = folders.current();
+    version(dir).map_or(Ok(()), |version| require(dir, version))
+}
+
+fn require(dir: &Path, version: u64) -> Result<()> {
     ensure!(
         version == VERSION,
         "the history in {} has format {version}, and this whydid reads format {VERSION}\n\
@@ -53,7 +78,9 @@ pub(super) fn check(dir: &Path) -> Result<()> {
 /// Refuses a folder that holds a history which this whydid did not write.
 pub fn refuse_foreign(dir: &Path) -> Result<()> {
     if dir.join(FILE).exists() {
-        return check(dir);
+        // An older format is migrated when the store is opened.
+        let version = version(dir)?;
+        return if (1..VERSION).contains(&version) { Ok(()) } else { require(dir, version) };
     }
     let is_its = |path: &Path| {
         let is_sqlite = |ending| ending == "db" || ending == "sqlite" || ending == "sqlite3";

@@ -5,9 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use redb::{CompactionMode, ReadableDatabase, ReadableTable, TableHandle};
+use redb::{
+    CompactionMode, ReadTransaction, ReadableDatabase, ReadableTable, TableHandle, WriteTransaction,
+};
 
 use super::history::definition;
+use super::migration::OLD_FORMAT_PREFIX;
 use super::salvage::{DAMAGED_PREFIX, DRAFT};
 use super::{DATABASE, Standing, Store, builder, unless_missing};
 use crate::platform;
@@ -17,7 +20,7 @@ const SLACK_BYTES: u64 = 1 << 20;
 
 impl Store {
     /// Replaces the database with one that holds only its present rows, and deletes the copies that
-    /// repairs have left. Other processes follow at their next read. Returns false, having replaced
+    /// repairs and migrations have left. Other processes follow at their next read. Returns false, having replaced
     /// nothing, if the disk has no room for the new file.
     pub fn renew_database(&self) -> Result<bool> {
         let _writer = self.write()?;
@@ -26,7 +29,8 @@ impl Store {
         unless_missing(fs::remove_file(&draft))?;
         for entry in fs::read_dir(dir)? {
             let name = entry?.file_name();
-            if name.as_encoded_bytes().starts_with(DAMAGED_PREFIX.as_bytes()) {
+            let starts_with = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+            if starts_with(DAMAGED_PREFIX) || starts_with(OLD_FORMAT_PREFIX) {
                 self.folders.remove(Path::new(&name))?;
             }
         }
@@ -52,13 +56,7 @@ impl Store {
         let old = self.handles()?.reader.begin_read()?;
         let mut new = builder().create(draft)?;
         let transaction = new.begin_write()?;
-        for handle in old.list_tables()? {
-            let mut table = transaction.open_table(definition(handle.name()))?;
-            for row in old.open_table(definition(handle.name()))?.iter()? {
-                let (key, value) = row?;
-                table.insert(key.value(), value.value())?;
-            }
-        }
+        copy_tables(&old, &transaction)?;
         transaction.commit()?;
         new.compact(CompactionMode::Maximum)?;
         Ok(new.close()?)
@@ -80,4 +78,15 @@ impl Store {
         }
         Ok(names)
     }
+}
+
+pub(super) fn copy_tables(from: &ReadTransaction, to: &WriteTransaction) -> Result<()> {
+    for handle in from.list_tables()? {
+        let mut table = to.open_table(definition(handle.name()))?;
+        for row in from.open_table(definition(handle.name()))?.iter()? {
+            let (key, value) = row?;
+            table.insert(key.value(), value.value())?;
+        }
+    }
+    Ok(())
 }

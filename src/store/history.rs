@@ -13,6 +13,7 @@ use redb::{
 use serde::de::DeserializeOwned;
 
 use super::decoded::Decoded;
+use super::key::Role;
 use super::pack::Packs;
 use super::tables::REVISION;
 use super::{Cell, Folders, Handles, Key, Table};
@@ -84,7 +85,10 @@ impl History {
             return row.as_deref().map(|value| decode(table.name, value)).transpose();
         }
         let Some(raw) = self.raw(table.name)? else { return Ok(None) };
-        raw.get(key.as_slice())?.map(|value| decode(table.name, value.value())).transpose()
+        match raw.get(key.as_slice())?.map(|value| decode(table.name, value.value())) {
+            Some(Err(_)) if table.role == Role::Cache => Ok(None),
+            row => row.transpose(),
+        }
     }
 
     pub fn cell<V: DeserializeOwned>(&self, cell: Cell<V>) -> Result<Option<V>> {
@@ -152,9 +156,10 @@ impl History {
                     let row = stored.next().filter(|_| !has_failed)?.map_err(anyhow::Error::from);
                     // The database would give the same error for ever.
                     has_failed = row.is_err();
-                    return Some(
-                        row.and_then(|(k, v)| decode_row(table.name, k.value(), v.value())),
-                    );
+                    match row.map(|(k, v)| decode_row(table.name, k.value(), v.value())) {
+                        Ok(Err(_)) if table.role == Role::Cache => continue,
+                        row => return Some(row.flatten()),
+                    }
                 }
                 if first == Ordering::Equal {
                     stored.next();

@@ -8,15 +8,32 @@ use serde::Serialize;
 
 use crate::model::{ChangeId, ContentHash, ProjectPath, StateId, Time, TurnId};
 
+/// What the loss of a table's rows would mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// They are the history itself.
+    Record,
+    /// `verify --repair` works them out again from other rows.
+    Derived,
+    /// whydid does without them, and fills the table again. A row that does not decode is not there.
+    Cache,
+}
+
 /// A table that was never written to reads as empty, so adding one needs no migration.
 pub struct Table<K, V> {
     pub(super) name: &'static str,
+    pub(super) role: Role,
     rows: PhantomData<fn() -> (K, V)>,
 }
 
 impl<K, V> Table<K, V> {
-    pub const fn new(name: &'static str) -> Self {
-        Self { name, rows: PhantomData }
+    pub(super) const fn new(name: &'static str, role: Role) -> Self {
+        Self { name, role, rows: PhantomData }
+    }
+
+    /// Returns the same rows under other types, which is how tests and the fuzzer damage them.
+    pub const fn cast<K2, V2>(self) -> Table<K2, V2> {
+        Table::new(self.name, self.role)
     }
 }
 
@@ -35,8 +52,13 @@ pub struct Cell<V> {
 }
 
 impl<V> Cell<V> {
-    pub const fn new(name: &'static str) -> Self {
-        Self { table: Table::new("cells"), name }
+    pub(super) const fn new(name: &'static str, role: Role) -> Self {
+        Self { table: Table::new("cells", role), name }
+    }
+
+    /// Returns the table that all cells share, under other types. See [`Table::cast`].
+    pub const fn cast_table<K2, V2>(self) -> Table<K2, V2> {
+        self.table.cast()
     }
 }
 

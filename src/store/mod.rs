@@ -5,6 +5,7 @@
 //! files.
 
 mod appender;
+mod audit;
 mod budget;
 mod codec;
 mod contents;
@@ -17,9 +18,13 @@ mod journal;
 mod keeping;
 mod key;
 mod lock;
+mod migration;
 mod pack;
 mod repack;
+pub mod rows;
 mod salvage;
+#[cfg(test)]
+mod shapes;
 mod source;
 mod spare;
 pub mod tables;
@@ -101,7 +106,9 @@ impl Store {
         }
     }
 
+    /// Opens the store, after migrating it if it has an older format.
     pub fn open(folders: &Folders) -> Result<Self> {
+        migration::migrate(folders, migration::MIGRATIONS)?;
         let handles = Mutex::new(Arc::new(Handles::open(folders.current())?));
         Ok(Self { folders: Arc::new(folders.clone()), handles })
     }
@@ -131,7 +138,10 @@ impl Store {
     }
 
     fn lock(&self) -> Result<lock::Lock> {
-        lock::Lock::acquire(&self.folders, false)
+        let lock = lock::Lock::acquire(&self.folders, false)?;
+        // A newer whydid may have migrated the history since this process opened it.
+        format::check_unchanged(&self.folders)?;
+        Ok(lock)
     }
 
     /// Runs `action` while nobody writes, if the lock can be had at all. The store may be broken.
@@ -201,13 +211,17 @@ impl Handles {
     fn open(dir: &Path) -> Result<Self> {
         format::refuse_symlinks(dir)?;
         format::check(dir)?;
-        let path = dir.join(DATABASE);
-        let file =
-            Identity::of(&path).with_context(|| format!("cannot open {}", path.display()))?;
-        let reader = match builder().open_read_only(&path) {
+        Self::of_file(&dir.join(DATABASE))
+    }
+
+    /// Opens a database, whatever its format.
+    fn of_file(path: &Path) -> Result<Self> {
+        let dir = path.parent().unwrap_or(path);
+        let file = Identity::of(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let reader = match builder().open_read_only(path) {
             // The last writer was killed. Only a writing handle can tidy up after it.
             Err(DatabaseError::RepairAborted) => {
-                builder().open(&path).and_then(|_repaired| builder().open_read_only(&path))
+                builder().open(path).and_then(|_repaired| builder().open_read_only(path))
             }
             result => result,
         };

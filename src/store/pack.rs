@@ -45,7 +45,7 @@ pub(super) enum Coding {
 
 /// Where a record lies.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Place {
+pub struct Place {
     pub pack: u32,
     pub offset: u64,
     pub length: u32,

@@ -6,8 +6,8 @@ use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 use anyhow::{Context, Result, anyhow};
 use redb::{ReadableDatabase, ReadableTable, StorageError, TableHandle};
 
+use super::audit::dispensable_tables;
 use super::history::definition;
-use super::tables::{CHANGE_ORDER, CHANGES_IN_BLOCK, CONTENTS, FILE_STATES, MANIFESTS};
 use super::{DATABASE, Standing, Store, builder};
 use crate::model::Time;
 use crate::platform;
@@ -74,15 +74,8 @@ impl Store {
                         .map(|row| row.map(|(k, v)| (k.value().to_vec(), v.value().to_vec())));
                     Ok(rows.collect::<Result<_, _>>()?)
                 };
-                let derived = [
-                    CHANGE_ORDER.name,
-                    CHANGES_IN_BLOCK.name,
-                    CONTENTS.name,
-                    FILE_STATES.name,
-                    MANIFESTS.name,
-                ];
                 let rows = match unless_panic(read) {
-                    Err(_) if derived.contains(&name) => continue,
+                    Err(_) if dispensable_tables().contains(&name) => continue,
                     rows => rows.with_context(|| format!("its \"{name}\" table cannot be read"))?,
                 };
                 let mut table = transaction.open_table(definition(name))?;

@@ -1,56 +1,129 @@
-//! The tables that make up a history. A feature that only annotates it declares its own table, beside
-//! the code that uses it.
+//! Every table of a history. No table can be declared anywhere else.
+//!
+//! Values are encoded by position, so any edit to a type named here, or to one inside it, makes a new
+//! format: see [`super::migration`]. A new table does not. `snapshots/format-N.txt` holds the shapes.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::key::Role;
 use super::pack::{Place, Tail};
-use super::{Cell, Table};
+use super::rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
+use super::{Cell, Key, Table};
 use crate::model::{
-    Change, ChangeId, ContentHash, Folder, Head, Journal, ProjectPath, Session, State, StateId,
-    Time, Turn, TurnId, Unfinished,
+    Change, ChangeId, ContentHash, Folder, Head, Journal, ProjectPath, RouteEvidence, Session,
+    State, StateId, Summary, TestResult, TextDigest, Time, TranscriptCursor, Turn, TurnId,
+    Unfinished,
 };
 
-/// Missing until the first snapshot is complete.
-pub const HEAD: Cell<Head> = Cell::new("head");
-/// Counts commits, so that a display can tell cheaply when to reload.
-pub const REVISION: Cell<u64> = Cell::new("revision");
-/// Set while an operation that has not been settled outlives a commit; see `journal`.
-pub const JOURNAL: Cell<Journal> = Cell::new("journal");
-pub const UNFINISHED: Cell<Unfinished> = Cell::new("unfinished");
+/// Is shown each table and cell in turn, with its types.
+pub(super) trait Visitor {
+    fn table<K: Key, V: Serialize + DeserializeOwned>(&mut self, table: Table<K, V>);
 
-pub const STATES: Table<StateId, State> = Table::new("states");
-/// The whole tree at some states, stored as a content.
-pub const MANIFESTS: Table<StateId, ContentHash> = Table::new("manifests");
-/// The states that edit each path, by the path's digest.
-pub const FILE_STATES: Table<(u64, StateId), ()> = Table::new("file states");
-/// The tip of each named line of work other than the present one.
-pub const LINES: Table<String, StateId> = Table::new("lines");
-pub const MILESTONES: Table<String, StateId> = Table::new("milestones");
+    fn cell<V: Serialize + DeserializeOwned>(&mut self, cell: Cell<V>);
+}
 
-pub const CHANGES: Table<ChangeId, Change> = Table::new("changes");
-/// Changes by their last edit.
-pub const CHANGE_ORDER: Table<(StateId, Time, ChangeId), ()> = Table::new("change order");
-/// How many changes end in each block of states, so that an old one's number needs no long walk.
-pub const CHANGES_IN_BLOCK: Table<u64, u64> = Table::new("changes in block");
-/// Where the edits of a change went when relabelling emptied it.
-pub const FORWARDS: Table<ChangeId, ChangeId> = Table::new("forwards");
+/// Declares the tables and cells, and [`visit_all`], so that neither list can lack one.
+macro_rules! schema {
+    (
+        tables { $($(#[$table_doc:meta])* $table_vis:vis $table:ident: <$key:ty, $value:ty> = $name:literal, $role:ident;)* }
+        cells { $($(#[$cell_doc:meta])* $cell_vis:vis $cell:ident: <$content:ty> = $cell_name:literal, $cell_role:ident;)* }
+    ) => {
+        $($(#[$table_doc])* $table_vis const $table: Table<$key, $value> = Table::new($name, Role::$role);)*
+        $($(#[$cell_doc])* $cell_vis const $cell: Cell<$content> = Cell::new($cell_name, Role::$cell_role);)*
 
-pub const TURNS: Table<TurnId, Turn> = Table::new("turns");
-/// Turns by the last moment at which they can have written anything.
-pub const TURN_ENDS: Table<(Time, TurnId), ()> = Table::new("turn ends");
-/// Turns by digests of the ids that their agents know them by.
-pub const TURN_NAMES: Table<u64, TurnId> = Table::new("turn names");
-/// By the digest of agent and session id.
-pub const SESSIONS: Table<u64, Session> = Table::new("sessions");
-/// Each session's turns, by their start.
-pub const SESSION_TURNS: Table<(u64, Time, TurnId), ()> = Table::new("session turns");
+        pub(super) fn visit_all(visitor: &mut impl Visitor) {
+            $(visitor.table($table);)*
+            $(visitor.cell($cell);)*
+        }
+    };
+}
 
-/// The present tree and the stat cache.
-pub const FOLDERS: Table<ProjectPath, Folder> = Table::new("folders");
-/// The folders that hold something that is neither recorded nor ignored.
-pub const FOLDERS_WITH_GAPS: Table<ProjectPath, ()> = Table::new("folders with gaps");
+schema! {
+    tables {
+        pub STATES: <StateId, State> = "states", Record;
+        /// The whole tree at some states, stored as a content.
+        pub MANIFESTS: <StateId, ContentHash> = "manifests", Derived;
+        /// The states that edit each path, by the path's digest.
+        pub FILE_STATES: <(u64, StateId), ()> = "file states", Derived;
+        /// The tip of each named line of work other than the present one.
+        pub LINES: <String, StateId> = "lines", Record;
+        pub MILESTONES: <String, StateId> = "milestones", Record;
+        /// By the state and the digest of the command.
+        pub TEST_RESULTS: <(StateId, u64), TestResult> = "test results", Record;
 
-pub(super) const CONTENTS: Table<ContentHash, Place> = Table::new("contents");
-pub(super) const PACK_TAIL: Cell<Tail> = Cell::new("pack tail");
-/// The numbers of the packs that `gc` has emptied.
-pub(super) const RETIRED_PACKS: Table<u64, ()> = Table::new("retired packs");
-/// Contents that the user had removed, and that are never stored again.
-pub const FORGOTTEN: Table<ContentHash, ()> = Table::new("forgotten");
+        pub CHANGES: <ChangeId, Change> = "changes", Record;
+        /// Changes by their last edit.
+        pub CHANGE_ORDER: <(StateId, Time, ChangeId), ()> = "change order", Derived;
+        /// How many changes end in each block of states, so that an old one's number needs no long walk.
+        pub CHANGES_IN_BLOCK: <u64, u64> = "changes in block", Derived;
+        /// Where the edits of a change went when relabelling emptied it.
+        pub FORWARDS: <ChangeId, ChangeId> = "forwards", Record;
+        pub SUMMARIES: <ChangeId, Summary> = "summaries", Record;
+        /// How often a change's summary has been asked for in vain.
+        pub FAILED_SUMMARIES: <ChangeId, u32> = "failed summaries", Cache;
+        /// The entries of git's index that each undo replaced.
+        pub REPLACED_ENTRIES: <ChangeId, Vec<ReplacedEntry>> = "replaced index entries", Record;
+
+        pub TURNS: <TurnId, Turn> = "turns", Record;
+        /// Turns by the last moment at which they can have written anything.
+        pub TURN_ENDS: <(Time, TurnId), ()> = "turn ends", Record;
+        /// Turns by digests of the ids that their agents know them by.
+        pub TURN_NAMES: <u64, TurnId> = "turn names", Record;
+        /// By the digest of agent and session id.
+        pub SESSIONS: <u64, Session> = "sessions", Record;
+        /// Each session's turns, by their start.
+        pub SESSION_TURNS: <(u64, Time, TurnId), ()> = "session turns", Record;
+        /// What is known of each session's service and account, by the session's key.
+        pub ROUTES: <u64, RouteEvidence> = "session routes", Record;
+        /// The operations that each session's agent is yet to be told of.
+        pub UNTOLD: <(u64, ChangeId), ()> = "untold operations", Record;
+        /// When each agent was last heard from, by its name.
+        pub HEARD: <String, Heard> = "agents", Cache;
+        /// How far each transcript has been read, by the digest of its path.
+        pub CURSORS: <u64, TranscriptCursor> = "transcript cursors", Cache;
+
+        /// The present tree and the stat cache.
+        pub FOLDERS: <ProjectPath, Folder> = "folders", Record;
+        /// The folders that hold something that is neither recorded nor ignored.
+        pub FOLDERS_WITH_GAPS: <ProjectPath, ()> = "folders with gaps", Record;
+        pub FOLDER_FACTS: <ProjectPath, FolderFacts> = "folder facts", Cache;
+        /// The last facts of each folder that went, by when that was seen.
+        pub GONE_FOLDERS: <(Time, ProjectPath), FolderFacts> = "gone folders", Cache;
+        /// The space that each file's large versions take.
+        pub HEAVY_FILES: <ProjectPath, u64> = "heavy files", Cache;
+
+        pub CONTENTS: <ContentHash, Place> = "contents", Derived;
+        /// The numbers of the packs that `gc` has emptied.
+        pub(super) RETIRED_PACKS: <u64, ()> = "retired packs", Record;
+        /// Contents that the user had removed, and that are never stored again.
+        pub FORGOTTEN: <ContentHash, ()> = "forgotten", Record;
+        /// In the order in which they were forgotten. Masking a new report of an old prompt in that
+        /// order gives the very text that is stored, so the two are still known for the same prompt.
+        pub FORGOTTEN_TEXTS: <u64, TextDigest> = "forgotten texts", Record;
+    }
+    cells {
+        /// Missing until the first snapshot is complete.
+        pub HEAD: <Head> = "head", Record;
+        /// Counts commits, so that a display can tell cheaply when to reload.
+        pub REVISION: <u64> = "revision", Record;
+        /// The format that a migration wrote this database in. Missing if none did.
+        pub(super) MIGRATED_TO: <u64> = "migrated to", Record;
+        /// The operation that is writing the project's files, or died doing so.
+        pub JOURNAL: <Journal> = "journal", Record;
+        /// The latest operation that was cut short.
+        pub UNFINISHED: <Unfinished> = "unfinished", Record;
+        /// Those that were cut short before it, oldest first.
+        pub EARLIER_UNFINISHED: <Vec<Unfinished>> = "earlier unfinished", Record;
+        /// The replaced files that are still looked at, newest first.
+        pub DISPLACED: <Vec<Displaced>> = "displaced files", Record;
+        pub REFLOG_PROGRESS: <ReflogProgress> = "reflog progress", Cache;
+        /// The store's size after the first snapshot, which the budget comes on top of.
+        pub FIRST_SNAPSHOT: <u64> = "first snapshot bytes", Record;
+        /// When `.whydid/` went, until the files that went with it have been recovered.
+        pub LOST_AT: <Time> = "lost at", Record;
+        /// The latest time before which `gc` has dropped the turns.
+        pub DROPPED_BEFORE: <Time> = "turns dropped before", Record;
+        pub(super) PACK_TAIL: <Tail> = "pack tail", Record;
+    }
+}

@@ -104,6 +104,20 @@ impl<'s> Writer<'s> {
         Ok(())
     }
 
+    /// Removes the rows of a cache that do not decode. They read as missing, but may hold any text.
+    pub fn drop_undecodable<K: Key, V: DeserializeOwned>(
+        &mut self,
+        table: Table<K, V>,
+    ) -> Result<()> {
+        let rows = self.rows(table.cast::<K, ()>(), .., Order::Ascending)?;
+        for (key, ()) in rows.collect::<Result<Vec<_>>>()? {
+            if self.get(table, &key)?.is_none() {
+                self.remove(table, &key);
+            }
+        }
+        Ok(())
+    }
+
     pub fn set<V: Serialize>(&mut self, cell: Cell<V>, value: &V) -> Result<()> {
         self.put(cell.table, &cell.name.to_owned(), value)
     }

@@ -10,7 +10,6 @@ mod origins;
 mod section;
 mod shape;
 mod syntax;
-mod text_digest;
 mod wording;
 
 pub use diff::*;
@@ -22,5 +21,4 @@ pub use needle::*;
 pub use origins::*;
 pub use section::*;
 pub use shape::same_but_for_format;
-pub use text_digest::*;
 pub use wording::*;

@@ -7,25 +7,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
 
 use super::Repository;
 use super::git_program::try_git;
-use crate::model::{ProjectPath, Time};
+use crate::model::{IndexEntry, ProjectPath, Time};
 use crate::platform::Dir;
 
 /// An editor or a shell's prompt takes the index's lock for a moment, all the time.
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 /// More paths than this would not fit on every system's command line.
 const MOST_NAMED: usize = 50;
-
-/// A file in the index or in a commit. This is a stored type.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct IndexEntry {
-    pub mode: u32,
-    /// The blob's id, in hex.
-    pub id: String,
-}
 
 /// A file whose index entry differs from the last commit's.
 pub struct Staged {
@@ -56,8 +47,8 @@ impl Repository {
             match fields[..] {
                 [.., b"U"] => found.has_conflicts = true,
                 [old_mode, new_mode, old_id, new_id, _] => {
-                    let committed = IndexEntry::parse(old_mode, old_id);
-                    let staged = IndexEntry::parse(new_mode, new_id);
+                    let committed = parse_entry(old_mode, old_id);
+                    let staged = parse_entry(new_mode, new_id);
                     found.files.insert(ProjectPath::new(*path), Staged { committed, staged });
                 }
                 _ => {}
@@ -79,7 +70,7 @@ impl Repository {
         let mut entries = BTreeMap::new();
         for (summary, path) in listing.split_str("\0").filter_map(|it| it.split_once_str("\t")) {
             if let [mode, id, b"0"] = summary.fields().collect::<Vec<_>>()[..] {
-                entries.extend(IndexEntry::parse(mode, id).map(|it| (ProjectPath::new(path), it)));
+                entries.extend(parse_entry(mode, id).map(|it| (ProjectPath::new(path), it)));
             }
         }
         Ok(entries)
@@ -179,12 +170,10 @@ impl Repository {
     }
 }
 
-impl IndexEntry {
-    /// Reads a mode and an id as git prints them. A mode of zero stands for no entry.
-    fn parse(mode: &[u8], id: &[u8]) -> Option<Self> {
-        let mode = u32::from_str_radix(mode.to_str().ok()?, 8).ok()?;
-        (mode != 0).then(|| Self { mode, id: id.to_str_lossy().into_owned() })
-    }
+/// Reads a mode and an id as git prints them. A mode of zero stands for no entry.
+fn parse_entry(mode: &[u8], id: &[u8]) -> Option<IndexEntry> {
+    let mode = u32::from_str_radix(mode.to_str().ok()?, 8).ok()?;
+    (mode != 0).then(|| IndexEntry { mode, id: id.to_str_lossy().into_owned() })
 }
 
 /// Returns a file to be a program's input. Unlike a pipe, it cannot fill up while the program talks.

@@ -6,24 +6,15 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use gix_index::hash::{Kind, ObjectId, hasher};
-use serde::{Deserialize, Serialize};
 
 use super::Repository;
 use super::git_program::run_git;
-use crate::model::{Time, digest};
+use crate::model::{ReflogCursor, Time, digest};
 
 /// No more of the log than this is read at once, which is some hundreds of entries.
 const TAIL_BYTES: u64 = 64 << 10;
 /// Git knows this tree without storing it.
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-
-/// How far the reflog has been read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ReflogCursor {
-    length: u64,
-    /// A digest of the last line, to find the place again after git has pruned the log.
-    last_line: u64,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct HeadMove {

@@ -39,5 +39,7 @@ mod storage;
 #[cfg(unix)]
 mod tui;
 mod undoing;
+#[cfg(unix)]
+mod upgrading;
 mod watching;
 mod worktrees;

@@ -1,28 +1,12 @@
 //! What a transcript's records mean, given those before them.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 use super::record::Record;
 use crate::agents::claude;
-use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool, TranscriptSession};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Session {
-    /// Only the user's records name their turn.
-    turn: Option<String>,
-    past_first_turn: bool,
-    /// Whether the model has answered in this turn.
-    answered: bool,
-    /// The latest message's id and its text so far: each block is a record of its own.
-    pub(super) message: (Option<String>, String),
-    /// Tools that have no result yet, by id.
-    running: BTreeMap<String, Reach<PathBuf>>,
-}
-
-impl Session {
+impl TranscriptSession {
     pub fn follow(&mut self, record: &Record, events: &mut Vec<Event>) {
         let time = record.timestamp.as_deref().and_then(Time::parse);
         let (Some(time), Some(session), None) = (time, &record.session_id, record.forked_from)

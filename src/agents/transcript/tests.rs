@@ -9,7 +9,9 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 fn events(path: &Path) -> Vec<Event> {
-    read(path, &mut Cursor::default(), &|cwd| cwd == Path::new("/home/dev/project")).unwrap().events
+    read(path, &mut TranscriptCursor::default(), &|cwd| cwd == Path::new("/home/dev/project"))
+        .unwrap()
+        .events
 }
 
 /// One line per turn, with what it said and what it could write.
@@ -74,7 +76,7 @@ fn reading_in_pieces_among_junk_gives_the_same_events() {
     let mut bytes = b"\xff\x00junk\n[1]\n{\"type\":\"new-kind\",\"message\":7}\n".to_vec();
     bytes.extend(fs::read(fixture("claude-interactive")).unwrap());
     let file = tempfile::NamedTempFile::new().unwrap();
-    let (mut cursor, mut seen) = (Cursor::default(), Vec::new());
+    let (mut cursor, mut seen) = (TranscriptCursor::default(), Vec::new());
     for piece in bytes.chunks(331) {
         io::Write::write_all(&mut file.as_file(), piece).unwrap();
         seen.extend(read(file.path(), &mut cursor, &|_| true).unwrap().events);
@@ -99,7 +101,7 @@ fn an_overlong_line_or_a_split_emoji_loses_no_other_record() {
 
 #[test]
 fn another_projects_session_is_not_read_again() {
-    let (path, mut cursor) = (fixture("claude-print"), Cursor::default());
+    let (path, mut cursor) = (fixture("claude-print"), TranscriptCursor::default());
     assert_eq!(read(&path, &mut cursor, &|_| false).unwrap().events, []);
     assert!(!cursor.is_behind(u64::MAX));
 }

@@ -18,8 +18,12 @@ pub fn run(context: &Context, is_detached: bool) -> Result<()> {
     if let Some(top) = location.root.ancestors().last() {
         std::env::set_current_dir(top)?;
     }
+    let is_unwanted = || is_detached && daemon::wish(location) == Wish::Stopped;
+    if !is_unwanted() {
+        daemon::retire_outdated(&engine)?;
+    }
     // Since this was spawned, another command may have revived the watcher, or stopped it.
-    if is_detached && (location.watcher().is_some() || daemon::wish(location) == Wish::Stopped) {
+    if is_unwanted() || (is_detached && location.watcher().is_some()) {
         return Ok(());
     }
     let log = Log::new(location, !is_detached);

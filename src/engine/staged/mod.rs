@@ -8,29 +8,19 @@ mod plan;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use self::plan::{Content, IndexPlan, Planner};
 use super::recorder::Recorder;
 use super::repositories::CLOCK_TICK;
 use super::{Engine, History, Order, Plan};
+use crate::model::IndexEntry;
 use crate::model::{Cause, ChangeId, ContentHash, Operation, ProjectPath, Step};
-use crate::store::Table;
+use crate::store::rows::ReplacedEntry;
+use crate::store::tables::REPLACED_ENTRIES;
 use crate::text::{counted, printable};
-use crate::worktree::{IndexEntry, Repository};
+use crate::worktree::Repository;
 
-/// The index entries that each undo replaced.
-const REPLACED: Table<ChangeId, Vec<Replaced>> = Table::new("replaced index entries");
 const NAMED_FILES: usize = 5;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Replaced {
-    path: ProjectPath,
-    before: Option<IndexEntry>,
-    /// The blob of `before`, which git may prune, and which no working file may ever have held.
-    content: Option<ContentHash>,
-    after: Option<IndexEntry>,
-}
 
 /// What an operation does, or would do, about git's index.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -157,7 +147,7 @@ impl Engine {
                 after = Some(IndexEntry { mode: *mode, id });
             }
             let before = edit.before.as_ref().map(|(entry, _)| entry.clone());
-            replaced.push(Replaced { path: edit.path.clone(), before, content: None, after });
+            replaced.push(ReplacedEntry { path: edit.path.clone(), before, content: None, after });
         }
 
         let mut recorder = self.recorder()?;
@@ -168,9 +158,9 @@ impl Engine {
                 row.content = Some(recorder.keep(blob, None)?);
             }
         }
-        let mut all = recorder.get(REPLACED, &change)?.unwrap_or_default();
+        let mut all = recorder.get(REPLACED_ENTRIES, &change)?.unwrap_or_default();
         all.extend(replaced.iter().cloned());
-        recorder.put(REPLACED, &change, &all)?;
+        recorder.put(REPLACED_ENTRIES, &change, &all)?;
         recorder.commit()?;
         drop(recorder);
 
@@ -214,8 +204,8 @@ fn with_unwritten_edits(
 }
 
 impl Recorder<'_> {
-    fn replaced_entries(&self) -> Result<Vec<(ChangeId, Vec<Replaced>)>> {
-        self.rows(REPLACED, .., Order::Ascending)?.collect()
+    fn replaced_entries(&self) -> Result<Vec<(ChangeId, Vec<ReplacedEntry>)>> {
+        self.rows(REPLACED_ENTRIES, .., Order::Ascending)?.collect()
     }
 
     /// Drops the stored index entries of changes that are gone, and returns the contents that the
@@ -225,7 +215,7 @@ impl Recorder<'_> {
         for (change, rows) in self.replaced_entries()? {
             match self.find_change(change)? {
                 Some(_) => needed.extend(rows.iter().filter_map(|row| row.content)),
-                None => self.remove(REPLACED, &change),
+                None => self.remove(REPLACED_ENTRIES, &change),
             }
         }
         Ok(needed)
@@ -241,7 +231,7 @@ impl Recorder<'_> {
             rows.retain(|row| {
                 !is_secret(&row.path) && row.content.is_none_or(|hash| !contents.contains(&hash))
             });
-            self.put(REPLACED, &change, &rows)?;
+            self.put(REPLACED_ENTRIES, &change, &rows)?;
         }
         self.commit()
     }

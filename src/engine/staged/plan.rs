@@ -6,11 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{LeftStaged, REPLACED};
+use super::LeftStaged;
 use crate::engine::{History, Order};
+use crate::model::IndexEntry;
 use crate::model::{ChangeId, ContentHash, Entry, FileKind, Operation, ProjectPath, StateId, Step};
+use crate::store::tables::REPLACED_ENTRIES;
 use crate::text;
-use crate::worktree::{IndexEntry, Repository, Staged};
+use crate::worktree::{Repository, Staged};
 
 /// A staged version is looked for among this many of a file's latest edits.
 const RECENT_EDITS: usize = 200;
@@ -181,7 +183,7 @@ impl Planner<'_> {
         undone.sort_by_key(|id| self.history.change(*id).map(|it| it.last_state()).ok());
         let mut replaced: HashMap<_, Vec<_>> = HashMap::new();
         for id in undone.into_iter().rev() {
-            for row in self.history.get(REPLACED, &id)?.unwrap_or_default() {
+            for row in self.history.get(REPLACED_ENTRIES, &id)?.unwrap_or_default() {
                 replaced.entry(row.path.clone()).or_default().push(row);
             }
         }

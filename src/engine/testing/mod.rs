@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use choose::Suggested;
 pub use output::failure_lines;
-pub use results::{SKIP, TEST_RESULTS, Tested};
+pub use results::{SKIP, Tested};
 pub use run::{Cancel, Cancelled, Environment, Ran, Shell, Stream};
 
 use crate::model::TestCommand;

@@ -7,10 +7,7 @@ use anyhow::Result;
 use super::{Ran, Shell, Stream, TestRequest};
 use crate::engine::{Engine, History, Order};
 use crate::model::{Change, StateId, TestCommand, TestResult, Time, digest};
-use crate::store::Table;
-
-/// The latest result of each command, by its digest, on each state.
-pub const TEST_RESULTS: Table<(StateId, u64), TestResult> = Table::new("test results");
+use crate::store::tables::TEST_RESULTS;
 
 /// The exit status by which a command says that it cannot judge a state.
 pub const SKIP: i32 = 125;

@@ -11,13 +11,13 @@ use serde::de::DeserializeOwned;
 
 use super::hashes;
 use crate::engine::forgotten::Worded;
-use crate::engine::summaries::SUMMARIES;
-use crate::engine::testing::TEST_RESULTS;
-use crate::engine::transcripts::CURSORS;
 use crate::engine::{Engine, History, Order};
 use crate::model::{ContentHash, ProjectPath};
+use crate::model::{MASK, TextDigest};
+use crate::store::tables::CURSORS;
+use crate::store::tables::SUMMARIES;
+use crate::store::tables::TEST_RESULTS;
 use crate::store::{Key, Table, Writer, tables, unless_damaged};
-use crate::text::{MASK, TextDigest};
 
 /// A shorter text would be found inside ordinary words.
 const SHORTEST_TEXT: usize = 4;
@@ -146,6 +146,7 @@ impl Engine {
         writer.mask_rows(tables::CHANGES, &texts)?;
         writer.mask_rows(TEST_RESULTS, &texts)?;
         writer.mask_rows(SUMMARIES, &texts)?;
+        writer.drop_undecodable(CURSORS)?;
         writer.mask_rows(CURSORS, &texts)?;
         writer.commit()?;
         drop(writer);

@@ -17,11 +17,11 @@ pub use forget::Forgetting;
 pub use forget_text::{LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText};
 pub use verify::{Damage, Verdict};
 
-use super::budget::HEAVY_FILES;
 use super::recorder::Recorder;
 use super::{Engine, History, Order};
 use crate::model::{ContentHash, Edit, Folder, State, StateId, Time, digest};
 use crate::store::tables;
+use crate::store::tables::HEAVY_FILES;
 
 /// Younger states are never thinned out.
 const THIN_AFTER: Duration = Duration::from_secs(3600);

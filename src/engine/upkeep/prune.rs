@@ -7,16 +7,16 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use crate::engine::forgotten::DROPPED_BEFORE;
-use crate::engine::notes::UNTOLD;
 use crate::engine::recorder::Recorder;
-use crate::engine::testing::TEST_RESULTS;
-use crate::engine::transcripts::CURSORS;
 use crate::engine::{History, Order};
 use crate::model::{
     Cause, Change, ChangeId, ContentHash, Edit, Label, State, StateId, Time, TurnId,
 };
 use crate::store::tables;
+use crate::store::tables::CURSORS;
+use crate::store::tables::DROPPED_BEFORE;
+use crate::store::tables::TEST_RESULTS;
+use crate::store::tables::UNTOLD;
 
 const MERGED: &str = "older changes, merged by gc";
 
@@ -95,6 +95,7 @@ impl Recorder<'_> {
         for row in self.rows(tables::TURNS, .., Order::Ascending)? {
             replies.extend(row?.1.reply.map(|reply| ContentHash::of(reply.as_bytes())));
         }
+        self.drop_undecodable(CURSORS)?;
         let cursors = self.rows(CURSORS, .., Order::Ascending)?.collect::<Result<Vec<_>>>()?;
         for (key, mut cursor) in cursors {
             let reply = cursor.reply_mut();

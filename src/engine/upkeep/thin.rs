@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::engine::Order;
 use crate::engine::recorder::Recorder;
-use crate::engine::testing::TEST_RESULTS;
 use crate::model::{Cause, ChangeId, Edit, State, StateId, Time};
 use crate::store::tables;
+use crate::store::tables::TEST_RESULTS;
 
 /// The change that made every edit of a state, if one did.
 fn sole_change(state: &State) -> Option<ChangeId> {

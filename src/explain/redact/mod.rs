@@ -24,7 +24,7 @@ use bstr::ByteSlice;
 pub use files::{TextKind, is_env_file, is_secret_file};
 pub use known::{KnownSecrets, secrets_in_env_file};
 
-use crate::text::{self, MASK, TextDigest};
+use crate::model::{MASK, TextDigest, joined_ranges};
 
 /// How many lines on either side of a diff's lines are read for a name that bears on them.
 const CONTEXT_LINES: usize = 15;
@@ -54,7 +54,7 @@ impl<'t> Excerpt<'t> {
         let parts = lines.filter(|lines| !lines.is_empty()).map(|lines| {
             start_of(lines.start.saturating_sub(CONTEXT_LINES))..start_of(lines.end + CONTEXT_LINES)
         });
-        Self { text, kind, parts: text::joined_ranges(parts.collect()) }
+        Self { text, kind, parts: joined_ranges(parts.collect()) }
     }
 }
 
@@ -148,7 +148,7 @@ impl Redactor {
 fn mask(text: &[u8], secrets: Vec<Range<usize>>) -> Vec<u8> {
     let mut masked = Vec::with_capacity(text.len());
     let mut at = 0;
-    for secret in text::joined_ranges(secrets) {
+    for secret in joined_ranges(secrets) {
         masked.extend(&text[at..secret.start]);
         at = secret.end;
         let lines = text[secret].split_str("\n");

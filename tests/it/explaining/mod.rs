@@ -19,7 +19,7 @@ mod real_routes;
 mod routes;
 mod settings;
 #[cfg(unix)]
-mod stand_ins;
+pub mod stand_ins;
 mod staying_off;
 mod writeups;
 

@@ -158,6 +158,11 @@ impl<'a> ClaudeSession<'a> {
 
     /// Plays one turn, with "Prompt for FILE", that writes "text of FILE".
     pub fn writes(&self, project: &Project, file: &str) {
+        self.writes_and_then(project, file, || ());
+    }
+
+    /// As [`Self::writes`], and calls `after_write` while the tool is still running.
+    pub fn writes_and_then(&self, project: &Project, file: &str, after_write: impl FnOnce()) {
         let [model, id, request] = self.answer;
         let user = |content: Value| json!({"type": "user", "promptId": file, "message": {"content": content}});
         let assistant = |stop: &str, block: Value| {
@@ -174,6 +179,7 @@ impl<'a> ClaudeSession<'a> {
         self.hook(project, "PreToolUse", file);
         project.let_the_clock_tick();
         project.write(file, format!("text of {file}\n"));
+        after_write();
         self.hook(project, "PostToolUse", file);
         self.log(project, user(json!([{"type": "tool_result", "tool_use_id": file}])));
         self.log(project, assistant("end_turn", json!({"type": "text", "text": "Done."})));

@@ -3,8 +3,7 @@
 use std::fs::{self, File};
 
 use bstr::ByteSlice;
-use whydid::model::ProjectPath;
-use whydid::store::{Order, Store, Table, tables};
+use whydid::store::{Order, Store, tables};
 
 use super::{assert_sound, present};
 use crate::support::{Project, files_on_disk, noise, pack_bytes, packs};
@@ -69,7 +68,7 @@ fn repair_rebuilds_the_indexes_and_gc_never_drops_what_it_could() {
         let (project, first, _) = two_versions();
         let store = Store::open(&project.engine().location().folders).unwrap();
         let mut writer = store.write().unwrap();
-        writer.retain(Table::<ProjectPath, ()>::new("contents"), |_, ()| false).unwrap();
+        writer.retain(whydid::store::tables::CONTENTS, |_, _| false).unwrap();
         if command != "gc" {
             writer.retain(tables::FILE_STATES, |_, ()| false).unwrap();
             let row = writer.rows(tables::CHANGE_ORDER, .., Order::Descending).unwrap().next();

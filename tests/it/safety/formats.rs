@@ -3,10 +3,30 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use serde_json::{Value, json};
 use whydid::model::{ContentHash, StateId};
+use whydid::store::tables::CURSORS;
+use whydid::store::{Order, Store};
 
-use crate::support::{Project, Ran, chmod, files_at, numbered_lines};
+use super::traced;
+use crate::explaining::stand_ins::{self, ClaudeSession};
+use crate::scripted_agent::outline;
+use crate::support::{Project, Ran, chmod, files_at, noise, numbered_lines};
+
+/// These hold a value only between a fault and the next record, which opening a fixture would be.
+const MOMENTARY: [&str; 2] = ["journal", "lost at"];
+/// No fixture has a row of these, which are newer than the release of format 1.
+const UNRELEASED: [&str; 8] = [
+    "earlier unfinished",
+    "folder facts",
+    "forgotten texts",
+    "gone folders",
+    "migrated to",
+    "replaced index entries",
+    "session routes",
+    "turns dropped before",
+];
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/stores")
@@ -24,7 +44,7 @@ fn describe(project: &Project) -> Value {
     };
     let changes = lines(
         "list --all",
-        &["id", "kind", "time", "agent", "session", "prompt", "reply", "undone_by"],
+        &["id", "kind", "time", "agent", "session", "prompt", "reply", "summary", "undone_by"],
     );
     let graph = lines("timeline", &["id", "parent", "branch", "milestone"]);
     let history = project.engine().history().unwrap();
@@ -52,6 +72,11 @@ fn every_formats_fixture_opens_whole() {
     for fixture in fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path()) {
         let project = Project::bare();
         copy(&project, &fixture.join("history"), &project.path(".whydid"));
+        let mut empty = project.engine().history().unwrap().audit().unwrap();
+        empty.retain(|name, rows| {
+            *rows == 0 && !MOMENTARY.contains(name) && !UNRELEASED.contains(name)
+        });
+        assert!(empty.is_empty(), "{} has no row in {:?}", fixture.display(), empty.keys());
         let head = project.engine().history().unwrap().head().unwrap().state;
         project.engine().write_state(head, &project.scratch.join("files")).unwrap();
         Ran::from(project.program("cp").args(["-a", "../files/.", "."]), b"").ok();
@@ -63,7 +88,8 @@ fn every_formats_fixture_opens_whole() {
         project.write("copy", "KEY=forgotten\n");
         assert_eq!(project.json("status")[0]["unprotected"][0]["path"], "copy");
         project.turn("aider", "later", "Carry on", || project.write("later", "x"));
-        for command in ["restore good --yes", "undo --yes", "gc", "verify"] {
+        for command in ["resume --finish --yes", "restore good --yes", "undo --yes", "gc", "verify"]
+        {
             project.ok(command);
         }
     }
@@ -73,7 +99,7 @@ fn every_formats_fixture_opens_whole() {
 #[test]
 #[ignore = "writes a fixture"]
 fn write_this_formats_fixture() {
-    needs!("git");
+    needs!("git", "strace");
     let project = Project::bare();
     project.write("src/app.py", numbered_lines(60));
     project.write(".gitignore", "*.log\n");
@@ -118,6 +144,7 @@ fn write_this_formats_fixture() {
     project.git("checkout -q main");
     project.checkpoint();
     project.ok("gc");
+    fill_the_rarer_tables(&project);
 
     let expected = serde_json::to_string_pretty(&describe(&project)).unwrap();
     let fixture = fixtures().join(project.read(".whydid/format").trim());
@@ -127,4 +154,60 @@ fn write_this_formats_fixture() {
         copy(&project, &project.path(".whydid").join(name), &fixture.join("history"));
     }
     fs::write(fixture.join("expected.json"), expected + "\n").unwrap();
+}
+
+fn fill_the_rarer_tables(project: &Project) {
+    // A transcript that is read late takes an edit over from the change that it was in.
+    let session = ClaudeSession::on_plan("s3");
+    session.writes(project, "late");
+    let hidden = project.scratch.join("transcript");
+    let transcript = session.transcript(project);
+    session.writes_and_then(project, "later still", || {
+        fs::rename(&transcript, &hidden).unwrap();
+        project.checkpoint();
+        fs::rename(&hidden, &transcript).unwrap();
+    });
+
+    project.ok("config ai.provider claude");
+    stand_ins::install_stand_in(project, "claude");
+    stand_ins::run(project, "summarize 1", &[]).ok();
+    stand_ins::install(project, "claude", r#"echo '{"is_error": false, "result": "No."}'"#);
+    stand_ins::run(project, "summarize 2", &[]);
+    project.ok("config ai.provider off");
+
+    Ran::from(project.program("mkfifo").arg("pipe"), b"").ok();
+    for (a, b) in [(b"old".to_vec(), "old"), (noise(1, 130 << 10), "new")] {
+        project.write("a", a);
+        project.write("b", b);
+        project.checkpoint();
+    }
+    Ran::from(&mut traced(project, "-P b -e inject=renameat2:signal=KILL", "undo --yes"), b"");
+    project.ok("list");
+}
+
+#[test]
+fn a_transcript_cursor_that_does_not_decode_is_worked_out_again() {
+    let project = Project::unwatched(&[]);
+    let session = ClaudeSession::on_plan("s1");
+    session.writes(&project, "first");
+    let garble = || {
+        let store = Store::open(&project.engine().location().folders).unwrap();
+        let mut writer = store.write().unwrap();
+        let (key, _) = writer.rows(CURSORS, .., Order::Ascending).unwrap().next().unwrap().unwrap();
+        // Too short for a cursor, and its second byte is no `Option`.
+        writer.put(CURSORS.cast(), &key, &(7_u8, "hunter2hunter2")).unwrap();
+        writer.commit().unwrap();
+        assert!(writer.audit().is_err());
+    };
+    garble();
+    session.writes(&project, "second");
+    assert_eq!(outline(&project), ["Prompt for first | first", "Prompt for second | second"]);
+    project.engine().history().unwrap().audit().unwrap();
+
+    // With its transcript gone, nothing would write over it.
+    garble();
+    fs::remove_file(session.transcript(&project)).unwrap();
+    project.ok("forget --text hunter2hunter2 --yes");
+    let database = fs::read(project.path(".whydid/history.redb")).unwrap();
+    assert!(!database.contains_str("hunter2hunter2"));
 }

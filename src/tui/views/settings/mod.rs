@@ -45,7 +45,8 @@ fn set(key: &'static str, text: String, cx: &mut Context) {
 
 fn connect(agent: Agent, cx: &mut Context) {
     save(cx, move |engine| {
-        let program = Program { path: std::env::current_exe()?, home: engine.user().home.clone() };
+        let program =
+            Program { path: crate::platform::own_program()?, home: engine.user().home.clone() };
         engine.as_one_change(|| agent.connect(engine.root(), &program))?;
         Ok(format!("Connected {} in {}", agent.title, agent.file))
     });

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub const MASK: &str = "[redacted]";
 
 /// Enough of a text to find it again, and too little to read it back. Whoever holds one can still
-/// test a guess. The store holds these, so the fields are part of its format.
+/// test a guess.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextDigest {
     length: usize,

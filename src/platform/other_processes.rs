@@ -1,6 +1,8 @@
-//! The processes that started this one.
+//! How other processes of this user were started.
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use std::ffi::OsString;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// An agent starts a hook through a shell or two at most.
 const GENERATIONS: usize = 8;
@@ -22,4 +24,13 @@ pub fn arguments_of_ancestor(program: &str) -> Option<Vec<String>> {
         id = process.parent()?;
     }
     None
+}
+
+/// Returns the `NAME=value` pairs that a process started with, or none if the system will not tell.
+pub fn environment_of(pid: u32) -> Vec<OsString> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let id = Pid::from_u32(pid);
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    system.process(id).map(|process| process.environ().to_vec()).unwrap_or_default()
 }
