@@ -44,8 +44,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-      - run: cargo +1.95 build --locked --release --target "$TARGET"
-      - run: tar -czf "whydid-$TARGET.tar.gz" LICENSE -C "target/$TARGET/release" "whydid$SUFFIX"
+      - run: cargo +1.95 build --locked --profile dist --target "$TARGET"
+      - run: tar -czf "whydid-$TARGET.tar.gz" LICENSE -C "target/$TARGET/dist" "whydid$SUFFIX"
       - uses: actions/upload-artifact@v4
         with:
           name: whydid-${{ matrix.target }}

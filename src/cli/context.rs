@@ -40,7 +40,7 @@ impl Context {
     }
 
     fn open_and(&self, revive: fn(&Location) -> Result<()>) -> Result<Engine> {
-        let engine = self.open_quietly()?.ending_with_process();
+        let engine = self.open_quietly()?;
         warn_of_loss(engine.location());
         let mut history = engine.history()?;
         if history.has_lost_pack_end()? {

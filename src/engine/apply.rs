@@ -20,6 +20,8 @@ use crate::worktree::{InPlace, Outcome, Rewrite, check_writable, read_path};
 /// A catch-up this recent is not repeated. The plan's own files are always looked at again.
 const FRESH: Duration = Duration::from_millis(300);
 
+const NOTHING_CHANGED: &str = "no file was changed by whydid; try again once that is put right";
+
 #[derive(Debug, thiserror::Error)]
 #[error("the project changed after the preview, so nothing was written")]
 pub struct PlanChanged;
@@ -121,14 +123,14 @@ impl Engine {
             writes.push((index, Box::new(move || lock.write())));
         }
         let written_in_place: Vec<_> = writes.iter().map(|(index, _)| *index).collect();
-        let unsynced = recorder.begin(&journal)?;
+        recorder.set(tables::JOURNAL, &journal)?;
+        if let Err(error) = recorder.commit() {
+            bail!("{error:#}\nhint: {NOTHING_CHANGED}");
+        }
 
         let writer: &Writer = &recorder;
-        let Outcome { result, taken, given_back } = rewrite.run(
-            &|hash| plan.content(writer, hash),
-            &[&|| writer.prepare_commit(), &|| unsynced.sync()],
-            writes,
-        );
+        let Outcome { result, taken, given_back } =
+            rewrite.run(&|hash| plan.content(writer, hash), writes);
         drop(closed);
         for index in written_in_place.iter().filter(|index| taken[**index]) {
             let Step { path, to, .. } = &plan.steps()[*index];
@@ -158,7 +160,7 @@ impl Progress {
     /// Returns what to do after a failure that left the steps so.
     fn hint(&self) -> &'static str {
         if !self.taken.contains(&true) {
-            "no file was changed by whydid; try again once that is put right"
+            NOTHING_CHANGED
         } else if self.taken.contains(&false) {
             "some files were written; see `whydid resume`"
         } else {
@@ -260,13 +262,7 @@ impl Recorder<'_> {
             self.update_unfinished(journal, Some(Unfinished { done: change, rest }))?;
         }
         self.clear(tables::JOURNAL);
-        // If the history cannot be written, what did not happen must not turn up as cut short.
-        if is_void {
-            self.erase_journal();
-        }
         self.commit()?;
-        // Or a copy of the database from before this commit would take it up again.
-        self.erase_journal();
         Ok(Applied { change, rescued, ..Applied::default() })
     }
 

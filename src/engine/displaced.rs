@@ -12,7 +12,6 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::recorder::Recorder;
-use super::scanning::WORTH_A_COMMIT;
 use super::{History, Scope};
 use crate::model::{Cause, Change, Edit, Entry, Label, ProjectPath, Seen, Slot, Step, Time};
 use crate::platform::{self, Dir, Identity, OpenFiles};
@@ -162,8 +161,6 @@ impl Recorder<'_> {
         let open_files = OpenFiles::default();
         let mut kept = Vec::new();
         let mut paths = Vec::new();
-        let mut bytes_read = 0;
-        let mut has_news = false;
         for (index, mut file) in known.iter().cloned().enumerate() {
             let is_in_doubt = file.since > Time::now();
             let mut stays =
@@ -177,16 +174,14 @@ impl Recorder<'_> {
             if !stays && open_files.is_open_for_writing(&place) {
                 stays = true;
                 file.since = Time::now();
-                has_news = true;
             }
-            match self.look_again(&mut file, &place, &mut bytes_read)? {
+            match self.look_again(&mut file, &place)? {
                 Late::Nothing => {}
                 Late::Recorded(path) => {
                     paths.push(path);
                     // Whoever wrote to it may write again, seen or not.
                     stays = true;
                     file.since = Time::now() + KEPT_IN_DOUBT;
-                    has_news = true;
                 }
                 Late::TooLarge if stays => {}
                 Late::TooLarge => {
@@ -202,8 +197,7 @@ impl Recorder<'_> {
             }
         }
         if kept != known {
-            let can_wait = !kept.is_empty() && !has_news && bytes_read < WORTH_A_COMMIT;
-            self.set_displaced(kept, can_wait)?;
+            self.set_displaced(kept)?;
         }
         Ok(paths)
     }
@@ -224,13 +218,13 @@ impl Recorder<'_> {
                     .with_context(|| format!("cannot delete {}", place.display()))?;
             }
         }
-        self.set_displaced(kept, false)?;
+        self.set_displaced(kept)?;
         self.commit()
     }
 
-    fn set_displaced(&mut self, kept: Vec<Displaced>, can_wait: bool) -> Result<()> {
+    fn set_displaced(&mut self, kept: Vec<Displaced>) -> Result<()> {
         if !kept.is_empty() {
-            return self.unhurried(can_wait, |writer| writer.set(DISPLACED, &kept));
+            return self.set(DISPLACED, &kept);
         }
         // With any that a killed process left.
         let _ = fs::remove_dir_all(self.displaced_folder());
@@ -239,12 +233,7 @@ impl Recorder<'_> {
     }
 
     /// Records whatever has been written to a displaced file since the last look.
-    fn look_again(
-        &mut self,
-        file: &mut Displaced,
-        place: &Path,
-        bytes_read: &mut u64,
-    ) -> Result<Late> {
+    fn look_again(&mut self, file: &mut Displaced, place: &Path) -> Result<Late> {
         let name = place.file_name().unwrap_or_default().as_encoded_bytes();
         let Ok(dir) = Dir::open(place.parent().unwrap_or(place)) else { return Ok(Late::Nothing) };
         let Some(stat) = dir.stat(name).ok().filter(|stat| file.stamp != Some(stat.stamp)) else {
@@ -254,7 +243,6 @@ impl Recorder<'_> {
             return Ok(Late::TooLarge);
         }
         let Ok(Some((entry, bytes))) = read_entry(&dir, name) else { return Ok(Late::Nothing) };
-        *bytes_read += stat.size;
         let is_new = entry.hash != file.hash && !self.is_forgotten(&bytes)?;
         file.hash = entry.hash;
         file.stamp = stat.settled_stamp(self.clock());

@@ -50,8 +50,7 @@ impl Engine {
         if !engine.location.config_file().exists() {
             engine.save_config(engine.config())?;
         }
-        // On one of the scan's own threads, the later steps reuse the memory that the scan freed.
-        let is_new = rayon::scope(|_| engine.take_first_snapshot(observer))?;
+        let is_new = engine.take_first_snapshot(observer)?;
         Ok(Setup { engine, is_new })
     }
 

@@ -109,16 +109,6 @@ pub struct Engine {
     /// The last settings that were valid.
     settings: Mutex<Arc<settings::Settings>>,
     caught_up: Mutex<Option<Instant>>,
-    ends_with_process: bool,
-}
-
-impl Drop for Engine {
-    fn drop(&mut self) {
-        // Closing costs four syncs, and adds nothing while the watcher has the store open.
-        if self.ends_with_process && self.store.has_written() && self.location.watcher().is_some() {
-            self.store.leave_open();
-        }
-    }
 }
 
 impl Engine {
@@ -140,21 +130,6 @@ impl Engine {
             user,
             settings,
             caught_up: Mutex::new(None),
-            ends_with_process: false,
-        })
-    }
-
-    /// For a one-shot command, whose files the OS is about to close.
-    pub fn ending_with_process(mut self) -> Self {
-        self.ends_with_process = true;
-        self
-    }
-
-    /// Runs `work`, and meanwhile gets the history ready if that `will_write` to it.
-    pub fn getting_ready<T>(&self, will_write: bool, work: impl FnOnce() -> T) -> T {
-        std::thread::scope(|scope| {
-            will_write.then(|| scope.spawn(|| self.store.open_for_writing()));
-            work()
         })
     }
 

@@ -93,18 +93,13 @@ impl<'e> Recorder<'e> {
 
     /// Stores the present tree, and returns how many files it has.
     pub fn put_manifest(&mut self) -> Result<u64> {
-        // The encoding of a `Tree`, without building one: a count, and the pairs in any order.
-        let (mut files, mut bytes) = (0_u64, Vec::new());
-        self.each_present_file(|file| {
-            files += 1;
-            Ok(postcard::to_io(&file, &mut bytes).map(drop)?)
-        })?;
-        bytes.splice(..0, postcard::to_stdvec(&files)?);
+        let tree = self.present_tree()?;
+        let bytes = postcard::to_stdvec(&tree)?;
         let previous = self.rows(tables::MANIFESTS, .., Order::Descending)?.next().transpose()?;
         let hash = self.writer.keep(&bytes, previous.map(|(_, hash)| hash))?;
         self.head.edits_since_manifest = 0;
         self.writer.put(tables::MANIFESTS, &self.head.state, &hash)?;
-        Ok(files)
+        Ok(tree.len() as u64)
     }
 }
 

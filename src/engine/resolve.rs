@@ -47,14 +47,11 @@ impl History {
 
     pub(super) fn resolve_id(&self, text: &str) -> Result<Change> {
         let head = self.head()?;
-        let (issued, spelt_so) =
-            (head.first_change.0..head.next_change.0, ChangeId::starting_with(text));
+        let issued = head.first_change.0..head.next_change.0;
         let span = issued.end.saturating_sub(issued.start);
         let rows = self.change_count()? + self.count(tables::FORWARDS)?;
-        // The shortest way: counting is quicker than reading, unless most ids are of changes that are gone.
-        let serials: Vec<_> = if spelt_so.len() <= rows {
-            spelt_so.filter(|id| issued.contains(&id.0)).collect()
-        } else if span <= 16 * rows as u64 + 1024 {
+        // Counting is quicker than reading, unless most ids are of changes that are gone.
+        let serials: Vec<_> = if span <= 16 * rows as u64 + 1024 {
             issued.map(ChangeId).collect()
         } else {
             let forwards = self.rows(tables::FORWARDS, .., Order::Ascending)?;

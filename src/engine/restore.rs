@@ -44,7 +44,7 @@ impl Engine {
         let steps: Vec<_> = history.tree_at(state)?.into_iter().map(step).collect();
         let folders = history.folders_at(history.state(state)?.time)?;
         let rewrite = Rewrite::new(folder, getrandom::u32()?, &steps)?.with_folders(folders);
-        let written = rewrite.run(&|hash| history.content(hash), &[], Vec::new()).result;
+        let written = rewrite.run(&|hash| history.content(hash), Vec::new()).result;
         written
             .and(rewrite.sweep(|file| Ok(file.folder.remove_file(&file.name)?)))
             .map(|()| steps.len())

@@ -1,8 +1,6 @@
 //! Running a scan against the store, and bringing the folder rows up to date with what it finds.
 
 use std::io::{self, Read};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -14,19 +12,12 @@ use crate::model::{ContentHash, Edit, Folder, ProjectPath, Time};
 use crate::store::{Writer, tables};
 use crate::worktree::{Difference, Memory, Scan};
 
-/// If only stamps are new, and finding that took less than reading this many bytes, it is cheaper to
-/// find it again than to commit.
-pub(super) const WORTH_A_COMMIT: u64 = 256 << 10;
-/// What one name in a listing costs, in the same measure.
-const BYTES_PER_NAME: u64 = 256;
-
 /// What a scan has found.
 pub(super) struct Findings<'w> {
     writer: &'w Writer<'w>,
     rows: Mutex<Vec<(ProjectPath, FolderRow, Difference)>>,
     /// `None` if they are not wanted.
     edits: Option<Mutex<Vec<Edit>>>,
-    effort: AtomicU64,
 }
 
 impl Recorder<'_> {
@@ -39,7 +30,7 @@ impl Recorder<'_> {
     ) -> Result<Findings<'_>> {
         // A first snapshot is kept as a whole tree.
         let edits = self.cell(tables::HEAD)?.map(|_| Mutex::default());
-        let findings = Findings { writer: self, rows: Mutex::default(), edits, effort: 0.into() };
+        let findings = Findings { writer: self, rows: Mutex::default(), edits };
         let scan = Scan {
             root: self.engine.root(),
             patterns: &self.settings.patterns,
@@ -62,15 +53,13 @@ impl Recorder<'_> {
         observer: &dyn Observer,
         drop_lost_rules: bool,
     ) -> Result<Vec<Edit>> {
-        let Findings { rows, edits, effort, .. } = self.look(scope, observer, drop_lost_rules)?;
+        let Findings { rows, edits, .. } = self.look(scope, observer, drop_lost_rules)?;
         let (rows, mut edits) = (taken(rows), edits.map(taken).unwrap_or_default());
         self.head.layout += u64::from(rows.iter().any(|(.., how)| *how == Difference::NewFolder));
-        let was_cheap = effort.into_inner() < WORTH_A_COMMIT;
         let mut folders = Vec::new();
-        for (path, row, difference) in rows {
+        for (path, row, _) in rows {
             folders.push((path.clone(), row.contents));
-            let can_wait = difference == Difference::Stamps && was_cheap;
-            self.unhurried(can_wait, |writer| writer.put_row(&path, row))?;
+            self.put_row(&path, row)?;
         }
         self.note_folder_facts(folders)?;
         let now = Time::now();
@@ -101,7 +90,6 @@ impl Memory for Findings<'_> {
         size: u64,
         previous: Option<ContentHash>,
     ) -> Result<io::Result<ContentHash>> {
-        self.effort.fetch_add(size + BYTES_PER_NAME, Relaxed);
         self.writer.keep_stream(source, size, previous)
     }
 
@@ -112,8 +100,6 @@ impl Memory for Findings<'_> {
     }
 
     fn note_folder(&self, path: ProjectPath, row: Option<&Folder>, how: Difference) -> Result<()> {
-        let names = row.map_or(0, |row| row.items.len() as u64);
-        self.effort.fetch_add((names + 1) * BYTES_PER_NAME, Relaxed);
         add(&self.rows, (path, FolderRow::of(row)?, how));
         Ok(())
     }

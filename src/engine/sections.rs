@@ -94,7 +94,7 @@ impl Recorder<'_> {
         let to = new.as_ref().map(|bytes| Entry { hash: ContentHash::of(bytes), kind });
         let steps = [Step { path: path.clone(), from, to }];
         let rewrite = Rewrite::new(self.engine.root(), getrandom::u32()?, &steps)?;
-        let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()), &[], Vec::new());
+        let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()), Vec::new());
         self.tidy(&rewrite, &steps)?;
         self.commit()?;
         outcome.result.map(|()| true)

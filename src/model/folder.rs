@@ -41,17 +41,6 @@ impl Folder {
             && items.iter().zip(&other.items).all(is_same)
     }
 
-    /// Whether it equals `other` but for its own stamp and those of its files.
-    pub fn is_but_for_stamps(&self, other: &Self) -> bool {
-        let is_same = |(a, b): (&Item, &Item)| {
-            let is_same_file = a.seen.slot().entry().is_some() && a.seen.slot() == b.seen.slot();
-            (&a.name, a.judged) == (&b.name, b.judged) && (a.seen == b.seen || is_same_file)
-        };
-        self.setting() == other.setting()
-            && self.items.len() == other.items.len()
-            && self.items.iter().zip(&other.items).all(is_same)
-    }
-
     fn setting(&self) -> (u64, &Option<IgnoreFile>, bool, Option<GitIndex>) {
         let Self { stamp: _, rules, ignore_file, has_git, git_index, items: _ } = self;
         (*rules, ignore_file, *has_git, *git_index)

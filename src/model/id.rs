@@ -17,9 +17,8 @@ impl ChangeId {
     pub const LENGTH: usize = 7;
     const BITS: usize = Self::LENGTH * 4;
     const MASK: u64 = (1 << Self::BITS) - 1;
-    /// Each with its inverse. Odd multipliers and xor-shifts are one-to-one, so no two serials share an id.
-    const MULTIPLIERS: [(u64, u64); 3] =
-        [(0x9e3_779b, 0x381_1693), (0x5bd_1e99, 0x7ae_55a9), (0xc2b_2ae3, 0xe61_6acb)];
+    /// Odd multipliers and xor-shifts are one-to-one, so no two serials share an id.
+    const MULTIPLIERS: [u64; 3] = [0x9e3_779b, 0x5bd_1e99, 0xc2b_2ae3];
 
     pub fn first(random: u64) -> Self {
         Self(random & (Self::MASK >> 1))
@@ -27,25 +26,11 @@ impl ChangeId {
 
     pub fn letters(self) -> [u8; Self::LENGTH] {
         let mut mixed = self.0;
-        for (multiplier, _) in Self::MULTIPLIERS {
+        for multiplier in Self::MULTIPLIERS {
             mixed = mixed.wrapping_mul(multiplier) & Self::MASK;
             mixed ^= mixed >> (Self::BITS / 2);
         }
         std::array::from_fn(|place| b'k' + ((mixed >> (4 * place)) & 0xf) as u8)
-    }
-
-    /// Every serial whose letters start so, whether or not it is in use.
-    pub fn starting_with(prefix: &str) -> impl ExactSizeIterator<Item = Self> + use<> {
-        let is_valid = (1..=Self::LENGTH).contains(&prefix.len())
-            && prefix.bytes().all(|letter| (b'k'..=b'z').contains(&letter));
-        let (prefix, shift) = if is_valid { (prefix, 4 * prefix.len()) } else { ("", 0) };
-        let known = prefix.bytes().rfold(0, |bits, letter| bits << 4 | u64::from(letter - b'k'));
-        (0..u32::from(is_valid) << (Self::BITS - shift)).map(move |rest| {
-            let unmix = |mixed: u64, (_, inverse): &(u64, u64)| {
-                (mixed ^ mixed >> (Self::BITS / 2)).wrapping_mul(*inverse) & Self::MASK
-            };
-            Self(Self::MULTIPLIERS.iter().rfold(u64::from(rest) << shift | known, unmix))
-        })
     }
 }
 
@@ -102,20 +87,5 @@ mod tests {
         let ids: HashSet<_> = (first..first + 200_000).map(|n| ChangeId(n).letters()).collect();
         assert_eq!(ids.len(), 200_000);
         assert!(ids.iter().flatten().all(|letter| (b'k'..=b'z').contains(letter)));
-    }
-
-    #[test]
-    fn letters_lead_back_to_their_serial() {
-        for id in (0..1000).map(|n| ChangeId(n * 134_217)) {
-            let letters = id.to_string();
-            assert!(ChangeId::starting_with(&letters).eq([id]));
-            let kin: Vec<_> = ChangeId::starting_with(&letters[..6]).collect();
-            assert!(
-                kin.contains(&id) && kin.iter().all(|it| it.letters()[..6] == id.letters()[..6])
-            );
-        }
-        for other in ["", "abc", "kkkkkkkk", "é"] {
-            assert_eq!(ChangeId::starting_with(other).len(), 0);
-        }
     }
 }

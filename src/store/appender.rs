@@ -90,11 +90,6 @@ impl Appender {
     }
 
     /// Hands the records to the OS, and returns the pack, for syncing.
-    pub fn flush(&mut self) -> io::Result<File> {
-        self.file.flush()?;
-        self.file.get_ref().try_clone()
-    }
-
     fn sync(&mut self) -> io::Result<()> {
         self.file.flush()?;
         self.file.get_ref().sync_data()

@@ -1,37 +1,25 @@
 //! The journal of an operation that is writing the project's files.
 //!
-//! It goes into a file of its own, which takes one sync where a commit takes three in a row. It names
-//! the history's revision and holds only until the next commit, which either ends the operation or
-//! takes the journal into the database.
+//! It is a cell, committed before any file is touched. A history that whydid 0.1.0 left in the middle
+//! of an operation has it in a file instead, which the first writer takes into the cell.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::tables::{HEAD, JOURNAL};
-use super::{Folders, History, Writer};
+use super::{History, Writer};
 use crate::model::{ContentHash, Journal};
-use crate::platform::{self, Dir};
+use crate::platform;
 
-pub(super) const FILE: &str = "journal";
-/// Most journals fit in one block, and overwriting that changes nothing else on the disk.
-const BLOCK: usize = 4096;
-
-/// A journal and its contents that would outlast a kill, and not yet a power cut.
-pub struct Unsynced(Vec<File>);
-
-impl Unsynced {
-    pub fn sync(&self) -> Result<()> {
-        self.0.iter().try_for_each(File::sync_data).context("cannot write the history")
-    }
-}
+/// Holds the history's revision, a check and the journal. It counts only at that revision.
+const FILE: &str = "journal";
 
 impl History {
     /// The operation that is writing files now, or died doing so and is yet to be settled.
     pub fn journal(&self) -> Result<Option<Journal>> {
-        self.cell(JOURNAL)?.map_or_else(|| self.uncommitted_journal(), |journal| Ok(Some(journal)))
+        self.cell(JOURNAL)?.map_or_else(|| self.journal_in_file(), |journal| Ok(Some(journal)))
     }
 
     /// It covers the head, since another history in this folder would reach the same revision.
@@ -41,7 +29,7 @@ impl History {
     }
 
     /// One that fails its check was cut short before any file was touched, or is another history's.
-    fn uncommitted_journal(&self) -> Result<Option<Journal>> {
+    fn journal_in_file(&self) -> Result<Option<Journal>> {
         let (folders, revision) = (&self.packs.folders, self.revision()?.to_be_bytes());
         let read = || {
             let mut file = folders.open(Path::new(FILE), platform::private_file().read(true))?;
@@ -69,53 +57,15 @@ impl History {
 }
 
 impl Writer<'_> {
-    /// Leaves `journal`, and the contents kept so far, where the next writer finds them if this one
-    /// dies. No file may be replaced until they are synced.
-    pub fn begin(&mut self, journal: &Journal) -> Result<Unsynced> {
-        let (revision, body) = (self.revision()?.to_be_bytes(), postcard::to_stdvec(journal)?);
-        let mut bytes = postcard::to_extend(&(self.check_of(&body)?, &body), revision.to_vec())?;
-        bytes.resize(bytes.len().next_multiple_of(BLOCK), 0);
-        let pack = self.flush_contents()?;
-        let write = || {
-            let mut file = open_to_write(&self.packs.folders)?;
-            file.write_all(&bytes)?;
-            if file.metadata()?.len() > bytes.len() as u64 {
-                file.set_len(bytes.len() as u64)?;
-            }
-            io::Result::Ok(file)
-        };
-        let file = write().with_context(|| self.cannot_write())?;
-        self.set(JOURNAL, journal)?;
-        Ok(Unsynced(pack.into_iter().chain([file]).collect()))
-    }
-
-    /// Takes back [`Self::begin`] without a commit. If this fails, the next commit does it.
-    pub fn erase_journal(&self) {
-        let file = self.packs.folders.open(Path::new(FILE), platform::private_file().write(true));
-        let _ = file.and_then(|mut file| file.write_all(&[0; 8]));
-    }
-
-    /// Takes over from a writer that died after [`Self::begin`], whatever this one goes on to commit.
+    /// Moves a journal from the file into the cell.
     pub(super) fn adopt_journal(&mut self) -> Result<()> {
-        let Some(journal) = self.uncommitted_journal()? else { return Ok(()) };
+        let Some(journal) = self.journal_in_file()? else { return Ok(()) };
         self.set(JOURNAL, &journal)?;
-        self.settle_packs()
+        self.settle_packs()?;
+        Ok(self.store.folders.remove(Path::new(FILE))?)
     }
 }
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof)
-}
-
-fn open_to_write(folders: &Folders) -> io::Result<File> {
-    let mut options = platform::private_file();
-    match folders.open(Path::new(FILE), options.write(true)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let dir = folders.current();
-            let file = options.create(true).open(dir.join(FILE))?;
-            Dir::open(dir)?.sync()?;
-            Ok(file)
-        }
-        file => file,
-    }
 }

@@ -40,7 +40,6 @@ use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase};
 pub use folders::{Folders, Standing, unless_missing};
 pub use format::refuse_foreign;
 pub use history::{History, Order};
-pub use journal::Unsynced;
 pub use key::{Cell, Encoded, Key, Table};
 pub use repack::unless_damaged;
 pub use salvage::{DAMAGE_HINT, is_database_damage, is_database_panic};
@@ -85,7 +84,6 @@ impl Store {
                 platform::private_file().write(true).create(true).truncate(true).open(&draft)?;
                 builder().create(&draft)?.close()?;
                 // From the start, so that it is the user's own and the spare has it.
-                platform::replace_private_file(&dir.join(journal::FILE), b"")?;
                 format::write(dir)?;
                 fs::rename(draft, dir.join(DATABASE))?;
                 platform::Dir::open(dir)?.sync()?;
@@ -168,26 +166,6 @@ impl Store {
     /// The part of [`Self::disk_use`] that files' contents take.
     pub fn pack_use(&self) -> u64 {
         folder_use(&self.dir().join(pack::FOLDER))
-    }
-
-    /// Does ahead of time what the first commit would. That meets any failure again.
-    pub fn open_for_writing(&self) {
-        let _ = self.with_database(|_| Ok(()));
-    }
-
-    pub fn has_written(&self) -> bool {
-        self.handles
-            .lock()
-            .is_ok_and(|handles| handles.writer.lock().is_ok_and(|writer| writer.is_some()))
-    }
-
-    /// Lets go of the writing handle without closing it. Every commit is durable by itself.
-    pub fn leave_open(&self) {
-        if let Ok(handles) = self.handles.lock()
-            && let Ok(mut writer) = handles.writer.lock()
-        {
-            std::mem::forget(writer.take());
-        }
     }
 
     /// Runs `write` on the writing handle, and discards a handle that failed: after an I/O error

@@ -1,6 +1,5 @@
 //! Writing the tables.
 
-use std::fs::File;
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
@@ -25,8 +24,6 @@ pub struct Writer<'s> {
     /// Opened when the first content arrives.
     pub(super) appender: Mutex<Option<Appender>>,
     pub(super) spending: Spending,
-    /// Some pending row is worth a commit.
-    has_news: bool,
     lock: Lock,
 }
 
@@ -42,7 +39,6 @@ impl<'s> Writer<'s> {
             store,
             appender: Mutex::new(None),
             spending: Spending::default(),
-            has_news: false,
             lock,
         };
         writer.adopt_journal()?;
@@ -72,21 +68,8 @@ impl<'s> Writer<'s> {
         self.pend(table.name, key.to_bytes(), None);
     }
 
-    /// Runs `write`. If its rows `can_wait`, they go with the next commit and do not cause one.
-    pub fn unhurried(
-        &mut self,
-        can_wait: bool,
-        write: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let had_news = self.has_news;
-        write(self)?;
-        self.has_news &= had_news || !can_wait;
-        Ok(())
-    }
-
     fn pend(&mut self, table: &'static str, key: Vec<u8>, value: Option<Vec<u8>>) {
         self.history.pending.entry(table).or_default().insert(key, value);
-        self.has_news = true;
     }
 
     /// Removes the rows that `keeps` turns down.
@@ -136,30 +119,16 @@ impl<'s> Writer<'s> {
         format!("cannot write the history in {}", self.store.dir().display())
     }
 
-    /// Opens the database for writing, which takes syncs, and checks that the snapshot is its latest.
-    pub fn prepare_commit(&self) -> Result<()> {
-        let revision = self.cell(REVISION)?;
-        let rehearse = |database: &mut Database| Ok(begin_on(database, revision)?.abort()?);
-        self.store.with_database(rehearse).with_context(|| self.cannot_write())
-    }
-
-    /// Hands the new contents to the OS, and returns the pack that they are in.
-    pub(super) fn flush_contents(&mut self) -> Result<Option<File>> {
-        let is_open = self.appender.get_mut().is_ok_and(|appender| appender.is_some());
-        is_open.then(|| self.with_appender(|appender| Ok(appender.flush()?))).transpose()
-    }
-
     fn try_commit(&mut self) -> Result<()> {
         let appender = self.appender.get_mut().unwrap_or_else(PoisonError::into_inner).take();
         let (tail, added) = appender.map(Appender::finish).transpose()?.unzip();
         tail.iter().try_for_each(|tail| self.set(PACK_TAIL, tail))?;
-        if !self.has_news {
+        if self.history.pending.is_empty() {
             return Ok(());
         }
         let revision = self.cell(REVISION)?;
         self.set(REVISION, &revision.unwrap_or(0).wrapping_add(1))?;
         let pending = std::mem::take(&mut self.history.pending);
-        self.has_news = false;
         self.history.release();
         self.store.with_database(|database| {
             let transaction = begin_on(database, revision)?;

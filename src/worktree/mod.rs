@@ -2,7 +2,6 @@
 
 mod checkouts;
 mod committed;
-mod crew;
 pub mod database;
 mod folders;
 mod git;

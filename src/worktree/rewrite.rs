@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
-use super::crew::share_out;
 use super::folders::remove_empty_folders;
 use super::names::TEMPORARY_PREFIX;
 use super::read::is_gone;
@@ -19,18 +19,14 @@ use super::{FolderPlan, check_writable, read_entry};
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Step};
 use crate::platform::{Dir, NodeKind, OpenFiles, pass_on_attributes};
 
-/// Past this many files, one sync of the filesystem replaces one per file.
+/// Past this many files, threads share the work, and one sync of the filesystem replaces one per file.
 const MANY: usize = 64;
-/// More threads than cores, as they mostly wait for the disk.
-const THREADS_FOR_FEW: usize = 3;
-const THREADS_FOR_MANY: usize = 8;
 
 /// Ends the name of a temporary file until it is whole, so that half of one is never taken for
 /// somebody's work, nor the other way round.
 const DRAFT: &[u8] = b"-draft";
 
 pub type Contents<'a> = &'a (dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync);
-pub type Task<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 pub struct Rewrite<'a> {
     root: Dir,
@@ -84,10 +80,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Takes every step, or on failure takes back all that it can. Either way, [`Self::sweep`] follows.
-    ///
-    /// The tasks that come `first` run while the new files are written, and must succeed before any
-    /// of those takes its place.
-    pub fn run(&self, contents: Contents, first: &[Task], in_place: InPlace) -> Outcome {
+    pub fn run(&self, contents: Contents, in_place: InPlace) -> Outcome {
         let choose = || self.steps.iter().map(|step| self.holder(&step.path)).collect();
         let holders = self.holders.get_or_init(choose);
         // Deletions come first: they make room where a file and a folder trade names.
@@ -96,12 +89,7 @@ impl<'a> Rewrite<'a> {
         order.sort_by_key(|&index| self.steps[index].to.is_some());
         let mut taken = vec![false; self.steps.len()];
         let attempt = || {
-            share_out(first.len() + order.len(), self.threads(), |task| {
-                match task.checked_sub(first.len()).map(|nth| order[nth]) {
-                    Some(index) => self.stage(index, &holders[index], contents),
-                    None => first[task](),
-                }
-            })?;
+            self.for_each(&order, |&index| self.stage(index, &holders[index], contents))?;
             if self.syncs_at_once() {
                 self.root.sync_filesystem().context("cannot sync the project's files")?;
             }
@@ -112,9 +100,7 @@ impl<'a> Rewrite<'a> {
                 taken[index] = true;
             }
             self.sync_folders(holders).context("cannot sync the project's folders")?;
-            self.each(|index| {
-                if taken[index] { self.check_displaced(index, &holders[index]) } else { Ok(()) }
-            })?;
+            self.for_each(&order, |&index| self.check_displaced(index, &holders[index]))?;
             for (index, write) in in_place {
                 write()?;
                 taken[index] = true;
@@ -170,9 +156,10 @@ impl<'a> Rewrite<'a> {
                 _ => Ok(()),
             }
         };
-        self.each(|index| {
+        let indexes: Vec<_> = (first..self.steps.len()).collect();
+        self.for_each(&indexes, |&index| {
             // The sweep meets any failure again, and reports it.
-            let _ = (index >= first).then(|| discard(index, &self.steps[index]));
+            let _ = discard(index, &self.steps[index]);
             Ok(())
         })
     }
@@ -205,14 +192,17 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
-    fn threads(&self) -> usize {
-        if self.steps.len() > MANY { THREADS_FOR_MANY } else { THREADS_FOR_FEW }
-    }
-
-    /// For work that is too quick to be worth a thread, unless there is much of it.
-    fn each(&self, action: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
-        let threads = if self.steps.len() > MANY { THREADS_FOR_MANY } else { 1 };
-        share_out(self.steps.len(), threads, action)
+    /// Runs `action` on each item until one fails: in order if the steps are few, and else in parallel.
+    fn for_each<T: Sync>(
+        &self,
+        items: &[T],
+        action: impl Fn(&T) -> Result<()> + Sync + Send,
+    ) -> Result<()> {
+        if self.steps.len() > MANY {
+            items.par_iter().try_for_each(action)
+        } else {
+            items.iter().try_for_each(action)
+        }
     }
 
     fn syncs_at_once(&self) -> bool {
@@ -293,8 +283,8 @@ impl<'a> Rewrite<'a> {
             folders.extend(step.path.ancestors().take_while(|folder| folder.is_within(holder)));
         }
         let folders = Vec::from_iter(folders);
-        share_out(folders.len(), self.threads(), |index| {
-            Ok(reached(self.root.descend(&folders[index]))?.map_or(Ok(()), |dir| dir.sync())?)
+        self.for_each(&folders, |folder| {
+            Ok(reached(self.root.descend(folder))?.map_or(Ok(()), |dir| dir.sync())?)
         })
     }
 

@@ -52,8 +52,6 @@ pub trait Memory: Sync {
 pub enum Difference {
     NewFolder,
     Content,
-    /// Nothing but what lets the next scan skip it.
-    Stamps,
 }
 
 /// Hears of a scan's progress, from several threads.
@@ -216,11 +214,7 @@ impl Scan<'_> {
             let item =
                 |(name, seen): (&BString, _)| Item { name: name.clone(), seen, judged: true };
             row.items = items.into_iter().map(item).collect();
-            let how = match is_new {
-                true => Difference::NewFolder,
-                false if row.is_but_for_stamps(&known) => Difference::Stamps,
-                false => Difference::Content,
-            };
+            let how = if is_new { Difference::NewFolder } else { Difference::Content };
             self.memory.note_folder(site.path, Some(&row), how)?;
         }
         Ok(Ok(()))

@@ -175,20 +175,6 @@ fn versions_read_back_when_those_that_they_were_deltas_on_are_forgotten() {
 }
 
 #[test]
-fn a_scan_that_learns_only_a_few_stamps_writes_nothing() {
-    let project = Project::with(&[("folder/small", "1"), ("large", &"1".repeat(1 << 20))]);
-    let engine = project.engine();
-    let commits_after_saving_again = |name| {
-        let before = engine.history().unwrap().revision().unwrap();
-        project.write(name, project.read(name));
-        project.let_the_clock_tick();
-        engine.record(&Look::everything(), &()).unwrap();
-        engine.history().unwrap().revision().unwrap() - before
-    };
-    assert_eq!(["large", "folder/small"].map(commits_after_saving_again), [1, 0]);
-}
-
-#[test]
 fn an_old_changes_number_is_its_place_in_the_list() {
     let project = Project::with(&[]);
     let engine = project.engine();

@@ -38,7 +38,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
-        engine.getting_ready(self.consent.is_unpreviewed(), || self.restore(context, &engine))
+        self.restore(context, &engine)
     }
 
     fn restore(&self, context: &Context, engine: &Engine) -> Result<()> {

@@ -19,11 +19,6 @@ pub struct Decoration {
 pub type Decorations = HashMap<usize, Decoration>;
 
 impl Document {
-    /// Colours the first screen now, so that it needs no second frame.
-    pub fn prepare_opening(&mut self) {
-        self.opening = self.decorate(0..self.len().min(60));
-    }
-
     /// An entry for each row of code in `rows`, and for those beside them.
     pub(super) fn decorate(&self, rows: Range<usize>) -> Decorations {
         let partners = rows.clone().filter_map(|row| self.code(row)?.partner);

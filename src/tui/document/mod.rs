@@ -23,7 +23,6 @@ const LONGEST_PARAGRAPH: usize = 4000;
 pub struct Document {
     rows: Vec<Row>,
     sources: Vec<Source>,
-    opening: decorate::Decorations,
 }
 
 /// Where Enter leads from a row.

@@ -326,7 +326,7 @@ fn no_file_is_replaced_before_the_journal_and_the_new_files_are_synced() {
     Ran::from(&mut traced(&project, "-y -e trace=fsync,fdatasync,renameat2", &undo), b"").ok();
     let trace = fs::read_to_string(project.scratch.join("trace")).unwrap();
     let (before, after) = trace.split_once("RENAME_EXCHANGE").unwrap();
-    for name in ["/journal>", ".pack>", "-0-draft>", "-1-draft>"] {
+    for name in ["/history.redb>", ".pack>", "-0-draft>", "-1-draft>"] {
         assert!(before.lines().any(|it| it.contains("sync(") && it.contains(name)), "{name}");
     }
     assert_eq!(before.matches("<unfinished").count(), before.matches("resumed>").count());
@@ -336,8 +336,7 @@ fn no_file_is_replaced_before_the_journal_and_the_new_files_are_synced() {
 
 #[test]
 fn a_journal_counts_only_in_the_history_that_wrote_it() {
-    needs!("strace");
-    let journal = fs::read(killed_undo().path(".whydid/journal")).unwrap();
+    let journal = fs::read(super::formats::fixtures().join("1/history/journal")).unwrap();
     let other = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
     other.write(".whydid/journal", &journal);
     let engine = other.engine();

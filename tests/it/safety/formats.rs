@@ -14,7 +14,7 @@ use crate::explaining::stand_ins::{self, ClaudeSession};
 use crate::scripted_agent::outline;
 use crate::support::{Project, Ran, chmod, files_at, noise, numbered_lines};
 
-/// These hold a value only between a fault and the next record, which opening a fixture would be.
+/// The first is checked by itself. The second is set only while a project's files are missing.
 const MOMENTARY: [&str; 2] = ["journal", "lost at"];
 /// No fixture has a row of these, which are newer than the release of format 1.
 const UNRELEASED: [&str; 8] = [
@@ -28,7 +28,7 @@ const UNRELEASED: [&str; 8] = [
     "turns dropped before",
 ];
 
-fn fixtures() -> PathBuf {
+pub(super) fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/stores")
 }
 
@@ -77,6 +77,7 @@ fn every_formats_fixture_opens_whole() {
             *rows == 0 && !MOMENTARY.contains(name) && !UNRELEASED.contains(name)
         });
         assert!(empty.is_empty(), "{} has no row in {:?}", fixture.display(), empty.keys());
+        assert!(project.engine().history().unwrap().journal().unwrap().is_some());
         let head = project.engine().history().unwrap().head().unwrap().state;
         project.engine().write_state(head, &project.scratch.join("files")).unwrap();
         Ran::from(project.program("cp").args(["-a", "../files/.", "."]), b"").ok();
@@ -88,8 +89,11 @@ fn every_formats_fixture_opens_whole() {
         project.write("copy", "KEY=forgotten\n");
         assert_eq!(project.json("status")[0]["unprotected"][0]["path"], "copy");
         project.turn("aider", "later", "Carry on", || project.write("later", "x"));
-        for command in ["resume --finish --yes", "restore good --yes", "undo --yes", "gc", "verify"]
-        {
+        project.ok("resume --finish --yes");
+        assert!(!project.path("late").exists(), "the journal's undo is not finished");
+        project.ok("resume --finish --yes");
+        assert_eq!(project.read("b"), "old");
+        for command in ["restore good --yes", "undo --yes", "gc", "verify"] {
             project.ok(command);
         }
     }
@@ -147,11 +151,19 @@ fn write_this_formats_fixture() {
     fill_the_rarer_tables(&project);
 
     let expected = serde_json::to_string_pretty(&describe(&project)).unwrap();
+    // This one dies before it has changed anything, and no command comes after it.
+    let changes = project.json("list --all");
+    let late = changes.iter().find(|change| change["prompt"] == "Prompt for late").unwrap();
+    let undo = format!("undo {} --yes", late["id"].as_str().unwrap());
+    Ran::from(&mut traced(&project, "-P late -e inject=renameat2:signal=KILL", &undo), b"");
     let fixture = fixtures().join(project.read(".whydid/format").trim());
     let _ = fs::remove_dir_all(&fixture);
     fs::create_dir_all(fixture.join("history")).unwrap();
-    for name in ["config.json", "daemon", "format", "history.redb", "id", "packs"] {
-        copy(&project, &project.path(".whydid").join(name), &fixture.join("history"));
+    for name in ["config.json", "daemon", "format", "history.redb", "id", "journal", "packs"] {
+        let path = project.path(".whydid").join(name);
+        if path.exists() {
+            copy(&project, &path, &fixture.join("history"));
+        }
     }
     fs::write(fixture.join("expected.json"), expected + "\n").unwrap();
 }

@@ -90,7 +90,7 @@ impl Args {
 
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
-        engine.getting_ready(self.consent.is_unpreviewed(), || self.undo(context, &engine))
+        self.undo(context, &engine)
     }
 
     pub fn undo(&self, context: &Context, engine: &Engine) -> Result<()> {
@@ -156,16 +156,8 @@ impl Args {
             plan::preview(out, engine, &undo.plan, self.consent.dry_run)?;
         }
         out.flush()?;
-        let carry_out = || self.carry_out(engine, changes, &request, &undo);
-        let (outcome, dependents) = if self.consent.is_unpreviewed() {
-            // Nobody can act on the warnings first, so the undo need not wait for them.
-            let (outcome, found) = alongside(carry_out, || history.dependents(&undo));
-            (outcome, warn_of_effects(history, &undo, found))
-        } else {
-            let found = history.dependents(&undo);
-            let dependents = warn_of_effects(history, &undo, found);
-            (carry_out(), dependents)
-        };
+        let dependents = warn_of_effects(history, &undo);
+        let outcome = self.carry_out(engine, changes, &request, &undo);
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
         plan::warn_of_outcome(&applied);
         if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
@@ -209,25 +201,11 @@ impl Args {
 }
 
 /// The warnings are a courtesy: a history too damaged to give them may still allow the undo.
-fn warn_of_effects(
-    history: History,
-    undo: &UndoPlan,
-    found: Result<Vec<Dependent>>,
-) -> Vec<Dependent> {
+fn warn_of_effects(history: History, undo: &UndoPlan) -> Vec<Dependent> {
+    let found = history.dependents(undo);
     let dependents = found.as_ref().cloned().unwrap_or_default();
     if let Err(error) = render::warnings(&history, undo, &dependents).and(found) {
         warn(format_args!("cannot tell whether later work needs this change: {error:#}"));
     }
     dependents
-}
-
-/// A panic in `beside` is only its own failure: what `here` did must still be reported.
-fn alongside<A, B: Send>(
-    here: impl FnOnce() -> A,
-    beside: impl FnOnce() -> Result<B> + Send,
-) -> (A, Result<B>) {
-    std::thread::scope(|scope| {
-        let beside = scope.spawn(beside);
-        (here(), beside.join().unwrap_or_else(|_| bail!("it panicked")))
-    })
 }

@@ -72,7 +72,7 @@ impl Pager {
         }
         let last = (document.len().saturating_sub(1), 0);
         (self.top, self.cursor) = (self.top.min(last), self.cursor.min(last));
-        self.decorations = document.opening.clone();
+        self.decorations.clear();
         self.document = document;
     }
 

@@ -32,7 +32,6 @@ pub struct Listing {
     query: Query,
     feed: Feed,
     list: List,
-    last_went_up: bool,
     reading: Job<Result<Feed>>,
     /// Where the selection is to go once the feed has been read. Until then nothing is selected.
     destination: Option<Anchor>,
@@ -49,15 +48,6 @@ impl Listing {
 
     pub fn selected(&self) -> Option<&Item> {
         self.feed.items.get(self.list.selected).filter(|_| self.destination.is_none())
-    }
-
-    /// The row after the selected one, in the direction of the last move.
-    pub fn next(&self) -> Option<&Item> {
-        self.feed.items.get(self.list.selected.checked_add_signed(if self.last_went_up {
-            -1
-        } else {
-            1
-        })?)
     }
 
     pub fn rows(&self) -> usize {
@@ -160,10 +150,6 @@ impl Listing {
     pub fn act(&mut self, action: Action, cx: &mut Context) {
         let (number, ids) =
             self.selected().map(|item| (item.number, item.ids())).unwrap_or_default();
-        if let Action::Move(motion) = action {
-            self.last_went_up =
-                motion == Motion::Last || motion != Motion::First && motion.rows(1) < 0;
-        }
         match action {
             Action::Move(Motion::First) if self.feed.has_newer => self.go_to(Anchor::Newest, cx),
             Action::Move(Motion::Last) if self.feed.has_older => self.go_to(Anchor::Oldest, cx),

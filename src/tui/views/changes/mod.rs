@@ -35,9 +35,6 @@ pub struct Changes {
     wanted: Option<Item>,
     shown: Option<Item>,
     reading: Job<Result<Detail>>,
-    /// The row that the selection is likely to reach next, and its detail once that has been read.
-    next: Option<Item>,
-    reading_next: Job<Result<Detail>>,
     /// Where to put the cursor once the detail has been read.
     target: Option<Target>,
     /// Keys that came before what they act on had been read.
@@ -64,30 +61,6 @@ impl Changes {
     fn read_detail(&mut self, item: Item, is_first_reading: bool, cx: &Context) {
         self.wanted = Some(item.clone());
         cx.load(&self.reading, move |engine| Detail::read(engine, &item, is_first_reading));
-    }
-
-    fn want(&mut self, item: Item, cx: &Context) {
-        let is_next = self.next.take().is_some_and(|next| next.reads_like(&item));
-        match self.reading_next.take().filter(|_| is_next && !self.reading.is_busy()) {
-            Some(Ok(detail)) => {
-                self.wanted = Some(item);
-                self.show(detail, cx);
-            }
-            _ => self.read_detail(item.clone(), !self.is_shown(&item), cx),
-        }
-    }
-
-    /// Reads the next row's detail while the user looks at this one.
-    fn read_ahead(&mut self, cx: &Context) {
-        let is_new = |item: &&Item| !self.next.as_ref().is_some_and(|next| next.reads_like(item));
-        if let Some(item) = self.listing.next().filter(is_new).cloned() {
-            self.next = Some(item.clone());
-            cx.load(&self.reading_next, move |engine| {
-                let mut detail = Detail::read(engine, &item, true)?;
-                detail.document.prepare_opening();
-                Ok(detail)
-            });
-        }
     }
 
     fn is_shown(&self, item: &Item) -> bool {
@@ -246,9 +219,7 @@ impl Pane for Changes {
         }
         let is_wanted = |item: &Item| self.wanted.as_ref().is_some_and(|it| it.reads_like(item));
         if let Some(item) = self.listing.selected().filter(|item| !is_wanted(item)) {
-            self.want(item.clone(), cx);
-        } else if !self.reading.is_busy() {
-            self.read_ahead(cx);
+            self.read_detail(item.clone(), !self.is_shown(item), cx);
         }
     }
 
