@@ -52,7 +52,9 @@ impl Recorder<'_> {
             .iter()
             .filter(|step| step.goes_anywhere() && !step.is_commit())
         {
-            for blob in repository.blobs_changed_by(step) {
+            // The edits of the remaining moves are recorded all the same, but not as git's.
+            let Ok(blobs) = repository.blobs_changed_in_time(step) else { break };
+            for blob in blobs {
                 let on_disk = ProjectPath::new(blob.path).on_disk(&repository.work_root);
                 if let Some(path) = ProjectPath::below(self.engine.root(), &on_disk) {
                     let action = moves.actions.len();

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 /// Tells the event loop that there is something to collect.
@@ -35,6 +35,26 @@ fn wait_while(condition: impl Fn() -> bool) {
     while condition() {
         thread::sleep(Duration::from_millis(2));
     }
+}
+
+/// The threads that are doing something which must not be cut short.
+static WRITERS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
+
+/// Runs `write`, for which a panic on any other thread waits before it ends the process.
+pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
+    let id = thread::current().id();
+    lock(&WRITERS).push(id);
+    let result = write();
+    lock(&WRITERS).retain(|other| *other != id);
+    result
+}
+
+/// Waits for the other threads' writes. One of them may need a lock that this thread holds.
+pub fn wait_for_other_writers(at_most: Duration) {
+    let id = thread::current().id();
+    lock(&WRITERS).retain(|other| *other != id);
+    let started = Instant::now();
+    wait_while(|| !lock(&WRITERS).is_empty() && started.elapsed() < at_most);
 }
 
 /// Carries a dialog's answer back to the pane that opened it.

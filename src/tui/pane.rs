@@ -179,7 +179,7 @@ impl Context {
         then: impl FnOnce(T, &mut Context) + Send + 'static,
     ) {
         let job = Job::<Sequel>::default();
-        self.load(&job, |engine| match work(engine) {
+        self.load(&job, |engine| match super::jobs::uninterrupted(|| work(engine)) {
             Ok(value) => Box::new(|cx| then(value, cx)),
             Err(error) => Box::new(move |cx| cx.fail(&error)),
         });

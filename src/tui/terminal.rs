@@ -96,9 +96,11 @@ impl Drop for Terminal {
 }
 
 /// A panic on any thread ends the process, since a dashboard with a dead job would only seem to work.
+/// An undo or another write that is under way gets to finish first.
 pub fn restore_on_panic() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
+        super::jobs::wait_for_other_writers(std::time::Duration::from_secs(60));
         restore();
         report(panic);
         process::exit(101);
@@ -218,6 +220,30 @@ mod tests {
         let sent = String::from_utf8_lossy(&sent);
         let (_, after) = sent.split_once("\x1b[?1049l").unwrap();
         assert!(after.contains("on purpose\r\n"), "{sent:?}");
+    }
+
+    /// The test runs itself again, and in that run a thread panics in the middle of another's write.
+    #[test]
+    fn a_panic_waits_for_a_write_that_is_under_way() {
+        use crate::tui::jobs::uninterrupted;
+        if let Some(file) = std::env::var_os("WHYDID_TEST_WRITE") {
+            restore_on_panic();
+            let bystander = uninterrupted(|| {
+                let bystander = std::thread::spawn(|| panic!("on purpose"));
+                // Each sync gives the panic time to end the process.
+                for _ in 0..200 {
+                    std::fs::File::create(&file).unwrap().sync_all().unwrap();
+                }
+                std::fs::write(&file, "whole").unwrap();
+                bystander
+            });
+            bystander.join().ok();
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut again = process::Command::new(std::env::current_exe().unwrap());
+        again.arg("a_panic_waits").env("WHYDID_TEST_WRITE", file.path()).env("RUST_BACKTRACE", "0");
+        assert_eq!(again.output().unwrap().status.code(), Some(101));
+        assert_eq!(std::fs::read_to_string(file.path()).unwrap(), "whole");
     }
 
     #[test]

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
+use std::process::Command;
 
 use bstr::{BString, ByteSlice};
 use gix_index::hash::{Kind, ObjectId, hasher};
 
 use super::Repository;
-use super::git_program::run_git;
+use super::git_program::{GitHung, run_git, run_git_briefly};
 use crate::model::{ReflogCursor, Time, digest};
 
 /// No more of the log than this is read at once, which is some hundreds of entries.
@@ -87,13 +88,18 @@ impl Repository {
 
     /// Nothing if git cannot be run. It compares two trees only: no filter, hook or fetch runs.
     pub fn blobs_changed_by(&self, step: &HeadMove) -> Vec<BlobChange> {
-        let old = if step.old.bytes().all(|digit| digit == b'0') { EMPTY_TREE } else { &step.old };
-        self.blobs_changed(&[old, &step.new])
+        parse_raw_diff(run_git(|git| self.diff_tree(git, &step.trees())))
+    }
+
+    /// As [`Self::blobs_changed_by`], for a caller that holds the history's lock and cannot wait long.
+    pub fn blobs_changed_in_time(&self, step: &HeadMove) -> Result<Vec<BlobChange>, GitHung> {
+        run_git_briefly(|git| self.diff_tree(git, &step.trees())).map(parse_raw_diff)
     }
 
     /// Returns the files that a branch has changed since it parted from HEAD.
     pub fn blobs_changed_on(&self, branch: &str) -> Vec<BlobChange> {
-        self.blobs_changed(&["--merge-base", "--end-of-options", "HEAD", branch])
+        let commits = ["--merge-base", "--end-of-options", "HEAD", branch];
+        parse_raw_diff(run_git(|git| self.diff_tree(git, &commits)))
     }
 
     /// Returns the few latest branches, local or remote, that have commits which HEAD lacks.
@@ -112,25 +118,32 @@ impl Repository {
         branches
     }
 
-    fn blobs_changed(&self, commits: &[&str]) -> Vec<BlobChange> {
-        let output = run_git(|git| {
-            git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root);
-            git.args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev"]);
-            git.args(commits).arg("--")
-        })
-        .unwrap_or_default();
-        let fields: Vec<_> = output.split_str("\0").collect();
-        let change = |entry: &[&[u8]]| {
-            // ":old-mode new-mode old-id new-id status"
-            let mut ids = entry[0].fields().skip(2).map(|hex| ObjectId::from_hex(hex).ok());
-            let mut blob = || Some(Some(ids.next()??).filter(|id| !id.is_null()));
-            Some(BlobChange { old: blob()?, new: blob()?, path: entry[1].into() })
-        };
-        fields.chunks_exact(2).filter_map(change).collect()
+    fn diff_tree<'g>(&self, git: &'g mut Command, commits: &[&str]) -> &'g mut Command {
+        git.env("GIT_DIR", &self.git_dir).current_dir(&self.work_root);
+        git.args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev"]);
+        git.args(commits).arg("--")
     }
 }
 
+fn parse_raw_diff(output: Option<Vec<u8>>) -> Vec<BlobChange> {
+    let output = output.unwrap_or_default();
+    let fields: Vec<_> = output.split_str("\0").collect();
+    let change = |entry: &[&[u8]]| {
+        // ":old-mode new-mode old-id new-id status"
+        let mut ids = entry[0].fields().skip(2).map(|hex| ObjectId::from_hex(hex).ok());
+        let mut blob = || Some(Some(ids.next()??).filter(|id| !id.is_null()));
+        Some(BlobChange { old: blob()?, new: blob()?, path: entry[1].into() })
+    };
+    fields.chunks_exact(2).filter_map(change).collect()
+}
+
 impl HeadMove {
+    /// Returns the names of the trees before and after the move.
+    fn trees(&self) -> [&str; 2] {
+        let is_first = self.old.bytes().all(|digit| digit == b'0');
+        [if is_first { EMPTY_TREE } else { &self.old }, &self.new]
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let (ids, message) = line.split_once('\t').unwrap_or((line, ""));
         let is_id = |text: &&str| ObjectId::from_hex(text.as_bytes()).is_ok();

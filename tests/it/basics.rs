@@ -215,3 +215,11 @@ fn json_holds_no_control_character_and_loses_none() {
     assert!(!ran.stdout.trim_end().contains(char::is_control), "{ran:?}");
     assert_eq!(ran.json()[0]["message"], message);
 }
+
+#[test]
+fn a_diff_in_json_has_the_files_own_bytes() {
+    let project = Project::with(&[("a", "one\r\n\ttwo\r\n")]);
+    project.write("a", "one\r\n\x1b[31mred\x07\u{202e}\r\nend");
+    let expected = "@@ -1,2 +1,3 @@\n one\r\n-\ttwo\r\n+\x1b[31mred\x07\u{202e}\r\n+end\n\\ No newline at end of file\n";
+    assert_eq!(project.json("diff")[0]["files"][0]["diff"], expected);
+}

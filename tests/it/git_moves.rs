@@ -155,3 +155,18 @@ fn moves_are_still_found_after_git_prunes_its_log() {
     project.git("switch -q other");
     assert_eq!(outline(&project), [format!("{SWITCH} | a b c")]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_git_that_hangs_does_not_stop_the_record() {
+    use crate::explaining::stand_ins;
+    needs!("git");
+    let project = repository();
+    for branch in ["other", "main", "other"] {
+        project.git(&format!("switch -q {branch}"));
+    }
+    stand_ins::install(&project, "git", r#"echo asked >> "$HOME/calls"; exec sleep 600"#);
+    stand_ins::run(&project, "checkpoint", &[("WHYDID_AI", "off")]).ok();
+    assert_eq!(project.read("../home/calls"), "asked\n");
+    assert_eq!(outline(&project), ["hand | a b c"]);
+}

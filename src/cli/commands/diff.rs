@@ -161,20 +161,21 @@ fn runs<'a>(history: &History, file: &'a FileChange) -> impl Iterator<Item = Res
 }
 
 fn to_json(history: &History, file: &FileChange, stat: bool) -> Result<Value> {
-    let (mut counts, mut diff) = (Some((0, 0)), anstream::StripStream::new(Vec::new()));
+    let mut counts = Some((0, 0));
+    let mut diff = Vec::new();
     for versions in runs(history, file) {
         let versions = versions?;
         counts =
             counts.zip(versions.line_counts()).map(|(sum, run)| (sum.0 + run.0, sum.1 + run.1));
         if !stat {
-            versions.write_hunks(&mut diff)?;
+            versions.write_plain_hunks(&mut diff)?;
         }
     }
     let mut value = json::file(file);
     value["added"] = json!(counts.map(|(added, _)| added));
     value["removed"] = json!(counts.map(|(_, removed)| removed));
     if !stat {
-        value["diff"] = json!(String::from_utf8_lossy(&diff.into_inner()));
+        value["diff"] = json!(String::from_utf8_lossy(&diff));
     }
     Ok(value)
 }

@@ -79,14 +79,23 @@ impl<'a> Versions<'a> {
         self.write_picked(out, hunk)
     }
 
-    pub fn write_hunks(&self, out: &mut impl Write) -> Result<()> {
-        self.write_picked(out, None)
+    /// Writes the hunks as data: with no colour, and with every carriage return and control byte.
+    pub fn write_plain_hunks(&self, out: &mut impl Write) -> Result<()> {
+        if self.is_binary() {
+            return Ok(writeln!(out, "{}", self.binary_note())?);
+        }
+        super::patch::write_hunks(out, &self.old, &self.new)
+    }
+
+    fn binary_note(&self) -> String {
+        let old = text::size(self.old.len() as u64);
+        let new = text::size(self.new.len() as u64);
+        format!("binary: {old} to {new}")
     }
 
     fn write_picked(&self, out: &mut impl Write, picked: Option<usize>) -> Result<()> {
         if self.is_binary() {
-            let (old, new) = (text::size(self.old.len() as u64), text::size(self.new.len() as u64));
-            return Ok(writeln!(out, "{DIM}binary: {old} to {new}{DIM:#}")?);
+            return Ok(writeln!(out, "{DIM}{}{DIM:#}", self.binary_note())?);
         }
         // Carriage returns are shown only where they are part of what changed.
         let has_crlf = |bytes: &[u8]| bytes.contains_str("\r\n");

@@ -70,6 +70,11 @@ fn write_file(out: &mut impl Write, path: &ProjectPath, before: Side, after: Sid
     }
     writeln!(out, "--- {}", before.map_or("/dev/null", |_| &a))?;
     writeln!(out, "+++ {}", after.map_or("/dev/null", |_| &b))?;
+    write_hunks(out, old, new)
+}
+
+/// Writes the hunks of a unified diff, with each line's bytes as they are in the file.
+pub fn write_hunks(out: &mut impl Write, old: &[u8], new: &[u8]) -> Result<()> {
     for hunk in text::diff(old, new, text::CONTEXT) {
         writeln!(out, "{}", hunk.header())?;
         for line in &hunk.lines {
