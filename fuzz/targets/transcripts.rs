@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let (mut cursor, mut events) = (TranscriptCursor::default(), Vec::new());
         for &length in lengths {
             std::fs::write(FILE.path(), &bytes[..length]).unwrap();
-            events.extend(read(FILE.path(), &mut cursor, &|_| true).unwrap());
+            events.extend(read(FILE.path(), &mut cursor, &|_| true).unwrap().events);
         }
         events
     };
