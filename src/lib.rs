@@ -1,12 +1,18 @@
 //! Undo for AI coding agents. `docs/architecture.md` maps these modules.
 
 pub mod agents;
+pub mod ai;
+pub mod app;
+pub mod bisect;
 pub mod cli;
+pub mod config;
+pub mod daemon;
 pub mod engine;
-pub mod explain;
+pub mod license;
 pub mod model;
 pub mod platform;
-pub mod serve;
+pub mod reports;
+pub mod sandbox;
 pub mod store;
 pub mod text;
 pub mod tui;

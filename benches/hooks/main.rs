@@ -18,7 +18,7 @@ use clap::Parser;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use whydid::model::Time;
-use whydid::text::size;
+use whydid::model::wording::size;
 
 use support::{Sandbox, Table, WHYDID, editable_files, feed, insert_line, millis, run, timed};
 use tools::{ShadowGit, Tool};

@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::bytes::Regex;
-use whydid::engine::{History, Plan, UndoPlan};
+use whydid::engine::query;
+use whydid::engine::rewind::{Plan, UndoPlan};
 use whydid::model::{ChangeId, ProjectPath};
+use whydid::store::Snapshot;
 use whydid::text;
 
 use crate::repository::Repository;
@@ -34,7 +36,7 @@ pub fn is_routine(undo: &UndoPlan, path: &ProjectPath) -> bool {
 /// The files in which a plan's result is not git's.
 pub fn differing(
     repository: &Repository,
-    history: &History,
+    history: &Snapshot,
     plan: &Plan,
     now: usize,
     tree: &str,
@@ -73,7 +75,7 @@ fn format(sandbox: &Sandbox, path: &ProjectPath, text: &[u8]) -> Option<String> 
 /// How many merged files parse now, and which of those would not after the undo.
 pub fn unparsed(
     sandbox: &Sandbox,
-    history: &History,
+    history: &Snapshot,
     undo: &UndoPlan,
 ) -> Result<(usize, Vec<ProjectPath>)> {
     let (mut checked, mut broken) = (0, Vec::new());
@@ -101,12 +103,15 @@ pub fn unparsed(
 /// How many of a change's files ruff or Prettier rewrites, and which then cannot be undone.
 pub fn blocked_by_format(
     sandbox: &Sandbox,
-    history: &History,
+    history: &Snapshot,
     change: ChangeId,
 ) -> Result<(usize, Vec<ProjectPath>)> {
     let (mut rewritten, mut blocked) = (0, Vec::new());
-    for file in history.files(&history.change(change)?)? {
-        let (before, after) = (history.bytes_of(file.before())?, history.bytes_of(file.after())?);
+    for file in query::change_files(history, &query::get_change(history, change)?)? {
+        let (before, after) = (
+            query::entry_bytes(history, file.before())?,
+            query::entry_bytes(history, file.after())?,
+        );
         let is_in_scope = !after.is_empty() && !matches!(file.path.extension(), Some("go" | "rs"));
         let formatted = is_in_scope.then(|| format(sandbox, &file.path, &after)).flatten();
         let Some(now) = formatted.filter(|now| now.as_bytes() != after) else { continue };
@@ -125,7 +130,7 @@ pub fn blocked_by_format(
 /// What the judge says after the plan that it did not say before.
 pub fn newly_undefined(
     repository: &Repository,
-    history: &History,
+    history: &Snapshot,
     plan: &Plan,
     judge: &str,
 ) -> Result<Vec<String>> {

@@ -12,12 +12,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use whydid::engine::{Choice, Dispute, Engine, UndoPlan, UndoRequest};
+use repository::Repository;
+use whydid::engine::project::Engine;
+use whydid::engine::record;
+use whydid::engine::rewind::{self, Choice, Dispute, UndoPlan, UndoRequest};
 use whydid::model::{ChangeId, UserDirs};
 
-use repository::Repository;
-
 const DISTANCES: [usize; 3] = [1, 5, 20];
+
 const MOST_FILES: usize = 40;
 
 #[derive(Parser)]
@@ -73,11 +75,11 @@ fn main() -> Result<()> {
     let engine = Engine::open(&sandbox.root, UserDirs::under(&sandbox.home))?;
     let mut replay =
         Replay { options, repository, engine, counts: BTreeMap::new(), cascade_sizes: Vec::new() };
-    replay.engine.checkpoint(None)?;
+    record::checkpoint(&replay.engine, None)?;
     let mut changes = BTreeMap::new();
     for now in needed {
         replay.repository.check_out(now)?;
-        changes.insert(now, replay.engine.checkpoint(None)?.map(|change| change.id));
+        changes.insert(now, record::checkpoint(&replay.engine, None)?.map(|change| change.id));
         for distance in std::iter::once(0).chain(DISTANCES) {
             let Some(commit) = now.checked_sub(distance).filter(|commit| samples.contains(commit))
             else {
@@ -132,14 +134,14 @@ impl Replay {
             otherwise: otherwise.to_vec(),
             ..UndoRequest::default()
         };
-        let plan = self.engine.history()?.plan_undo(&request)?;
+        let plan = rewind::plan_undo(&self.engine.snapshot()?, &request)?;
         Ok((request, plan))
     }
 
     fn undo(&mut self, case: &Case) -> Result<()> {
         let (tree, conflicted) = self.repository.revert(case.commit, case.now)?;
         let (_, undo) = self.plan(case.change, &[])?;
-        let history = self.engine.history()?;
+        let history = self.engine.snapshot()?;
         self.count("01 Undos", true);
         if conflicted.is_empty() {
             self.count("02 Clean in git", true);
@@ -171,7 +173,11 @@ impl Replay {
             let (checked, broken) = checks::unparsed(&self.repository.sandbox, &history, &undo)?;
             *self.counts.entry("10   merged files given to a parser").or_default() += checked;
             self.flag("11   no longer parse", case, &broken);
-            self.flag("12   warned of a later use", case, &history.dependents(&undo)?);
+            self.flag(
+                "12   warned of a later use",
+                case,
+                &rewind::find_dependents(&history, &undo)?,
+            );
         }
         drop(history);
         if !undo.overlaps.is_empty() {
@@ -189,10 +195,10 @@ impl Replay {
         self.cascade_sizes.extend((choice == Choice::Cascade).then_some(undo.cascaded.len()));
         if self.options.apply
             && blocked.is_empty()
-            && let Some(done) = self.engine.undo(&request, &undo)?.change
+            && let Some(done) = rewind::apply_undo(&self.engine, &request, &undo)?.change
         {
             let (request, redo) = self.plan(done, &[])?;
-            self.engine.undo(&request, &redo)?;
+            rewind::apply_undo(&self.engine, &request, &redo)?;
             ensure!(
                 self.repository.is_untouched()?,
                 "taking back {} left files changed",
@@ -206,9 +212,9 @@ impl Replay {
     fn judge(&mut self, case: &Case) -> Result<()> {
         let Some(judge) = &self.options.judge else { return Ok(()) };
         let (_, undo) = self.plan(case.change, &[Choice::Partial])?;
-        let history = self.engine.history()?;
+        let history = self.engine.snapshot()?;
         let undefined = checks::newly_undefined(&self.repository, &history, &undo.plan, judge)?;
-        let is_warned = !history.dependents(&undo)?.is_empty();
+        let is_warned = !rewind::find_dependents(&history, &undo)?.is_empty();
         self.count(
             "17 Undos, whole or partial, that leave a name undefined",
             !undefined.is_empty(),
@@ -219,7 +225,7 @@ impl Replay {
 
     fn undo_formatted(&mut self, case: &Case) -> Result<()> {
         if self.options.format {
-            let history = self.engine.history()?;
+            let history = self.engine.snapshot()?;
             let (rewritten, blocked) =
                 checks::blocked_by_format(&self.repository.sandbox, &history, case.change)?;
             *self.counts.entry("19 Files that a formatter rewrote").or_default() += rewritten;

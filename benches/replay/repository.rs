@@ -6,8 +6,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use whydid::engine::{History, Plan};
+use whydid::engine::query;
+use whydid::engine::rewind::Plan;
 use whydid::model::ProjectPath;
+use whydid::store::Snapshot;
 use whydid::text::{self, LineKind};
 
 use crate::support::{Sandbox, run};
@@ -79,7 +81,7 @@ impl Repository {
     pub fn show(
         &self,
         case: &str,
-        history: &History,
+        history: &Snapshot,
         plan: &Plan,
         conflicted: &[ProjectPath],
         tree: &str,
@@ -87,8 +89,10 @@ impl Repository {
         for path in conflicted {
             println!("\n{case}: {path}");
             let planned = plan.steps().iter().find(|step| step.path == *path).map(|step| step.to);
-            let ours =
-                plan.bytes_of(history, planned.unwrap_or(history.present().slot(path)?.entry()))?;
+            let ours = plan.bytes_of(
+                history,
+                planned.unwrap_or(query::current_files(history).slot(path)?.entry()),
+            )?;
             let theirs = self.read(tree, path).unwrap_or_default();
             for line in text::diff(&theirs, &ours, 2).iter().flat_map(|hunk| &hunk.lines) {
                 let sign = match line.kind {
@@ -96,7 +100,10 @@ impl Repository {
                     LineKind::Removed => '-',
                     LineKind::Added => '+',
                 };
-                println!("{sign}{}", text::printable(line.text.to_str_lossy().trim_end()));
+                println!(
+                    "{sign}{}",
+                    whydid::model::wording::printable(line.text.to_str_lossy().trim_end())
+                );
             }
         }
         Ok(())

@@ -5,7 +5,8 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use whydid::engine::{Engine, Look};
+use whydid::engine::project::Engine;
+use whydid::engine::record::{self, RecordRequest};
 use whydid::model::{Time, UserDirs};
 
 use crate::support::{Sandbox, Table, timed};
@@ -22,6 +23,7 @@ struct Shape {
 }
 
 const FILE: &str = "src/0";
+
 const PLAIN: Shape = Shape {
     name: "100 files",
     build: |_| Ok(()),
@@ -158,7 +160,11 @@ fn edit_often(sandbox: &Sandbox) -> Result<()> {
     for edit in 0..10_000 {
         lines[edit * 7 % 290] = format!("edit {edit}\n");
         fs::write(sandbox.root.join(FILE), lines.concat())?;
-        engine.record(&Look { scope: [FILE.into()].iter().collect(), ..Look::default() }, &())?;
+        record::record_disk(
+            &engine,
+            &RecordRequest { scope: [FILE.into()].iter().collect(), ..RecordRequest::default() },
+            &(),
+        )?;
     }
     Ok(())
 }

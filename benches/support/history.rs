@@ -6,13 +6,16 @@ use std::process::Command;
 
 use anyhow::Result;
 use fastrand::Rng;
-use whydid::engine::{Engine, Look, Spool, Which};
+use whydid::engine::project::{Engine, Spool};
+use whydid::engine::record::{self, PathSet, RecordRequest};
 use whydid::model::{Event, EventKind, ProjectPath, Source, Time, UserDirs};
 
 use super::{Sandbox, feed, run};
 
 const FILES: usize = 100;
+
 const LINES: usize = 200;
+
 pub const TURNS_PER_SESSION: usize = 20;
 
 pub fn file_name(index: usize) -> String {
@@ -69,7 +72,7 @@ impl Sandbox {
         };
         write(0)?;
         let engine =
-            Engine::init(memory.path(), UserDirs::under(&sandbox.home), false, &())?.engine;
+            record::init(memory.path(), UserDirs::under(&sandbox.home), false, &())?.engine;
         for change in 0..=changes {
             let scope =
                 if change > 0 { write(change)?.iter().collect() } else { Default::default() };
@@ -90,7 +93,11 @@ impl Sandbox {
             });
             Spool::of(engine.location())
                 .post(&reply.into_iter().chain(next).collect::<Vec<_>>())?;
-            engine.record(&Look { scope, requests: Which::All, ..Look::default() }, &())?;
+            record::record_disk(
+                &engine,
+                &RecordRequest { scope, requests: PathSet::All, ..RecordRequest::default() },
+                &(),
+            )?;
         }
         drop(engine);
         run(Command::new("cp").arg("-a").arg(memory.path().join(".")).arg(&sandbox.root))?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use whydid::text::size;
+use whydid::model::wording::size;
 
 /// The first column is whydid's. Each row ends with the best other column as a multiple of it.
 pub struct Table {

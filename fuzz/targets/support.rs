@@ -5,8 +5,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use whydid::agents::hook::Format;
-use whydid::engine::{Engine, History, RestoreRequest, UndoRequest};
+use whydid::engine::project::Engine;
+use whydid::engine::rewind::{self, RestoreRequest, UndoRequest};
+use whydid::engine::{query, record};
 use whydid::model::{StateId, Time, UserDirs};
+use whydid::store::Snapshot;
 
 /// A project with a turn, hand edits, a milestone, an undo and a restore in its history.
 pub struct Sample {
@@ -25,23 +28,30 @@ impl Sample {
         fs::create_dir_all(root.join("src"))?;
         let write = |name: &str, text: &str| fs::write(root.join(name), text);
         write("src/a.py", "def a():\n    return 1\n\n\ndef b():\n    return 2\n")?;
-        let engine = Engine::init(&root, UserDirs::under(folder.path()), false, &())?.engine;
+        let engine = record::init(&root, UserDirs::under(folder.path()), false, &())?.engine;
         let say = |event: &str| {
             let payload = format!(r#"{{"event":"{event}","agent":"a","session":"s","text":"x"}}"#);
-            engine.report(&[Format::Generic.read(payload.as_bytes(), &root, Time::now())?.event])
+            record::report_events(
+                &engine,
+                &[Format::Generic.read(payload.as_bytes(), &root, Time::now())?.event],
+            )
         };
         say("prompt")?;
         write("src/a.py", "def a():\n    return 3\n\n\ndef b():\n    return 2\n")?;
         say("reply")?;
-        let turn = engine.history()?.resolve_change("1")?;
+        let turn = query::resolve_change(&engine.snapshot()?, "1")?;
         write("src/a.py", "def a():\n    return 3\n\n\ndef b():\n    return 4\n")?;
         write("notes", "new\n")?;
-        engine.checkpoint(Some("by hand".into()))?;
-        engine.set_milestone(turn.last_state(), "good")?;
+        record::checkpoint(&engine, Some("by hand".into()))?;
+        record::set_milestone(&engine, turn.last_state(), "good")?;
         let undo = UndoRequest { changes: vec![turn.id], ..UndoRequest::default() };
-        engine.undo(&undo, &engine.history()?.plan_undo(&undo)?)?;
+        rewind::apply_undo(&engine, &undo, &rewind::plan_undo(&engine.snapshot()?, &undo)?)?;
         let restore = RestoreRequest { to: StateId::FIRST, ..RestoreRequest::default() };
-        engine.restore(&restore, &engine.history()?.plan_restore(&restore)?)?;
+        rewind::apply_restore(
+            &engine,
+            &restore,
+            &rewind::plan_restore(&engine.snapshot()?, &restore)?,
+        )?;
         Ok(Self { engine, _folder: folder })
     }
 
@@ -51,17 +61,19 @@ impl Sample {
 }
 
 /// Asks what the commands ask. Any answer or error will do, but not a panic or a hang.
-pub fn query(history: &History) {
-    for change in history.changes().into_iter().flatten().take(20).flatten() {
-        let _ = history.files(&change);
-        let _ = history.tree_at(change.last_state());
+pub fn query(snapshot: &Snapshot) {
+    for change in query::all_changes(snapshot).into_iter().flatten().take(20).flatten() {
+        let _ = query::change_files(snapshot, &change);
+        let _ = query::tree_at(snapshot, change.last_state());
         let undo = UndoRequest { changes: vec![change.id], ..UndoRequest::default() };
-        let _ = history.plan_undo(&undo);
+        let _ = rewind::plan_undo(snapshot, &undo);
         let to = change.last_state();
-        let _ = history.plan_restore(&RestoreRequest { to, ..RestoreRequest::default() });
-        let _ = history.row(change);
+        let _ = rewind::plan_restore(snapshot, &RestoreRequest { to, ..RestoreRequest::default() });
+        let _ = query::change_row(snapshot, change);
     }
-    history.timeline().into_iter().flatten().take(20).for_each(drop);
-    let _ = (history.sessions().map(drop), history.unprotected(), history.resolve("k"));
-    let _ = history.plan_recovery();
+    query::timeline(snapshot).into_iter().flatten().take(20).for_each(drop);
+    let _ = query::list_sessions(snapshot);
+    let _ = query::unprotected_paths(snapshot);
+    let _ = query::resolve_point(snapshot, "k");
+    let _ = rewind::plan_recovery(snapshot);
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::output::{note, warn};
 use super::render::style::STRONG;
 use super::{Exit, NeedsDecision};
-use crate::engine::{Caution, PlanChanged};
+use crate::engine::rewind::{Caution, PlanChanged};
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use super::output::{Output, note, warn};
-use crate::engine::{Engine, Location, Order};
+use crate::app::App;
+use crate::daemon::{process, worktrees};
+use crate::engine::project::{self, Engine, Location};
+use crate::engine::{query, record};
 use crate::model::{ProjectPath, StateId, UserDirs};
-use crate::serve::{daemon, worktrees};
-use crate::store;
+use crate::store::{self, Order};
 
 pub struct Context {
     /// The current folder, after `-C`.
@@ -30,20 +32,20 @@ impl Context {
     }
 
     /// Opens the project, revives its daemon, and says what the user must know before anything else.
-    pub fn open(&self) -> Result<Engine> {
-        self.open_and(daemon::revive)
+    pub fn open(&self) -> Result<App> {
+        self.open_and(process::revive)
     }
 
     /// As [`Self::open`], for a command that reports on the watcher and so waits for a revived one.
-    pub fn open_with_watcher(&self) -> Result<Engine> {
-        self.open_and(daemon::revive_and_wait)
+    pub fn open_with_watcher(&self) -> Result<App> {
+        self.open_and(process::revive_and_wait)
     }
 
-    fn open_and(&self, revive: fn(&Location) -> Result<()>) -> Result<Engine> {
+    fn open_and(&self, revive: fn(&Location) -> Result<()>) -> Result<App> {
         let engine = self.open_quietly()?;
         warn_of_loss(engine.location());
-        let mut history = engine.history()?;
-        if history.has_lost_pack_end()? {
+        let mut snapshot = engine.snapshot()?;
+        if store::has_lost_pack_end(&snapshot)? {
             warn("the history is damaged: the end of its newest pack is missing");
             note(
                 "`whydid verify --repair` names the changes that this affects, and heals what it can",
@@ -52,12 +54,12 @@ impl Context {
         if let Err(error) = revive(engine.location()) {
             warn(format_args!("{error:#}"));
         }
-        if history.journal()?.is_some() {
-            drop(history);
+        if store::read_journal(&snapshot)?.is_some() {
+            drop(snapshot);
             self.catch_up(&engine);
-            history = engine.history()?;
+            snapshot = engine.snapshot()?;
         }
-        if let Some(unfinished) = history.unfinished()? {
+        if let Some(unfinished) = query::latest_unfinished(&snapshot)? {
             warn(format_args!("an earlier {} was cut short", unfinished.rest.operation.kind()));
             note("`whydid resume` finishes it or takes it back");
         }
@@ -65,14 +67,14 @@ impl Context {
     }
 
     /// Opens the project and says nothing. A new worktree of a project gets its history here.
-    pub fn open_quietly(&self) -> Result<Engine> {
+    pub fn open_quietly(&self) -> Result<App> {
         worktrees::adopt_around(&self.folder, &self.user)?;
-        Engine::open(&self.folder, self.user.clone())
+        Ok(App::new(Engine::open(&self.folder, self.user.clone())?))
     }
 
     /// For commands that only read: the history is still worth showing if it cannot be added to.
     pub fn catch_up(&self, engine: &Engine) {
-        if let Err(error) = engine.catch_up() {
+        if let Err(error) = record::catch_up(engine) {
             warn(format_args!("the latest edits are not recorded: {error:#}"));
             if store::is_database_damage(&error) {
                 note(store::DAMAGE_HINT);
@@ -97,7 +99,7 @@ impl Context {
         }
         let mut out = self.paged_output();
         for line in String::from_utf8_lossy(bytes).lines() {
-            writeln!(out, "{}", crate::text::printable(line))?;
+            writeln!(out, "{}", crate::model::wording::printable(line))?;
         }
         out.finish()
     }
@@ -130,16 +132,17 @@ impl Context {
 /// Whether there is something at an absolute path, or the history knows of a file that was there.
 pub fn is_or_was(engine: &Engine, path: &Path) -> bool {
     let was_recorded = || {
-        let (path, history) = (engine.location().project_path(path)?, engine.history().ok()?);
-        let is_present = history.present().slot(&path).ok()?.entry().is_some();
-        let mut edits = history.edits_of(&path, StateId::default(), Order::Descending).ok()?;
+        let (path, snapshot) = (engine.location().project_path(path)?, engine.snapshot().ok()?);
+        let is_present = query::current_files(&snapshot).slot(&path).ok()?.entry().is_some();
+        let mut edits =
+            query::edits_of(&snapshot, &path, StateId::default(), Order::Descending).ok()?;
         Some(is_present || edits.next().is_some())
     };
     path.symlink_metadata().is_ok() || was_recorded().unwrap_or(false)
 }
 
 pub fn warn_of_loss(location: &Location) {
-    location.loss().into_iter().for_each(warn);
+    project::loss_warning(location).into_iter().for_each(warn);
 }
 
 pub fn user_dirs() -> UserDirs {

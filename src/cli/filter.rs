@@ -7,8 +7,10 @@ use jiff::civil::{Date, DateTime};
 use jiff::{Span, ZonedDateTime};
 
 use super::Context;
-use crate::engine::{Engine, Filter, History};
+use crate::engine::project::Engine;
+use crate::engine::query::{self, Filter};
 use crate::model::{Risk, Time};
+use crate::store::Snapshot;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Filters")]
@@ -41,9 +43,16 @@ impl Filters {
         *self == Self::default()
     }
 
-    pub fn resolve(&self, context: &Context, engine: &Engine, history: &History) -> Result<Filter> {
-        let session = self.session.as_ref().map(|name| history.find_session(name)).transpose()?;
-        let uncommitted = self.since_commit.then(|| engine.uncommitted(history)).transpose()?;
+    pub fn resolve(
+        &self,
+        context: &Context,
+        engine: &Engine,
+        snapshot: &Snapshot,
+    ) -> Result<Filter> {
+        let session =
+            self.session.as_ref().map(|name| query::find_session(snapshot, name)).transpose()?;
+        let uncommitted =
+            self.since_commit.then(|| query::uncommitted_changes(engine, snapshot)).transpose()?;
         Ok(Filter {
             agent: self.agent.clone().or(session.as_ref().map(|session| session.agent.clone())),
             session: session.map(|session| session.id),

@@ -20,11 +20,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context as _, Result};
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser};
-
-use crate::store;
 use commands::Command;
 use context::Context;
 use render::style::{ERROR, HINT};
+
+use crate::store;
 
 /// Undo for AI coding agents
 ///
@@ -156,7 +156,7 @@ fn report(error: &anyhow::Error) -> u8 {
     let _ =
         write!(stderr, "{ERROR}{}:{ERROR:#} ", if needs_decision { "stopped" } else { "error" });
     let hint = store::is_database_damage(error).then_some(store::DAMAGE_HINT);
-    for line in format!("{error:#}").lines().chain(hint).map(crate::text::printable) {
+    for line in format!("{error:#}").lines().chain(hint).map(crate::model::wording::printable) {
         let _ = match line.strip_prefix("hint:") {
             Some(hint) => writeln!(stderr, "{HINT}hint:{HINT:#}{hint}"),
             None => writeln!(stderr, "{line}"),

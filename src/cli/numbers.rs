@@ -11,10 +11,11 @@ use anyhow::{Result, anyhow, bail};
 use super::context::is_or_was;
 use super::output::note;
 use super::{Context, NeedsDecision};
-use crate::engine::{Engine, Point};
+use crate::engine::project::Engine;
+use crate::engine::query::{self, Point};
+use crate::model::wording::one_line;
 use crate::model::{Change, ChangeId, StateId};
 use crate::platform;
-use crate::text::one_line;
 
 /// A list this old has scrolled out of mind, and its terminal's name may be another's by now.
 const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -68,11 +69,12 @@ fn mistaken_for_file(engine: &Engine, text: &str) -> Option<anyhow::Error> {
 /// Resolves what the user typed. Call it before recording anything. If the user will see no
 /// preview, a number that has moved is refused.
 pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Point> {
-    let history = engine.history()?;
-    let now =
-        history.resolve(text).map_err(|error| mistaken_for_file(engine, text).unwrap_or(error))?;
+    let snapshot = engine.snapshot()?;
+    let now = query::resolve_point(&snapshot, text)
+        .map_err(|error| mistaken_for_file(engine, text).unwrap_or(error))?;
     let seen = text.parse().ok().and_then(|number| remembered(engine, number));
-    let (Point::Change(current), Some(seen)) = (&now, seen.and_then(|id| history.change(id).ok()))
+    let (Point::Change(current), Some(seen)) =
+        (&now, seen.and_then(|id| query::get_change(&snapshot, id).ok()))
     else {
         return Ok(now);
     };
@@ -80,7 +82,11 @@ pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Poin
         return Ok(now);
     }
     let describe = |change: &Change| {
-        anyhow::Ok(format!("{} ({})", change.id, one_line(&history.title(change)?, 50)))
+        anyhow::Ok(format!(
+            "{} ({})",
+            change.id,
+            one_line(&query::change_title(&snapshot, change)?, 50)
+        ))
     };
     if is_unpreviewed {
         bail!(NeedsDecision(format!(
@@ -99,7 +105,7 @@ pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Poin
 pub fn resolve_change(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Change> {
     match resolve(engine, text, is_unpreviewed)? {
         Point::Change(change) => Ok(change),
-        Point::State(state) => engine.history()?.change_of(state),
+        Point::State(state) => query::change_of(&engine.snapshot()?, state),
     }
 }
 
@@ -111,9 +117,9 @@ pub fn resolve_state(
     before: bool,
     is_unpreviewed: bool,
 ) -> Result<StateId> {
-    if engine.history()?.head()?.line == text {
+    if query::get_head(&engine.snapshot()?)?.line == text {
         context.catch_up(engine);
     }
     let point = resolve(engine, text, is_unpreviewed)?;
-    if before { engine.history()?.state_before(&point) } else { Ok(point.state()) }
+    if before { query::state_before(&engine.snapshot()?, &point) } else { Ok(point.state()) }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::pager;
 use super::render::style::{DIM, WARNING};
-use crate::text::{json_line, printable};
+use crate::model::wording::{json_line, printable};
 
 pub struct Output {
     writer: AutoStream<Box<dyn Write>>,

@@ -8,10 +8,10 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::output::note;
 use super::{Context, Exit, NeedsDecision, ask};
-use crate::engine::Engine;
-use crate::engine::testing::{Cancel, Cancelled, TestRequest};
+use crate::engine::project::Engine;
 use crate::model::TestCommand;
 use crate::platform;
+use crate::sandbox::{self, Cancel, Cancelled, TestRequest};
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
@@ -52,7 +52,7 @@ impl TestArgs {
             };
             return Ok(TestCommand { text, folder });
         }
-        let suggested = engine.test_command(&folder).context(
+        let suggested = sandbox::test_command(engine, &folder).context(
             "found no tests for npm, pnpm, yarn, bun, pytest, cargo or go here\n\
              hint: give the command in quotes, or set \"test_command\" in .whydid/config.json",
         )?;
@@ -67,7 +67,7 @@ impl TestArgs {
             if !self.yes && ask::choose("Run it, now and in future?", &["no", "yes"])? == "no" {
                 return Err(ask::declined());
             }
-            engine.approve_test_command(&suggested.command.text)?;
+            sandbox::approve_test_command(engine, &suggested.command.text)?;
         }
         Ok(suggested.command)
     }

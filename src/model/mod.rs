@@ -5,6 +5,7 @@
 
 mod ai;
 mod change;
+mod clock;
 mod config;
 mod entry;
 mod error;
@@ -15,6 +16,7 @@ mod head;
 mod id;
 mod journal;
 mod path;
+mod problem;
 mod route;
 mod state;
 mod test;
@@ -23,9 +25,11 @@ mod time;
 mod transcript;
 mod turn;
 mod user;
+pub mod wording;
 
 pub use ai::*;
 pub use change::*;
+pub use clock::*;
 pub use config::*;
 pub use entry::*;
 pub use error::*;
@@ -36,6 +40,7 @@ pub use head::*;
 pub use id::*;
 pub use journal::*;
 pub use path::*;
+pub use problem::*;
 pub use route::*;
 pub use state::*;
 pub use test::*;

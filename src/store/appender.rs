@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Folders;
+use super::folders::Folders;
 use super::pack::{self, Packs, Place, Tail};
 use crate::model::ContentHash;
 use crate::platform;
@@ -125,11 +125,11 @@ fn open_pack(folders: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
         if let [own, spare] = in_use[..]
             && !own.join(&name).try_exists()?
         {
-            super::unless_missing(fs::hard_link(spare.join(&name), own.join(&name)))?;
+            super::folders::unless_missing(fs::hard_link(spare.join(&name), own.join(&name)))?;
         }
         for folder in in_use {
             let folder = platform::Dir::open(&folder.join(pack::FOLDER));
-            super::unless_missing(folder.and_then(|folder| folder.sync()))?;
+            super::folders::unless_missing(folder.and_then(|folder| folder.sync()))?;
         }
     }
     file.seek(SeekFrom::Start(tail.length))?;

@@ -6,34 +6,32 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::key::Role;
+use super::key::{Cell, Key, Role, Table};
+use super::snapshot::{Order, Snapshot};
 use super::tables::{self, Visitor};
-use super::{Cell, History, Key, Order, Table};
 
-impl History {
-    /// Decodes every row, those of caches too, and returns how many each table and cell has.
-    pub fn audit(&self) -> Result<BTreeMap<&'static str, usize>> {
-        let mut auditor = Auditor { history: self, counts: Vec::new() };
-        tables::visit_all(&mut auditor);
-        auditor.counts.into_iter().map(|(name, count)| Ok((name, count?))).collect()
-    }
+/// Decodes every row, those of caches too, and returns how many each table and cell has.
+pub fn audit(snapshot: &Snapshot) -> Result<BTreeMap<&'static str, usize>> {
+    let mut auditor = Auditor { snapshot, counts: Vec::new() };
+    tables::visit_all(&mut auditor);
+    auditor.counts.into_iter().map(|(name, count)| Ok((name, count?))).collect()
 }
 
 struct Auditor<'h> {
-    history: &'h History,
+    snapshot: &'h Snapshot,
     counts: Vec<(&'static str, Result<usize>)>,
 }
 
 impl Visitor for Auditor<'_> {
     fn table<K: Key, V: Serialize + DeserializeOwned>(&mut self, table: Table<K, V>) {
         let strict: Table<K, V> = Table::new(table.name, Role::Record);
-        let rows = self.history.rows(strict, .., Order::Ascending);
+        let rows = self.snapshot.rows(strict, .., Order::Ascending);
         let count = rows.and_then(|mut rows| rows.try_fold(0, |count, row| row.map(|_| count + 1)));
         self.counts.push((table.name, count));
     }
 
     fn cell<V: Serialize + DeserializeOwned>(&mut self, cell: Cell<V>) {
-        let value = self.history.cell(Cell::<V>::new(cell.name, Role::Record));
+        let value = self.snapshot.cell(Cell::<V>::new(cell.name, Role::Record));
         self.counts.push((cell.name, value.map(|value| usize::from(value.is_some()))));
     }
 }

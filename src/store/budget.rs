@@ -5,14 +5,17 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 
-use super::{Store, Writer};
+use super::Store;
+use super::writer::Writer;
 use crate::model::{ContentHash, Gap, Refused};
 use crate::platform;
 
 /// A version that takes less than this is always stored, which covers any ordinary source file.
 const LARGE_BYTES: u64 = 128 << 10;
+
 /// Below this, what a version took is not worth keeping count of.
 const NOTABLE_BYTES: u64 = 16 << 10;
+
 /// A disk is nearly full with less than this free, or a twentieth of a small one.
 const RESERVE_BYTES: u64 = 1 << 30;
 
@@ -31,30 +34,25 @@ impl Spending {
     }
 }
 
-impl Store {
-    /// Whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
-    pub fn lacks_room(&self, bytes: u64, limit: u64) -> bool {
-        let is_full =
-            |disk: platform::Space| disk.free < bytes + RESERVE_BYTES.min(disk.total / 20);
-        self.disk_use() + bytes > limit || platform::space(self.dir()).is_ok_and(is_full)
-    }
+/// Whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
+pub fn lacks_room(store: &Store, bytes: u64, limit: u64) -> bool {
+    let is_full = |disk: platform::Space| disk.free < bytes + RESERVE_BYTES.min(disk.total / 20);
+    store.disk_use() + bytes > limit || platform::space(store.dir()).is_ok_and(is_full)
 }
 
-impl Writer<'_> {
-    pub fn limit_size(&mut self, limit: u64) {
-        self.spending.limit = Some(limit);
-    }
+pub fn limit_size(writer: &mut Writer, limit: u64) {
+    writer.spending.limit = Some(limit);
+}
 
-    /// The space that this writer has just spent on a content; zero if that is little.
-    pub fn cost_of(&self, hash: ContentHash) -> u64 {
-        let costs = self.spending.costs.lock().unwrap_or_else(PoisonError::into_inner);
-        costs.get(&hash).copied().unwrap_or(0)
-    }
+/// The space that this writer has just spent on a content; zero if that is little.
+pub fn cost_of(writer: &Writer, hash: ContentHash) -> u64 {
+    let costs = writer.spending.costs.lock().unwrap_or_else(PoisonError::into_inner);
+    costs.get(&hash).copied().unwrap_or(0)
+}
 
-    pub(super) fn afford(&self, bytes: u64) -> Result<()> {
-        let limit = self.spending.limit.filter(|_| bytes >= LARGE_BYTES);
-        let lacks_room = limit.is_some_and(|limit| self.store.lacks_room(bytes, limit));
-        ensure!(!lacks_room, Refused(Gap::OverBudget));
-        Ok(())
-    }
+pub fn afford(writer: &Writer, bytes: u64) -> Result<()> {
+    let limit = writer.spending.limit.filter(|_| bytes >= LARGE_BYTES);
+    let lacks_room = limit.is_some_and(|limit| self::lacks_room(writer.store, bytes, limit));
+    ensure!(!lacks_room, Refused(Gap::OverBudget));
+    Ok(())
 }

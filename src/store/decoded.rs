@@ -8,6 +8,7 @@ use crate::model::ContentHash;
 
 /// Up to twice this is held.
 const ROOM: usize = 16 << 20;
+
 /// A reader that has asked for this many is taken to be walking the history.
 const MANY_READS: usize = 16;
 

@@ -10,12 +10,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Store;
+use super::folders::Folders;
 use super::migration::MIGRATIONS;
-use super::{Folders, Store};
 use crate::platform;
 
 pub(super) const VERSION: u64 = MIGRATIONS.len() as u64 + 1;
+
 pub(super) const FILE: &str = "format";
+
 /// Tells a copy of a history from another history.
 const ID_FILE: &str = "id";
 

@@ -8,39 +8,40 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::repack;
+use super::snapshot::Snapshot;
 use super::tables::{HEAD, JOURNAL};
-use super::{History, Writer};
+use super::writer::Writer;
 use crate::model::{ContentHash, Journal};
 use crate::platform;
 
 /// Holds the history's revision, a check and the journal. It counts only at that revision.
 const FILE: &str = "journal";
 
-impl History {
-    /// The operation that is writing files now, or died doing so and is yet to be settled.
-    pub fn journal(&self) -> Result<Option<Journal>> {
-        self.cell(JOURNAL)?.map_or_else(|| self.journal_in_file(), |journal| Ok(Some(journal)))
-    }
+/// The operation that is writing files now, or died doing so and is yet to be settled.
+pub fn read_journal(snapshot: &Snapshot) -> Result<Option<Journal>> {
+    snapshot.cell(JOURNAL)?.map_or_else(|| journal_in_file(snapshot), |journal| Ok(Some(journal)))
+}
 
-    /// It covers the head, since another history in this folder would reach the same revision.
-    fn check_of(&self, body: &[u8]) -> Result<ContentHash> {
-        let moment = postcard::to_stdvec(&(self.revision()?.to_be_bytes(), self.cell(HEAD)?))?;
-        Ok(blake3::Hasher::new().update(&moment).update(body).finalize().into())
-    }
+/// It covers the head, since another history in this folder would reach the same revision.
+fn check_of(snapshot: &Snapshot, body: &[u8]) -> Result<ContentHash> {
+    let moment = postcard::to_stdvec(&(snapshot.revision()?.to_be_bytes(), snapshot.cell(HEAD)?))?;
+    Ok(blake3::Hasher::new().update(&moment).update(body).finalize().into())
+}
 
-    /// One that fails its check was cut short before any file was touched, or is another history's.
-    fn journal_in_file(&self) -> Result<Option<Journal>> {
-        let (folders, revision) = (&self.packs.folders, self.revision()?.to_be_bytes());
-        let read = || {
-            let mut file = folders.open(Path::new(FILE), platform::private_file().read(true))?;
-            let (mut written_at, mut rest) = ([0; 8], Vec::new());
-            file.read_exact(&mut written_at)?;
-            if written_at == revision {
-                file.read_to_end(&mut rest)?;
-            }
-            io::Result::Ok(rest)
-        };
-        let rest = match read() {
+/// One that fails its check was cut short before any file was touched, or is another history's.
+fn journal_in_file(snapshot: &Snapshot) -> Result<Option<Journal>> {
+    let (folders, revision) = (&snapshot.packs.folders, snapshot.revision()?.to_be_bytes());
+    let read = || {
+        let mut file = folders.open(Path::new(FILE), platform::private_file().read(true))?;
+        let (mut written_at, mut rest) = ([0; 8], Vec::new());
+        file.read_exact(&mut written_at)?;
+        if written_at == revision {
+            file.read_to_end(&mut rest)?;
+        }
+        io::Result::Ok(rest)
+    };
+    let rest = match read() {
             Err(error) if is_absent(&error) => return Ok(None),
             rest => rest.with_context(|| {
                 format!(
@@ -49,21 +50,18 @@ impl History {
                 )
             })?,
         };
-        let Ok((check, body)) = postcard::from_bytes::<(ContentHash, &[u8])>(&rest) else {
-            return Ok(None);
-        };
-        Ok((check == self.check_of(body)?).then(|| postcard::from_bytes(body)).transpose()?)
-    }
+    let Ok((check, body)) = postcard::from_bytes::<(ContentHash, &[u8])>(&rest) else {
+        return Ok(None);
+    };
+    Ok((check == check_of(snapshot, body)?).then(|| postcard::from_bytes(body)).transpose()?)
 }
 
-impl Writer<'_> {
-    /// Moves a journal from the file into the cell.
-    pub(super) fn adopt_journal(&mut self) -> Result<()> {
-        let Some(journal) = self.journal_in_file()? else { return Ok(()) };
-        self.set(JOURNAL, &journal)?;
-        self.settle_packs()?;
-        Ok(self.store.folders.remove(Path::new(FILE))?)
-    }
+/// Moves a journal from the file into the cell.
+pub(super) fn adopt_journal(writer: &mut Writer) -> Result<()> {
+    let Some(journal) = journal_in_file(writer.snapshot())? else { return Ok(()) };
+    writer.set(JOURNAL, &journal)?;
+    repack::settle_packs(writer)?;
+    Ok(writer.store.folders.remove(Path::new(FILE))?)
 }
 
 fn is_absent(error: &io::Error) -> bool {

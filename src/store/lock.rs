@@ -7,12 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Folders, Store};
+use super::Store;
+use super::folders::Folders;
 use crate::model::Time;
 use crate::platform::{self, Identity, Stat};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
 const LOCK: &str = "lock";
+
 const HOLDER: &str = "lock-holder";
 
 pub(super) struct Lock {

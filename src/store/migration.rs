@@ -11,12 +11,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use redb::{ReadableDatabase, ReadableTable, WriteTransaction};
 
+use super::folders::{Folders, Standing, unless_missing};
 use super::fresh_copy::copy_tables;
-use super::history::definition;
 use super::lock::Lock;
 use super::salvage::DRAFT;
+use super::snapshot::{Snapshot, definition};
 use super::tables::MIGRATED_TO;
-use super::{DATABASE, Folders, Handles, History, Standing, builder, format, unless_missing};
+use super::{DATABASE, Handles, audit, builder, format, spare};
 use crate::platform::{self, Dir};
 
 /// Starts the name of a database that a migration has replaced.
@@ -58,8 +59,12 @@ pub(super) fn migrate(folders: &Folders, migrations: &[Migration]) -> Result<()>
     })
 }
 
-fn read(folders: &Folders, database: &Path) -> Result<History> {
-    History::new(folders.clone().into(), Handles::of_file(database)?.into())
+fn read(folders: &Folders, database: &Path) -> Result<Snapshot> {
+    Snapshot::new(
+        folders.clone().into(),
+        Handles::of_file(database)?.into(),
+        crate::model::Clock::system(),
+    )
 }
 
 /// Writes the migrated database under the draft's name, and checks it.
@@ -83,7 +88,7 @@ fn write_draft(folders: &Folders, migrations: &[Migration], newest: u64) -> Resu
         transaction.commit()?;
         new.close()?;
 
-        let counts = read(folders, &draft)?.audit()?;
+        let counts = audit::audit(&read(folders, &draft)?)?;
         // Rows change their shape, but no state and no change may be lost on the way.
         for name in [super::tables::STATES.name, super::tables::CHANGES.name] {
             let before = match old.open_table(definition(name)) {
@@ -104,7 +109,7 @@ fn swap_in_draft(folders: &Folders, old_format: u64) -> Result<()> {
     platform::private_file().write(true).open(&kept)?.sync_all()?;
     // A spare that held another file than the project's would be taken for the true history.
     if folders.standing() == Standing::Linked {
-        folders.drop_spare()?;
+        spare::drop_spare(folders)?;
     }
     fs::rename(dir.join(DRAFT), dir.join(DATABASE))?;
     Ok(Dir::open(dir)?.sync()?)
@@ -144,8 +149,8 @@ mod tests {
     }
 
     fn milestone_in(folders: &Folders, database: &str) -> u64 {
-        let history = read(folders, &folders.own.join(database)).unwrap();
-        history.get(tables::MILESTONES, &"good".into()).unwrap().unwrap().0
+        let snapshot = read(folders, &folders.own.join(database)).unwrap();
+        snapshot.get(tables::MILESTONES, &"good".into()).unwrap().unwrap().0
     }
 
     #[test]

@@ -1,21 +1,20 @@
 //! The history on disk: redb tables, and contents in append-only packs.
 //!
-//! Every process opens the store itself. Reading takes a [`History`] snapshot and waits for nobody.
+//! Every process opens the store itself. Reading takes a [`Snapshot`] snapshot and waits for nobody.
 //! Writing takes a [`Writer`], which holds the one lock that guards both the store and the project's
 //! files.
 
 mod appender;
 mod audit;
+mod blob_read;
+mod blob_write;
 mod budget;
 mod codec;
-mod contents;
 mod decoded;
 mod folders;
 mod format;
 mod fresh_copy;
-mod history;
 mod journal;
-mod keeping;
 mod key;
 mod lock;
 mod migration;
@@ -23,8 +22,7 @@ mod pack;
 mod repack;
 pub mod rows;
 mod salvage;
-#[cfg(test)]
-mod shapes;
+mod snapshot;
 mod source;
 mod spare;
 pub mod tables;
@@ -37,23 +35,43 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow};
 use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase};
 
+pub use audit::audit;
+pub use blob_read::{blob_size, pieces_of, read_blob, read_blob_unchecked};
+pub use blob_write::{is_forgotten, is_intact, put_blob, put_blob_stream};
+pub use budget::{cost_of, lacks_room, limit_size};
 pub use folders::{Folders, Standing, unless_missing};
 pub use format::refuse_foreign;
-pub use history::{History, Order};
+pub use fresh_copy::{renew_database, tables_holding};
+pub use journal::read_journal;
 pub use key::{Cell, Encoded, Key, Table};
-pub use repack::unless_damaged;
-pub use salvage::{DAMAGE_HINT, is_database_damage, is_database_panic};
-pub use spare::{Held, SPARE_LIFE, orphans};
+pub use repack::{
+    compact, has_lost_pack_end, has_whole_packs, reindex, repack, retain_blobs, settle_packs,
+    stored_size, unless_damaged,
+};
+pub use rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
+pub use salvage::{
+    DAMAGE_HINT, check_database, is_database_damage, is_database_panic, salvage_database,
+};
+pub use snapshot::{Order, Snapshot};
+pub use spare::{
+    Held, SPARE_LIFE, claim_spare, drop_spare, expire_spares, lost_at, mend_from_spare, orphans,
+    put_back_from_spare, update_spare,
+};
 pub use writer::Writer;
 
+use crate::model::Clock;
 use crate::platform::{self, Identity};
 
 pub const DATABASE: &str = "history.redb";
+
 const CACHE_BYTES: usize = 8 << 20;
+
 /// A commit writes in the order of its keys, and so has little use for a cache.
 const WRITING_CACHE_BYTES: usize = 2 << 20;
 
 pub struct Store {
+    /// The clock that this store's snapshots tell the time by.
+    pub clock: Clock,
     folders: Arc<Folders>,
     handles: Mutex<Arc<Handles>>,
 }
@@ -108,7 +126,7 @@ impl Store {
     pub fn open(folders: &Folders) -> Result<Self> {
         migration::migrate(folders, migration::MIGRATIONS)?;
         let handles = Mutex::new(Arc::new(Handles::open(folders.current())?));
-        Ok(Self { folders: Arc::new(folders.clone()), handles })
+        Ok(Self { clock: Clock::system(), folders: Arc::new(folders.clone()), handles })
     }
 
     pub fn dir(&self) -> &Path {
@@ -126,8 +144,8 @@ impl Store {
     }
 
     /// A snapshot. Drop it soon: while it lives, the database cannot reuse the space it sees.
-    pub fn read(&self) -> Result<History> {
-        History::new(self.folders.clone(), self.handles()?)
+    pub fn read(&self) -> Result<Snapshot> {
+        Snapshot::new(self.folders.clone(), self.handles()?, self.clock.clone())
     }
 
     /// Waits a bounded time for the lock.
@@ -228,3 +246,6 @@ fn explain(error: DatabaseError, dir: &Path) -> anyhow::Error {
     };
     anyhow!("cannot open the history in {}: {error}\nhint: {next_step}", dir.display())
 }
+
+#[cfg(test)]
+mod shapes;

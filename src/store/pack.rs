@@ -14,15 +14,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Folders, unless_missing};
+use super::folders::{Folders, unless_missing};
 use crate::model::ContentHash;
 use crate::platform;
 
 /// Larger contents are stored in pieces of this size, which bounds the memory that any takes.
 pub(super) const PIECE_BYTES: usize = 4 << 20;
+
 /// No record is longer, even of a piece that compression made larger.
 const LONGEST_RECORD: usize = 2 * PIECE_BYTES;
+
 const MAGIC: &[u8; 2] = b"wd";
+
 const FRAME_BYTES: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_reflection::{ContainerFormat, Format, Named, Tracer, TracerConfig, VariantFormat};
 
+use super::format;
+use super::key::{Cell, Key, Table};
 use super::pack::{Coding, Header};
 use super::tables::{self, Visitor};
-use super::{Cell, Key, Table, format};
 use crate::model::{
     Cause, FileKind, Gap, Operation, ProjectPath, Reach, Risk, Seen, Slot, Source, Tree,
 };

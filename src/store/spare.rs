@@ -15,13 +15,16 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::folders::unless_missing;
-use super::{DATABASE, Folders, History, Standing, format, pack};
+use super::folders::{Folders, Standing, unless_missing};
+use super::snapshot::Snapshot;
+use super::{DATABASE, format, pack, repack};
 use crate::model::{STORE_FOLDER, Time};
 use crate::platform::{self, Dir, Identity, Stat};
 
 pub const SPARE_LIFE: Duration = Duration::from_secs(14 * 86_400);
+
 const NOTE: &str = "project";
+
 const GONE: &str = "gone";
 
 /// The project that a spare is for.
@@ -105,106 +108,104 @@ fn write_all<'f>(files: impl Iterator<Item = (&'f Path, &'f File)>, to: &Path) -
     sync_names(to)
 }
 
-impl Folders {
-    /// The spare with its notes.
-    fn spare_home(&self) -> &Path {
-        self.spare.parent().unwrap_or(&self.spare)
-    }
+/// The spare with its notes.
+fn spare_home(folders: &Folders) -> &Path {
+    folders.spare.parent().unwrap_or(&folders.spare)
+}
 
-    fn all_spares(&self) -> &Path {
-        self.spare_home().parent().unwrap_or(&self.spare)
-    }
+fn all_spares(folders: &Folders) -> &Path {
+    spare_home(folders).parent().unwrap_or(&folders.spare)
+}
 
-    /// Makes the spare, or links what is new. Fails with `CrossesDevices` on another filesystem.
-    pub fn keep_spare(&self) -> io::Result<()> {
-        match self.standing() {
-            Standing::Lost | Standing::Copied => return Ok(()),
-            Standing::Linked => return link_all(&self.own, &self.spare),
-            Standing::Alone => {}
+/// Makes the spare, or links what is new. Fails with `CrossesDevices` on another filesystem.
+pub fn update_spare(folders: &Folders) -> io::Result<()> {
+    match folders.standing() {
+        Standing::Lost | Standing::Copied => return Ok(()),
+        Standing::Linked => return link_all(&folders.own, &folders.spare),
+        Standing::Alone => {}
+    }
+    let own = Identity::of(&folders.own.join(DATABASE))?;
+    let nearest = folders.spare.ancestors().find_map(|folder| Identity::of(folder).ok());
+    if nearest.is_some_and(|folder| folder.device != own.device) {
+        return Err(io::ErrorKind::CrossesDevices.into());
+    }
+    make_room_for_spare(folders)?;
+    link_all(&folders.own, &folders.spare).inspect_err(|_| {
+        // Unless `.whydid/` went just then, and this is all that is left of it.
+        if folders.standing() == Standing::Alone {
+            let _ = drop_spare(folders);
         }
-        let own = Identity::of(&self.own.join(DATABASE))?;
-        let nearest = self.spare.ancestors().find_map(|folder| Identity::of(folder).ok());
-        if nearest.is_some_and(|folder| folder.device != own.device) {
-            return Err(io::ErrorKind::CrossesDevices.into());
-        }
-        self.make_room_for_spare()?;
-        link_all(&self.own, &self.spare).inspect_err(|_| {
-            // Unless `.whydid/` went just then, and this is all that is left of it.
-            if self.standing() == Standing::Alone {
-                let _ = self.drop_spare();
-            }
-        })?;
-        expire_spares(self.all_spares());
-        Ok(())
-    }
+    })?;
+    expire_spares_in(all_spares(folders));
+    Ok(())
+}
 
-    /// Puts aside the spare of another history that was at this path, and drops any that this one
-    /// had at another.
-    fn make_room_for_spare(&self) -> io::Result<()> {
-        let own = Identity::of(&self.own.join(DATABASE));
-        for home in fs::read_dir(self.all_spares()).into_iter().flatten().flatten() {
-            let database = Identity::of(&home.path().join(STORE_FOLDER).join(DATABASE));
-            if matches!((&own, &database), (Ok(own), Ok(database)) if own.is(database)) {
-                fs::remove_dir_all(home.path())?;
-            }
+/// Puts aside the spare of another history that was at this path, and drops any that this one
+/// had at another.
+fn make_room_for_spare(folders: &Folders) -> io::Result<()> {
+    let own = Identity::of(&folders.own.join(DATABASE));
+    for home in fs::read_dir(all_spares(folders)).into_iter().flatten().flatten() {
+        let database = Identity::of(&home.path().join(STORE_FOLDER).join(DATABASE));
+        if matches!((&own, &database), (Ok(own), Ok(database)) if own.is(database)) {
+            fs::remove_dir_all(home.path())?;
         }
-        if self.spare.join(DATABASE).try_exists()? {
-            let aside = self.spare_home().with_extension(Time::now().0.to_string());
-            fs::rename(self.spare_home(), aside)?;
-        }
-        self.drop_spare()?;
-        platform::create_private_folder(&self.spare.join(pack::FOLDER))?;
-        Note::write(&self.spare, self.root())
     }
-
-    /// Makes the spare that of the folder which is now at the project's path.
-    pub fn claim_spare(&self) -> io::Result<()> {
-        unless_missing(fs::remove_file(self.spare.with_file_name(GONE)))?;
-        Note::write(&self.spare, self.root())
+    if folders.spare.join(DATABASE).try_exists()? {
+        let aside = spare_home(folders).with_extension(Time::now().0.to_string());
+        fs::rename(spare_home(folders), aside)?;
     }
+    drop_spare(folders)?;
+    platform::create_private_folder(&folders.spare.join(pack::FOLDER))?;
+    Note::write(&folders.spare, folders.root())
+}
 
-    /// Gives `.whydid/` back any pack that has only its name in the spare left.
-    pub fn mend_from_spare(&self) -> io::Result<()> {
-        if self.standing() == Standing::Linked {
-            platform::create_private_folder(&self.own.join(pack::FOLDER))?;
-            for name in file_names(&self.spare)? {
-                if name.starts_with(pack::FOLDER) && !self.own.join(&name).try_exists()? {
-                    fs::hard_link(self.spare.join(&name), self.own.join(&name))?;
-                }
+/// Makes the spare that of the folder which is now at the project's path.
+pub fn claim_spare(folders: &Folders) -> io::Result<()> {
+    unless_missing(fs::remove_file(folders.spare.with_file_name(GONE)))?;
+    Note::write(&folders.spare, folders.root())
+}
+
+/// Gives `.whydid/` back any pack that has only its name in the spare left.
+pub fn mend_from_spare(folders: &Folders) -> io::Result<()> {
+    if folders.standing() == Standing::Linked {
+        platform::create_private_folder(&folders.own.join(pack::FOLDER))?;
+        for name in file_names(&folders.spare)? {
+            if name.starts_with(pack::FOLDER) && !folders.own.join(&name).try_exists()? {
+                fs::hard_link(folders.spare.join(&name), folders.own.join(&name))?;
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    pub fn drop_spare(&self) -> io::Result<()> {
-        // First, so that what is left after a kill is not taken for a store.
-        unless_missing(fs::remove_file(self.spare.join(DATABASE)))?;
-        unless_missing(fs::remove_dir_all(self.spare_home()))
-    }
+pub fn drop_spare(folders: &Folders) -> io::Result<()> {
+    // First, so that what is left after a kill is not taken for a store.
+    unless_missing(fs::remove_file(folders.spare.join(DATABASE)))?;
+    unless_missing(fs::remove_dir_all(spare_home(folders)))
+}
 
-    /// Gives the store in the spare its name in the project again. `.whydid/` must hold no history.
-    pub fn put_back(&self) -> io::Result<()> {
-        // Links would tie it to a backup, or to the project as it lives on elsewhere.
-        let is_shared = Identity::of(&self.spare.join(DATABASE))?.links > 1;
-        platform::create_private_folder(&self.own.join(pack::FOLDER))?;
-        platform::make_folder_private(&self.own)?;
-        if !is_shared && link_all(&self.spare, &self.own).is_ok() {
-            return self.claim_spare();
-        }
-        let mut held = Held::default();
-        held.add(&self.spare)?;
-        write_all(held.files(), &self.own)?;
-        self.drop_spare()
+/// Gives the store in the spare its name in the project again. `.whydid/` must hold no history.
+pub fn put_back_from_spare(folders: &Folders) -> io::Result<()> {
+    // Links would tie it to a backup, or to the project as it lives on elsewhere.
+    let is_shared = Identity::of(&folders.spare.join(DATABASE))?.links > 1;
+    platform::create_private_folder(&folders.own.join(pack::FOLDER))?;
+    platform::make_folder_private(&folders.own)?;
+    if !is_shared && link_all(&folders.spare, &folders.own).is_ok() {
+        return claim_spare(folders);
     }
+    let mut held = Held::default();
+    held.add(&folders.spare)?;
+    write_all(held.files(), &folders.own)?;
+    drop_spare(folders)
+}
 
-    /// When `.whydid/` was deleted: that changed the link count of a file that is never written.
-    pub fn lost_at(&self) -> io::Result<Time> {
-        Ok(Stat::of_file(&File::open(self.spare.join(format::FILE))?)?.changed)
-    }
+/// When `.whydid/` was deleted: that changed the link count of a file that is never written.
+pub fn lost_at(folders: &Folders) -> io::Result<Time> {
+    Ok(Stat::of_file(&File::open(folders.spare.join(format::FILE))?)?.changed)
+}
 
-    pub fn expire_spares(&self) {
-        expire_spares(self.all_spares());
-    }
+pub fn expire_spares(folders: &Folders) {
+    expire_spares_in(all_spares(folders));
 }
 
 /// The projects whose history is only in a spare in `spares`.
@@ -220,7 +221,7 @@ pub fn orphans(spares: &Path) -> Vec<PathBuf> {
 }
 
 /// A spare's days are counted from when its project is first found to be gone. Failures can wait.
-fn expire_spares(spares: &Path) {
+pub fn expire_spares_in(spares: &Path) {
     for home in fs::read_dir(spares).into_iter().flatten().flatten().map(|home| home.path()) {
         let Some(note) = Note::read(&home.join(STORE_FOLDER)) else { continue };
         let is_gone = home.extension().is_some() || matches!(note.root.try_exists(), Ok(false));
@@ -252,12 +253,12 @@ impl Held {
     }
 
     /// Takes hold of any new files or, if `.whydid/` has been deleted, writes them all to the spare.
-    pub fn refresh(&mut self, folders: &Folders, history: &History) -> Result<()> {
+    pub fn refresh(&mut self, folders: &Folders, snapshot: &Snapshot) -> Result<()> {
         if folders.standing() != Standing::Alone {
             self.0.clear();
             return Ok(());
         }
-        for pack in history.retired_packs()? {
+        for pack in repack::retired_packs(snapshot)? {
             self.0.remove(&pack::name(pack));
         }
         if folders.own.join(DATABASE).try_exists()? {
@@ -265,7 +266,7 @@ impl Held {
         }
         let database = self.0.get(Path::new(DATABASE)).map(Identity::of_file).transpose()?;
         if database.is_some_and(|database| database.links == 0) {
-            folders.drop_spare()?;
+            drop_spare(folders)?;
             platform::create_private_folder(&folders.spare)?;
             Note::write(&folders.spare, folders.root())?;
             write_all(self.files(), &folders.spare)?;

@@ -6,10 +6,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::key::Role;
+use super::key::{Cell, Key, Role, Table};
 use super::pack::{Place, Tail};
 use super::rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
-use super::{Cell, Key, Table};
 use crate::model::{
     Change, ChangeId, ContentHash, Folder, Head, Journal, ProjectPath, RouteEvidence, Session,
     State, StateId, Summary, TestResult, TextDigest, Time, TranscriptCursor, Turn, TurnId,

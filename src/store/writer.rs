@@ -1,6 +1,5 @@
 //! Writing the tables.
 
-use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
@@ -10,16 +9,17 @@ use serde::de::DeserializeOwned;
 
 use super::appender::Appender;
 use super::budget::Spending;
-use super::history::definition;
+use super::key::{Cell, Encoded, Key, Table};
 use super::lock::Lock;
+use super::snapshot::{Order, Snapshot, definition};
 use super::tables::{CONTENTS, PACK_TAIL, REVISION};
-use super::{Cell, Encoded, History, Key, Order, Store, Table};
+use super::{Store, journal};
 use crate::model::Time;
 
 /// Holds the lock, so what it reads stays true. Rows gather in memory until [`Self::commit`]; those
 /// of a writer that is dropped first are forgotten.
 pub struct Writer<'s> {
-    history: History,
+    pub(super) snapshot: Snapshot,
     pub(super) store: &'s Store,
     /// Opened when the first content arrives.
     pub(super) appender: Mutex<Option<Appender>>,
@@ -35,18 +35,23 @@ impl<'s> Writer<'s> {
             store.with_database(settle).context("cannot write the history")?;
         }
         let mut writer = Self {
-            history: store.read()?,
+            snapshot: store.read()?,
             store,
             appender: Mutex::new(None),
             spending: Spending::default(),
             lock,
         };
-        writer.adopt_journal()?;
+        journal::adopt_journal(&mut writer)?;
         Ok(writer)
     }
 
+    /// Returns the history as this writer sees it, with its pending rows.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     /// What the filesystem's own clock read when the lock was taken.
-    pub fn clock(&self) -> Time {
+    pub fn locked_at(&self) -> Time {
         self.lock.clock
     }
 
@@ -69,7 +74,7 @@ impl<'s> Writer<'s> {
     }
 
     fn pend(&mut self, table: &'static str, key: Vec<u8>, value: Option<Vec<u8>>) {
-        self.history.pending.entry(table).or_default().insert(key, value);
+        self.snapshot.pending.entry(table).or_default().insert(key, value);
     }
 
     /// Removes the rows that `keeps` turns down.
@@ -79,7 +84,7 @@ impl<'s> Writer<'s> {
         mut keeps: impl FnMut(&K, &V) -> bool,
     ) -> Result<()> {
         let mut keys = Vec::new();
-        for row in self.rows(table, .., Order::Ascending)? {
+        for row in self.snapshot().rows(table, .., Order::Ascending)? {
             let (key, value) = row?;
             keys.extend((!keeps(&key, &value)).then_some(key));
         }
@@ -92,9 +97,9 @@ impl<'s> Writer<'s> {
         &mut self,
         table: Table<K, V>,
     ) -> Result<()> {
-        let rows = self.rows(table.cast::<K, ()>(), .., Order::Ascending)?;
+        let rows = self.snapshot().rows(table.cast::<K, ()>(), .., Order::Ascending)?;
         for (key, ()) in rows.collect::<Result<Vec<_>>>()? {
-            if self.get(table, &key)?.is_none() {
+            if self.snapshot().get(table, &key)?.is_none() {
                 self.remove(table, &key);
             }
         }
@@ -123,13 +128,13 @@ impl<'s> Writer<'s> {
         let appender = self.appender.get_mut().unwrap_or_else(PoisonError::into_inner).take();
         let (tail, added) = appender.map(Appender::finish).transpose()?.unzip();
         tail.iter().try_for_each(|tail| self.set(PACK_TAIL, tail))?;
-        if self.history.pending.is_empty() {
+        if self.snapshot.pending.is_empty() {
             return Ok(());
         }
-        let revision = self.cell(REVISION)?;
+        let revision = self.snapshot().cell(REVISION)?;
         self.set(REVISION, &revision.unwrap_or(0).wrapping_add(1))?;
-        let pending = std::mem::take(&mut self.history.pending);
-        self.history.release();
+        let pending = std::mem::take(&mut self.snapshot.pending);
+        self.snapshot.release();
         self.store.with_database(|database| {
             let transaction = begin_on(database, revision)?;
             for (name, rows) in pending {
@@ -150,7 +155,7 @@ impl<'s> Writer<'s> {
             }
             Ok(transaction.commit()?)
         })?;
-        self.history = self.store.read()?;
+        self.snapshot = self.store.read()?;
         Ok(())
     }
 }
@@ -167,12 +172,4 @@ fn begin_on(database: &Database, revision: Option<u64>) -> Result<WriteTransacti
         bail!("an interrupted write came to light only now\nhint: try again");
     }
     Ok(transaction)
-}
-
-impl Deref for Writer<'_> {
-    type Target = History;
-
-    fn deref(&self) -> &History {
-        &self.history
-    }
 }

@@ -10,7 +10,6 @@ mod origins;
 mod section;
 mod shape;
 mod syntax;
-mod wording;
 
 pub use diff::*;
 pub use likeness::*;
@@ -21,4 +20,3 @@ pub use needle::*;
 pub use origins::*;
 pub use section::*;
 pub use shape::same_but_for_format;
-pub use wording::*;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::jobs::Job;
 use super::pane::Context;
 use super::theme::{self, Palette, Theme};
-use crate::engine::Engine;
+use crate::app::App;
 
 pub struct Appearance {
     pub palette: Palette,
@@ -16,7 +16,7 @@ pub struct Appearance {
     reading: Job<(Result<Theme>, bool)>,
 }
 
-fn read(engine: &Engine, palette: Palette) -> (Result<Theme>, bool) {
+fn read(engine: &App, palette: Palette) -> (Result<Theme>, bool) {
     let config = engine.config();
     (Theme::load(&config.theme, palette, &theme::folder(engine.user())), config.mouse)
 }
@@ -27,7 +27,7 @@ impl Appearance {
         let palette = Palette::from_environment();
         let (theme, has_mouse, complaint, reading) = Default::default();
         let mut appearance = Self { palette, theme, has_mouse, complaint, reading };
-        appearance.adopt(read(&cx.engine, palette), cx);
+        appearance.adopt(read(&cx.app, palette), cx);
         appearance
     }
 

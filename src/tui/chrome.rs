@@ -10,9 +10,11 @@ use super::keys::{self, Action, Scope, View};
 use super::pane::Context;
 use super::rich::{Rich, rich};
 use super::theme::Role;
-use crate::engine::{Engine, Status};
+use crate::app::App;
+use crate::engine::project::{self};
+use crate::engine::query::{self, Status};
+use crate::model::wording::counted;
 use crate::model::{Risk, TestResult, Time};
-use crate::text::counted;
 
 /// The strip counts no further back than this.
 const MOST_COUNTED: usize = 500;
@@ -30,8 +32,9 @@ pub struct Header {
 impl Header {
     pub fn refresh(&self, cx: &Context) {
         cx.load(&self.reading, |engine| {
-            let status = engine.status()?;
-            let banner = rich(Role::Bad, engine.location().loss().unwrap_or_default());
+            let status = query::project_status(engine)?;
+            let banner =
+                rich(Role::Bad, project::loss_warning(engine.location()).unwrap_or_default());
             Ok([project(engine, &status), today(engine)?, protection(&status), banner])
         });
     }
@@ -87,7 +90,7 @@ fn split_right(area: Rect, text: &Rich) -> (Rect, Rect) {
 }
 
 /// Its folder, git's branch, and the line of work where that says more.
-fn project(engine: &Engine, status: &Status) -> Rich {
+fn project(engine: &App, status: &Status) -> Rich {
     let folder =
         rich(Role::Strong, engine.root().file_name().unwrap_or_default().display()).cut(20);
     let branch = status.git.as_ref().map(|head| head.branch.as_deref().unwrap_or("detached HEAD"));
@@ -98,20 +101,22 @@ fn project(engine: &Engine, status: &Status) -> Rich {
     Rich::join(names.into_iter().flatten(), " ")
 }
 
-fn today(engine: &Engine) -> Result<Rich> {
-    let history = engine.history()?;
+fn today(engine: &App) -> Result<Rich> {
+    let snapshot = engine.snapshot()?;
     let midnight = Time::from(jiff::ZonedDateTime::now().start_of_day()?.timestamp());
     let (mut changes, mut undone, mut risky) = (0, 0, 0);
-    for change in history.changes()?.take(MOST_COUNTED) {
+    for change in query::all_changes(&snapshot)?.take(MOST_COUNTED) {
         let change = change?;
         if change.time < midnight || change.cause.kind() == "init" {
             break;
         }
         changes += 1;
-        match history.undone_by(&change)? {
+        match query::undone_by(&snapshot, &change)? {
             Some(_) => undone += usize::from(change.cause.kind() == "edit"),
             None => {
-                risky += usize::from(Risk::of(history.summary(change.id)?.as_ref()) >= Risk::Medium)
+                risky += usize::from(
+                    Risk::of(query::get_summary(&snapshot, change.id)?.as_ref()) >= Risk::Medium,
+                )
             }
         }
     }
@@ -120,7 +125,7 @@ fn today(engine: &Engine) -> Result<Rich> {
     } else {
         counted(changes, "change")
     };
-    let present = history.head()?.state;
+    let present = query::get_head(&snapshot)?.state;
     let test = |(state, result): (_, TestResult)| match state == present {
         true => describe::test(&result),
         false => rich(Role::Dim, format!("tests {} earlier", result.word())),
@@ -131,7 +136,7 @@ fn today(engine: &Engine) -> Result<Rich> {
         Some(rich(Role::Dim, format!("{changes} today"))),
         part(Role::Dim, undone, "undone"),
         part(Role::Warning, risky, "risky"),
-        history.last_test()?.map(test),
+        query::last_test(&snapshot)?.map(test),
     ];
     Ok(Rich::join(parts.into_iter().flatten(), " · "))
 }

@@ -5,12 +5,15 @@ use anyhow::Result;
 use super::document::{Document, Link, line_counts};
 use super::rich::{Rich, one_line, rich, tail};
 use super::theme::Role;
-use crate::engine::{FileStatus, History, Row};
+use crate::engine::query::{self, FileStatus, Row};
+use crate::model::wording::counted;
 use crate::model::{Cause, Change, Entry, FileKind, ProjectPath, Risk, TestResult, Time};
-use crate::text::{self, counted};
+use crate::store::Snapshot;
+use crate::text::{self};
 
 /// A diff shows this many files, and only lists the rest.
 pub const MOST_FILES: usize = 300;
+
 /// Larger files are not compared line by line.
 const LARGEST_DIFF: usize = 16 << 20;
 
@@ -23,15 +26,16 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(history: &History, changes: &[Change]) -> Result<Self> {
+    pub fn of(snapshot: &Snapshot, changes: &[Change]) -> Result<Self> {
         if let [Change { cause: Cause::Init { files }, .. }] = changes {
             return Ok(Self { files: *files as usize, ..Self::default() });
         }
-        let files = history.files_of_all(changes)?;
+        let files = query::combined_files(snapshot, changes)?;
         let mut lines = (0, 0);
         for run in files.iter().filter(|_| files.len() <= MOST_FILES).flat_map(|file| &file.runs) {
             let (old, new) =
-                contents((run.before, run.after), |it| history.bytes_of(it))?.unwrap_or_default();
+                contents((run.before, run.after), |it| query::entry_bytes(snapshot, it))?
+                    .unwrap_or_default();
             if !text::is_binary(&old) && !text::is_binary(&new) {
                 let (added, removed) = text::line_counts(&old, &new);
                 lines = (lines.0 + added, lines.1 + removed);

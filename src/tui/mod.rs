@@ -1,7 +1,6 @@
-//! The dashboard. One thread takes messages, lets [`App`] act on them, and draws; everything that
+//! The dashboard. One thread takes messages, lets [`Ui`] act on them, and draws; everything that
 //! touches the disk runs in a job and wakes that thread when it is done.
 
-mod app;
 mod appearance;
 mod canvas;
 mod chrome;
@@ -17,27 +16,28 @@ mod recording;
 mod rich;
 mod terminal;
 mod theme;
+mod ui;
 mod views;
 mod widgets;
 
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossterm::event::Event;
 
-use self::app::App;
 use self::input::Input;
 use self::jobs::Waker;
 use self::pane::{Context, Errand};
 use self::recording::Recording;
 use self::terminal::Terminal;
 use self::theme::Depth;
-use crate::engine::Engine;
+use self::ui::Ui;
+use crate::app::App;
+use crate::daemon::Log;
+use crate::daemon::process;
 use crate::platform::{self, Signal};
-use crate::serve::{Log, daemon};
 
 const RECORDING_STOPPED: &str = "The dashboard was the watcher, so recording has stopped. `whydid daemon start` keeps it going.";
 
@@ -57,7 +57,7 @@ enum Message {
 }
 
 struct Dashboard {
-    app: App,
+    ui: Ui,
     input: Input,
     /// `None` while the terminal is lent to another program.
     terminal: Option<Terminal>,
@@ -67,20 +67,20 @@ struct Dashboard {
     messages: Receiver<Message>,
 }
 
-pub fn run(engine: Engine) -> Result<()> {
+pub fn run(app: App) -> Result<()> {
     terminal::restore_on_panic();
     let (sender, messages) = mpsc::channel();
     let (wakes, signals) = (sender.clone(), sender.clone());
     platform::on_signals(move |signal| drop(signals.send(Message::Signal(signal))))?;
     let waker = Waker::new(move || drop(wakes.send(Message::Wake)));
-    let app = App::new(Context::new(Arc::new(engine), waker));
+    let ui = Ui::new(Context::new(app, waker));
 
     let terminal = Terminal::enter()?;
-    if app.appearance.palette.depth > Depth::Sixteen && cfg!(unix) {
+    if ui.appearance.palette.depth > Depth::Sixteen && cfg!(unix) {
         terminal.ask_for_background()?;
     }
     let mut dashboard = Dashboard {
-        app,
+        ui,
         input: Input::start(sender.clone()),
         terminal: Some(terminal),
         recording: None,
@@ -100,23 +100,23 @@ impl Dashboard {
             // All that has piled up is handled before one frame is drawn.
             let first = self.messages.recv()?;
             let messages: Vec<_> = std::iter::once(first).chain(self.messages.try_iter()).collect();
-            self.app.is_the_watcher = self.recording.as_ref().is_some_and(Recording::is_here);
+            self.ui.is_the_watcher = self.recording.as_ref().is_some_and(Recording::is_here);
             for message in messages {
                 match message {
-                    Message::Input(Event::Resize(..)) => self.app.errands.push(Errand::Repaint),
-                    Message::Input(event) => self.app.handle(event),
-                    Message::Signal(Signal::Suspend) => self.app.errands.push(Errand::Suspend),
+                    Message::Input(Event::Resize(..)) => self.ui.errands.push(Errand::Repaint),
+                    Message::Input(event) => self.ui.handle(event),
+                    Message::Signal(Signal::Suspend) => self.ui.errands.push(Errand::Suspend),
                     Message::Signal(Signal::End | Signal::Interrupt) => return Ok(false),
                     Message::Background { is_light } => {
-                        self.app.appearance.palette.is_light = is_light;
-                        self.app.appearance.refresh(&self.app.cx);
+                        self.ui.appearance.palette.is_light = is_light;
+                        self.ui.appearance.refresh(&self.ui.cx);
                     }
-                    Message::Moved => self.app.refresh(),
+                    Message::Moved => self.ui.refresh(),
                     Message::Wake => {}
                 }
             }
-            self.app.update();
-            for errand in std::mem::take(&mut self.app.errands) {
+            self.ui.update();
+            for errand in std::mem::take(&mut self.ui.errands) {
                 match (errand, &mut self.terminal) {
                     (Errand::Quit { leaves_daemon }, _) => return Ok(leaves_daemon),
                     (Errand::Suspend, _) if platform::CAN_SUSPEND => self.suspend()?,
@@ -127,15 +127,14 @@ impl Dashboard {
                 }
             }
             if let Some(terminal) = &mut self.terminal {
-                terminal.set_mouse(self.app.appearance.has_mouse)?;
-                terminal.show(self.app.draw(terminal.area()?))?;
+                terminal.set_mouse(self.ui.appearance.has_mouse)?;
+                terminal.show(self.ui.draw(terminal.area()?))?;
             }
             // Catching up with the disk would compete with the first frames.
-            let has_loaded =
-                !self.app.cx.waker.has_running_jobs() || started.elapsed() > HEAD_START;
+            let has_loaded = !self.ui.cx.waker.has_running_jobs() || started.elapsed() > HEAD_START;
             if self.recording.is_none() && has_loaded {
                 self.recording =
-                    Some(Recording::start(self.app.cx.engine.clone(), self.sender.clone()));
+                    Some(Recording::start(self.ui.cx.app.shared_engine(), self.sender.clone()));
             }
         }
     }
@@ -153,7 +152,7 @@ impl Dashboard {
 
     fn run_editor(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         if let Err(error) = self.lend_terminal(work)? {
-            self.app.cx.fail(&error);
+            self.ui.cx.fail(&error);
         }
         // Ctrl-C and Ctrl-Z at the editor reached this process too, and were not meant for it.
         let is_ours =
@@ -166,13 +165,13 @@ impl Dashboard {
 
     /// A stopped process must hold no lock and not be the watcher, or every hook would wait for it.
     fn suspend(&mut self) -> Result<()> {
-        self.app.cx.wait_for_tasks();
-        self.app.cx.waker.wait_for_jobs(Duration::from_secs(2));
-        let engine = self.app.cx.engine.clone();
+        self.ui.cx.wait_for_tasks();
+        self.ui.cx.waker.wait_for_jobs(Duration::from_secs(2));
+        let engine = self.ui.cx.app.shared_engine();
         let was_here = self.recording.take().is_some_and(|recording| recording.is_here());
-        daemon::revive(engine.location())?;
+        process::revive(engine.location())?;
         self.lend_terminal(|| {
-            if was_here && daemon::wish(engine.location()) != daemon::Wish::Running {
+            if was_here && process::wish(engine.location()) != process::Wish::Running {
                 writeln!(io::stderr(), "whydid is not recording while it is suspended.")?;
             }
             platform::suspend()
@@ -183,13 +182,13 @@ impl Dashboard {
 
     fn close(mut self, leaves_daemon: bool) -> Result<()> {
         self.terminal = None;
-        self.app.cx.wait_for_tasks();
-        let location = self.app.cx.engine.location();
+        self.ui.cx.wait_for_tasks();
+        let location = self.ui.cx.app.location();
         if !self.recording.take().is_some_and(|recording| recording.is_here()) {
             return Ok(());
         }
-        let farewell = if leaves_daemon || daemon::wish(location) == daemon::Wish::Running {
-            daemon::start(location)?;
+        let farewell = if leaves_daemon || process::wish(location) == process::Wish::Running {
+            process::start(location)?;
             "whydid goes on recording in the background. `whydid daemon stop` ends that."
         } else {
             Log::new(location, false).line(RECORDING_STOPPED);

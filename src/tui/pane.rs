@@ -1,7 +1,5 @@
 //! What views and dialogs have in common, and what they may ask of the rest.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use ratatui::layout::Rect;
 
@@ -13,7 +11,7 @@ use super::keys::{Action, Scope};
 use super::rich::{Rich, one_line, rich};
 use super::theme::Role;
 use super::widgets::Field;
-use crate::engine::Engine;
+use crate::app::App;
 use crate::model::{ChangeId, ProjectPath};
 
 /// A view or a dialog. None of these methods may touch the disk: that is for a [`Job`].
@@ -91,7 +89,7 @@ impl From<ChangeId> for Target {
 }
 
 pub struct Context {
-    pub engine: Arc<Engine>,
+    pub app: App,
     pub waker: Waker,
     pub presentation: Presentation,
     /// The undo, restore or fork last made here.
@@ -102,9 +100,9 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(engine: Arc<Engine>, waker: Waker) -> Self {
+    pub fn new(app: App, waker: Waker) -> Self {
         let (presentation, last_operation, requests, tasks) = Default::default();
-        Self { engine, waker, presentation, last_operation, requests, tasks }
+        Self { app, waker, presentation, last_operation, requests, tasks }
     }
 
     /// Goes on from the tasks that have ended.
@@ -165,21 +163,21 @@ impl Context {
     pub fn load<T: Send + 'static>(
         &self,
         job: &Job<T>,
-        work: impl FnOnce(&Engine) -> T + Send + 'static,
+        work: impl FnOnce(&App) -> T + Send + 'static,
     ) {
-        let engine = self.engine.clone();
-        job.start(&self.waker, move || work(&engine));
+        let app = self.app.clone();
+        job.start(&self.waker, move || work(&app));
     }
 
     /// Does something in the background that must not be dropped, then shows its error or goes on.
     pub fn perform<T: Send + 'static>(
         &mut self,
         doing: &'static str,
-        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
         then: impl FnOnce(T, &mut Context) + Send + 'static,
     ) {
         let job = Job::<Sequel>::default();
-        self.load(&job, |engine| match super::jobs::uninterrupted(|| work(engine)) {
+        self.load(&job, |app| match super::jobs::uninterrupted(|| work(app)) {
             Ok(value) => Box::new(|cx| then(value, cx)),
             Err(error) => Box::new(move |cx| cx.fail(&error)),
         });

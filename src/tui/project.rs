@@ -4,6 +4,7 @@ use super::dialogs::{self, Ask, Menu, Preview, Proposal, Reader, health};
 use super::keys::{Action, Scope};
 use super::pane::{Context, Errand, Request};
 use super::widgets::Field;
+use crate::engine::record;
 
 /// False for an action that is not one of these.
 pub fn act(action: Action, cx: &mut Context) -> bool {
@@ -31,7 +32,7 @@ fn checkpoint(cx: &mut Context) {
         let message = Some(message).filter(|message| !message.is_empty());
         cx.perform(
             "Recording",
-            |engine| engine.checkpoint(message),
+            |engine| record::checkpoint(engine, message),
             |change, cx| match change {
                 Some(change) => cx.report(&format!("Recorded {}", change.id)),
                 None => cx.say("Nothing has changed since the last checkpoint"),

@@ -7,12 +7,13 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::Message;
-use crate::engine::Engine;
-use crate::serve::Background;
-use crate::serve::daemon::{self, Wish};
+use crate::daemon::Background;
+use crate::daemon::process::{self, Wish};
+use crate::engine::project::{self, Engine};
 
 /// Another process does not say when it records, so the history's revision is read this often.
 const POLL: Duration = Duration::from_millis(100);
+
 /// A watcher that has gone is replaced after this many polls, which leaves a daemon time to start.
 const POLLS_BEFORE_TAKING_OVER: u32 = 20;
 
@@ -36,7 +37,7 @@ impl Recording {
         let thread = thread::spawn(move || {
             let location = engine.location();
             let watch = || {
-                if daemon::wish(location) == Wish::Running && daemon::revive(location).is_ok() {
+                if process::wish(location) == Wish::Running && process::revive(location).is_ok() {
                     return None;
                 }
                 let orders = own_orders.clone();
@@ -44,22 +45,22 @@ impl Recording {
                 // The header shows that nothing is watching.
                 Background::start(engine.clone(), on_record).ok().flatten()
             };
-            let mut watcher = location.watcher().is_none().then(watch).flatten();
+            let mut watcher = project::watcher_info(location).is_none().then(watch).flatten();
             let (mut seen, mut unwatched_polls) = (None, 0);
             loop {
                 watcher = watcher.filter(Background::is_running);
                 flag.store(watcher.is_some(), Ordering::SeqCst);
-                let live = location.watcher();
+                let live = project::watcher_info(location);
                 unwatched_polls = if live.is_some() { 0 } else { unwatched_polls + 1 };
                 if unwatched_polls > POLLS_BEFORE_TAKING_OVER
-                    && daemon::wish(location) != Wish::Stopped
+                    && process::wish(location) != Wish::Stopped
                 {
                     (watcher, unwatched_polls) = (watch(), 0);
                 }
                 let now = Some((
-                    engine.history().and_then(|it| it.revision()).ok(),
+                    engine.snapshot().and_then(|it| it.revision()).ok(),
                     live,
-                    location.loss(),
+                    project::loss_warning(location),
                 ));
                 if now != seen {
                     seen = now;

@@ -6,7 +6,7 @@ use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::theme::Role;
-use crate::text::printable;
+use crate::model::wording::printable;
 
 pub const TAB_WIDTH: usize = 4;
 

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-
 use std::{panic, process};
 
 use anstyle::{AnsiColor, Effects};

@@ -12,7 +12,9 @@ use serde::Deserialize;
 use crate::model::UserDirs;
 
 pub const AUTOMATIC: &str = "auto";
+
 const SIXTEEN_COLOURS: &str = "ansi";
+
 const BUILT_IN: [(&str, &str); 4] = [
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),

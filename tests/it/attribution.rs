@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use whydid::engine::record;
 use whydid::model::{Event, EventKind, Mentions, Reach, SILENCE_LIMIT, Source, Time, Tool};
 
 use crate::scripted_agent::{Agent, outline};
@@ -130,11 +131,12 @@ fn command() -> Tool {
 fn a_silent_turn_times_out_and_is_believed_if_it_ends_after_all() {
     let project = Project::unwatched(&[]);
     let engine = project.engine();
-    engine.report(&[event(SILENCE_LIMIT * 2, prompt("Think long"))]).unwrap();
+    record::report_events(&engine, &[event(SILENCE_LIMIT * 2, prompt("Think long"))]).unwrap();
     project.write("a", "x");
     assert_eq!(outline(&project), ["hand | a"]);
     assert_eq!(project.json("sessions")[0]["turns"][0]["running"], false);
-    engine.report(&[event(Duration::ZERO, EventKind::Reply { text: None })]).unwrap();
+    record::report_events(&engine, &[event(Duration::ZERO, EventKind::Reply { text: None })])
+        .unwrap();
     assert_eq!(outline(&project), ["Think long | a?"]);
 }
 
@@ -144,9 +146,11 @@ fn a_server_left_running_by_an_old_turn_claims_nothing_when_it_ends() {
     let (engine, minutes) = (project.engine(), |count: u64| Duration::from_secs(60 * count));
     let start = event(minutes(6), EventKind::ToolStarted(command()));
     let reply = event(minutes(5), EventKind::Reply { text: Some("It is up.".into()) });
-    engine.report(&[event(minutes(7), prompt("Start the server")), start, reply]).unwrap();
+    record::report_events(&engine, &[event(minutes(7), prompt("Start the server")), start, reply])
+        .unwrap();
     project.write("mine", "x");
-    engine.report(&[event(Duration::ZERO, EventKind::ToolEnded(command()))]).unwrap();
+    record::report_events(&engine, &[event(Duration::ZERO, EventKind::ToolEnded(command()))])
+        .unwrap();
     assert_eq!(outline(&project), ["hand | mine"]);
 }
 
@@ -204,9 +208,11 @@ fn a_transcript_that_dates_a_tool_after_its_edit_claims_it_only_within_the_turn(
     let report = |kind| {
         let now = Time::now();
         wait_until("file times have moved on", || Time::now().since(now).as_millis() > 12);
-        engine
-            .report(&[Event { source: Source::Transcript, ..event(Duration::ZERO, kind) }])
-            .unwrap();
+        record::report_events(
+            &engine,
+            &[Event { source: Source::Transcript, ..event(Duration::ZERO, kind) }],
+        )
+        .unwrap();
     };
     project.write("before", "mine");
     report(prompt("Write both"));

@@ -1,5 +1,7 @@
 //! What git does to the files is git's change; what an agent discards with git is the agent's.
 
+use whydid::engine::query;
+
 use crate::scripted_agent::{Agent, outline};
 use crate::support::{Project, wait_until};
 use crate::watching::wait_until_recorded;
@@ -47,10 +49,7 @@ fn the_watcher_labels_a_switch_by_itself_and_keeps_hand_edits_apart() {
     project.git("switch -q other");
     let engine = project.engine();
     wait_until("the switch is labelled", || {
-        engine
-            .history()
-            .unwrap()
-            .changes()
+        query::all_changes(&engine.snapshot().unwrap())
             .unwrap()
             .any(|change| change.unwrap().cause.kind() == "git")
     });

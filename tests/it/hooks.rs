@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::json;
+use whydid::engine::project;
 
 use crate::support::{Project, Ran, paths_of, wait_until};
 
@@ -36,7 +37,9 @@ fn a_hook_starts_a_watcher_unless_the_user_stopped_it() {
     let project = Project::with(&[]);
     project.turn("aider", "s1", "Look around", || ());
     let location = project.engine().location().clone();
-    wait_until("a watcher is live", || location.watcher().is_some_and(|watcher| watcher.ready));
+    wait_until("a watcher is live", || {
+        project::watcher_info(&location).is_some_and(|watcher| watcher.ready)
+    });
 }
 
 #[test]

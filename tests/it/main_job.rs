@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::Value;
+use whydid::engine::record;
 use whydid::model::Time;
 
 use crate::support::{Project, files_on_disk, paths_of, wait_until};
@@ -13,6 +14,7 @@ use crate::watching::wait_until_recorded;
 
 /// Written by Claude Code 2.1.328 as it edited `shop.txt`, saved as `shop.py`.
 const TRANSCRIPT: &str = include_str!("../fixtures/agents/claude-three-prompts.jsonl");
+
 const TURNS: [(&str, &str); 3] = [
     ("Show two decimals on the receipt", "The receipt shows two decimals."),
     ("Make shipping free", "Shipping is free now."),
@@ -124,10 +126,10 @@ fn unknown_and_half_written_records_cost_nothing() {
         append(&project, "{\"type\":\"from-the-future\"}\nnot json\n");
         let (first, second) = line.split_at(line.len() / 2);
         append(&project, first);
-        project.engine().catch_up().unwrap();
+        record::catch_up(&project.engine()).unwrap();
         append(&project, second);
     };
-    replay(&project, deliver, || project.engine().catch_up().unwrap());
+    replay(&project, deliver, || record::catch_up(&project.engine()).unwrap());
     assert_three_prompts(&project);
 }
 
@@ -144,10 +146,10 @@ fn prompts_that_nobody_watched_share_a_file_openly() {
 fn a_run_of_hand_edits_does_not_bury_the_prompts() {
     let project = shop();
     let engine = project.engine();
-    replay(&project, |line| append(&project, &line), || engine.catch_up().unwrap());
+    replay(&project, |line| append(&project, &line), || record::catch_up(&engine).unwrap());
     for round in 0..30 {
         project.write("notes", format!("{round}"));
-        engine.checkpoint(None).unwrap();
+        record::checkpoint(&engine, None).unwrap();
     }
     let list = project.ok("list");
     assert!(

@@ -1,5 +1,7 @@
 //! What the commands do differently on a terminal.
 
+use whydid::engine::project;
+
 use crate::support::{Project, WHYDID, numbered_lines};
 use crate::tui::terminal::Terminal;
 
@@ -19,7 +21,7 @@ fn init_starts_the_daemon_and_says_so_unless_told_not_to() {
         assert_eq!(terminal.text().contains("Watching"), is_watching, "{}", terminal.text());
         // Its terminal has closed by now.
         drop(terminal);
-        assert_eq!(project.engine().location().watcher().is_some(), is_watching);
+        assert_eq!(project::watcher_info(project.engine().location()).is_some(), is_watching);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Help, completions, man pages, and starting at login.
 
 use whydid::cli::Cli;
+use whydid::engine::project;
 
 use crate::support::Project;
 
@@ -65,8 +66,8 @@ fn enable_installs_a_user_unit_whose_command_watches() {
 
     // As at the next login.
     let location = project.engine().location().clone();
-    crate::watching::signal(&project, "TERM", location.watcher().unwrap().pid);
-    crate::support::wait_until("it has ended", || location.watcher().is_none());
+    crate::watching::signal(&project, "TERM", project::watcher_info(&location).unwrap().pid);
+    crate::support::wait_until("it has ended", || project::watcher_info(&location).is_none());
     let mut watcher =
         project.program(&command[0]).args(&command[1..]).current_dir("/").spawn().unwrap();
     project.write("a", "2");

@@ -5,8 +5,10 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use whydid::engine::{Look, Scope};
+use whydid::engine::query;
+use whydid::engine::record::{self, RecordRequest};
 use whydid::model::ProjectPath;
+use whydid::worktree::Scope;
 
 use crate::support::{Project, chmod, files_at, files_on_disk};
 
@@ -92,13 +94,14 @@ fn every_recorded_state_reads_back_exactly() {
                 .collect();
             // As a command would, or as the watcher would.
             let scope = if rng.bool() { Scope::Everything } else { touched.iter().collect() };
-            engine.record(&Look { scope, ..Look::default() }, &()).unwrap();
+            record::record_disk(&engine, &RecordRequest { scope, ..RecordRequest::default() }, &())
+                .unwrap();
             expected.push((
-                engine.history().unwrap().head().unwrap().state,
+                query::get_head(&engine.snapshot().unwrap()).unwrap().state,
                 files_on_disk(&project.root),
             ));
         }
-        let history = engine.history().unwrap();
+        let history = engine.snapshot().unwrap();
         for (state, files) in expected {
             assert_eq!(files_at(&history, state), files, "seed {seed}, {state}");
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use whydid::agents::hook::Format;
-use whydid::engine::Look;
+use whydid::engine::record::{self, RecordRequest};
 use whydid::model::{EventKind, Reach, Time};
 
 use crate::support::{Project, wait_until};
@@ -80,7 +80,7 @@ fn replay_transcript(project: &Project, name: &str, hooks: &[Value]) {
             target(&block["name"], &block["input"]).inspect(|path| touch(project, path));
             send(&|hook| is_call(hook, "Post"));
             // As the watcher would.
-            engine.record(&Look::everything(), &()).unwrap();
+            record::record_disk(&engine, &RecordRequest::everything(), &()).unwrap();
         } else if block["type"] == "tool_result" {
             // A real model takes longer to answer than file times take to tick.
             wait_until("the clock moves on", || Time::now().since(now).as_millis() > 12);
@@ -191,7 +191,7 @@ fn a_fork_read_as_it_is_copied_adds_only_its_own_turn() {
     for mut record in records(&project, "claude-print-fork") {
         record["timestamp"] = format!("{:.3}", Time::now().timestamp()).into();
         writeln!(file, "{record}").unwrap();
-        engine.catch_up().unwrap();
+        record::catch_up(&engine).unwrap();
     }
     let own = "claude: Add a licence in a fork |  | Added LICENSE.".to_owned();
     assert_eq!(work_log(&project), [original, vec![own]].concat());

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
+use whydid::engine::record;
+
 use crate::support::{Project, Ran, chmod, files_on_disk, paths_of};
 
 #[test]
@@ -147,12 +149,12 @@ fn rules_caught_half_way_through_a_save_expose_nothing() {
         project.write(file, rules);
         project.write(".env", "secret");
         let engine = project.engine();
-        engine.catch_up().unwrap();
+        record::catch_up(&engine).unwrap();
         let holder = project.path(".whydid/lock-holder");
         fs::write(&holder, "").unwrap();
         project.write(file, "");
         std::thread::scope(|scope| {
-            let scan = scope.spawn(|| engine.catch_up().unwrap());
+            let scan = scope.spawn(|| record::catch_up(&engine).unwrap());
             // The editor finishes some time after the scan has begun.
             crate::support::wait_until("the lock is taken", || {
                 fs::metadata(&holder).unwrap().len() > 0
@@ -203,7 +205,9 @@ fn an_edit_that_keeps_size_and_modification_time_is_recorded() {
         project.write("a", format!("{round:04}"));
         File::open(project.path("a")).unwrap().set_modified(modified).unwrap();
         assert_eq!(
-            engine.record(&whydid::engine::Look::everything(), &()).unwrap().files,
+            record::record_disk(&engine, &whydid::engine::record::RecordRequest::everything(), &())
+                .unwrap()
+                .files,
             1,
             "round {round}"
         );

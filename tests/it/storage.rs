@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use whydid::engine::Look;
+use whydid::engine::record::{self, RecordRequest};
+use whydid::engine::{maintenance, query};
 use whydid::model::StateId;
 
 use crate::support::{Project, files_at, files_on_disk, noise, pack_bytes};
@@ -20,13 +21,13 @@ fn copies_are_stored_once_and_versions_as_deltas() {
         bytes[round * 500] ^= 1;
         project.write("a", &bytes);
         versions.push((
-            engine.record(&Look::everything(), &()).unwrap().state.unwrap(),
+            record::record_disk(&engine, &RecordRequest::everything(), &()).unwrap().state.unwrap(),
             files_on_disk(&project.root),
         ));
     }
     // Two more whole copies end the chains of deltas.
     assert!((300_000..330_000).contains(&pack_bytes(&project)), "{}", pack_bytes(&project));
-    let history = engine.history().unwrap();
+    let history = engine.snapshot().unwrap();
     assert!(versions.into_iter().all(|(state, files)| files_at(&history, state) == files));
 }
 
@@ -69,7 +70,7 @@ fn states_on_both_sides_of_a_later_manifest_read_back() {
         project.checkpoint();
         expected.push(files_on_disk(&project.root));
     }
-    let history = project.engine().history().unwrap();
+    let history = project.engine().snapshot().unwrap();
     assert_eq!(history.count(whydid::store::tables::MANIFESTS).unwrap(), 2);
     assert!((2..).zip(expected).all(|(state, files)| files_at(&history, StateId(state)) == files));
 }
@@ -162,15 +163,16 @@ fn versions_read_back_when_those_that_they_were_deltas_on_are_forgotten() {
         if is_secret {
             project.write("secret", &bytes);
         }
-        let state = engine.record(&Look::everything(), &()).unwrap().state.unwrap();
+        let state =
+            record::record_disk(&engine, &RecordRequest::everything(), &()).unwrap().state.unwrap();
         versions.extend((!is_secret).then(|| (state, bytes.clone())));
     }
     project.ok("forget secret --yes");
     project.ok("verify");
-    let history = engine.history().unwrap();
+    let history = engine.snapshot().unwrap();
     for (state, bytes) in versions {
-        let entry = history.slot_at(&"kept".into(), state).unwrap().entry();
-        assert!(history.bytes_of(entry).unwrap() == bytes, "{state}");
+        let entry = query::slot_at(&history, &"kept".into(), state).unwrap().entry();
+        assert!(query::entry_bytes(&history, entry).unwrap() == bytes, "{state}");
     }
 }
 
@@ -180,9 +182,9 @@ fn an_old_changes_number_is_its_place_in_the_list() {
     let engine = project.engine();
     for round in 0..300 {
         project.write("a", round.to_string());
-        engine.checkpoint(None).unwrap();
+        record::checkpoint(&engine, None).unwrap();
     }
-    let cut = engine.history().unwrap().nth_change(280).unwrap().unwrap().time;
+    let cut = query::nth_change(&engine.snapshot().unwrap(), 280).unwrap().unwrap().time;
     let miscount = || {
         let store = whydid::store::Store::open(&engine.location().folders).unwrap();
         let mut writer = store.write().unwrap();
@@ -190,14 +192,20 @@ fn an_old_changes_number_is_its_place_in_the_list() {
         writer.commit().unwrap();
     };
     let steps: [&dyn Fn(); 4] =
-        [&|| (), &|| _ = engine.gc(Some(cut)).unwrap(), &miscount, &|| engine.repair().unwrap()];
+        [&|| (), &|| _ = maintenance::gc(&engine, Some(cut)).unwrap(), &miscount, &|| {
+            maintenance::repair(&engine).unwrap()
+        }];
     for step in steps {
         step();
-        let history = engine.history().unwrap();
-        for (number, change) in (1..).zip(history.changes().unwrap().map(Result::unwrap)) {
-            assert_eq!(history.number_of(&change).unwrap(), number);
-            assert_eq!(history.nth_change(number).unwrap(), Some(change));
+        let history = engine.snapshot().unwrap();
+        for (number, change) in (1..).zip(query::all_changes(&history).unwrap().map(Result::unwrap))
+        {
+            assert_eq!(query::number_of(&history, &change).unwrap(), number);
+            assert_eq!(query::nth_change(&history, number).unwrap(), Some(change));
         }
-        assert_eq!(history.nth_change(history.change_count().unwrap() + 1).unwrap(), None);
+        assert_eq!(
+            query::nth_change(&history, query::change_count(&history).unwrap() + 1).unwrap(),
+            None
+        );
     }
 }

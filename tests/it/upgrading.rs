@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use whydid::engine::{project, query};
 
 use crate::scripted_agent::outline;
 use crate::support::{Project, Ran, WHYDID, wait_until};
@@ -31,8 +32,10 @@ fn run(project: &Project, program: &Path, arguments: &str, input: &Value) -> Ran
 /// Returns the watcher's process id, once there is one that is ready.
 fn watcher(project: &Project) -> u32 {
     let location = project.engine().location().clone();
-    wait_until("a watcher is ready", || location.watcher().is_some_and(|watcher| watcher.ready));
-    location.watcher().unwrap().pid
+    wait_until("a watcher is ready", || {
+        project::watcher_info(&location).is_some_and(|watcher| watcher.ready)
+    });
+    project::watcher_info(&location).unwrap().pid
 }
 
 #[test]
@@ -45,7 +48,9 @@ fn the_next_command_replaces_a_watcher_of_an_earlier_build() {
         install(&project, "whydid", 8);
         run(&project, &program, command, &Value::Null);
         let location = project.engine().location().clone();
-        wait_until("it is replaced", || location.watcher().is_some_and(|it| it.pid != old));
+        wait_until("it is replaced", || {
+            project::watcher_info(&location).is_some_and(|it| it.pid != old)
+        });
         watcher(&project);
         project.write("a", "2");
         wait_until_recorded(&project);
@@ -69,7 +74,9 @@ fn hooks_that_replace_a_watcher_at_once_leave_one_and_lose_no_event() {
         }
     });
     let location = project.engine().location().clone();
-    wait_until("it is replaced", || location.watcher().is_some_and(|it| it.pid != old && it.ready));
+    wait_until("it is replaced", || {
+        project::watcher_info(&location).is_some_and(|it| it.pid != old && it.ready)
+    });
     project.write("a", "1");
     wait_until_recorded(&project);
     assert_eq!(project.json("sessions").len(), 4);
@@ -117,14 +124,14 @@ fn a_watcher_writes_nothing_once_the_format_is_another() {
     };
     let own = project.read(".whydid/format");
     let engine = project.engine();
-    let before = engine.history().unwrap().head().unwrap().state;
+    let before = query::get_head(&engine.snapshot().unwrap()).unwrap().state;
     set_format(b"9");
     project.write("a", "2");
     wait_until("the watcher says why it cannot record", || {
-        let failure = location.watcher().and_then(|watcher| watcher.failure);
+        let failure = project::watcher_info(&location).and_then(|watcher| watcher.failure);
         failure.is_some_and(|failure| failure.contains("has format 9"))
     });
-    assert_eq!(engine.history().unwrap().head().unwrap().state, before);
+    assert_eq!(query::get_head(&engine.snapshot().unwrap()).unwrap().state, before);
     set_format(own.as_bytes());
     assert_eq!(outline(&project), ["hand | a"]);
 }

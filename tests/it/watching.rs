@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::{Child, Stdio};
 
+use whydid::engine::{project, query, record};
+
 use crate::support::{Project, files_at, files_on_disk, wait_until};
 
 /// Waits for the watcher alone: nothing here asks it to flush, or scans in its place.
@@ -10,8 +12,8 @@ use crate::support::{Project, files_at, files_on_disk, wait_until};
 pub fn wait_until_recorded(project: &Project) {
     let (engine, files) = (project.engine(), files_on_disk(&project.root));
     wait_until("the watcher has recorded the disk", || {
-        let history = engine.history().unwrap();
-        let head = history.head().unwrap();
+        let history = engine.snapshot().unwrap();
+        let head = query::get_head(&history).unwrap();
         head.files == files.len() as u64 && files_at(&history, head.state) == files
     });
 }
@@ -19,7 +21,9 @@ pub fn wait_until_recorded(project: &Project) {
 pub fn serve(project: &Project) -> Child {
     let child = project.command("--serve").stderr(Stdio::null()).spawn().unwrap();
     let location = project.engine().location().clone();
-    wait_until("the watcher is ready", || location.watcher().is_some_and(|watcher| watcher.ready));
+    wait_until("the watcher is ready", || {
+        project::watcher_info(&location).is_some_and(|watcher| watcher.ready)
+    });
     child
 }
 
@@ -77,7 +81,12 @@ fn a_folder_that_comes_into_view_is_watched() {
     project.ok("daemon start");
     project.write(".gitignore", "");
     // Another process gets to it first.
-    project.engine().record(&whydid::engine::Look::everything(), &()).unwrap();
+    record::record_disk(
+        &project.engine(),
+        &whydid::engine::record::RecordRequest::everything(),
+        &(),
+    )
+    .unwrap();
     project.write("data/a", "2");
     wait_until_recorded(&project);
 }
@@ -131,9 +140,11 @@ fn any_command_revives_a_daemon_that_died_and_a_hang_up_does_not_end_it() {
     project.write("a", "2");
     wait_until_recorded(&project);
     signal(&project, "KILL", &pid);
-    wait_until("it is dead", || location.watcher().is_none());
+    wait_until("it is dead", || project::watcher_info(&location).is_none());
     project.ok("list");
-    wait_until("it is back", || location.watcher().is_some_and(|watcher| watcher.ready));
+    wait_until("it is back", || {
+        project::watcher_info(&location).is_some_and(|watcher| watcher.ready)
+    });
 }
 
 #[cfg(unix)]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use whydid::engine::Location;
+use whydid::engine::project::{self, Location};
 use whydid::model::Time;
 
 use crate::scripted_agent::Agent;
@@ -40,11 +40,13 @@ fn the_watcher_gives_each_new_worktree_a_history_and_a_watcher() {
     for path in [project.scratch.join("beside"), project.path(".claude/worktrees/inside")] {
         let worktree = add_worktree(&project, path);
         let location = Location::at(&worktree, project.engine().user()).unwrap();
-        wait_until("it is watched", || location.watcher().is_some_and(|watcher| watcher.ready));
+        wait_until("it is watched", || {
+            project::watcher_info(&location).is_some_and(|watcher| watcher.ready)
+        });
         fs::write(worktree.join("a"), "2").unwrap();
         let list = json_in(&project, &worktree, "list");
         assert_eq!(list.iter().map(paths_of).collect::<Vec<_>>(), [["a"], ["a"]]);
-        assert!(fs::read_to_string(location.config_file()).unwrap().contains('7'));
+        assert!(fs::read_to_string(project::config_file(&location)).unwrap().contains('7'));
         let listed = json!([{"path": worktree, "has_history": true, "watching": true}]);
         assert_eq!(project.json("status")[0]["worktrees"], listed);
         assert!(project.ok("status").contains(worktree.to_str().unwrap()));

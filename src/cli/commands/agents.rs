@@ -9,8 +9,10 @@ use crate::cli::output::warn;
 use crate::cli::render::change::age;
 use crate::cli::render::json;
 use crate::cli::render::style::{DIM, GOOD, WARNING};
-use crate::engine::{AgentStatus, Engine};
-use crate::text::{one_line, printable};
+use crate::engine::project::Engine;
+use crate::engine::query::{self, AgentStatus};
+use crate::engine::record;
+use crate::model::wording::{one_line, printable};
 
 /// Show which agents are connected, or connect one
 ///
@@ -50,11 +52,12 @@ impl Args {
             }
             Some(Action::Connect { name }) => {
                 let agent = Agent::named(&name)?;
-                (Some(agent), Some(engine.as_one_change(|| connect(&engine, &agent))?))
+                (Some(agent), Some(record::as_one_change(&engine, || connect(&engine, &agent))?))
             }
             Some(Action::Disconnect { name }) => {
                 let agent = Agent::named(&name)?;
-                let said = match engine.as_one_change(|| agent.disconnect(engine.root()))? {
+                let said = match record::as_one_change(&engine, || agent.disconnect(engine.root()))?
+                {
                     true => format!(
                         "Disconnected {}: whydid's hooks are out of {}.",
                         agent.title, agent.file
@@ -64,7 +67,7 @@ impl Args {
                 (Some(agent), Some(said))
             }
         };
-        let mut agents = engine.agents()?;
+        let mut agents = query::agent_statuses(&engine)?;
         agents.retain(|status| only.is_none() || status.agent == only);
         match said {
             _ if context.json => agents.iter().try_for_each(|status| out.json(&to_json(status)))?,

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use crate::bisect::{self, Culprit, Fix, Outcome, Part, Request};
 use crate::cli::ask::Consent;
 use crate::cli::output::Output;
 use crate::cli::render::bisect_progress::Display;
 use crate::cli::render::{bisect_report, json, plan};
 use crate::cli::test_args::{TestArgs, interruptible};
 use crate::cli::{Context, Exit, NeedsDecision, numbers};
-use crate::engine::bisect::{Culprit, Fix, Outcome, Part, Request};
-use crate::engine::{Applied, Engine};
+use crate::engine::project::Engine;
+use crate::engine::rewind::{self, Applied};
+use crate::engine::{query, record};
 
 /// Find the change that broke the tests, and prove the undo that mends them
 ///
@@ -62,7 +64,7 @@ impl Args {
         let mut display =
             Display::new(&engine, &request, context.json.then_some(&mut out), self.verbose);
         let report = interruptible(cancel, || {
-            let report = engine.bisect(&request, &mut |progress| display.show(progress));
+            let report = bisect::bisect(&engine, &request, &mut |progress| display.show(progress));
             match display.finish() {
                 Err(error) if self.fix => {
                     bail!("cannot print the runs, so nothing was undone: {error}")
@@ -73,7 +75,7 @@ impl Args {
 
         let folder = context.path(&engine, &context.folder)?;
         if !context.json {
-            let written = bisect_report::write(&mut out, &engine.history()?, &report, &folder)
+            let written = bisect_report::write(&mut out, &engine.snapshot()?, &report, &folder)
                 .and_then(|()| Ok(out.flush()?));
             match written {
                 // A closed pipe must not pass for a fix that was made.
@@ -89,7 +91,7 @@ impl Args {
             _ => Err(Exit(1).into()),
         };
         if context.json {
-            let mut line = bisect_report::to_json(&engine.history()?, &report, &folder)?;
+            let mut line = bisect_report::to_json(&engine.snapshot()?, &report, &folder)?;
             line["undone_by"] =
                 json!(json::id(fixed.as_ref().ok().and_then(|applied| applied.change)));
             out.json(&line)?;
@@ -109,10 +111,12 @@ impl Args {
                 "no undo was seen to make the tests pass, so nothing was written".into()
             ));
         };
-        engine.catch_up()?;
-        let (request, history) = (Part::undo(culprit.change, parts), engine.history()?);
-        let (undo, made_at) =
-            (history.plan_undo(&request)?, history.change(culprit.change)?.last_state());
+        record::catch_up(engine)?;
+        let (request, snapshot) = (Part::undo(culprit.change, parts), engine.snapshot()?);
+        let (undo, made_at) = (
+            rewind::plan_undo(&snapshot, &request)?,
+            query::get_change(&snapshot, culprit.change)?.last_state(),
+        );
         if let Some(overlap) = undo.undecided().next() {
             bail!(NeedsDecision(format!(
                 "{} can no longer be undone cleanly, so nothing was written\nhint: `whydid undo {}` offers the ways on",
@@ -125,9 +129,9 @@ impl Args {
             plan::preview(out, engine, &undo.plan, false)?;
             out.flush()?;
         }
-        drop(history);
-        consent.confirm("Undo it?", &engine.cautions(&[made_at])?)?;
-        let applied = engine.undo(&request, &undo)?;
+        drop(snapshot);
+        consent.confirm("Undo it?", &rewind::find_cautions(engine, &[made_at])?)?;
+        let applied = rewind::apply_undo(engine, &request, &undo)?;
         numbers::forget(engine);
         plan::warn_of_outcome(&applied);
         if !context.json {

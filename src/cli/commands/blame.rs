@@ -12,8 +12,8 @@ use crate::cli::Context;
 use crate::cli::output::width;
 use crate::cli::render::json;
 use crate::cli::render::style::{AUTHOR, DIM, ID};
-use crate::engine::Row;
-use crate::text::{one_line, printable};
+use crate::engine::query::{self, Row};
+use crate::model::wording::{one_line, printable};
 
 /// Show the prompt behind each line of a file
 ///
@@ -30,8 +30,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         context.catch_up(&engine);
-        let (path, history) = (context.path(&engine, &self.file)?, engine.history()?);
-        let (text, file) = (history.present_text(&path)?, history.file_history(&path)?);
+        let (path, snapshot) = (context.path(&engine, &self.file)?, engine.snapshot()?);
+        let (text, file) =
+            (query::current_text(&snapshot, &path)?, query::file_history(&snapshot, &path)?);
         let (digits, room) = (file.origins().len().to_string().len(), (width() / 4).clamp(16, 48));
         let (mut out, mut known, mut above) = (context.paged_output(), HashMap::new(), None);
         for ((number, line), origin) in (1..).zip(text.lines()).zip(file.origins()) {
@@ -39,7 +40,9 @@ impl Args {
             let (row, margins) = match known.entry(id) {
                 Entry::Occupied(known) => &*known.into_mut(),
                 Entry::Vacant(unknown) => {
-                    let row = origin.map(|event| history.row(event.change.clone())).transpose()?;
+                    let row = origin
+                        .map(|event| query::change_row(&snapshot, event.change.clone()))
+                        .transpose()?;
                     let margins = margins(row.as_ref(), room);
                     unknown.insert((row, margins))
                 }

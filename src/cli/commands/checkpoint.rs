@@ -6,7 +6,8 @@ use serde_json::json;
 use crate::cli::output::warn;
 use crate::cli::render::{change, json};
 use crate::cli::{Context, numbers};
-use crate::engine::Look;
+use crate::engine::query;
+use crate::engine::record::{self, RecordRequest};
 
 /// Record the project now, and end the present change
 ///
@@ -26,25 +27,35 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
-        let known_gaps = engine.history()?.unprotected()?;
+        let known_gaps = query::unprotected_paths(&engine.snapshot()?)?;
         if self.drop_lost_rules {
-            engine.record(&Look { drop_lost_rules: true, ..Look::everything() }, &())?;
+            record::record_disk(
+                &engine,
+                &RecordRequest { drop_lost_rules: true, ..RecordRequest::everything() },
+                &(),
+            )?;
         }
         let change =
-            engine.checkpoint(self.message.filter(|message| !message.trim().is_empty()))?;
+            record::checkpoint(&engine, self.message.filter(|message| !message.trim().is_empty()))?;
         numbers::forget(&engine);
-        crate::serve::explaining::after_recording(&engine);
+        crate::daemon::summaries::after_recording(&engine);
 
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         let known_gaps: std::collections::HashSet<_> =
             known_gaps.iter().map(|file| &file.path).collect();
-        for file in history.unprotected()?.iter().filter(|file| !known_gaps.contains(&file.path)) {
+        for file in query::unprotected_paths(&snapshot)?
+            .iter()
+            .filter(|file| !known_gaps.contains(&file.path))
+        {
             warn(format_args!("{} is not protected: {}", file.path, file.gap.reason()));
         }
         let mut out = context.output();
-        match (change.map(|change| history.row(change)).transpose()?, context.json) {
-            (Some(row), true) => out.json(&json::change(1, &row, &history.files(&row.change)?))?,
-            (Some(row), false) => change::row(&mut out, &history, "Recorded", &row)?,
+        match (change.map(|change| query::change_row(&snapshot, change)).transpose()?, context.json)
+        {
+            (Some(row), true) => {
+                out.json(&json::change(1, &row, &query::change_files(&snapshot, &row.change)?))?
+            }
+            (Some(row), false) => change::row(&mut out, &snapshot, "Recorded", &row)?,
             (None, true) => out.json(&json!({ "id": null, "files": [] }))?,
             (None, false) => writeln!(out, "Nothing new to record.")?,
         }

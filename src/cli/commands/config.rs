@@ -3,12 +3,13 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::ai::{self, Explainer};
 use crate::cli::Context;
 use crate::cli::output::warn;
 use crate::cli::render::style::DIM;
-use crate::engine::NoHistory;
-use crate::explain::{Explainer, Outside, Setting, SettingsFile};
-use crate::text::printable;
+use crate::config::{self, Setting, SettingsFile, UserEnv};
+use crate::engine::project::NoHistory;
+use crate::model::wording::printable;
 
 /// Show or change a setting
 ///
@@ -44,16 +45,18 @@ impl Args {
             engine => Some(engine?),
         };
         let (project, outside) =
-            (engine.as_ref().map(Explainer::new), Outside::of_this_process(context.user.clone()));
+            (engine.as_deref().map(Explainer::new), UserEnv::of_this_process(context.user.clone()));
         let is_setting = self.unset || self.value.is_some();
         if let Some(key) = self.key.as_ref().filter(|_| is_setting) {
             let value = self.value.as_deref();
-            project
-                .as_ref()
-                .map_or_else(|| outside.set(key, value), |project| project.set(key, value))?;
+            project.as_ref().map_or_else(
+                || config::set_user_setting(&outside, key, value),
+                |project| config::set_project_setting(project, key, value),
+            )?;
         }
-        let mut settings =
-            project.as_ref().map_or_else(|| outside.settings(), Explainer::settings)?;
+        let mut settings = project
+            .as_ref()
+            .map_or_else(|| config::user_settings(&outside), config::project_settings)?;
         if let Some(key) = &self.key {
             settings = vec![Setting::named(settings, key)?];
         }
@@ -73,7 +76,7 @@ impl Args {
         if let Some(project) = project
             .filter(|_| self.key.as_ref().is_none_or(|key| is_setting && key.starts_with("ai.")))
         {
-            for problem in project.ai_status()?.problems {
+            for problem in ai::ai_status(&project)?.problems {
                 warn(format_args!("{}\nhint: {}", problem.what, problem.fix));
             }
         }

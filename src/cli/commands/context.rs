@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::context::is_or_was;
 use crate::cli::output::{note, warn};
 use crate::cli::render::json;
-use crate::engine::is_notes_file;
-use crate::explain::{Decision, Explainer, Prompts, Written, decisions_as_markdown};
+use crate::engine::record::is_notes_file;
 use crate::model::ProjectPath;
-use crate::text::{counted, printable};
+use crate::model::wording::{counted, printable};
+use crate::reports::{self, Decision, Prompts, Written, markdown};
 
 /// Print the recent decisions, for an agent that is about to start
 ///
@@ -37,11 +38,11 @@ impl Args {
         let engine = context.open()?;
         let explainer = Explainer::new(&engine);
         if self.remove {
-            return report_removed(context, explainer.remove_context()?);
+            return report_removed(context, reports::remove_context(&explainer)?);
         }
         if let Some(folders) = &self.write {
             let folders = context.paths(&engine, folders)?;
-            return report_written(context, explainer.write_context(&folders)?);
+            return report_written(context, reports::write_context(&explainer, &folders)?);
         }
 
         context.catch_up(&engine);
@@ -49,7 +50,7 @@ impl Args {
         if let Some(given) = &self.path {
             path = context.path(&engine, given)?;
         }
-        let decisions = explainer.decisions(&path, Prompts::Shown)?;
+        let decisions = reports::recent_decisions(&explainer, &path, Prompts::Shown)?;
         if let Some(given) = &self.path {
             ensure!(
                 !decisions.is_empty() || is_or_was(&engine, &context.folder.join(given)),
@@ -62,7 +63,7 @@ impl Args {
                 out.json(&to_json(decision))?;
             }
         } else {
-            for line in decisions_as_markdown(&path, &decisions).lines() {
+            for line in markdown(&path, &decisions).lines() {
                 writeln!(out, "{}", printable(line))?;
             }
         }

@@ -4,13 +4,16 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::context::warn_of_loss;
 use crate::cli::render::style::{ERROR, GOOD, WARNING};
-use crate::engine::{Location, WatcherInfo};
-use crate::explain::Explainer;
-use crate::serve::{Log, daemon, worktrees};
-use crate::text::{one_line, printable};
+use crate::config;
+use crate::daemon::Log;
+use crate::daemon::{process, worktrees};
+use crate::engine::project::{self, Location, WatcherInfo};
+use crate::engine::query;
+use crate::model::wording::{one_line, printable};
 
 /// Start or stop the watcher that records changes in the background
 ///
@@ -46,15 +49,15 @@ impl Args {
         worktrees::adopt_around(&context.folder, &context.user)?;
         let location = Location::find(&context.folder, &context.user)?;
         warn_of_loss(&location);
-        let at_login = daemon::login_item(&location, &context.user);
+        let at_login = process::login_item(&location, &context.user);
         let start = || {
             // Whatever would stop the watcher from starting is reported better from here.
             let engine = context.open_quietly()?;
-            engine.history()?.head()?;
+            query::get_head(&engine.snapshot()?)?;
             // A watcher may be running already, and the one at login gets another environment.
-            Explainer::new(&engine).keep_watcher_off()?;
+            config::keep_watcher_off(&Explainer::new(&engine))?;
             drop(engine);
-            daemon::start(&location).map(Some)
+            process::start(&location).map(Some)
         };
         let (watcher, last_line) = match self.action {
             Action::Start => (start()?, "Run `whydid` to open the dashboard.".into()),
@@ -76,17 +79,21 @@ impl Args {
                 (watcher, format!("It will start at login: {}", at_login.file().display()))
             }
             Action::Disable => match at_login.disable()? {
-                true => (location.watcher(), "It will no longer start at login.".into()),
-                false => (location.watcher(), "It was not set to start at login.".into()),
+                true => {
+                    (project::watcher_info(&location), "It will no longer start at login.".into())
+                }
+                false => {
+                    (project::watcher_info(&location), "It was not set to start at login.".into())
+                }
             },
-            Action::Stop => match daemon::stop(&location)? {
+            Action::Stop => match process::stop(&location)? {
                 Some(watcher) => (None, format!("Stopped process {}.", watcher.pid)),
                 None => (None, "There was nothing to stop.".into()),
             },
             Action::Status => {
-                daemon::revive_and_wait(&location)?;
+                process::revive_and_wait(&location)?;
                 (
-                    location.watcher(),
+                    project::watcher_info(&location),
                     format!("Log: {}", Log::new(&location, false).path().display()),
                 )
             }

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use super::init;
 use crate::cli::output::note;
 use crate::cli::{Context, ask};
-use crate::engine::NoHistory;
-use crate::explain::{Outside, Setting};
-use crate::text::printable;
+use crate::config::{self, Setting, UserEnv};
+use crate::engine::project::NoHistory;
+use crate::model::wording::printable;
 
 pub fn run(context: &Context) -> Result<()> {
     let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
@@ -35,7 +35,7 @@ fn set_up(context: &Context) -> Result<()> {
     note(
         "whydid can record it in the background from now on. It writes only to .whydid/ in that folder.",
     );
-    let settings = Outside::of_this_process(context.user.clone()).settings()?;
+    let settings = config::user_settings(&UserEnv::of_this_process(context.user.clone()))?;
     match &*Setting::named(settings, "ai.provider")?.text() {
         "off" => {}
         "auto" => note(

@@ -7,9 +7,10 @@ use crate::agents::setup::AGENTS;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
-use crate::engine::Location;
-use crate::serve::daemon;
-use crate::text::printable;
+use crate::daemon::process;
+use crate::engine::project::{self, Location};
+use crate::engine::record;
+use crate::model::wording::printable;
 
 /// Remove whydid from this project, and delete its history
 ///
@@ -33,9 +34,9 @@ impl Args {
             note(format_args!("This deletes the whole history of {root}, for good."));
             ask::confirm("Go ahead?")?;
         }
-        daemon::login_item(&location, &context.user).disable()?;
+        process::login_item(&location, &context.user).disable()?;
         // Also when none is running, so that no hook starts one meanwhile.
-        daemon::stop(&location)?;
+        process::stop(&location)?;
         let mut edited = Vec::new();
         for agent in AGENTS {
             match agent.disconnect(&location.root) {
@@ -44,14 +45,14 @@ impl Args {
             }
         }
         context.catch_up(&engine);
-        for outcome in engine.remove_sections().unwrap_or_else(|error| vec![Err(error)]) {
+        for outcome in record::remove_sections(&engine).unwrap_or_else(|error| vec![Err(error)]) {
             match outcome {
                 Ok(path) => edited.push(path.to_string()),
                 Err(error) => warn(format_args!("{error:#}")),
             }
         }
         drop(engine);
-        location.delete_history()?;
+        project::delete_history(&location)?;
 
         let mut out = context.output();
         if context.json {
@@ -60,7 +61,7 @@ impl Args {
         }
         edited.iter().try_for_each(|file| writeln!(out, "Took whydid out of {file}"))?;
         writeln!(out, "{GOOD}whydid is removed{GOOD:#} from {root}.")?;
-        let earlier = location.set_aside_folder();
+        let earlier = project::set_aside_folder(&location);
         if earlier.exists() {
             note(format_args!(
                 "Histories that were set aside earlier are still in {}",

@@ -9,8 +9,11 @@ use crate::cli::render::diff::Versions;
 use crate::cli::render::style::{DIM, STRONG};
 use crate::cli::render::{change, json, patch};
 use crate::cli::{Context, numbers};
-use crate::engine::{Engine, FileChange, History, Point, check_picks};
+use crate::engine::project::Engine;
+use crate::engine::query::{self, FileChange, Point};
+use crate::engine::rewind::check_picks;
 use crate::model::{Cause, Change, StateId};
+use crate::store::Snapshot;
 
 /// Show exactly what a change did, or how two points differ
 ///
@@ -41,20 +44,20 @@ impl Args {
     pub fn run(mut self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         let subject = self.find_subject(context, &engine)?;
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         let picks = context.paths(&engine, &self.files)?;
         let mut files = match &subject {
             Subject::Change(change) => {
-                let files = history.files(change)?;
+                let files = query::change_files(&snapshot, change)?;
                 check_picks(&files, &picks, std::slice::from_ref(change))?;
                 files
             }
-            Subject::Between(from, to) => history.files_between(*from, *to)?,
+            Subject::Between(from, to) => query::files_between(&snapshot, *from, *to)?,
         };
         files.retain(|file| file.path.is_picked_by(&picks));
         if self.patch {
             let mut bytes = Vec::new();
-            for versions in files.iter().flat_map(|file| runs(&history, file)) {
+            for versions in files.iter().flat_map(|file| runs(&snapshot, file)) {
                 patch::write(&mut bytes, &versions?)?;
             }
             return context.print_bytes(&bytes);
@@ -65,29 +68,33 @@ impl Args {
         let mut out = context.paged_output();
         if context.json {
             let mut line = match subject {
-                Subject::Change(change) => {
-                    json::change(history.number_of(&change)?, &history.row(change)?, &[])
-                }
+                Subject::Change(change) => json::change(
+                    query::number_of(&snapshot, &change)?,
+                    &query::change_row(&snapshot, change)?,
+                    &[],
+                ),
                 Subject::Between(from, to) => {
                     json!({ "from": from.to_string(), "to": to.to_string() })
                 }
             };
             let stat = self.stat || is_whole_tree;
             line["files"] =
-                files.iter().map(|file| to_json(&history, file, stat)).collect::<Result<_>>()?;
+                files.iter().map(|file| to_json(&snapshot, file, stat)).collect::<Result<_>>()?;
             out.json(&line)?;
             return out.finish();
         }
         match subject {
-            Subject::Change(change) => {
-                change::heading(&mut out, history.number_of(&change)?, &history.row(change)?)?
-            }
+            Subject::Change(change) => change::heading(
+                &mut out,
+                query::number_of(&snapshot, &change)?,
+                &query::change_row(&snapshot, change)?,
+            )?,
             Subject::Between(from, to) => {
                 for (label, state) in [("From", from), ("To", to)] {
                     writeln!(
                         out,
                         "{STRONG}{label:4}{STRONG:#}  {}",
-                        change::state(&history, state)?
+                        change::state(&snapshot, state)?
                     )?;
                 }
             }
@@ -101,7 +108,7 @@ impl Args {
                 writeln!(out, "{}", change::named(file.status(), &file.path))?;
                 continue;
             }
-            for versions in runs(&history, file) {
+            for versions in runs(&snapshot, file) {
                 if self.stat {
                     versions?.write_stat(&mut out)?
                 } else {
@@ -127,7 +134,7 @@ impl Args {
             }
         }
         context.catch_up(engine);
-        engine.history()?.resolve_change("1").map(Subject::Change)
+        query::resolve_change(&engine.snapshot()?, "1").map(Subject::Change)
     }
 }
 
@@ -140,30 +147,35 @@ fn resolve(context: &Context, engine: &Engine, text: &str) -> Result<Subject> {
         let from = numbers::resolve(engine, from, false)?.state();
         if to.is_empty() {
             context.catch_up(engine);
-            return Ok(Subject::Between(from, engine.history()?.head()?.state));
+            return Ok(Subject::Between(from, query::get_head(&engine.snapshot()?)?.state));
         }
         return Ok(Subject::Between(from, numbers::resolve(engine, to, false)?.state()));
     }
-    let (point, history) = (numbers::resolve(engine, text, false)?, engine.history()?);
+    let (point, snapshot) = (numbers::resolve(engine, text, false)?, engine.snapshot()?);
     Ok(match point {
         Point::Change(change) => Subject::Change(change),
-        Point::State(state) => match history.state_before(&point) {
+        Point::State(state) => match query::state_before(&snapshot, &point) {
             Ok(before) if text.parse() == Ok(state) => Subject::Between(before, state),
-            _ => Subject::Change(history.change_of(state)?),
+            _ => Subject::Change(query::change_of(&snapshot, state)?),
         },
     })
 }
 
-fn runs<'a>(history: &History, file: &'a FileChange) -> impl Iterator<Item = Result<Versions<'a>>> {
+fn runs<'a>(
+    snapshot: &Snapshot,
+    file: &'a FileChange,
+) -> impl Iterator<Item = Result<Versions<'a>>> {
     file.runs.iter().map(|run| {
-        Versions::read(&file.path, (run.before, run.after), |entry| history.bytes_of(entry))
+        Versions::read(&file.path, (run.before, run.after), |entry| {
+            query::entry_bytes(snapshot, entry)
+        })
     })
 }
 
-fn to_json(history: &History, file: &FileChange, stat: bool) -> Result<Value> {
+fn to_json(snapshot: &Snapshot, file: &FileChange, stat: bool) -> Result<Value> {
     let mut counts = Some((0, 0));
     let mut diff = Vec::new();
-    for versions in runs(history, file) {
+    for versions in runs(snapshot, file) {
         let versions = versions?;
         counts =
             counts.zip(versions.line_counts()).map(|(sum, run)| (sum.0 + run.0, sum.1 + run.1));

@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::busy::busy;
 use crate::cli::output::note;
-use crate::explain::{Explainer, Format};
-use crate::text::counted;
+use crate::model::wording::counted;
+use crate::reports::{self, Format};
 
 /// Write the whole history, with its diffs, as JSON, Markdown or one HTML page
 ///
@@ -49,7 +50,7 @@ impl Args {
         let explainer = Explainer::new(&engine);
         let Some(path) = self.output.as_ref().filter(|path| *path != Path::new("-")) else {
             let mut out = context.output();
-            explainer.export(format, &mut out)?;
+            reports::export(&explainer, format, &mut out)?;
             return out.finish();
         };
         let changes = write_file(&explainer, format, &context.folder.join(path), self.force)
@@ -67,11 +68,11 @@ fn write_file(
 ) -> Result<usize> {
     // A pipe or a device is written to, never replaced.
     if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return explainer.export(format, &mut File::options().write(true).open(path)?);
+        return reports::export(explainer, format, &mut File::options().write(true).open(path)?);
     }
     ensure!(
         may_replace || path.symlink_metadata().is_err(),
         "it exists already\nhint: choose another name, or add --force to replace it"
     );
-    busy("Exporting", || explainer.export_to(format, path))
+    busy("Exporting", || reports::export_to(explainer, format, path))
 }

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
+use crate::ai::{self, Explainer};
 use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::json;
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
-use crate::engine::{Engine, LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText};
-use crate::explain::Explainer;
-use crate::text::{counted, printable};
+use crate::engine::maintenance::{self, LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText};
+use crate::engine::project::{self, Engine};
+use crate::model::wording::{counted, printable};
 
 const NAMED_FILES: usize = 10;
 
@@ -51,8 +52,8 @@ impl Args {
         let path = context.path(engine, path)?;
         context.catch_up(engine);
         let explainer = Explainer::new(engine);
-        let plan = engine.history()?.plan_forget(&path)?;
-        let secrets = explainer.secrets_held(&plan)?;
+        let plan = maintenance::plan_forget(&engine.snapshot()?, &path)?;
+        let secrets = ai::secrets_held(&explainer, &plan)?;
         if !plan.contents.is_empty() && !self.yes {
             let versions = counted(plan.contents.len(), "version");
             note(format_args!("This removes {versions} of {path} from the history, for good."));
@@ -69,8 +70,8 @@ impl Args {
         }
         let done = busy("Forgetting", || {
             // First, since the secrets cannot be read once the versions are gone.
-            explainer.forget_texts(&secrets)?;
-            engine.forget(&path)
+            ai::forget_texts_everywhere(&explainer, &secrets)?;
+            maintenance::forget(engine, &path)
         })?;
         context.catch_up(engine);
         warn_of_set_aside(engine);
@@ -101,15 +102,15 @@ impl Args {
     fn forget_text(&self, context: &Context, engine: &Engine, text: &str) -> Result<()> {
         let texts = [SecretText::new(text)?];
         context.catch_up(engine);
-        let quotes = engine.quotes_of(&texts)?;
+        let quotes = maintenance::quotes_of(engine, &texts)?;
         let is_quoted = quotes != Quotes::default();
         if is_quoted && !self.yes {
             note(format_args!("This masks the text in {}, for good.", listed(quotes)));
             ask::confirm("Go ahead?")?;
         }
         let remains = busy("Forgetting", || {
-            Explainer::new(engine).forget_texts(&texts)?;
-            engine.remains_of(&texts[0])
+            ai::forget_texts_everywhere(&Explainer::new(engine), &texts)?;
+            maintenance::remains_of(engine, &texts[0])
         })?;
         context.catch_up(engine);
         let mut out = context.output();
@@ -186,7 +187,7 @@ fn warn_of_remains(remains: &Remains) {
 }
 
 fn warn_of_set_aside(engine: &Engine) {
-    let earlier = engine.location().set_aside_folder();
+    let earlier = project::set_aside_folder(engine.location());
     if earlier.exists() {
         warn(format_args!(
             "histories that were set aside earlier may hold it too; delete {} to be rid of them",

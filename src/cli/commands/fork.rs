@@ -9,9 +9,10 @@ use crate::cli::ask::Consent;
 use crate::cli::busy::busy;
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, numbers};
-use crate::engine::Engine;
+use crate::engine::project::Engine;
+use crate::engine::{query, record, rewind};
 use crate::model::StateId;
-use crate::text::{counted, printable};
+use crate::model::wording::{counted, printable};
 
 /// Start a named line of work from a past state
 ///
@@ -45,8 +46,9 @@ impl Args {
         if let Some(folder) = &self.into {
             return self.copy(context, &engine, from, folder);
         }
-        engine.catch_up()?;
-        let (name, left) = (self.name.unwrap_or_default(), engine.history()?.head()?.line);
+        record::catch_up(&engine)?;
+        let (name, left) =
+            (self.name.unwrap_or_default(), query::get_head(&engine.snapshot()?)?.line);
         let done = format!("Now on {}, from {from}", printable(&name));
         let journey = Journey {
             context,
@@ -58,8 +60,8 @@ impl Args {
             done,
         };
         let applied = journey.make(
-            |history| history.plan_fork(from, &name),
-            |plan| engine.fork(from, &name, plan),
+            |snapshot| rewind::plan_fork(snapshot, from, &name),
+            |plan| rewind::apply_fork(&engine, from, &name, plan),
         )?;
         let mut out = context.output();
         if applied.change.is_some() && !context.json {
@@ -77,10 +79,12 @@ impl Args {
         folder: &Path,
     ) -> Result<()> {
         let (verb, files) = match self.consent.dry_run {
-            true => ("Would write", engine.history()?.tree_at(state)?.len()),
+            true => ("Would write", query::tree_at(&engine.snapshot()?, state)?.len()),
             false => (
                 "Wrote",
-                busy("Writing", || engine.write_state(state, &context.folder.join(folder)))?,
+                busy("Writing", || {
+                    rewind::write_state(engine, state, &context.folder.join(folder))
+                })?,
             ),
         };
         let (mut out, folder) = (context.output(), folder.to_string_lossy());

@@ -2,16 +2,16 @@ use std::io::Write;
 
 use anyhow::Result;
 use jiff::{Span, SpanRelativeTo, ZonedDateTime};
-
 use serde_json::json;
 
+use crate::ai::{self, Explainer};
 use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
-use crate::explain::Explainer;
+use crate::engine::maintenance;
 use crate::model::Time;
-use crate::text::{counted, size};
+use crate::model::wording::{counted, size};
 
 /// Shrink the history on disk, and drop old changes if asked
 ///
@@ -42,10 +42,10 @@ impl Args {
         let engine = context.open()?;
         if let Some(time) = self.older_than {
             context.catch_up(&engine);
-            let history = engine.history()?;
-            let changes = history.changes_before(time)?.len();
-            let idle_turns = history.idle_turns_before(time)?;
-            drop(history);
+            let snapshot = engine.snapshot()?;
+            let changes = maintenance::changes_before(&snapshot, time)?.len();
+            let idle_turns = maintenance::idle_turns_before(&snapshot, time)?;
+            drop(snapshot);
             if changes + idle_turns > 0 && !self.yes {
                 let changes = counted(changes, "change");
                 note(format_args!("This drops {changes} for good, with their prompts."));
@@ -56,7 +56,8 @@ impl Args {
                 ask::confirm("Go ahead?")?;
             }
         }
-        let done = busy("Collecting", || Explainer::new(&engine).gc(self.older_than))?;
+        let done =
+            busy("Collecting", || ai::gc_with_errors(&Explainer::new(&engine), self.older_than))?;
         if done.lacked_room {
             warn(
                 "the disk is too full to finish, and nothing is harmed; free 100 MB and run this again",

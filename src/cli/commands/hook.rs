@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result};
 use crate::agents::hook::{Answer, Format, PAYLOAD_LIMIT};
 use crate::cli::context::user_dirs;
 use crate::cli::output::warn;
+use crate::daemon::hook::{DEADLINE, deliver};
 use crate::model::Time;
-use crate::serve::hook::{DEADLINE, deliver};
 
 /// Take one event from an agent, as JSON on stdin
 ///

@@ -6,15 +6,19 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{agents, daemon as daemon_command, status};
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
 use crate::cli::render::told;
-use crate::engine::{Engine, Observer, Setup};
-use crate::explain::Explainer;
+use crate::config;
+use crate::daemon::process::{self, Wish};
+use crate::engine::project::{self};
+use crate::engine::query;
+use crate::engine::record::{self, Setup};
 use crate::model::Seen;
-use crate::serve::daemon::{self, Wish};
-use crate::text::{counted, size};
+use crate::model::wording::{counted, size};
+use crate::worktree::Observer;
 
 /// Start recording the project in this folder
 ///
@@ -40,21 +44,21 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let Setup { engine, is_new } =
-            Engine::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
+            record::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
         let explainer = Explainer::new(&engine);
-        if is_new && let Err(error) = explainer.note_new_history() {
+        if is_new && let Err(error) = config::note_new_history(&explainer) {
             warn(format_args!("{error:#}"));
         }
         let location = engine.location();
-        if location.loss().is_some() {
+        if project::loss_warning(location).is_some() {
             super::recover::put_back(&engine)?;
             note("Its .whydid folder had gone, and is back. `whydid reset` starts afresh instead.");
         }
         let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
-        if !self.no_daemon && is_attended && daemon::wish(location) != Wish::Stopped {
-            daemon::start(location)?;
+        if !self.no_daemon && is_attended && process::wish(location) != Wish::Stopped {
+            process::start(location)?;
         } else if !self.no_daemon {
-            daemon::revive_and_wait(location)?;
+            process::revive_and_wait(location)?;
         }
 
         let mut connections = Vec::new();
@@ -65,8 +69,8 @@ impl Args {
             }
             connected
         };
-        let connected = if self.agents { engine.as_one_change(connect) } else { Ok(()) };
-        let status = engine.status()?;
+        let connected = if self.agents { record::as_one_change(&engine, connect) } else { Ok(()) };
+        let status = query::project_status(&engine)?;
         let mut out = context.output();
         if context.json {
             let mut line = status::to_json(&engine, &status);
@@ -75,7 +79,7 @@ impl Args {
             return out.finish().and(connected);
         }
         let (root, files) = (engine.root().display(), counted(status.head.files as usize, "file"));
-        let root = crate::text::printable(&root.to_string());
+        let root = crate::model::wording::printable(&root.to_string());
         match is_new {
             true => writeln!(
                 out,
@@ -90,7 +94,7 @@ impl Args {
         told::ai_status(&mut out, &explainer)?;
         writeln!(out, "Run `whydid` to open the dashboard.")?;
         out.finish()?;
-        if engine.history()?.present().seen(&".env".into())?
+        if query::current_files(&engine.snapshot()?).seen(&".env".into())?
             == Some(Seen::Ignored { is_folder: false })
         {
             note(
@@ -102,6 +106,7 @@ impl Args {
 }
 
 const MANY_FILES: u64 = 20_000;
+
 const MANY_BYTES: u64 = 500 << 20;
 
 /// A count on stderr, once the snapshot has taken long enough to wonder about.

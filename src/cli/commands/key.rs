@@ -6,7 +6,7 @@ use crossterm::terminal;
 use serde_json::json;
 
 use crate::cli::{Context, ask};
-use crate::explain::Outside;
+use crate::config::{self, UserEnv};
 use crate::model::Provider;
 
 /// Store an API key, or show where each comes from
@@ -32,7 +32,7 @@ enum Service {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (outside, mut out) = (Outside::of_this_process(context.user.clone()), context.output());
+        let (outside, mut out) = (UserEnv::of_this_process(context.user.clone()), context.output());
         let chosen = self.provider.map(|service| match service {
             Service::Anthropic => Provider::Anthropic,
             Service::Openai => Provider::Openai,
@@ -40,11 +40,10 @@ impl Args {
         for provider in chosen.map_or(vec![Provider::Anthropic, Provider::Openai], |one| vec![one])
         {
             let place = match chosen {
-                Some(_) if self.remove => {
-                    outside.remove_key(provider).and_then(|_| outside.key_place(provider))?
-                }
-                Some(_) => Some(outside.set_key(provider, &read_secret(provider)?)?),
-                None => outside.key_place(provider)?,
+                Some(_) if self.remove => config::remove_key(&outside, provider)
+                    .and_then(|_| config::key_place(&outside, provider))?,
+                Some(_) => Some(config::set_key(&outside, provider, &read_secret(provider)?)?),
+                None => config::key_place(&outside, provider)?,
             };
             match (place.map(|place| place.to_string()), context.json) {
                 (place, true) => out.json(&json!({ "provider": provider, "place": place }))?,

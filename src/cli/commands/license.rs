@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::cli::Context;
 use crate::cli::render::json;
-use crate::explain::Outside;
-use crate::explain::license::{self, BUILT_IN_SERVER, License, Login};
+use crate::config::UserEnv;
+use crate::license::{self, BUILT_IN_SERVER, License, Login};
 
 /// Activate this machine with a licence key
 ///
@@ -48,8 +48,8 @@ fn not_activated() -> &'static str {
         .map_or(NOT_NEEDED, |_| "This machine is not activated. `whydid login KEY` activates it.")
 }
 
-fn outside(context: &Context) -> Outside {
-    Outside::of_this_process(context.user.clone())
+fn outside(context: &Context) -> UserEnv {
+    UserEnv::of_this_process(context.user.clone())
 }
 
 impl LoginArgs {

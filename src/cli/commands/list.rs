@@ -7,12 +7,15 @@ use crate::cli::output::{Output, note, width};
 use crate::cli::render::style::DIM;
 use crate::cli::render::{change, json};
 use crate::cli::{Context, numbers};
-use crate::engine::History;
+use crate::engine::query;
 use crate::model::{Change, ChangeId};
+use crate::store::Snapshot;
 
 const USUAL_COUNT: usize = 20;
+
 /// Of a run of hand edits, this many stay in view and the rest fold into one row.
 const UNFOLDED: usize = 2;
+
 /// How far to look for a prompt beneath a run of hand edits.
 const LOOK_AHEAD: usize = 500;
 
@@ -39,16 +42,16 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         context.catch_up(&engine);
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         let count = if self.all { usize::MAX } else { self.count.unwrap_or(USUAL_COUNT) };
-        let filter = self.filters.resolve(context, &engine, &history)?;
-        let changes = history.find(&filter, count)?;
+        let filter = self.filters.resolve(context, &engine, &snapshot)?;
+        let changes = query::find_changes(&snapshot, &filter, count)?;
         let mut out = context.paged_output();
         if context.json {
             for numbered in changes.take(count) {
                 let (number, change): Numbered = numbered?;
-                let files = history.files(&change)?;
-                out.json(&json::change(number, &history.row(change)?, &files))?;
+                let files = query::change_files(&snapshot, &change)?;
+                out.json(&json::change(number, &query::change_row(&snapshot, change)?, &files))?;
             }
             return out.finish();
         }
@@ -64,10 +67,10 @@ impl Args {
         numbers::remember(&engine, &shown);
         let last = shown.last().map_or(0, |(number, _)| *number);
         for group in groups {
-            write_group(&mut out, &history, group, last.to_string().len())?;
+            write_group(&mut out, &snapshot, group, last.to_string().len())?;
         }
         out.finish()?;
-        match history.change_count()? {
+        match query::change_count(&snapshot)? {
             _ if !self.filters.is_empty() && shown.is_empty() => note("No change matches."),
             _ if !self.filters.is_empty() && self.count.is_none() && shown.len() == count => {
                 note("There may be more; --all shows them.");
@@ -105,7 +108,7 @@ fn fold(mut changes: impl Iterator<Item = Result<Numbered>>) -> Result<Vec<Vec<N
 
 fn write_group(
     out: &mut Output,
-    history: &History,
+    snapshot: &Snapshot,
     group: Vec<Numbered>,
     digits: usize,
 ) -> Result<()> {
@@ -117,12 +120,17 @@ fn write_group(
             "{indent}{DIM}{first}-{last}: {} more edits (no prompt recorded){DIM:#}",
             changes.len()
         )?;
-        let files = history.files_of_all(&changes)?;
+        let files = query::combined_files(snapshot, &changes)?;
         return Ok(writeln!(
             out,
             "{indent}{}",
             change::file_line(&files, width().saturating_sub(indent.len()))
         )?);
     }
-    change::row(out, history, &format!("{:>digits$}", numbers[0]), &history.row(changes.remove(0))?)
+    change::row(
+        out,
+        snapshot,
+        &format!("{:>digits$}", numbers[0]),
+        &query::change_row(snapshot, changes.remove(0))?,
+    )
 }

@@ -7,7 +7,8 @@ use crate::cli::output::note;
 use crate::cli::render::style::{DIM, ID, STRONG};
 use crate::cli::render::{change, json};
 use crate::cli::{Context, numbers};
-use crate::text::{one_line, printable};
+use crate::engine::{query, record};
+use crate::model::wording::{one_line, printable};
 
 /// Label a state so that it is easy to find again, or list the labels
 ///
@@ -32,7 +33,7 @@ impl Args {
         let engine = context.open()?;
         let mut out = context.output();
         if let Some(label) = &self.remove {
-            engine.remove_milestone(label)?;
+            record::remove_milestone(&engine, label)?;
             match context.json {
                 true => out.json(&json!({ "removed": label }))?,
                 false => writeln!(out, "Removed the milestone {}", printable(label))?,
@@ -41,20 +42,21 @@ impl Args {
         }
         let label = self.label.join(" ");
         if let Some(point) = &self.point {
-            engine.set_milestone(
+            record::set_milestone(
+                &engine,
                 numbers::resolve_state(context, &engine, point, false, false)?,
                 &label,
             )?;
         }
-        let history = engine.history()?;
-        let mut milestones = history.milestones()?;
+        let snapshot = engine.snapshot()?;
+        let mut milestones = query::list_milestones(&snapshot)?;
         milestones.retain(|milestone| self.point.is_none() || milestone.label == label);
         if milestones.is_empty() && !context.json {
             note("No milestones yet. `whydid milestone 1 LABEL` labels the latest change.");
         }
         for milestone in milestones {
-            let (id, time) = (milestone.change, history.state(milestone.state)?.time);
-            let title = history.title(&history.change(id)?)?;
+            let (id, time) = (milestone.change, query::get_state(&snapshot, milestone.state)?.time);
+            let title = query::change_title(&snapshot, &query::get_change(&snapshot, id)?)?;
             if context.json {
                 let (id, state) = (id.to_string(), milestone.state.to_string());
                 out.json(&json!({ "label": milestone.label, "id": id, "state": state, "time": json::time(time), "title": title }))?;

@@ -95,7 +95,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         // Installers run these two as root, and neither touches the user's folders.
         if !matches!(self, Self::Completions(_) | Self::Man(_)) {
-            crate::engine::check_user_folders(&context.user)?;
+            crate::engine::project::check_user_folders(&context.user)?;
         }
         match self {
             Self::Init(args) => args.run(context),

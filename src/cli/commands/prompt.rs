@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::ai::{self, Explainer, Goal};
 use crate::cli::render::told;
 use crate::cli::{Context, numbers};
-use crate::explain::{Explainer, Goal};
 
 /// Write a prompt that has an agent revert or continue a change to a file
 ///
@@ -45,7 +45,8 @@ impl Args {
             _ => Goal::Revert,
         };
         let (path, change) = (context.path(&engine, &self.file)?, change.map(|change| change.id));
-        let told = Explainer::new(&engine).agent_prompt(
+        let told = ai::agent_prompt(
+            &Explainer::new(&engine),
             &path,
             change,
             goal,

@@ -4,14 +4,15 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::busy::busy;
 use crate::cli::output::width;
 use crate::cli::render::style::{ADDED, DIM, GOOD, ID, MODIFIED, REMOVED, STRONG};
 use crate::cli::render::{change, json, told};
-use crate::explain::{Explainer, Period, Recap};
+use crate::model::wording::{counted, one_line};
 use crate::model::{Risk, Time};
-use crate::text::{counted, one_line};
+use crate::reports::{self, Period, Recap};
 
 const BAR_WIDTH: usize = 30;
 
@@ -32,8 +33,10 @@ impl Args {
         context.catch_up(&engine);
         let (explainer, period) =
             (Explainer::new(&engine), if self.week { Period::Week } else { Period::Day });
-        let (recap, problems) =
-            (busy("Counting", || explainer.recap(period))?, explainer.problems()?);
+        let (recap, problems) = (
+            busy("Counting", || reports::recap(&explainer, period))?,
+            reports::find_problems(&explainer)?,
+        );
         let mut out = context.output();
         if context.json {
             let mut line = to_json(&recap);

@@ -10,9 +10,11 @@ use crate::cli::busy::busy;
 use crate::cli::output::{note, warn};
 use crate::cli::render::plan;
 use crate::cli::render::style::GOOD;
-use crate::engine::{Applied, Engine, Location};
-use crate::serve::daemon;
-use crate::text::{counted, printable};
+use crate::daemon::process;
+use crate::engine::project::{self, Engine};
+use crate::engine::rewind::{self, Applied};
+use crate::engine::{query, record};
+use crate::model::wording::{counted, printable};
 
 /// Bring back the history, or the whole project, after it was deleted
 ///
@@ -35,23 +37,23 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let folder = context.folder.join(self.project.unwrap_or_default());
-        let location = Location::find_lost(&folder, &context.user)?;
+        let location = project::find_lost(&folder, &context.user)?;
         let engine = Engine::open(&location.root, context.user.clone())?;
         let was_lost = put_back(&engine)?;
-        engine.catch_up()?;
-        if let Err(error) = daemon::revive(&location) {
+        record::catch_up(&engine)?;
+        if let Err(error) = process::revive(&location) {
             warn(format_args!("{error:#}"));
         }
 
         let (mut out, root) = (context.output(), printable(&location.root.to_string_lossy()));
         out.outlive_reader(self.yes);
-        let changes = counted(engine.history()?.change_count()?, "change");
+        let changes = counted(query::change_count(&engine.snapshot()?)?, "change");
         match (context.json, was_lost) {
             (true, _) => {}
             (_, true) => writeln!(out, "{GOOD}The history is back{GOOD:#} in {root}: {changes}.")?,
             (_, false) => writeln!(out, "The history of {root} is in its place: {changes}.")?,
         }
-        let mut plan = engine.history()?.plan_recovery()?;
+        let mut plan = rewind::plan_recovery(&engine.snapshot()?)?;
         let (missing, mut applied) = (plan.steps().len(), Applied::default());
         if !self.files {
             plan.intent.steps.clear();
@@ -67,7 +69,7 @@ impl Args {
             out.flush()?;
             let consent = Consent { yes: self.yes, dry_run: false, force: false };
             consent.confirm("Bring these files back?", &[])?;
-            applied = busy("Writing", || engine.recover_files(&plan))?;
+            applied = busy("Writing", || rewind::recover_files(&engine, &plan))?;
             if !context.json {
                 let done = format!("Brought back {}.", counted(missing, "file"));
                 plan::report(&mut out, &done, &plan, &applied)?;
@@ -89,7 +91,7 @@ impl Args {
 
 /// Returns whether the history had been lost.
 pub fn put_back(engine: &Engine) -> Result<bool> {
-    let outcome = engine.put_back()?;
+    let outcome = project::put_back(engine)?;
     if let Some(place) = outcome.set_aside {
         warn(format_args!(
             "the .whydid that was here holds history of its own, and is kept in {}",

@@ -3,12 +3,14 @@ use std::io::Write;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
+use crate::ai::Explainer;
 use crate::cli::render::style::GOOD;
 use crate::cli::{Context, ask};
-use crate::engine::{Engine, Location};
-use crate::explain::Explainer;
-use crate::serve::daemon::{self, Wish};
-use crate::text::{counted, printable};
+use crate::config;
+use crate::daemon::process::{self, Wish};
+use crate::engine::project::{self, Location};
+use crate::engine::{query, record};
+use crate::model::wording::{counted, printable};
 
 /// Set the history aside, and start afresh
 ///
@@ -30,11 +32,11 @@ impl Args {
         if !self.yes && ask::can_ask() && ask::choose(&question, &["no", "yes"])? == "no" {
             return Err(ask::declined());
         }
-        let (wish, config) = (daemon::wish(&location), location.config_after_reset());
-        if location.watcher().is_some() {
-            daemon::stop(&location)?;
+        let (wish, config) = (process::wish(&location), project::config_after_reset(&location));
+        if project::watcher_info(&location).is_some() {
+            process::stop(&location)?;
         }
-        let places = location.move_history_out()?;
+        let places = project::move_history_out(&location)?;
         let mut out = context.output();
         out.outlive_reader(true);
         for place in places.iter().filter(|_| !context.json) {
@@ -44,20 +46,20 @@ impl Args {
 
         let start = || {
             // First, so that the snapshot leaves out what it excludes.
-            config.map(|config| location.start_with(config)).transpose()?;
-            let engine = Engine::init(&location.root, context.user.clone(), true, &())?.engine;
-            Explainer::new(&engine).note_new_history()?;
+            config.map(|config| project::start_with(&location, config)).transpose()?;
+            let engine = record::init(&location.root, context.user.clone(), true, &())?.engine;
+            config::note_new_history(&Explainer::new(&engine))?;
             match wish {
-                Wish::Running => drop(daemon::start(&location)?),
-                Wish::Stopped => drop(daemon::stop(&location)?),
+                Wish::Running => drop(process::start(&location)?),
+                Wish::Stopped => drop(process::stop(&location)?),
                 Wish::Unspoken => {}
             }
-            anyhow::Ok(engine.history()?.head()?.files)
+            anyhow::Ok(query::get_head(&engine.snapshot()?)?.files)
         };
         let files = start().with_context(|| {
             format!(
                 "the old history is in {}, but no new one began",
-                location.set_aside_folder().display()
+                project::set_aside_folder(&location).display()
             )
         })?;
         if context.json {

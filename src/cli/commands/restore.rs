@@ -10,9 +10,12 @@ use crate::cli::output::warn;
 use crate::cli::render::style::STRONG;
 use crate::cli::render::{change, json, plan};
 use crate::cli::{Context, NeedsDecision, numbers};
-use crate::engine::{Applied, Caution, Engine, History, Plan, RestoreRequest};
+use crate::engine::project::Engine;
+use crate::engine::rewind::{self, Applied, Caution, Plan, RestoreRequest};
+use crate::engine::{query, record};
+use crate::model::wording::{counted, printable};
 use crate::model::{ChangeId, StateId};
-use crate::text::{counted, printable};
+use crate::store::Snapshot;
 
 /// Put the project, or some files, back exactly as they were
 ///
@@ -50,9 +53,10 @@ impl Args {
             self.consent.is_unpreviewed(),
         )?;
         let only = context.paths(engine, &self.only)?;
-        engine.catch_up()?;
-        let line =
-            engine.history()?.lines_of_work()?.into_iter().find(|(name, _)| *name == self.point);
+        record::catch_up(engine)?;
+        let line = query::list_branches(&engine.snapshot()?)?
+            .into_iter()
+            .find(|(name, _)| *name == self.point);
         let request = RestoreRequest { to, only, line: line.map(|(name, _)| name) };
         let done = match &request.line {
             Some(line) if request.only.is_empty() => {
@@ -73,7 +77,10 @@ impl Args {
             done,
         };
         journey
-            .make(|history| history.plan_restore(&request), |plan| engine.restore(&request, plan))
+            .make(
+                |snapshot| rewind::plan_restore(snapshot, &request),
+                |plan| rewind::apply_restore(engine, &request, plan),
+            )
             .map(drop)
     }
 }
@@ -98,30 +105,30 @@ enum Answer {
 impl Journey<'_> {
     pub fn make(
         &self,
-        plan: impl Fn(&History) -> Result<Plan>,
+        plan: impl Fn(&Snapshot) -> Result<Plan>,
         apply: impl Fn(&Plan) -> Result<Applied>,
     ) -> Result<Applied> {
-        ask::until_steady(|| self.attempt(&plan(&self.engine.history()?)?, &apply))
+        ask::until_steady(|| self.attempt(&plan(&self.engine.snapshot()?)?, &apply))
     }
 
     fn attempt(&self, plan: &Plan, apply: impl Fn(&Plan) -> Result<Applied>) -> Result<Applied> {
         let Self { context, engine, consent, to, verb, done, .. } = self;
         let mut out = context.output();
         if !context.json && !consent.is_unpreviewed() && !plan.is_empty() {
-            let history = engine.history()?;
-            writeln!(out, "{STRONG}{verb}{STRONG:#} {}\n", change::state(&history, *to)?)?;
+            let snapshot = engine.snapshot()?;
+            writeln!(out, "{STRONG}{verb}{STRONG:#} {}\n", change::state(&snapshot, *to)?)?;
             plan::preview(&mut out, engine, plan, consent.dry_run)?;
             out.flush()?;
         }
         plan::warn_of_obstacles(plan);
         let cautions =
-            if plan.is_empty() { Vec::new() } else { engine.restore_cautions(*to, plan)? };
+            if plan.is_empty() { Vec::new() } else { rewind::restore_cautions(engine, *to, plan)? };
         let prompts = cautions.iter().find_map(Caution::prompts_instead).unwrap_or_default();
         let outcome = if plan.is_empty() {
             Ok(Applied::default())
         } else if consent.dry_run {
             cautions.iter().for_each(warn);
-            engine.rehearse(&engine.history()?, plan)
+            rewind::rehearse(engine, &engine.snapshot()?, plan)
         } else {
             match self.ask(&cautions, prompts) {
                 Ok(Answer::GoAhead) => busy("Writing", || apply(plan)),

@@ -6,8 +6,9 @@ use crate::cli::ask::{self, Consent};
 use crate::cli::busy::busy;
 use crate::cli::render::plan;
 use crate::cli::{Context, NeedsDecision};
-use crate::engine::{Applied, Choice, UndoRequest};
-use crate::text::counted;
+use crate::engine::rewind::{self, Applied, Choice, UndoRequest};
+use crate::engine::{query, record};
+use crate::model::wording::counted;
 
 /// Finish, or take back, an undo or restore that was cut short
 ///
@@ -32,9 +33,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open_quietly()?;
         crate::cli::context::warn_of_loss(engine.location());
-        engine.catch_up()?;
+        record::catch_up(&engine)?;
         let mut out = context.output();
-        let Some(unfinished) = engine.history()?.unfinished()? else {
+        let Some(unfinished) = query::latest_unfinished(&engine.snapshot()?)? else {
             match context.json {
                 true => out.json(&serde_json::json!({ "id": null, "files": [] }))?,
                 false => writeln!(out, "Nothing is unfinished.")?,
@@ -61,16 +62,16 @@ impl Args {
             UndoRequest { changes: done.into_iter().collect(), ..UndoRequest::default() };
         let plan = match way {
             "quit" => return Err(ask::declined()),
-            "finish" => engine.history()?.plan_rest(&unfinished)?,
+            "finish" => rewind::plan_rest(&engine.snapshot()?, &unfinished)?,
             _ => {
-                for overlap in engine.history()?.plan_undo(&request)?.overlaps {
+                for overlap in rewind::plan_undo(&engine.snapshot()?, &request)?.overlaps {
                     crate::cli::output::warn(format_args!(
                         "{} is left alone: it has been edited since",
                         overlap.path
                     ));
                     request.choices.insert(overlap.path, Choice::Keep);
                 }
-                engine.history()?.plan_undo(&request)?.plan
+                rewind::plan_undo(&engine.snapshot()?, &request)?.plan
             }
         };
         plan::warn_of_obstacles(&plan);
@@ -81,13 +82,17 @@ impl Args {
         let mut applied = Applied::default();
         if !self.consent.dry_run {
             if !plan.steps().is_empty() {
-                self.consent.confirm("Go ahead?", &engine.cautions(&[])?)?;
+                self.consent.confirm("Go ahead?", &rewind::find_cautions(&engine, &[])?)?;
             }
             applied = match way {
-                "finish" => busy("Writing", || engine.finish(&unfinished, &plan))?,
-                _ => engine.apply(&plan, |history| Ok(history.plan_undo(&request)?.plan))?,
+                "finish" => {
+                    busy("Writing", || rewind::finish_unfinished(&engine, &unfinished, &plan))?
+                }
+                _ => rewind::apply(&engine, &plan, |snapshot| {
+                    Ok(rewind::plan_undo(snapshot, &request)?.plan)
+                })?,
             };
-            engine.dismiss_unfinished(&unfinished)?;
+            rewind::dismiss_unfinished(&engine, &unfinished)?;
         }
         plan::warn_of_outcome(&applied);
         match context.json {

@@ -9,8 +9,9 @@ use crate::cli::output::{note, width};
 use crate::cli::render::style::{ADDED, DIM, REMOVED};
 use crate::cli::render::{change, json};
 use crate::cli::{Context, numbers};
-use crate::engine::{Filter, Needle, Row};
-use crate::text::one_line;
+use crate::engine::query::{self, Filter, Row};
+use crate::model::wording::one_line;
+use crate::text::Needle;
 
 const SHOWN_LINES: usize = 5;
 
@@ -42,24 +43,28 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         context.catch_up(&engine);
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         let (filter, needle) =
-            (self.filters.resolve(context, &engine, &history)?, Some(self.text.clone()));
+            (self.filters.resolve(context, &engine, &snapshot)?, Some(self.text.clone()));
         let filter = if self.code {
             Filter { code: needle, ..filter }
         } else {
             Filter { text: needle, ..filter }
         };
-        let digits = history.change_count()?.to_string().len();
+        let digits = query::change_count(&snapshot)?.to_string().len();
         let (mut out, mut shown) = (context.paged_output(), Vec::new());
         let room = width().saturating_sub(digits + 2);
         let count = self.count.unwrap_or(usize::MAX);
-        for found in history.find(&filter, count)?.take(count) {
+        for found in query::find_changes(&snapshot, &filter, count)?.take(count) {
             let (number, change) = found?;
             shown.push((number, change.id));
-            let (lines, row) = (history.code_matches(&change, &filter)?, history.row(change)?);
+            let (lines, row) = (
+                query::code_matches(&snapshot, &change, &filter)?,
+                query::change_row(&snapshot, change)?,
+            );
             if context.json {
-                let mut line = json::change(number, &row, &history.files(&row.change)?);
+                let mut line =
+                    json::change(number, &row, &query::change_files(&snapshot, &row.change)?);
                 let lines = lines.iter().map(|found| {
                     json::with_path(
                         &found.path,
@@ -70,7 +75,7 @@ impl Args {
                 out.json(&line)?;
                 continue;
             }
-            change::row(&mut out, &history, &format!("{number:>digits$}"), &row)?;
+            change::row(&mut out, &snapshot, &format!("{number:>digits$}"), &row)?;
             for found in lines.iter().take(SHOWN_LINES) {
                 let (sign, style) = if found.is_added { ('+', ADDED) } else { ('-', REMOVED) };
                 let text = around(

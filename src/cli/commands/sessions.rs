@@ -8,13 +8,16 @@ use crate::cli::output::{Output, note, width};
 use crate::cli::render::change::{age, file_line, labelled};
 use crate::cli::render::json;
 use crate::cli::render::style::{AUTHOR, DIM, ID, STRONG, WARNING};
-use crate::engine::History;
+use crate::engine::query;
+use crate::model::wording::{counted, one_line, printable};
 use crate::model::{Cause, Change, Session, Time, Turn};
-use crate::text::{counted, one_line, printable};
+use crate::store::Snapshot;
 
 const USUAL_SESSIONS: usize = 10;
+
 /// Of each session in the overview, the last turns.
 const USUAL_TURNS: usize = 5;
+
 const NO_PROMPT: &str = "(no prompt recorded)";
 
 /// Read agents' sessions as work logs: prompts, replies and changes
@@ -34,18 +37,18 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         context.catch_up(&engine);
-        let history = engine.history()?;
-        let all = history.sessions()?;
-        let picked = self.id.as_deref().map(|id| history.find_session(id)).transpose()?;
+        let snapshot = engine.snapshot()?;
+        let all = query::list_sessions(&snapshot)?;
+        let picked = self.id.as_deref().map(|id| query::find_session(&snapshot, id)).transpose()?;
         let is_whole = self.all || picked.is_some() || context.json;
         let sessions = if picked.is_some() { picked.as_slice() } else { &all };
         let shown =
             if is_whole { sessions } else { &sessions[..sessions.len().min(USUAL_SESSIONS)] };
         let mut out = context.paged_output();
         for (index, session) in shown.iter().enumerate() {
-            let turns = history.turns_of(session)?;
+            let turns = query::session_turns(&snapshot, session)?;
             if context.json {
-                out.json(&to_json(&history, session, &turns)?)?;
+                out.json(&to_json(&snapshot, session, &turns)?)?;
                 continue;
             }
             let name = printable(&session.short_name(&all));
@@ -70,7 +73,7 @@ impl Args {
             }
             for turn in &turns[hidden..] {
                 let write = if picked.is_some() { write_in_full } else { write_in_brief };
-                write(&mut out, &history, turn)?;
+                write(&mut out, &snapshot, turn)?;
             }
         }
         out.finish()?;
@@ -94,7 +97,7 @@ fn mark(turn: &Turn) -> &'static str {
     }
 }
 
-fn write_in_brief(out: &mut Output, history: &History, turn: &Turn) -> Result<()> {
+fn write_in_brief(out: &mut Output, snapshot: &Snapshot, turn: &Turn) -> Result<()> {
     let room = width().saturating_sub(11);
     let prompt = one_line(
         turn.prompt().as_deref().unwrap_or(NO_PROMPT),
@@ -105,42 +108,45 @@ fn write_in_brief(out: &mut Output, history: &History, turn: &Turn) -> Result<()
     if let Some(reply) = &turn.reply {
         writeln!(out, "{:11}{DIM}↳{DIM:#} {}", "", one_line(reply, room.saturating_sub(2)))?;
     }
-    write_changes(out, history, turn, 11)
+    write_changes(out, snapshot, turn, 11)
 }
 
-fn write_in_full(out: &mut Output, history: &History, turn: &Turn) -> Result<()> {
+fn write_in_full(out: &mut Output, snapshot: &Snapshot, turn: &Turn) -> Result<()> {
     writeln!(out, "\n{DIM}{}{DIM:#}{WARNING}{}{WARNING:#}", age(turn.started.time), mark(turn))?;
     labelled(out, "Prompt", turn.prompt().as_deref().unwrap_or(NO_PROMPT))?;
     turn.reply.as_ref().map(|reply| labelled(out, "Reply", reply)).transpose()?;
-    write_changes(out, history, turn, 8)
+    write_changes(out, snapshot, turn, 8)
 }
 
-fn write_changes(out: &mut Output, history: &History, turn: &Turn, indent: usize) -> Result<()> {
+fn write_changes(out: &mut Output, snapshot: &Snapshot, turn: &Turn, indent: usize) -> Result<()> {
     if turn.changes.is_empty() {
         writeln!(out, "{:indent$}{DIM}no changes{DIM:#}", "")?;
     }
-    for change in changes_of(history, turn)? {
+    for change in changes_of(snapshot, turn)? {
         let kind = match &change.cause {
             Cause::Candidates(_) => " [may be another's]".into(),
             Cause::Git { action, .. } => format!(" [git {}]", one_line(action, 40)),
             _ => String::new(),
         };
-        let undone = history.undone_by(&change)?.map(|undo| format!(" [undone by {undo}]"));
+        let undone =
+            query::undone_by(snapshot, &change)?.map(|undo| format!(" [undone by {undo}]"));
         let marks = kind + undone.as_deref().unwrap_or_default();
-        let files =
-            file_line(&history.files(&change)?, width().saturating_sub(indent + 9 + marks.len()));
+        let files = file_line(
+            &query::change_files(snapshot, &change)?,
+            width().saturating_sub(indent + 9 + marks.len()),
+        );
         writeln!(out, "{:indent$}{ID}{}{ID:#}  {files}{WARNING}{marks}{WARNING:#}", "", change.id)?;
     }
     Ok(())
 }
 
-fn changes_of(history: &History, turn: &Turn) -> Result<Vec<Change>> {
-    turn.changes.iter().map(|id| history.change(*id)).collect()
+fn changes_of(snapshot: &Snapshot, turn: &Turn) -> Result<Vec<Change>> {
+    turn.changes.iter().map(|id| query::get_change(snapshot, *id)).collect()
 }
 
-fn to_json(history: &History, session: &Session, turns: &[Turn]) -> Result<Value> {
+fn to_json(snapshot: &Snapshot, session: &Session, turns: &[Turn]) -> Result<Value> {
     let turn = |turn: &Turn| {
-        let (unsure, own): (Vec<_>, Vec<_>) = changes_of(history, turn)?
+        let (unsure, own): (Vec<_>, Vec<_>) = changes_of(snapshot, turn)?
             .into_iter()
             .partition(|change| matches!(change.cause, Cause::Candidates(_)));
         let ids = |changes: Vec<Change>| {

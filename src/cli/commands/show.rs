@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::cli::render::json;
 use crate::cli::{Context, numbers};
+use crate::engine::query;
 use crate::model::Slot;
-use crate::text;
+use crate::{store, text};
 
 /// Print a file as it was
 ///
@@ -31,9 +32,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         let state = numbers::resolve_state(context, &engine, &self.point, self.before, false)?;
-        let (path, history) = (context.path(&engine, &self.file)?, engine.history()?);
-        let bytes = match history.slot_at(&path, state)? {
-            Slot::Present(entry) => history.content(entry.hash)?,
+        let (path, snapshot) = (context.path(&engine, &self.file)?, engine.snapshot()?);
+        let bytes = match query::slot_at(&snapshot, &path, state)? {
+            Slot::Present(entry) => store::read_blob(&snapshot, entry.hash)?,
             Slot::Unobserved => {
                 bail!("{path} was not recorded at {state}: it was ignored, too large or unreadable")
             }
@@ -41,7 +42,7 @@ impl Args {
                 "there was no file {path} at {state}\nhint: if that change deleted it, add --before"
             ),
         };
-        drop(history);
+        drop(snapshot);
         if context.json {
             let text = str::from_utf8(&bytes).ok();
             let base64 = text.is_none().then(|| base64::prelude::BASE64_STANDARD.encode(&bytes));
@@ -55,7 +56,7 @@ impl Args {
         ensure!(
             !text::is_binary(&bytes) || !io::stdout().is_terminal(),
             "{path} is binary ({})\nhint: send it to a file with >",
-            text::size(bytes.len() as u64)
+            crate::model::wording::size(bytes.len() as u64)
         );
         context.print_bytes(&bytes)
     }

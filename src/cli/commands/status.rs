@@ -4,13 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{agents, daemon};
+use crate::ai::{self, AiStatus, Explainer};
 use crate::cli::Context;
 use crate::cli::render::style::{DIM, WARNING};
 use crate::cli::render::{change, json, told};
-use crate::engine::{Engine, Status, Usage, Worktree};
-use crate::explain::{AiStatus, Explainer};
+use crate::engine::project::{self, Engine, Worktree};
+use crate::engine::query::{self, Status, Usage};
 use crate::model::Unprotected;
-use crate::text::{counted, printable, size};
+use crate::model::wording::{counted, printable, size};
 
 const LISTED_FILES: usize = 50;
 
@@ -23,7 +24,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open_with_watcher()?;
         context.catch_up(&engine);
-        let status = engine.status()?;
+        let status = query::project_status(&engine)?;
         let mut out = context.output();
         if context.json {
             out.json(&to_json(&engine, &status))?;
@@ -44,7 +45,7 @@ impl Args {
         field(&mut out, "Spare", &status.cover.to_string())?;
         field(&mut out, "State", &format!("{} on line {}", status.head.state, status.head.line))?;
         for worktree in &status.worktrees {
-            let state = match worktree.location.watcher() {
+            let state = match project::watcher_info(&worktree.location) {
                 Some(_) => "watching",
                 None if worktree.has_history() => "not watching",
                 None => "no history",
@@ -56,13 +57,13 @@ impl Args {
             let (word, age, command) = (test.word(), change::age(test.time), &test.command.text);
             field(&mut out, "Tests", &format!("{word} {age} ({command}){since}"))?;
         }
-        let ai = Explainer::new(&engine).ai_status();
+        let ai = ai::ai_status(&Explainer::new(&engine));
         if let Ok(ai) = &ai {
             field(&mut out, "AI", &told::ai_usage(ai))?;
         }
         if let Some(latest) = &status.latest {
             writeln!(out)?;
-            change::row(&mut out, &engine.history()?, "1", latest)?;
+            change::row(&mut out, &engine.snapshot()?, "1", latest)?;
         }
         write_unprotected(&mut out, &status.unprotected)?;
         told::problems(&mut out, &AiStatus::problems_in(ai))?;
@@ -110,7 +111,7 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
         test["state"] = json!(state.to_string());
         test
     }));
-    line["ai"] = told::ai_to_json(Explainer::new(engine).ai_status());
+    line["ai"] = told::ai_to_json(ai::ai_status(&Explainer::new(engine)));
     line["store_bytes"] = json!(status.store_bytes);
     let Usage { contents, first_snapshot, budget, largest, is_tight, .. } = &status.usage;
     let largest =
@@ -125,8 +126,10 @@ pub fn to_json(engine: &Engine, status: &Status) -> Value {
     line["spare"] = json!({ "cover": status.cover.name(), "text": status.cover.to_string() });
     line["agents"] = status.agents.iter().map(agents::to_json).collect();
     let worktree = |worktree: &Worktree| {
-        let (path, watching) =
-            (worktree.location.root.to_string_lossy(), worktree.location.watcher().is_some());
+        let (path, watching) = (
+            worktree.location.root.to_string_lossy(),
+            project::watcher_info(&worktree.location).is_some(),
+        );
         json!({ "path": path, "has_history": worktree.has_history(), "watching": watching })
     };
     line["worktrees"] = status.worktrees.iter().map(worktree).collect();

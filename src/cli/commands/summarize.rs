@@ -3,11 +3,12 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::ai::{self, Explainer, Request, WhenBusy};
 use crate::cli::output::{Output, note, warn};
 use crate::cli::render::{change, json};
 use crate::cli::{Context, Exit, numbers};
-use crate::engine::Engine;
-use crate::explain::{Explainer, Request, WhenBusy};
+use crate::engine::project::Engine;
+use crate::engine::query;
 use crate::model::{Cause, ChangeId};
 
 /// Have a model summarise a change now, or show exactly what would be sent
@@ -33,7 +34,7 @@ impl Args {
         if self.background {
             crate::platform::leave_terminal();
             let busy = if self.wait { WhenBusy::Wait } else { WhenBusy::Leave };
-            return crate::serve::explaining::run(&context.open_quietly()?, busy);
+            return crate::daemon::summaries::run(&context.open_quietly()?.shared_engine(), busy);
         }
         let engine = context.open()?;
         let change =
@@ -41,7 +42,7 @@ impl Args {
         context.catch_up(&engine);
         let (explainer, mut out) = (Explainer::new(&engine), context.output());
         let change = if self.dry_run && change.is_none() {
-            engine.history()?.nth_change(1)?
+            query::nth_change(&engine.snapshot()?, 1)?
         } else {
             change
         };
@@ -51,9 +52,9 @@ impl Args {
             "the first snapshot is never summarised"
         );
         if self.dry_run {
-            write_request(&mut out, context, &explainer.summary_request(&change)?)?;
+            write_request(&mut out, context, &ai::summary_request(&explainer, &change)?)?;
         } else {
-            explainer.summarize(&change)?;
+            ai::summarize(&explainer, &change)?;
             write_summary(&mut out, context, &engine, change.id)?;
         }
         out.finish()
@@ -62,7 +63,7 @@ impl Args {
 
 fn work_off(context: &Context, explainer: &Explainer, mut out: Output) -> Result<()> {
     let (mut tried, mut has_failed) = (0, false);
-    explainer.work_off_backlog(WhenBusy::Wait, |id, outcome| {
+    ai::work_off_backlog(explainer, WhenBusy::Wait, |id, outcome| {
         tried += 1;
         has_failed |= outcome.is_err();
         match outcome {
@@ -72,7 +73,7 @@ fn work_off(context: &Context, explainer: &Explainer, mut out: Output) -> Result
         Ok(out.flush()?)
     })?;
     if tried == 0 {
-        let status = explainer.ai_status()?;
+        let status = ai::ai_status(explainer)?;
         note(format_args!("Nothing to summarise now. {}", status.description));
         status.problems.iter().for_each(|problem| warn(&problem.what));
     }
@@ -80,11 +81,13 @@ fn work_off(context: &Context, explainer: &Explainer, mut out: Output) -> Result
 }
 
 fn write_summary(out: &mut Output, context: &Context, engine: &Engine, id: ChangeId) -> Result<()> {
-    let history = engine.history()?;
-    let row = history.row(history.change(id)?)?;
-    let number = history.number_of(&row.change)?;
+    let snapshot = engine.snapshot()?;
+    let row = query::change_row(&snapshot, query::get_change(&snapshot, id)?)?;
+    let number = query::number_of(&snapshot, &row.change)?;
     match context.json {
-        true => out.json(&json::change(number, &row, &history.files(&row.change)?)),
+        true => {
+            out.json(&json::change(number, &row, &query::change_files(&snapshot, &row.change)?))
+        }
         false => change::heading(out, number, &row),
     }
 }

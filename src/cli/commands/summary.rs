@@ -1,10 +1,11 @@
 use anyhow::Result;
 
+use crate::ai::Explainer;
 use crate::cli::Context;
 use crate::cli::busy::busy;
 use crate::cli::output::note;
 use crate::cli::render::told;
-use crate::explain::{Explainer, Style, Work};
+use crate::reports::{self, Style, Work};
 
 /// Write a commit message, or a pull-request description, for the work since the last commit
 ///
@@ -33,7 +34,9 @@ impl Args {
         let style = if self.markdown { Style::Markdown } else { Style::CommitMessage };
         let work = self.session.map_or(Work::SinceCommit, Work::Session);
         match (
-            busy("Writing it up", || Explainer::new(&engine).write_up(&work, style, self.ai))?,
+            busy("Writing it up", || {
+                reports::write_up(&Explainer::new(&engine), &work, style, self.ai)
+            })?,
             work,
         ) {
             (Some(told), _) => return told::print(context, &told),

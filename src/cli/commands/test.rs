@@ -7,7 +7,8 @@ use crate::cli::output::note;
 use crate::cli::render::json;
 use crate::cli::test_args::{TestArgs, interruptible};
 use crate::cli::{Context, Exit};
-use crate::engine::testing::Stream;
+use crate::engine::query;
+use crate::sandbox::{self, Stream};
 
 /// What `timeout` exits with.
 const TIMED_OUT: u8 = 124;
@@ -37,7 +38,8 @@ impl Args {
                 false => io::stderr().write_all(text.as_bytes()),
             };
         };
-        let tested = interruptible(&request.cancel, || engine.test(&request, &mut stream))?;
+        let tested =
+            interruptible(&request.cancel, || sandbox::run_tests(&engine, &request, &mut stream))?;
         if context.json {
             let mut out = context.output();
             let mut line = json::test(&tested.result);
@@ -45,7 +47,7 @@ impl Args {
             out.json(&line)?;
             out.finish()?;
         } else if let Some(state) = tested.state {
-            let change = engine.history()?.change_at(state)?.id;
+            let change = query::change_at(&engine.snapshot()?, state)?.id;
             let (word, seconds) = (tested.result.word(), tested.result.took.as_secs_f64());
             note(format_args!("Tests {word} in {seconds:.1} s; noted on change {change}"));
         } else {

@@ -7,9 +7,10 @@ use crate::cli::output::{Output, width};
 use crate::cli::render::style::{DIM, GOOD, ID, MODIFIED, STRONG, WARNING};
 use crate::cli::render::{change, json};
 use crate::cli::{Context, numbers};
-use crate::engine::{FileChange, History, TimelineRow};
+use crate::engine::query::{self, FileChange, TimelineRow};
+use crate::model::wording::printable;
 use crate::model::{Change, StateId, Time};
-use crate::text::printable;
+use crate::store::Snapshot;
 
 /// Draw every line of work as a graph, abandoned ones too
 ///
@@ -32,10 +33,10 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open()?;
         context.catch_up(&engine);
-        let history = engine.history()?;
-        let count = history.change_count()?.min(self.count.unwrap_or(usize::MAX));
+        let snapshot = engine.snapshot()?;
+        let count = query::change_count(&snapshot)?.min(self.count.unwrap_or(usize::MAX));
         if !context.json {
-            let ids = history.change_ids()?.take(count.min(REMEMBERED_ROWS));
+            let ids = query::change_ids(&snapshot)?.take(count.min(REMEMBERED_ROWS));
             let shown: Result<Vec<_>> =
                 (1..).zip(ids).map(|(number, id)| Ok((number, id?))).collect();
             numbers::remember(&engine, &shown?);
@@ -44,15 +45,15 @@ impl Args {
         let digits = count.to_string().len();
         // Lanes only ever push the text to the right, so that it stays in columns.
         let mut indent = 0;
-        for (number, row) in (1..).zip(history.timeline()?.take(count)) {
+        for (number, row) in (1..).zip(query::timeline(&snapshot)?.take(count)) {
             let row = row?;
-            let states = if self.states { states_of(&history, &row.change)? } else { Vec::new() };
+            let states = if self.states { states_of(&snapshot, &row.change)? } else { Vec::new() };
             if context.json {
-                out.json(&self.to_json(&history, number, row, &states)?)?;
+                out.json(&self.to_json(&snapshot, number, row, &states)?)?;
                 continue;
             }
             indent = row.graph.chars().count().max(indent);
-            write_row(&mut out, &history, &format!("{number:>digits$}"), &row, indent)?;
+            write_row(&mut out, &snapshot, &format!("{number:>digits$}"), &row, indent)?;
             for (state, time, files) in states {
                 let lead = format!("{:indent$}{:digits$}  ", row.rails, "");
                 let files = change::file_line(&files, width().saturating_sub(indent + digits + 22));
@@ -68,13 +69,13 @@ impl Args {
 
     fn to_json(
         &self,
-        history: &History,
+        snapshot: &Snapshot,
         number: usize,
         row: TimelineRow,
         states: &[Save],
     ) -> Result<Value> {
-        let files = history.files(&row.change)?;
-        let mut line = json::change(number, &history.row(row.change)?, &files);
+        let files = query::change_files(snapshot, &row.change)?;
+        let mut line = json::change(number, &query::change_row(snapshot, row.change)?, &files);
         line["parent"] = json!(json::id(row.parent));
         line["branch"] = json!(row.line);
         line["milestone"] = json!(row.milestones.first());
@@ -95,17 +96,17 @@ impl Args {
 /// A state, and what one change did in it.
 type Save = (StateId, Time, Vec<FileChange>);
 
-fn states_of(history: &History, change: &Change) -> Result<Vec<Save>> {
+fn states_of(snapshot: &Snapshot, change: &Change) -> Result<Vec<Save>> {
     let save = |&id: &StateId| {
         let part = Change { states: vec![id], ..change.clone() };
-        Ok((id, history.state(id)?.time, history.files_of_all(&[part])?))
+        Ok((id, query::get_state(snapshot, id)?.time, query::combined_files(snapshot, &[part])?))
     };
     change.states.iter().rev().map(save).collect()
 }
 
 fn write_row(
     out: &mut Output,
-    history: &History,
+    snapshot: &Snapshot,
     number: &str,
     row: &TimelineRow,
     indent: usize,
@@ -119,7 +120,7 @@ fn write_row(
     let taken = indent + anstream::adapter::strip_str(&labels).to_string().chars().count();
     let headline = change::headline_within(
         number,
-        &history.row(row.change.clone())?,
+        &query::change_row(snapshot, row.change.clone())?,
         width().saturating_sub(taken),
     );
     Ok(writeln!(out, "{MODIFIED}{:indent$}{MODIFIED:#}{headline}{labels}", row.graph)?)

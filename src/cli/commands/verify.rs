@@ -9,8 +9,10 @@ use crate::cli::context::warn_of_loss;
 use crate::cli::output::Output;
 use crate::cli::render::json;
 use crate::cli::render::style::{DIM, ERROR, GOOD, ID};
-use crate::engine::{Damage, History, Verdict};
-use crate::text::{counted, one_line, printable};
+use crate::engine::maintenance::{self, Damage, Verdict};
+use crate::engine::query;
+use crate::model::wording::{counted, one_line, printable};
+use crate::store::Snapshot;
 
 const LISTED_PROBLEMS: usize = 50;
 
@@ -30,11 +32,11 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let engine = context.open_quietly()?;
         warn_of_loss(engine.location());
-        let mut verdict = busy("Checking", || engine.verify())?;
+        let mut verdict = busy("Checking", || maintenance::verify(&engine))?;
         let found = verdict.problems();
         if self.repair {
-            busy("Repairing", || engine.repair())?;
-            verdict = busy("Checking", || engine.verify())?;
+            busy("Repairing", || maintenance::repair(&engine))?;
+            verdict = busy("Checking", || maintenance::verify(&engine))?;
         }
         let (mut out, repaired) = (context.output(), found.saturating_sub(verdict.problems()));
         if context.json {
@@ -57,7 +59,7 @@ impl Args {
             if repaired > 0 {
                 writeln!(out, "{GOOD}Repaired{GOOD:#} {}.", counted(repaired, "problem"))?;
             }
-            write_verdict(&mut out, &engine.history()?, &verdict)?;
+            write_verdict(&mut out, &engine.snapshot()?, &verdict)?;
         }
         out.finish()?;
         let hint = match self.repair {
@@ -73,7 +75,7 @@ impl Args {
     }
 }
 
-fn write_verdict(out: &mut Output, history: &History, verdict: &Verdict) -> Result<()> {
+fn write_verdict(out: &mut Output, snapshot: &Snapshot, verdict: &Verdict) -> Result<()> {
     for damage in verdict.damaged.iter().take(LISTED_PROBLEMS) {
         let paths: Vec<_> = damage.paths.iter().map(ToString::to_string).collect();
         writeln!(
@@ -83,7 +85,8 @@ fn write_verdict(out: &mut Output, history: &History, verdict: &Verdict) -> Resu
         )?;
         writeln!(out, "  {DIM}{}{DIM:#}", printable(&damage.cause))?;
         for id in &damage.changes {
-            let title = history.change(*id).and_then(|change| history.title(&change));
+            let title = query::get_change(snapshot, *id)
+                .and_then(|change| query::change_title(snapshot, &change));
             writeln!(
                 out,
                 "  affects {ID}{id}{ID:#}  {}",

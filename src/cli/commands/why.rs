@@ -5,14 +5,16 @@ use anyhow::{Context as _, Result};
 use bstr::ByteSlice;
 use serde_json::{Value, json};
 
+use crate::ai::{self, Explainer};
 use crate::cli::output::{Output, width};
 use crate::cli::render::style::{ADDED, DIM, REMOVED, STRONG, WARNING};
 use crate::cli::render::{change, json, told};
 use crate::cli::{Context, numbers};
-use crate::engine::{FileChange, FileEvent, FileHistory, FileStatus, History, Row};
-use crate::explain::Explainer;
+use crate::engine::query::{self, FileChange, FileEvent, FileHistory, FileStatus, Row};
+use crate::model::wording::{counted, one_line, printable};
 use crate::model::{ChangeId, ProjectPath};
-use crate::text::{self, counted, one_line, printable};
+use crate::store::Snapshot;
+use crate::text::{self};
 
 const NAMED_BUILDERS: usize = 5;
 
@@ -38,21 +40,21 @@ impl Args {
         let engine = context.open()?;
         context.catch_up(&engine);
         let (file, line) = split_line(&self.place);
-        let (path, history) = (context.path(&engine, file)?, engine.history()?);
-        let text = line.map(|line| line_text(&history, &path, line)).transpose()?;
+        let (path, snapshot) = (context.path(&engine, file)?, engine.snapshot()?);
+        let text = line.map(|line| line_text(&snapshot, &path, line)).transpose()?;
         if let Some(question) = self.ask {
-            drop(history);
+            drop(snapshot);
             return told::print(
                 context,
-                &Explainer::new(&engine).ask(&path, line, question.as_deref())?,
+                &ai::ask(&Explainer::new(&engine), &path, line, question.as_deref())?,
             );
         }
-        let file = history.file_history(&path)?;
+        let file = query::file_history(&snapshot, &path)?;
         let mut out = context.paged_output();
         match line.zip(text) {
-            Some(line) => write_line(&mut out, context, &history, (&path, &file), line)?,
+            Some(line) => write_line(&mut out, context, &snapshot, (&path, &file), line)?,
             None => {
-                numbers::remember(&engine, &write_file(&mut out, context, &history, &path, &file)?)
+                numbers::remember(&engine, &write_file(&mut out, context, &snapshot, &path, &file)?)
             }
         }
         out.finish()
@@ -68,8 +70,8 @@ fn split_line(place: &Path) -> (&Path, Option<usize>) {
     split().filter(|_| place.symlink_metadata().is_err()).unwrap_or((place, None))
 }
 
-fn line_text(history: &History, path: &ProjectPath, line: usize) -> Result<String> {
-    let text = history.present_text(path)?;
+fn line_text(snapshot: &Snapshot, path: &ProjectPath, line: usize) -> Result<String> {
+    let text = query::current_text(snapshot, path)?;
     let found = line.checked_sub(1).and_then(|index| text.lines().nth(index));
     let lines = counted(text::count_lines(&text), "line");
     Ok(found
@@ -81,12 +83,12 @@ fn line_text(history: &History, path: &ProjectPath, line: usize) -> Result<Strin
 fn write_line(
     out: &mut Output,
     context: &Context,
-    history: &History,
+    snapshot: &Snapshot,
     (path, file): (&ProjectPath, &FileHistory),
     (line, text): (usize, String),
 ) -> Result<()> {
     let origin = file.origins().nth(line - 1).flatten();
-    let row = origin.map(|event| history.row(event.change.clone())).transpose()?;
+    let row = origin.map(|event| query::change_row(snapshot, event.change.clone())).transpose()?;
     if context.json {
         let mut found = super::blame::to_json(line, &text, row.as_ref());
         found["reply"] = json!(row.as_ref().and_then(Row::reply));
@@ -100,7 +102,7 @@ fn write_line(
             "No change wrote this line: it was there when the file came into view, or whydid wrote it."
         )?);
     };
-    change::heading(out, history.number_of(&row.change)?, &row)?;
+    change::heading(out, query::number_of(snapshot, &row.change)?, &row)?;
     if event.path != *path {
         change::labelled(out, "File", &format!("then called {}", event.path))?;
     }
@@ -114,11 +116,11 @@ fn write_line(
 fn write_file(
     out: &mut Output,
     context: &Context,
-    history: &History,
+    snapshot: &Snapshot,
     path: &ProjectPath,
     file: &FileHistory,
 ) -> Result<Vec<(usize, ChangeId)>> {
-    let numbers = history.numbers_of(file.events.iter().map(|event| event.change.id))?;
+    let numbers = query::numbers_of(snapshot, file.events.iter().map(|event| event.change.id))?;
     let number_of = |event: &FileEvent| numbers.get(&event.change.id).copied().unwrap_or(0);
     let digits = numbers.values().max().map_or(1, |last| last.to_string().len());
     let room = width().saturating_sub(digits + 4);
@@ -126,7 +128,7 @@ fn write_file(
         writeln!(out, "No change has touched {path} since it came into view.")?;
     }
     for (index, event) in file.events.iter().enumerate() {
-        let (number, row) = (number_of(event), history.row(event.change.clone())?);
+        let (number, row) = (number_of(event), query::change_row(snapshot, event.change.clone())?);
         if context.json {
             out.json(&to_json(number, &row, event))?;
             continue;

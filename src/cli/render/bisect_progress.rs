@@ -7,10 +7,11 @@ use serde_json::json;
 
 use super::json;
 use super::style::{ADDED, DIM, ID, REMOVED, WARNING};
+use crate::bisect::{Progress, Purpose, Request, Run, Setup, Step, Verdict};
 use crate::cli::output::{Output, note, width};
-use crate::engine::Engine;
-use crate::engine::bisect::{Progress, Purpose, Request, Run, Setup, Step, Verdict};
-use crate::text::{counted, one_line};
+use crate::engine::project::Engine;
+use crate::engine::query;
+use crate::model::wording::{counted, one_line};
 
 pub struct Display<'a> {
     engine: &'a Engine,
@@ -133,8 +134,8 @@ impl<'a> Display<'a> {
             Purpose::Narrow => "with part of the change undone".into(),
             Purpose::TryUndo => "today's files, with the undo".into(),
             _ => {
-                let history = self.engine.history()?;
-                history.title(&history.change(step.point.change)?)?
+                let snapshot = self.engine.snapshot()?;
+                query::change_title(&snapshot, &query::get_change(&snapshot, step.point.change)?)?
             }
         };
         let (Step { number, purpose, point, .. }, seconds) = (step, ran.took.as_secs_f64());

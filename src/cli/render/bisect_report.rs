@@ -8,29 +8,34 @@ use serde_json::{Value, json};
 use super::diff::Versions;
 use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
 use super::{change, json};
-use crate::engine::History;
-use crate::engine::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Protection, Report, Run};
-use crate::engine::testing::failure_lines;
+use crate::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Protection, Report, Run};
+use crate::engine::query;
+use crate::model::wording::{counted, printable};
 use crate::model::{ChangeId, ProjectPath};
-use crate::text::{self, counted, printable};
+use crate::sandbox::failure_lines;
+use crate::store::Snapshot;
+use crate::text::{self};
 
 const FAILURE_LINES: usize = 12;
+
 const LISTED: usize = 20;
+
 const LISTED_DENIALS: usize = 3;
+
 const DIFF_LINES: usize = 60;
 
 /// `folder` is where the user will type the undo.
 pub fn write(
     out: &mut impl Write,
-    history: &History,
+    snapshot: &Snapshot,
     report: &Report,
     folder: &ProjectPath,
 ) -> Result<()> {
     writeln!(out, "\n{STRONG}{}{STRONG:#}", report.outcome.headline())?;
     match &report.outcome {
-        Outcome::Culprit(culprit) => write_culprit(out, history, culprit, folder)?,
+        Outcome::Culprit(culprit) => write_culprit(out, snapshot, culprit, folder)?,
         Outcome::Range { changes, failure, .. } => {
-            changes.iter().rev().take(LISTED).try_for_each(|id| write_row(out, history, *id))?;
+            changes.iter().rev().take(LISTED).try_for_each(|id| write_row(out, snapshot, *id))?;
             if changes.len() > LISTED {
                 writeln!(out, "and {} older ones", changes.len() - LISTED)?;
             }
@@ -40,13 +45,13 @@ pub fn write(
         | Outcome::NothingPassed(run)
         | Outcome::Flaky(run)
         | Outcome::WriteDenied(run) => {
-            write_row(out, history, run.step.point.change)?;
+            write_row(out, snapshot, run.step.point.change)?;
             write_failure(out, run)?;
         }
         Outcome::PresentPasses | Outcome::PresentSkipped => {}
     }
     for denial in report.denied.iter().take(LISTED_DENIALS) {
-        let message = text::one_line(&denial.message, 240);
+        let message = crate::model::wording::one_line(&denial.message, 240);
         writeln!(out, "{WARNING}warning:{WARNING:#} the sandbox denied a write: {message}")?;
     }
     for hint in hint(&report.outcome).into_iter().flat_map(str::lines) {
@@ -87,9 +92,14 @@ fn hint(outcome: &Outcome) -> Option<&'static str> {
     })
 }
 
-fn write_row(out: &mut impl Write, history: &History, id: ChangeId) -> Result<()> {
-    let found = history.change(id)?;
-    change::row(out, history, &history.number_of(&found)?.to_string(), &history.row(found)?)
+fn write_row(out: &mut impl Write, snapshot: &Snapshot, id: ChangeId) -> Result<()> {
+    let found = query::get_change(snapshot, id)?;
+    change::row(
+        out,
+        snapshot,
+        &query::number_of(snapshot, &found)?.to_string(),
+        &query::change_row(snapshot, found)?,
+    )
 }
 
 fn write_failure(out: &mut impl Write, run: &Run) -> Result<()> {
@@ -104,15 +114,19 @@ fn write_failure(out: &mut impl Write, run: &Run) -> Result<()> {
 
 fn write_culprit(
     out: &mut impl Write,
-    history: &History,
+    snapshot: &Snapshot,
     culprit: &Culprit,
     folder: &ProjectPath,
 ) -> Result<()> {
-    let found = history.change(culprit.change)?;
-    let files = history.files(&found)?;
-    change::heading(out, history.number_of(&found)?, &history.row(found)?)?;
+    let found = query::get_change(snapshot, culprit.change)?;
+    let files = query::change_files(snapshot, &found)?;
+    change::heading(
+        out,
+        query::number_of(snapshot, &found)?,
+        &query::change_row(snapshot, found)?,
+    )?;
     if let Some(id) = culprit.brought_by {
-        let title = history.title(&history.change(id)?)?;
+        let title = query::change_title(snapshot, &query::get_change(snapshot, id)?)?;
         change::labelled(
             out,
             "Note",
@@ -128,7 +142,7 @@ fn write_culprit(
     let limit = if culprit.is_minimal { "" } else { "; it may be less" };
     writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}{limit}){DIM:#}")?;
     let (mut diff, mut stats) = (Vec::new(), Vec::new());
-    for Excerpt { path, before, after, old, new } in culprit.excerpts(history)? {
+    for Excerpt { path, before, after, old, new } in culprit.excerpts(snapshot)? {
         let versions = Versions { path: &path, before, after, old, new };
         versions.write(&mut diff)?;
         versions.write_stat(&mut stats)?;
@@ -158,7 +172,7 @@ fn undo_command(culprit: &Culprit, folder: &ProjectPath) -> Option<String> {
     Some(Part::undo_command(culprit.change, culprit.parts_to_undo()?, folder))
 }
 
-pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Result<Value> {
+pub fn to_json(snapshot: &Snapshot, report: &Report, folder: &ProjectPath) -> Result<Value> {
     let (outcome, failure) = match &report.outcome {
         Outcome::Culprit(culprit) => ("culprit", Some(&culprit.failure)),
         Outcome::PresentPasses => ("present_passes", None),
@@ -187,7 +201,7 @@ pub fn to_json(history: &History, report: &Report, folder: &ProjectPath) -> Resu
         line["range"] = json!(json::ids(changes));
     }
     if let Outcome::Culprit(culprit) = &report.outcome {
-        let row = history.row(history.change(culprit.change)?)?;
+        let row = query::change_row(snapshot, query::get_change(snapshot, culprit.change)?)?;
         let part = |part: &Part| {
             let hunks = part
                 .hunks

@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use super::style::{ADDED, AUTHOR, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
 use crate::cli::output::width;
-use crate::engine::{FileChange, FileStatus, History, Row};
+use crate::engine::query::{self, FileChange, FileStatus, Row};
+use crate::model::wording::{counted, one_line, printable, span};
 use crate::model::{Cause, ProjectPath, Risk, StateId, Time};
-use crate::text::{counted, one_line, printable, span};
+use crate::store::Snapshot;
 
 /// In a list, a shorter gap in watching is not worth a line.
 const NOTABLE_GAP: Duration = Duration::from_secs(60);
@@ -74,15 +75,15 @@ pub fn headline_within(number: &str, row: &Row, width: usize) -> String {
 }
 
 /// A state, by the change that it ends or is part of.
-pub fn state(history: &History, state: StateId) -> Result<String> {
-    let change = history.change_of(state)?;
+pub fn state(snapshot: &Snapshot, state: StateId) -> Result<String> {
+    let change = query::change_of(snapshot, state)?;
     let when = if change.last_state() == state { "after" } else { "during" };
-    let (id, title) = (change.id, one_line(&history.title(&change)?, 70));
-    let age = age(history.state(state)?.time);
+    let (id, title) = (change.id, one_line(&query::change_title(snapshot, &change)?, 70));
+    let age = age(query::get_state(snapshot, state)?.time);
     Ok(format!("{ID}{state}{ID:#} {DIM}({age}){DIM:#}, {when} {ID}{id}{ID:#}  {title}"))
 }
 
-pub fn row(out: &mut impl Write, history: &History, number: &str, row: &Row) -> Result<()> {
+pub fn row(out: &mut impl Write, snapshot: &Snapshot, number: &str, row: &Row) -> Result<()> {
     headline(out, number, row)?;
     let indent = " ".repeat(number.len() + 2);
     let room = width().saturating_sub(indent.len());
@@ -97,7 +98,11 @@ pub fn row(out: &mut impl Write, history: &History, number: &str, row: &Row) -> 
         Cause::Init { files } => {
             writeln!(out, "{indent}{DIM}{}{DIM:#}", counted(files as usize, "file"))?
         }
-        _ => writeln!(out, "{indent}{}", file_line(&history.files(&row.change)?, room))?,
+        _ => writeln!(
+            out,
+            "{indent}{}",
+            file_line(&query::change_files(snapshot, &row.change)?, room)
+        )?,
     }
     if let Some(gap) = row.unwatched.filter(|gap| *gap >= NOTABLE_GAP) {
         writeln!(out, "{indent}{DIM}{}{DIM:#}", gap_note(gap))?;

@@ -9,9 +9,10 @@ use bstr::ByteSlice;
 
 use super::change::named;
 use super::style::{ADDED, DIM, MODIFIED, REMOVED, STRONG};
-use crate::engine::FileStatus;
+use crate::engine::query::FileStatus;
+use crate::model::wording::printable;
 use crate::model::{Entry, FileKind, ProjectPath};
-use crate::text::{self, Line, LineKind, printable};
+use crate::text::{self, Line, LineKind};
 
 /// Two versions of a file, with their bytes.
 pub struct Versions<'a> {
@@ -88,8 +89,8 @@ impl<'a> Versions<'a> {
     }
 
     fn binary_note(&self) -> String {
-        let old = text::size(self.old.len() as u64);
-        let new = text::size(self.new.len() as u64);
+        let old = crate::model::wording::size(self.old.len() as u64);
+        let new = crate::model::wording::size(self.new.len() as u64);
         format!("binary: {old} to {new}")
     }
 

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use serde_json::{Value, json};
 
-use crate::engine::{FileChange, Row};
+use crate::engine::query::{FileChange, Row};
 use crate::model::{ChangeId, ProjectPath, Risk, Summary, TestResult, Time, Turn};
 
 pub fn time(time: Time) -> String {

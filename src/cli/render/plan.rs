@@ -10,21 +10,24 @@ use super::diff::Versions;
 use super::json;
 use super::style::{DIM, GOOD, ID, WARNING};
 use crate::cli::output::warn;
-use crate::engine::{Applied, Engine, FileStatus, Plan};
+use crate::engine::project::Engine;
+use crate::engine::query::FileStatus;
+use crate::engine::rewind::{self, Applied, Plan};
 use crate::model::Step;
-use crate::text::{counted, printable};
+use crate::model::wording::{counted, printable};
 
 /// Before a question, a longer diff would push out of sight what it is about.
 const PREVIEW_LINES: usize = 60;
+
 const LISTED_FILES: usize = 20;
 
 /// The diff that the plan would make, in full or cut short, and then every file that it would write.
 pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool) -> Result<()> {
-    let history = &engine.history()?;
+    let snapshot = &engine.snapshot()?;
     let mut room = if in_full { usize::MAX } else { PREVIEW_LINES };
     for step in plan.steps() {
         let mut diff = Vec::new();
-        Versions::read(&step.path, (step.from, step.to), |entry| plan.bytes_of(history, entry))?
+        Versions::read(&step.path, (step.from, step.to), |entry| plan.bytes_of(snapshot, entry))?
             .write(&mut diff)?;
         let lines = crate::text::lines(&diff);
         out.write_all(&lines[..lines.len().min(room)].concat())?;
@@ -44,7 +47,7 @@ pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool
         }
     }
     files(out, &Vec::from_iter(plan.steps()), usize::MAX)?;
-    let expected = engine.rehearse(history, plan)?;
+    let expected = rewind::rehearse(engine, snapshot, plan)?;
     if let Some(names) = expected.index.updated_names() {
         writeln!(out, "It does the same to what is staged in git, for {names}.")?;
     }

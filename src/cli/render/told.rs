@@ -6,14 +6,16 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::style::{HINT, WARNING};
+use crate::ai::{self, AiStatus, Explainer, GeneratedText};
 use crate::cli::Context;
 use crate::cli::output::{note, warn};
-use crate::explain::{AiStatus, Explainer, OffBecause, Problem, Told};
-use crate::model::Provider;
-use crate::text::printable;
+use crate::config::OffBecause;
+use crate::model::wording::printable;
+use crate::model::{Problem, Provider};
+use crate::reports;
 
 /// Only the text goes to stdout, so that it can be piped.
-pub fn print(context: &Context, told: &Told) -> Result<()> {
+pub fn print(context: &Context, told: &GeneratedText) -> Result<()> {
     told.note.iter().flat_map(|text| text.lines()).for_each(note);
     let mut out = context.output();
     match context.json {
@@ -37,7 +39,7 @@ pub fn problems_to_json(problems: &[Problem]) -> Value {
 
 /// Whether summaries are on, what they use, and how to turn them off.
 pub fn ai_status(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
-    let status = explainer.ai_status();
+    let status = ai::ai_status(explainer);
     if let Ok(status) = &status {
         writeln!(out, "{}", status.description)?;
         if status.provider != Provider::Off {
@@ -78,7 +80,7 @@ pub fn ai_to_json(status: Result<AiStatus>) -> Value {
 
 pub fn install_instructions(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
     let mut names = Vec::new();
-    for written in explainer.install_instructions() {
+    for written in reports::install_instructions(explainer) {
         match written {
             Ok(path) => names.push(path.to_string()),
             Err(error) => warn(format_args!("{error:#}")),

@@ -10,31 +10,36 @@ use serde_json::{Value, json};
 use super::style::{ADDED, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
 use super::{change, json, plan};
 use crate::cli::output::{warn, width};
-use crate::engine::{Applied, Choice, Dependent, History, Overlap, UndoPlan};
+use crate::engine::query;
+use crate::engine::rewind::{Applied, Choice, Dependent, Overlap, UndoPlan};
+use crate::model::wording::{counted, one_line, printable};
 use crate::model::{Change, ChangeId};
-use crate::text::{Conflict, counted, one_line, printable};
+use crate::store::Snapshot;
+use crate::text::Conflict;
 
 const SHOWN_CONFLICTS: usize = 5;
+
 const SHOWN_LINES: usize = 8;
+
 const SHOWN_DEPENDENTS: usize = 10;
 
 pub fn heading(
     out: &mut impl Write,
-    history: &History,
+    snapshot: &Snapshot,
     changes: &[Change],
     undo: &UndoPlan,
 ) -> Result<()> {
     match changes {
         [] => return Ok(()),
         [change] => {
-            let number = history.number_of(change)?;
-            change::heading(out, number, &history.row(change.clone())?)?;
-            note_redo(out, history, change, number)?;
+            let number = query::number_of(snapshot, change)?;
+            change::heading(out, number, &query::change_row(snapshot, change.clone())?)?;
+            note_redo(out, snapshot, change, number)?;
         }
         _ => {
             writeln!(out, "{STRONG}Undo {}:{STRONG:#}", counted(changes.len(), "change"))?;
             for change in changes {
-                writeln!(out, "  {}", describe(history, change.id)?)?;
+                writeln!(out, "  {}", describe(snapshot, change.id)?)?;
             }
         }
     }
@@ -48,7 +53,7 @@ pub fn heading(
 
 fn note_redo(
     out: &mut impl Write,
-    history: &History,
+    snapshot: &Snapshot,
     change: &Change,
     number: usize,
 ) -> Result<()> {
@@ -57,29 +62,29 @@ fn note_redo(
         return Ok(());
     }
     writeln!(out, "This is a redo: it brings back what that undo took out.")?;
-    for older in history.changes()?.skip(number) {
+    for older in query::all_changes(snapshot)?.skip(number) {
         let older = older?;
         let is_next = older.cause.kind() == "edit" && !undone.contains(&older.id);
-        if is_next && history.undone_by(&older)?.is_none() {
-            let older = describe(history, older.id)?;
+        if is_next && query::undone_by(snapshot, &older)?.is_none() {
+            let older = describe(snapshot, older.id)?;
             return Ok(writeln!(out, "To go further back instead: whydid undo {older}")?);
         }
     }
     Ok(())
 }
 
-fn title(history: &History, id: ChangeId) -> Result<String> {
-    Ok(one_line(&history.title(&history.change(id)?)?, 80))
+fn title(snapshot: &Snapshot, id: ChangeId) -> Result<String> {
+    Ok(one_line(&query::change_title(snapshot, &query::get_change(snapshot, id)?)?, 80))
 }
 
-fn describe(history: &History, id: ChangeId) -> Result<String> {
-    Ok(format!("{ID}{id}{ID:#}  {}", title(history, id)?))
+fn describe(snapshot: &Snapshot, id: ChangeId) -> Result<String> {
+    Ok(format!("{ID}{id}{ID:#}  {}", title(snapshot, id)?))
 }
 
-pub fn overlap(out: &mut impl Write, history: &History, overlap: &Overlap) -> Result<()> {
+pub fn overlap(out: &mut impl Write, snapshot: &Snapshot, overlap: &Overlap) -> Result<()> {
     writeln!(out, "{WARNING}Overlap in {}:{WARNING:#} {}", overlap.path, overlap.dispute)?;
     for id in &overlap.blockers {
-        writeln!(out, "  {DIM}in the way:{DIM:#} {}", describe(history, *id)?)?;
+        writeln!(out, "  {DIM}in the way:{DIM:#} {}", describe(snapshot, *id)?)?;
     }
     if let Some(choice) = &overlap.choice {
         return Ok(writeln!(out, "  {STRONG}{}:{STRONG:#} {}\n", choice.name(), choice.meaning())?);
@@ -122,25 +127,25 @@ fn conflict(out: &mut impl Write, conflict: &Conflict, has_proposal: bool) -> Re
     Ok(())
 }
 
-pub fn cascade(out: &mut impl Write, history: &History, undo: &UndoPlan) -> Result<()> {
+pub fn cascade(out: &mut impl Write, snapshot: &Snapshot, undo: &UndoPlan) -> Result<()> {
     if undo.cascaded.is_empty() {
         return Ok(());
     }
     let count = counted(undo.cascaded.len(), "later change");
     writeln!(out, "{WARNING}To clear the way, this also undoes {count}:{WARNING:#}")?;
     for id in undo.cascaded.iter().rev() {
-        let files = history.files(&history.change(*id)?)?;
+        let files = query::change_files(snapshot, &query::get_change(snapshot, *id)?)?;
         writeln!(
             out,
             "  {}\n    {}",
-            describe(history, *id)?,
+            describe(snapshot, *id)?,
             change::file_line(&files, width() - 4)
         )?;
     }
     Ok(writeln!(out)?)
 }
 
-pub fn warnings(history: &History, undo: &UndoPlan, dependents: &[Dependent]) -> Result<()> {
+pub fn warnings(snapshot: &Snapshot, undo: &UndoPlan, dependents: &[Dependent]) -> Result<()> {
     for path in &undo.unrecorded {
         warn(format_args!(
             "the agent also edited {path}, which is not recorded and stays as it is"
@@ -149,7 +154,7 @@ pub fn warnings(history: &History, undo: &UndoPlan, dependents: &[Dependent]) ->
     for dependent in dependents.iter().take(SHOWN_DEPENDENTS) {
         let verb = if dependent.is_restored { "removed by" } else { "that use came with" };
         match dependent.change {
-            Some(id) => warn(format_args!("{dependent}\n  {verb} {id}  {}", title(history, id)?)),
+            Some(id) => warn(format_args!("{dependent}\n  {verb} {id}  {}", title(snapshot, id)?)),
             None => warn(dependent),
         }
     }
@@ -161,7 +166,7 @@ pub fn warnings(history: &History, undo: &UndoPlan, dependents: &[Dependent]) ->
 
 pub fn report(
     out: &mut impl Write,
-    history: &History,
+    snapshot: &Snapshot,
     changes: &[Change],
     undo: &UndoPlan,
     applied: &Applied,
@@ -179,7 +184,7 @@ pub fn report(
     if applied.change.is_some() {
         let part = if undo.is_partial() || !applied.left.is_empty() { "part of " } else { "" };
         let title = if let [change] = changes {
-            format!(": {}", title(history, change.id)?)
+            format!(": {}", title(snapshot, change.id)?)
         } else {
             String::new()
         };

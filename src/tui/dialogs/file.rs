@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::Reader;
 use super::reader::Page;
-use crate::engine::Engine;
+use crate::app::App;
+use crate::engine::query;
+use crate::model::wording::counted;
 use crate::model::{Cause, ProjectPath, Time};
-use crate::text::counted;
 use crate::tui::describe;
 use crate::tui::document::{Document, Link};
 use crate::tui::pane::Context;
@@ -23,7 +24,7 @@ pub fn history(path: ProjectPath, cx: &Context) -> Reader {
 
 pub fn blame(path: ProjectPath, line: usize, cx: &Context) -> Reader {
     let file = path.clone();
-    let read = move |engine: &Engine| {
+    let read = move |engine: &App| {
         Ok(Page { document: read_blame(engine, &file)?, text: String::new(), row: line })
     };
     Reader::loading(&format!("Blame of {path}, as it is now"), cx, read).about_file(path)
@@ -33,10 +34,10 @@ fn age(time: Time) -> Rich {
     rich(Role::Dim, format!("{:>3} ", describe::age(time, Time::now())))
 }
 
-fn read_history(engine: &Engine, path: &ProjectPath) -> Result<Page> {
-    let (history, mut document) = (engine.history()?, Document::default());
-    for event in history.file_history(path)?.events {
-        let row = history.row(event.change)?;
+fn read_history(engine: &App, path: &ProjectPath) -> Result<Page> {
+    let (snapshot, mut document) = (engine.snapshot()?, Document::default());
+    for event in query::file_history(&snapshot, path)?.events {
+        let row = query::change_row(&snapshot, event.change)?;
         describe::add_link(&mut document, age(row.change.time), &row, (event.added, event.removed));
         let later: Vec<_> = event.built_on_by.iter().take(3).map(ToString::to_string).collect();
         let notes = [
@@ -56,14 +57,15 @@ fn read_history(engine: &Engine, path: &ProjectPath) -> Result<Page> {
     Ok(document.into())
 }
 
-fn read_blame(engine: &Engine, path: &ProjectPath) -> Result<Document> {
-    let history = engine.history()?;
-    let (text, past) = (history.present_text(path)?, history.file_history(path)?);
+fn read_blame(engine: &App, path: &ProjectPath) -> Result<Document> {
+    let snapshot = engine.snapshot()?;
+    let (text, past) =
+        (query::current_text(&snapshot, path)?, query::file_history(&snapshot, path)?);
     let (mut margins, mut known, mut above) = (Vec::new(), HashMap::new(), None);
     for change in past.origins().map(|event| event.map(|event| &event.change)) {
         let id = change.map(|change| change.id);
         if let Some(change) = change.filter(|change| !known.contains_key(&change.id)) {
-            let row = history.row(change.clone())?;
+            let row = query::change_row(&snapshot, change.clone())?;
             let note = match change.cause {
                 Cause::Init { .. } => rich(Role::Gutter, format!("    {}", row.title)),
                 _ => {

@@ -3,18 +3,21 @@
 use anyhow::Result;
 
 use super::reader::Page;
-use crate::engine::Engine;
-use crate::explain::{Explainer, Period, Recap};
-use crate::text::counted;
+use crate::ai::Explainer;
+use crate::app::App;
+use crate::engine::project::{self};
+use crate::engine::query;
+use crate::model::wording::counted;
+use crate::reports::{self, Period, Recap};
 use crate::tui::describe;
 use crate::tui::document::{Document, line_counts};
 use crate::tui::rich::{Rich, one_line, rich};
 use crate::tui::theme::Role;
 
-pub fn recap(engine: &Engine) -> Result<Page> {
+pub fn recap(engine: &App) -> Result<Page> {
     let (explainer, mut document) = (Explainer::new(engine), Document::default());
-    add_recap(&mut document, "The last 24 hours", &explainer.recap(Period::Day)?);
-    add_recap(&mut document, "The last 7 days", &explainer.recap(Period::Week)?);
+    add_recap(&mut document, "The last 24 hours", &reports::recap(&explainer, Period::Day)?);
+    add_recap(&mut document, "The last 7 days", &reports::recap(&explainer, Period::Week)?);
     Ok(document.into())
 }
 
@@ -59,8 +62,8 @@ fn add_recap(document: &mut Document, title: &str, recap: &Recap) {
     }
 }
 
-pub fn protection(engine: &Engine) -> Result<Page> {
-    let (status, mut document) = (engine.status()?, Document::default());
+pub fn protection(engine: &App) -> Result<Page> {
+    let (status, mut document) = (query::project_status(engine)?, Document::default());
     if let Some(watcher) = status.watcher.filter(|watcher| watcher.failure.is_none()) {
         let who = if watcher.pid == std::process::id() {
             "This dashboard"
@@ -82,13 +85,14 @@ pub fn protection(engine: &Engine) -> Result<Page> {
     }
     let tight =
         "The history is over its budget, or the disk is nearly full. `whydid gc` makes room.";
-    for warning in
-        engine.location().loss().into_iter().chain(status.usage.is_tight.then_some(tight))
+    for warning in project::loss_warning(engine.location())
+        .into_iter()
+        .chain(status.usage.is_tight.then_some(tight))
     {
         document.gap();
         describe::add_warning(&mut document, warning);
     }
-    for problem in Explainer::new(engine).problems()? {
+    for problem in reports::find_problems(&Explainer::new(engine))? {
         document.gap();
         describe::add_warning(&mut document, problem.what);
         document.prose(rich(Role::Text, "  "), Role::Text, &problem.fix);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ratatui::layout::Rect;
 
-use crate::engine::Engine;
+use crate::app::App;
 use crate::model::ProjectPath;
 use crate::tui::canvas::Canvas;
 use crate::tui::document::{Document, Link, Pager};
@@ -58,7 +58,7 @@ impl Reader {
     pub fn loading(
         title: &str,
         cx: &Context,
-        read: impl FnOnce(&Engine) -> Result<Page> + Send + 'static,
+        read: impl FnOnce(&App) -> Result<Page> + Send + 'static,
     ) -> Self {
         let reader = Self::new(rich(Role::Heading, title), "Working…".to_owned().into());
         cx.load(&reader.loading, read);

@@ -6,16 +6,17 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::reader::Page;
 use super::{Ask, Menu, Reader};
-use crate::engine::Engine;
-use crate::explain::{Explainer, Format, Goal, Style, Told, Work};
+use crate::ai::{self, Explainer, GeneratedText, Goal};
+use crate::app::App;
+use crate::model::wording::counted;
 use crate::model::{ChangeId, ProjectPath};
-use crate::text::counted;
+use crate::reports::{self, Format, Style, Work};
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::pane::Context;
 use crate::tui::widgets::Field;
 
-fn page(told: Told) -> Page {
+fn page(told: GeneratedText) -> Page {
     let mut document = Document::of_text(&told.text);
     if let Some(note) = told.note {
         document.gap();
@@ -38,7 +39,7 @@ pub fn write_up(work: Work) -> Menu {
             if with_ai { "makes one request" } else { "from the prompts" },
             move |cx| {
                 cx.open(Reader::loading(label, cx, move |engine| {
-                    let told = Explainer::new(engine).write_up(&work, style, with_ai)?;
+                    let told = reports::write_up(&Explainer::new(engine), &work, style, with_ai)?;
                     Ok(told.map_or_else(|| "There is nothing to write up.".to_owned().into(), page))
                 }));
             },
@@ -50,9 +51,14 @@ pub fn agent_prompt(path: ProjectPath, change: ChangeId) -> Menu {
     let question = format!("A prompt to paste into your agent, about what {change} did to {path}.");
     let write = move |goal, instruction: Option<String>, cx: &mut Context| {
         cx.open(Reader::loading("Prompt for your agent", cx, move |engine| {
-            Explainer::new(engine)
-                .agent_prompt(&path, Some(change), goal, instruction.as_deref())
-                .map(page)
+            ai::agent_prompt(
+                &Explainer::new(engine),
+                &path,
+                Some(change),
+                goal,
+                instruction.as_deref(),
+            )
+            .map(page)
         }));
     };
     let revert = write.clone();
@@ -75,7 +81,7 @@ pub fn export() -> Menu {
     let menu = Menu::new("Export", "The whole history, with secrets redacted.");
     formats.into_iter().fold(menu, |menu, (label, ending, format)| {
         menu.choice(label, "", move |cx| {
-            let project = cx.engine.root().file_name().unwrap_or_default().to_string_lossy();
+            let project = cx.app.root().file_name().unwrap_or_default().to_string_lossy();
             let field = Field::new(&format!("~/{project}-history.{ending}"));
             cx.open(Ask::new(
                 "Export to",
@@ -93,12 +99,13 @@ pub fn export() -> Menu {
     })
 }
 
-fn save(engine: &Engine, format: Format, name: &str) -> Result<String> {
+fn save(engine: &App, format: Format, name: &str) -> Result<String> {
     let path = name
         .strip_prefix("~/")
         .map_or(Path::new(name).to_owned(), |rest| engine.user().home.join(rest));
     let failure = || format!("cannot create {}", path.display());
     ensure!(path.symlink_metadata().is_err(), "{}: it exists already", failure());
-    let changes = Explainer::new(engine).export_to(format, &path).with_context(failure)?;
+    let changes =
+        reports::export_to(&Explainer::new(engine), format, &path).with_context(failure)?;
     Ok(format!("Exported {} to {name}", counted(changes, "change")))
 }

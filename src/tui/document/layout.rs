@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::decorate::Decorations;
 use super::{Code, Document, Row};
-use crate::text::{LineKind, printable};
+use crate::model::wording::printable;
+use crate::text::LineKind;
 use crate::tui::rich::{Rich, TAB_WIDTH, glyphs, graphemes, rich};
 use crate::tui::theme::Role;
 

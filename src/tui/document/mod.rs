@@ -9,7 +9,8 @@ mod syntax;
 
 use bstr::ByteSlice;
 
-pub use self::pager::{Pager, Presentation};
+pub use pager::{Pager, Presentation};
+
 use self::source::{Lines, Source};
 use super::rich::{Rich, rich};
 use super::theme::Role;

@@ -11,6 +11,7 @@ use crate::tui::theme::Role;
 
 /// How far above a wanted line parsing may start.
 const LOOK_BACK: usize = 250;
+
 /// Longer lines stay plain: some grammars take seconds on minified code.
 const LONGEST_LINE: usize = 500;
 

@@ -6,7 +6,7 @@ mod table;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 
-pub use self::table::TABLE;
+pub use table::TABLE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {

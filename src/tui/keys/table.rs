@@ -1,7 +1,7 @@
 //! Every key.
 
-use super::Action::*;
-use super::{Action, Binding, Group, Motion, Scope, View};
+use super::Action::{self, *};
+use super::{Binding, Group, Motion, Scope, View};
 
 const fn key(
     keys: &'static str,

@@ -3,10 +3,13 @@
 use anyhow::{Result, ensure};
 use ratatui::layout::Rect;
 
-use crate::engine::{Engine, History, UndoRequest};
-use crate::explain::Work;
+use crate::app::App;
+use crate::engine::rewind::UndoRequest;
+use crate::engine::{query, record};
+use crate::model::wording::counted;
 use crate::model::{Session, Time};
-use crate::text::counted;
+use crate::reports::Work;
+use crate::store::Snapshot;
 use crate::tui::canvas::Canvas;
 use crate::tui::describe::{self, Size};
 use crate::tui::dialogs::{self, Preview, Proposal};
@@ -45,8 +48,8 @@ impl Gist {
         (session.full_name(), session.last_heard)
     }
 
-    fn read(history: &History, session: &Session) -> Result<Self> {
-        let turns = history.turns_of(session)?;
+    fn read(snapshot: &Snapshot, session: &Session) -> Result<Self> {
+        let turns = query::session_turns(snapshot, session)?;
         Ok(Self {
             first_prompt: one_line(
                 &turns.iter().find_map(|turn| turn.prompt()).unwrap_or_default(),
@@ -57,9 +60,9 @@ impl Gist {
     }
 }
 
-fn read_log(engine: &Engine, session: &Session) -> Result<Document> {
-    let (history, mut log) = (engine.history()?, Document::default());
-    for turn in history.turns_of(session)? {
+fn read_log(engine: &App, session: &Session) -> Result<Document> {
+    let (snapshot, mut log) = (engine.snapshot()?, Document::default());
+    for turn in query::session_turns(&snapshot, session)? {
         log.gap();
         let state = match turn.interrupted {
             true => rich(Role::Warning, "interrupted"),
@@ -69,8 +72,8 @@ fn read_log(engine: &Engine, session: &Session) -> Result<Document> {
         describe::add_prompt(&mut log, turn.prompt().as_deref().unwrap_or("(no prompt recorded)"));
         describe::add_reply(&mut log, turn.reply.as_deref().unwrap_or_default());
         for id in &turn.changes {
-            let row = history.row(history.change(*id)?)?;
-            let size = Size::of(&history, std::slice::from_ref(&row.change))?;
+            let row = query::change_row(&snapshot, query::get_change(&snapshot, *id)?)?;
+            let size = Size::of(&snapshot, std::slice::from_ref(&row.change))?;
             let name = rich(Role::Dim, "→ ").and(Role::Id, row.change.id);
             let line =
                 Rich::join([name, size.files(40), size.lines(), describe::standing(&row)], "  ");
@@ -84,9 +87,9 @@ fn read_log(engine: &Engine, session: &Session) -> Result<Document> {
 }
 
 fn undo(session: Session, cx: &mut Context) {
-    let work = move |engine: &Engine| {
-        engine.catch_up()?;
-        let work = engine.history()?.work_of(&session)?;
+    let work = move |engine: &App| {
+        record::catch_up(engine)?;
+        let work = query::session_work(&engine.snapshot()?, &session)?;
         ensure!(
             !work.own.is_empty(),
             "there is nothing to undo: this session has no changes of its own that still stand"
@@ -134,7 +137,7 @@ impl Pane for Sessions {
     }
 
     fn refresh(&mut self, cx: &mut Context) {
-        cx.load(&self.listing, |engine| engine.history()?.sessions());
+        cx.load(&self.listing, |engine| query::list_sessions(&engine.snapshot()?));
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) {

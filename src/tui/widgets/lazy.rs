@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use anyhow::Result;
 
-use crate::engine::History;
+use crate::store::Snapshot;
 use crate::tui::jobs::Job;
 use crate::tui::pane::Context;
 
@@ -34,14 +34,14 @@ impl<K: Hash + Eq + Send + 'static, V: Default + Send + 'static> Lazy<K, V> {
         &self,
         rows: impl Iterator<Item = &'a Row>,
         key: fn(&Row) -> K,
-        read: fn(&History, &Row) -> Result<V>,
+        read: fn(&Snapshot, &Row) -> Result<V>,
         cx: &Context,
     ) {
         let missing: Vec<_> =
             rows.filter(|row| !self.known.contains_key(&key(row))).cloned().collect();
         if !missing.is_empty() && !self.reading.is_busy() {
             cx.load(&self.reading, move |engine| {
-                let value = |row| engine.history().and_then(|history| read(&history, row));
+                let value = |row| engine.snapshot().and_then(|snapshot| read(&snapshot, row));
                 missing.iter().map(|row| (key(row), value(row).unwrap_or_default())).collect()
             });
         }

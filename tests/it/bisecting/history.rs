@@ -1,5 +1,6 @@
 //! Which states a bisect tests, in histories that are not a plain row of changes.
 
+use whydid::engine::record;
 use whydid::model::{Reach, Tool};
 
 use super::*;
@@ -29,7 +30,7 @@ fn a_turn_that_is_broken_half_way_is_not_blamed() {
     for number in 0..4 {
         turn(&engine, "Refactor", || {
             project.write("value", "half done\n");
-            engine.catch_up().unwrap();
+            record::catch_up(&engine).unwrap();
             project.write("value", format!("good {number}\n"));
         });
     }

@@ -12,7 +12,8 @@ mod verdicts;
 use std::process::Command;
 
 use serde_json::Value;
-use whydid::engine::Engine;
+use whydid::engine::project::Engine;
+use whydid::engine::{query, record};
 use whydid::model::{Event, EventKind, Source, Time};
 
 use crate::support::{Project, Ran, is_available};
@@ -32,11 +33,11 @@ fn say(engine: &Engine, session: &str, kind: EventKind) {
     let (agent, session, time) = ("aider".into(), session.into(), Time::now());
     let event =
         Event { agent, session, turn: None, subagent: None, time, source: Source::Generic, kind };
-    engine.report(&[event]).unwrap();
+    record::report_events(engine, &[event]).unwrap();
 }
 
 fn latest(engine: &Engine) -> String {
-    engine.history().unwrap().nth_change(1).unwrap().unwrap().id.to_string()
+    query::nth_change(&engine.snapshot().unwrap(), 1).unwrap().unwrap().id.to_string()
 }
 
 /// Turns that each write their number, from 1, to the file `number`, and whatever `edit` does.

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use whydid::engine::query;
+use whydid::store;
+
 use super::{assert_holds, column, turn, writes};
 use crate::support::{Project, paths_of, wait_until};
 
@@ -40,7 +43,7 @@ fn no_prompt_reaches_the_project_unasked() {
     writes(&project, "second secret plan", "public/robots.txt", "2\n");
     project.write("public/robots.txt", "3\n");
     wait_until("the watcher has recorded again", || {
-        project.engine().history().unwrap().change_count().unwrap() == 7
+        query::change_count(&project.engine().snapshot().unwrap()).unwrap() == 7
     });
     project.ok("daemon stop");
     assert!(!is_anywhere_in(&project.root, "secret plan"));
@@ -74,7 +77,7 @@ fn a_forgotten_file_is_not_stored_again_when_it_gets_its_section() {
     project.ok("init --agents");
     assert_holds(&project.read("CLAUDE.md"), &[mine, "whydid:end"], &[]);
     let hash = whydid::model::ContentHash::of(mine.as_bytes());
-    assert!(project.engine().history().unwrap().content(hash).is_err());
+    assert!(store::read_blob(&project.engine().snapshot().unwrap(), hash).is_err());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `search`, the filters and `recap`.
 
 use serde_json::json;
+use whydid::engine::{query, record};
 use whydid::model::{Risk, Summary};
 
 use super::{assert_holds, column, turn, writes};
@@ -8,7 +9,7 @@ use crate::support::Project;
 
 fn rate(project: &Project, id: &str, risk: Risk) {
     let engine = project.engine();
-    let change = engine.history().unwrap().resolve_change(id).unwrap();
+    let change = query::resolve_change(&engine.snapshot().unwrap(), id).unwrap();
     let (summary, reason) = ("Hardens the gate".into(), "Tokens leaked".into());
     let summary = Summary {
         summary,
@@ -17,7 +18,7 @@ fn rate(project: &Project, id: &str, risk: Risk) {
         risk,
         by: "test".into(),
     };
-    engine.note_summary(change.id, Some(&summary)).unwrap();
+    record::put_summary(&engine, change.id, Some(&summary)).unwrap();
 }
 
 /// The ids of a turn by aider, one by goose that is rated high, and a hand edit.

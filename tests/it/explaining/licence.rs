@@ -131,7 +131,7 @@ fn an_outage_loses_nothing() {
 
 #[test]
 fn a_build_without_a_server_needs_no_licence() {
-    if whydid::explain::license::BUILT_IN_SERVER.is_none() {
+    if whydid::license::BUILT_IN_SERVER.is_none() {
         for command in ["login key", "logout", "license"] {
             assert_eq!(Project::bare().ok(command), "This build needs no licence.\n");
         }

@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use whydid::engine::project;
 
 use super::clients::streamed;
 use super::loopback::{Loopback, Received, Reply};
@@ -99,7 +100,7 @@ fn each_service_hears_only_of_the_change_that_it_made() {
     let usual = model();
     let token = ("ANTHROPIC_AUTH_TOKEN", "the-gateways-token");
     session_writes(&project, "first", &[("ANTHROPIC_BASE_URL", &gateway.url), token]);
-    assert!(project.engine().location().watcher().is_some());
+    assert!(project::watcher_info(project.engine().location()).is_some());
     session_writes(&project, "second", &[("ANTHROPIC_BASE_URL", &usual.url)]);
 
     assert_eq!(summaries(&gateway), [("first".to_owned(), token.1.to_owned())]);

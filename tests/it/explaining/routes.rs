@@ -1,6 +1,7 @@
 //! Under `auto`, a request goes only to the service and account that made the change.
 
 use serde_json::json;
+use whydid::engine::project;
 
 use super::stand_ins::{
     ClaudeSession, DECLINED_KEY, Variables, install, install_stand_in, requests, run,
@@ -11,6 +12,7 @@ use crate::support::{Project, Ran, wait_until};
 
 const GATEWAY: Variables =
     &[("ANTHROPIC_BASE_URL", "http://gateway.test"), ("ANTHROPIC_AUTH_TOKEN", "gateway-token")];
+
 const BEDROCK: Variables = &[("CLAUDE_CODE_USE_BEDROCK", "1"), ("AWS_PROFILE", "work")];
 
 fn signed_in(project: Project) -> Project {
@@ -50,7 +52,7 @@ fn a_watcher_that_one_session_started_does_not_send_anothers_changes_its_way() {
         let project = signed_in(Project::with(&[]));
         let special = ClaudeSession::on_plan("s1").routed("customEndpoint", credential);
         special.with_hooks(variables).writes(&project, "special");
-        assert!(project.engine().location().watcher().is_some());
+        assert!(project::watcher_info(project.engine().location()).is_some());
         ClaudeSession::on_plan("s2").with_hooks(&[]).writes(&project, "hooked");
         ClaudeSession::on_plan("s3").writes(&project, "unhooked");
 

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use whydid::engine::project;
+
 use super::{assert_sound, present, with_fault};
 use crate::support::{Project, noise, pack_bytes, wait_until};
 
@@ -44,7 +46,7 @@ fn a_churning_file_is_slowed_and_named_but_a_command_still_sees_it() {
     };
     wait_until("it is slowed", || {
         churn();
-        location.watcher().unwrap().slowed == ["churn"]
+        project::watcher_info(&location).unwrap().slowed == ["churn"]
     });
     let stored = pack_bytes(&project);
     (0..10).for_each(|_| churn());

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 
 use bstr::ByteSlice;
+use whydid::engine::query;
 use whydid::store::{Order, Store, tables};
 
 use super::{assert_sound, present};
@@ -71,7 +72,8 @@ fn repair_rebuilds_the_indexes_and_gc_never_drops_what_it_could() {
         writer.retain(whydid::store::tables::CONTENTS, |_, _| false).unwrap();
         if command != "gc" {
             writer.retain(tables::FILE_STATES, |_, ()| false).unwrap();
-            let row = writer.rows(tables::CHANGE_ORDER, .., Order::Descending).unwrap().next();
+            let row =
+                writer.snapshot().rows(tables::CHANGE_ORDER, .., Order::Descending).unwrap().next();
             writer.remove(tables::CHANGE_ORDER, &row.unwrap().unwrap().0);
         }
         writer.commit().unwrap();
@@ -155,8 +157,8 @@ fn a_wild_count_of_changes_cannot_hang_the_search_for_an_id() {
     let (project, first, _) = two_versions();
     let store = Store::open(&project.engine().location().folders).unwrap();
     let mut writer = store.write().unwrap();
-    let mut head = writer.head().unwrap();
+    let mut head = query::get_head(writer.snapshot()).unwrap();
     head.next_change.0 = u64::MAX;
     writer.set(tables::HEAD, &head).unwrap();
-    assert_eq!(writer.resolve_change(&first).unwrap().id.to_string(), first);
+    assert_eq!(query::resolve_change(writer.snapshot(), &first).unwrap().id.to_string(), first);
 }

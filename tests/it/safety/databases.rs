@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
+use whydid::engine::query;
 use whydid::model::StateId;
 
 use super::{assert_sound, present, traced};
@@ -113,8 +115,12 @@ fn recording_takes_in_the_log_and_leaves_nothing_behind() {
     let server = connect(&project);
     insert(&server, 7);
     let newest = || {
-        let history = project.engine().history().unwrap();
-        history.bytes_of(history.present().slot(&DB.into()).unwrap().entry()).unwrap()
+        let history = project.engine().snapshot().unwrap();
+        query::entry_bytes(
+            &history,
+            query::current_files(&history).slot(&DB.into()).unwrap().entry(),
+        )
+        .unwrap()
     };
     wait_until("the log's rows are recorded", || rows(&recorded(&project, &newest())) == 17);
     assert_eq!(paths_of(&project.json("checkpoint")[0]), [DB]);
@@ -360,7 +366,8 @@ fn a_log_that_was_recorded_by_itself_is_folded_into_its_database() {
     }
     let project = open();
     project.ok("restore s3 --yes");
-    let only_the_log = project.engine().history().unwrap().change_of(StateId(3)).unwrap().id;
+    let only_the_log =
+        query::change_of(&project.engine().snapshot().unwrap(), StateId(3)).unwrap().id;
     project.ok(&format!("undo {only_the_log} --yes"));
     assert_eq!(names_in(&project.root), [DB]);
     assert_eq!(rows(&connect(&project)), 30);
@@ -422,12 +429,13 @@ fn race_a_server(operations: usize, journal_mode: &str, keeps_connection: bool) 
         query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect::<Vec<i64>>()
     };
     let mut found = BTreeSet::from_iter(ids_in(&connect(&project)));
-    let history = project.engine().history().unwrap();
+    let history = project.engine().snapshot().unwrap();
     let mut versions = 0;
     for edit in
-        history.edits_of(&DB.into(), StateId::FIRST, whydid::engine::Order::Ascending).unwrap()
+        query::edits_of(&history, &DB.into(), StateId::FIRST, whydid::store::Order::Ascending)
+            .unwrap()
     {
-        let bytes = history.bytes_of(edit.unwrap().1.after.entry()).unwrap();
+        let bytes = query::entry_bytes(&history, edit.unwrap().1.after.entry()).unwrap();
         found.extend(ids_in(&recorded(&project, &bytes)));
         versions += 1;
     }

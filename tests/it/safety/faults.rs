@@ -6,15 +6,19 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use whydid::engine::{maintenance, query, record};
 use whydid::model::StateId;
+use whydid::store;
 
 use super::{assert_sound, is_temporary, present, traced, with_fault};
 use crate::support::{Files, Project, Ran, chmod, files_on_disk, noise, numbered_lines};
 
 /// Not `fcntl`: if the release of a range lock were to fail, redb would wait for itself.
 const READS: &str = "read,pread64,statx,newfstatat,fstat,getdents64,readlinkat,flock";
+
 const WRITES: &str = "open,openat,write,pwrite64,ftruncate,fsync,fdatasync,mkdir,mkdirat,rename,\
                       renameat,renameat2,linkat,symlinkat,unlink,unlinkat,rmdir,fchmod";
+
 /// Of each scenario's faults, this many are tried unless all are asked for.
 const SAMPLE: usize = 20;
 
@@ -305,8 +309,8 @@ fn a_killed_undo_keeps_its_merged_files_through_any_next_writer() {
         edit("line 29\n", "later\n");
         Ran::from(&mut traced(&project, "-P b -e inject=renameat2:signal=KILL", &undo), b"");
         // A writer that knows nothing of operations comes first.
-        let first = project.engine().history().unwrap().head().unwrap().first_change;
-        project.engine().note_summary(first, None).unwrap();
+        let first = query::get_head(&project.engine().snapshot().unwrap()).unwrap().first_change;
+        record::put_summary(&project.engine(), first, None).unwrap();
         project.run(next);
         project.ok("resume --finish --yes");
         assert_eq!(project.read("b"), lines.replace("line 29\n", "later\n") + "b\n", "{next}");
@@ -340,13 +344,13 @@ fn a_journal_counts_only_in_the_history_that_wrote_it() {
     let other = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
     other.write(".whydid/journal", &journal);
     let engine = other.engine();
-    let revision = || engine.history().unwrap().revision().unwrap().to_be_bytes();
+    let revision = || engine.snapshot().unwrap().revision().unwrap().to_be_bytes();
     while revision()[..] < journal[..8] {
         other.write("a", revision());
         other.checkpoint();
     }
     assert_eq!(revision(), journal[..8]);
-    assert_eq!(engine.history().unwrap().journal().unwrap(), None);
+    assert_eq!(store::read_journal(&engine.snapshot().unwrap()).unwrap(), None);
 }
 
 #[test]
@@ -411,7 +415,7 @@ fn a_commit_killed_beside_a_live_process_is_built_on_or_dropped_whole() {
     // With a writing handle open here, the next command finds nothing to repair.
     let peer = project.engine();
     project.write("one/a", "peer");
-    peer.catch_up().unwrap();
+    record::catch_up(&peer).unwrap();
     for call in ["fdatasync", "pwrite64"] {
         for count in 1.. {
             let text = format!("{call} {count}");
@@ -420,7 +424,11 @@ fn a_commit_killed_beside_a_live_process_is_built_on_or_dropped_whole() {
                 with_fault(&project, call, &format!("signal=KILL:when={count}"), "checkpoint");
             project.write("two/b", &text);
             project.ok("checkpoint");
-            assert_eq!(peer.history().unwrap().verify().unwrap().broken_links, [""; 0], "{text}");
+            assert_eq!(
+                maintenance::verify_snapshot(&peer.snapshot().unwrap()).unwrap().broken_links,
+                [""; 0],
+                "{text}"
+            );
             if ran.code == 0 {
                 break;
             }

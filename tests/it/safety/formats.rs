@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde_json::{Value, json};
+use whydid::engine::{query, rewind};
 use whydid::model::{ContentHash, StateId};
 use whydid::store::tables::CURSORS;
-use whydid::store::{Order, Store};
+use whydid::store::{self, Order, Store};
 
 use super::traced;
 use crate::explaining::stand_ins::{self, ClaudeSession};
@@ -16,6 +17,7 @@ use crate::support::{Project, Ran, chmod, files_at, noise, numbered_lines};
 
 /// The first is checked by itself. The second is set only while a project's files are missing.
 const MOMENTARY: [&str; 2] = ["journal", "lost at"];
+
 /// No fixture has a row of these, which are newer than the release of format 1.
 const UNRELEASED: [&str; 8] = [
     "earlier unfinished",
@@ -47,14 +49,16 @@ fn describe(project: &Project) -> Value {
         &["id", "kind", "time", "agent", "session", "prompt", "reply", "summary", "undone_by"],
     );
     let graph = lines("timeline", &["id", "parent", "branch", "milestone"]);
-    let history = project.engine().history().unwrap();
-    let states = history.states_between(StateId(0), history.head().unwrap().state).unwrap();
+    let history = project.engine().snapshot().unwrap();
+    let states =
+        query::states_between(&history, StateId(0), query::get_head(&history).unwrap().state)
+            .unwrap();
     let state = |id: StateId| {
         let files = files_at(&history, id).into_iter();
         let files = files.map(|(path, (kind, bytes))| {
             json!([path, kind, ContentHash::of(&bytes).to_string()]).to_string()
         });
-        let test = history.test_at(id).unwrap().map(|test| test.status);
+        let test = query::test_at(&history, id).unwrap().map(|test| test.status);
         json!({ "id": id.0, "files": files.collect::<Vec<_>>(), "test": test })
     };
     json!({
@@ -72,14 +76,14 @@ fn every_formats_fixture_opens_whole() {
     for fixture in fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path()) {
         let project = Project::bare();
         copy(&project, &fixture.join("history"), &project.path(".whydid"));
-        let mut empty = project.engine().history().unwrap().audit().unwrap();
+        let mut empty = store::audit(&project.engine().snapshot().unwrap()).unwrap();
         empty.retain(|name, rows| {
             *rows == 0 && !MOMENTARY.contains(name) && !UNRELEASED.contains(name)
         });
         assert!(empty.is_empty(), "{} has no row in {:?}", fixture.display(), empty.keys());
-        assert!(project.engine().history().unwrap().journal().unwrap().is_some());
-        let head = project.engine().history().unwrap().head().unwrap().state;
-        project.engine().write_state(head, &project.scratch.join("files")).unwrap();
+        assert!(store::read_journal(&project.engine().snapshot().unwrap()).unwrap().is_some());
+        let head = query::get_head(&project.engine().snapshot().unwrap()).unwrap().state;
+        rewind::write_state(&project.engine(), head, &project.scratch.join("files")).unwrap();
         Ran::from(project.program("cp").args(["-a", "../files/.", "."]), b"").ok();
 
         let expected: Value =
@@ -205,16 +209,17 @@ fn a_transcript_cursor_that_does_not_decode_is_worked_out_again() {
     let garble = || {
         let store = Store::open(&project.engine().location().folders).unwrap();
         let mut writer = store.write().unwrap();
-        let (key, _) = writer.rows(CURSORS, .., Order::Ascending).unwrap().next().unwrap().unwrap();
+        let (key, _) =
+            writer.snapshot().rows(CURSORS, .., Order::Ascending).unwrap().next().unwrap().unwrap();
         // Too short for a cursor, and its second byte is no `Option`.
         writer.put(CURSORS.cast(), &key, &(7_u8, "hunter2hunter2")).unwrap();
         writer.commit().unwrap();
-        assert!(writer.audit().is_err());
+        assert!(store::audit(writer.snapshot()).is_err());
     };
     garble();
     session.writes(&project, "second");
     assert_eq!(outline(&project), ["Prompt for first | first", "Prompt for second | second"]);
-    project.engine().history().unwrap().audit().unwrap();
+    store::audit(&project.engine().snapshot().unwrap()).unwrap();
 
     // With its transcript gone, nothing would write over it.
     garble();

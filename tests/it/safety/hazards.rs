@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::process::Stdio;
 
+use whydid::engine::{project, query};
+
 use super::{present, run_unprivileged, traced, unprivileged, with_fault};
 use crate::support::{
     Files, Project, Ran, chmod, files_at, files_on_disk, numbered_lines, wait_until,
@@ -92,15 +94,15 @@ fn an_unwritable_store_shows_at_once_and_recording_resumes_by_itself() {
     project.write("a", "2");
     screen.see("recording fails").press("!").see("Permission denied");
     let location = engine.location();
-    wait_until("it fails", || location.watcher().unwrap().failure.is_some());
+    wait_until("it fails", || project::watcher_info(location).unwrap().failure.is_some());
     let said = Ran::from(&mut unprivileged(&project, "status"), b"").ok().stdout;
     assert!(said.contains("failing") && said.contains("Permission denied"), "{said}");
     set_mode("u+w");
     wait_until("the watcher has recorded the edit", || {
-        let history = engine.history().unwrap();
-        files_at(&history, history.head().unwrap().state) == files_on_disk(&project.root)
+        let history = engine.snapshot().unwrap();
+        files_at(&history, query::get_head(&history).unwrap().state) == files_on_disk(&project.root)
     });
-    wait_until("it says so", || location.watcher().unwrap().failure.is_none());
+    wait_until("it says so", || project::watcher_info(location).unwrap().failure.is_none());
     screen.see("● protected");
     assert!(unprivileged(&project, "daemon stop").output().unwrap().status.success());
 }

@@ -17,6 +17,7 @@ mod torture;
 use std::path::Path;
 use std::process::Command;
 
+use whydid::engine::{maintenance, query};
 use whydid::model::StateId;
 
 use crate::support::{Files, Project, Ran, WHYDID, files_at, files_on_disk};
@@ -28,8 +29,8 @@ fn is_temporary(path: &Path) -> bool {
 /// The newest state, and the files on disk, which it must match.
 #[track_caller]
 fn present(project: &Project) -> (StateId, Files) {
-    let history = project.engine().history().unwrap();
-    let (state, files) = (history.head().unwrap().state, files_on_disk(&project.root));
+    let history = project.engine().snapshot().unwrap();
+    let (state, files) = (query::get_head(&history).unwrap().state, files_on_disk(&project.root));
     assert_eq!(files_at(&history, state), files);
     (state, files)
 }
@@ -37,11 +38,11 @@ fn present(project: &Project) -> (StateId, Files) {
 #[track_caller]
 fn assert_sound(project: &Project, states: &[(StateId, Files)]) {
     let engine = project.engine();
-    let verdict = engine.verify().unwrap();
+    let verdict = maintenance::verify(&engine).unwrap();
     assert_eq!(verdict.problems(), 0, "{verdict:#?}");
-    let history = engine.history().unwrap();
+    let history = engine.snapshot().unwrap();
     for (state, files) in states {
-        history.state(*state).unwrap();
+        query::get_state(&history, *state).unwrap();
         assert_eq!(&files_at(&history, *state), files, "{state}");
     }
 }

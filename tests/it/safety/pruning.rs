@@ -1,7 +1,8 @@
 //! `gc`.
 
 use fastrand::Rng;
-use whydid::engine::Look;
+use whydid::engine::record::{self, RecordRequest};
+use whydid::engine::{maintenance, query};
 use whydid::model::Time;
 
 use super::{assert_sound, present, with_fault};
@@ -21,7 +22,7 @@ fn gc_alone_drops_no_change_and_old_snapshots_keep_working() {
     project.write("a", "2");
     project.checkpoint();
     states.push(present(&project));
-    let (listed, reader) = (project.json("list"), project.engine().history().unwrap());
+    let (listed, reader) = (project.json("list"), project.engine().snapshot().unwrap());
 
     project.ok("gc");
     assert!(pack_bytes(&project) < 1000);
@@ -52,7 +53,7 @@ fn pruning_asks_frees_the_space_and_keeps_milestones_and_tips() {
     let cut = Time::now();
     project.turn("aider", "new", "new prompt", || project.edit("a", "line 40\n", "new\n"));
 
-    assert_eq!(project.engine().gc(Some(cut)).unwrap().pruned_changes, 7);
+    assert_eq!(maintenance::gc(&project.engine(), Some(cut)).unwrap().pruned_changes, 7);
     assert!(pack_bytes(&project) < 310_000, "{}", pack_bytes(&project));
     assert_sound(&project, &[present(&project)]);
     for command in ["list", "timeline", "sessions", "why a", "blame a", "search prompt"] {
@@ -76,32 +77,46 @@ fn pruning_and_thinning_random_histories_changes_no_state_that_stays() {
             (project.engine(), Vec::new(), Vec::new(), None);
         for step in 0..40 {
             disturb(&project, &mut rng);
-            engine.record(&Look::everything(), &()).unwrap();
+            record::record_disk(&engine, &RecordRequest::everything(), &()).unwrap();
             states.push(present(&project));
             let (state, earlier) = (states.last().unwrap().0, rng.choice(&states).unwrap().0);
             match rng.u8(..12) {
-                0 => pinned.extend(engine.set_milestone(state, &format!("m{step}")).map(|_| state)),
+                0 => pinned.extend(
+                    record::set_milestone(&engine, state, &format!("m{step}")).map(|_| state),
+                ),
                 1 => drop(project.ok(&format!("restore {earlier} --yes"))),
-                2 | 3 => drop(engine.checkpoint(None).unwrap()),
+                2 | 3 => drop(record::checkpoint(&engine, None).unwrap()),
                 _ => {}
             }
             cut = cut.or((step == 20).then(Time::now));
         }
         let diffs = || {
-            let history = engine.history().unwrap();
-            let ends = |file: whydid::engine::FileChange| (file.before(), file.after(), file.path);
-            let files =
-                |change| history.files(&change).unwrap().into_iter().map(ends).collect::<Vec<_>>();
-            history.changes().unwrap().map(|change| files(change.unwrap())).collect::<Vec<_>>()
+            let history = engine.snapshot().unwrap();
+            let ends =
+                |file: whydid::engine::query::FileChange| (file.before(), file.after(), file.path);
+            let files = |change| {
+                query::change_files(&history, &change)
+                    .unwrap()
+                    .into_iter()
+                    .map(ends)
+                    .collect::<Vec<_>>()
+            };
+            query::all_changes(&history)
+                .unwrap()
+                .map(|change| files(change.unwrap()))
+                .collect::<Vec<_>>()
         };
         let before = diffs();
-        assert!(engine.thin(Time::now()).unwrap() > 0);
+        assert!(maintenance::thin_before(&engine, Time::now()).unwrap() > 0);
         assert_eq!(diffs(), before, "seed {seed}");
-        engine.gc(cut).unwrap();
+        maintenance::gc(&engine, cut).unwrap();
 
-        let history = engine.history().unwrap();
-        assert!(pinned.iter().all(|state| history.state(*state).is_ok()), "seed {seed}");
-        states.retain(|(state, _)| state.0 > 1 && history.state(*state).is_ok());
+        let history = engine.snapshot().unwrap();
+        assert!(
+            pinned.iter().all(|state| query::get_state(&history, *state).is_ok()),
+            "seed {seed}"
+        );
+        states.retain(|(state, _)| state.0 > 1 && query::get_state(&history, *state).is_ok());
         drop(history);
         assert_sound(&project, &states);
         project.ok("timeline");
@@ -115,12 +130,12 @@ fn thinning_spares_young_states_and_the_one_before_an_undo() {
     let engine = project.engine();
     for version in 1..=5 {
         project.write("a", version.to_string());
-        engine.catch_up().unwrap();
+        record::catch_up(&engine).unwrap();
     }
     let last = present(&project);
     project.ok("undo --yes");
-    assert_eq!(engine.make_room().unwrap(), 0);
-    assert_eq!(engine.thin(Time::now()).unwrap(), 4);
+    assert_eq!(maintenance::make_room(&engine).unwrap(), 0);
+    assert_eq!(maintenance::thin_before(&engine, Time::now()).unwrap(), 4);
     assert_sound(&project, &[last]);
 }
 
@@ -132,11 +147,11 @@ fn thinning_spares_the_state_that_an_unfinished_restore_goes_to() {
     let (engine, mut states) = (project.engine(), Vec::new());
     for version in 1..=3 {
         project.write("a", version.to_string());
-        engine.catch_up().unwrap();
+        record::catch_up(&engine).unwrap();
         states.push(present(&project));
     }
     with_fault(&project, "fchmod", "signal=KILL", &format!("restore {} --yes", states[0].0));
-    engine.thin(Time::now()).unwrap();
+    maintenance::thin_before(&engine, Time::now()).unwrap();
     project.ok("resume --finish --yes");
     assert_sound(&project, &states[..1]);
 }

@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use fastrand::Rng;
-use whydid::engine::RestoreRequest;
+use whydid::engine::rewind::{self, RestoreRequest};
+use whydid::engine::{query, record};
 use whydid::model::{ContentHash, StateId};
+use whydid::store;
 
 use super::{assert_sound, is_temporary, present};
 use crate::support::{Project, files_at, files_on_disk};
@@ -83,8 +85,8 @@ fn torture(kills: usize) {
             let pace = began.elapsed();
             cut_short += usize::from(said.contains("cut short"));
             {
-                let history = project.engine().history().unwrap();
-                let state = history.head().unwrap().state;
+                let history = project.engine().snapshot().unwrap();
+                let state = query::get_head(&history).unwrap().state;
                 let files = files_at(&history, state);
                 assert_eq!(files[std::path::Path::new("acknowledged")].1, text);
                 assert!(
@@ -145,12 +147,14 @@ fn a_thousand_kills() {
 
 /// Every line that any recorded version of any file has.
 fn recorded_lines(project: &Project) -> HashSet<String> {
-    let history = project.engine().history().unwrap();
-    let states = history.states_between(StateId::FIRST, history.head().unwrap().state).unwrap();
+    let history = project.engine().snapshot().unwrap();
+    let states =
+        query::states_between(&history, StateId::FIRST, query::get_head(&history).unwrap().state)
+            .unwrap();
     let versions =
         states.flat_map(|state| state.unwrap().edits).filter_map(|edit| edit.after.entry());
-    let texts =
-        versions.map(|entry| String::from_utf8(history.content(entry.hash).unwrap()).unwrap());
+    let texts = versions
+        .map(|entry| String::from_utf8(store::read_blob(&history, entry.hash).unwrap()).unwrap());
     texts.flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>()).collect()
 }
 
@@ -185,9 +189,9 @@ fn race(attempts: usize) {
         });
         let request = RestoreRequest { to: StateId::FIRST, ..RestoreRequest::default() };
         while done + refused < attempts || done == 0 {
-            engine.catch_up().unwrap();
-            let plan = engine.history().unwrap().plan_restore(&request).unwrap();
-            match engine.restore(&request, &plan) {
+            record::catch_up(&engine).unwrap();
+            let plan = rewind::plan_restore(&engine.snapshot().unwrap(), &request).unwrap();
+            match rewind::apply_restore(&engine, &request, &plan) {
                 Ok(applied) => done += usize::from(applied.change.is_some()),
                 Err(_) => refused += 1,
             }
@@ -195,15 +199,14 @@ fn race(attempts: usize) {
         drop(stop);
         writer.join().unwrap()
     });
-    engine.catch_up().unwrap();
+    record::catch_up(&engine).unwrap();
     let lines = recorded_lines(&project);
     let lost: Vec<_> =
         (0..writes).filter(|write: &usize| !lines.contains(&write.to_string())).collect();
     assert_eq!(lost, [0; 0]);
     assert_sound(&project, &[present(&project)]);
-    let history = engine.history().unwrap();
-    let rescued = history
-        .changes()
+    let history = engine.snapshot().unwrap();
+    let rescued = query::all_changes(&history)
         .unwrap()
         .filter(|change| change.as_ref().unwrap().message.is_some())
         .count();

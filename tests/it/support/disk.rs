@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
-use whydid::engine::History;
+use whydid::engine::query;
 use whydid::model::{FileKind, StateId};
+use whydid::store::{self, Snapshot};
 
 pub type Files = BTreeMap<PathBuf, (FileKind, BString)>;
 
@@ -36,10 +37,13 @@ pub fn files_on_disk(root: &Path) -> Files {
     files
 }
 
-pub fn files_at(history: &History, state: StateId) -> Files {
-    let tree = history.tree_at(state).unwrap().into_iter();
+pub fn files_at(history: &Snapshot, state: StateId) -> Files {
+    let tree = query::tree_at(history, state).unwrap().into_iter();
     tree.map(|(path, entry)| {
-        (path.on_disk(Path::new("")), (entry.kind, history.content(entry.hash).unwrap().into()))
+        (
+            path.on_disk(Path::new("")),
+            (entry.kind, store::read_blob(history, entry.hash).unwrap().into()),
+        )
     })
     .collect()
 }

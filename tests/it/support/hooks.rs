@@ -1,6 +1,7 @@
 //! Playing an agent's part through `whydid hook`.
 
 use serde_json::{Value, json};
+use whydid::engine::record;
 
 use super::{Project, Ran};
 
@@ -20,7 +21,7 @@ impl Project {
         assert_eq!(ran.stderr, "");
         // On a busy machine a hook can meet its deadline, and leave its event for the next command.
         if self.path(".whydid/spool").read_dir().is_ok_and(|mut spool| spool.next().is_some()) {
-            self.engine().catch_up().unwrap();
+            record::catch_up(&self.engine()).unwrap();
         }
         ran.stdout
     }

@@ -13,7 +13,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use whydid::engine::Engine;
+use whydid::engine::project::{self, Engine};
+use whydid::engine::query;
 use whydid::model::UserDirs;
 
 pub use disk::*;
@@ -197,10 +198,7 @@ impl Project {
 
     /// The paths in the newest state, with no catching up.
     pub fn recorded_paths(&self) -> Vec<String> {
-        self.engine()
-            .history()
-            .unwrap()
-            .present_tree()
+        query::current_tree(&self.engine().snapshot().unwrap())
             .unwrap()
             .keys()
             .map(ToString::to_string)
@@ -210,8 +208,8 @@ impl Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        if whydid::engine::Location::find(&self.root, &UserDirs::under(&self.home))
-            .is_ok_and(|location| location.watcher().is_some())
+        if whydid::engine::project::Location::find(&self.root, &UserDirs::under(&self.home))
+            .is_ok_and(|location| project::watcher_info(&location).is_some())
         {
             self.run("daemon stop");
         }

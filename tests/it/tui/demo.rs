@@ -1,5 +1,6 @@
 //! A small project with a morning's work by two agents and a person.
 
+use whydid::engine::{query, record};
 use whydid::model::{Event, EventKind, Reach, Risk, Source, Summary, Time, Tool};
 
 use crate::support::Project;
@@ -53,6 +54,7 @@ const NEW_FETCH: &str = r#"    for attempt in range(RETRIES):
 "#;
 
 pub const CLIENT_PATH: &str = "weather/client.py";
+
 /// Fails from the change that rounds temperatures on.
 const CHECK: &str = "grep -q ' 5 / 9' weather/client.py && echo '1 passed' && exit\n\
                      echo 'FAILED to_celsius(100): expected 37.8, got 37'; exit 1\n";
@@ -71,7 +73,7 @@ pub fn turn(
         let (agent, session, time) = (agent.into(), session.into(), Time::now());
         let event =
             Event { agent, session, turn: None, subagent: None, time, source: Source::Hook, kind };
-        engine.report(&[event]).unwrap();
+        record::report_events(&engine, &[event]).unwrap();
     };
     let reach = Reach::Files(files.iter().map(|file| project.path(file)).collect());
     let tool = Tool {
@@ -90,11 +92,14 @@ pub fn turn(
 /// Stands in for a model's summary of the newest change.
 fn summarise(project: &Project, risk: Risk, summary: &str, reason: &str) {
     let engine = project.engine();
-    let change = engine.history().unwrap().resolve_change("1").unwrap().id;
+    let change = query::resolve_change(&engine.snapshot().unwrap(), "1").unwrap().id;
     let (summary, reason, by) = (summary.into(), reason.into(), "codex".into());
-    engine
-        .note_summary(change, Some(&Summary { summary, reason, decisions: Vec::new(), risk, by }))
-        .unwrap();
+    record::put_summary(
+        &engine,
+        change,
+        Some(&Summary { summary, reason, decisions: Vec::new(), risk, by }),
+    )
+    .unwrap();
 }
 
 /// Newest first: 1 timeout again, 2 cards, 3 rounding, 4 to 6 by hand, 7 retries, 8 timeout.

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use whydid::engine::project;
+
 use super::terminal::{Size, Terminal};
 use super::{ENTER, ESC, LARGE, SMALL, demo, open};
 use crate::support::{Project, numbered_lines, wait_until};
 use crate::watching::signal;
 
 fn is_watched(project: &Project) -> bool {
-    project.engine().location().watcher().is_some()
+    project::watcher_info(project.engine().location()).is_some()
 }
 
 fn is_restored(terminal: &Terminal) -> bool {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use regex::Regex;
+use whydid::engine::query;
 
 use super::terminal::{Size, Terminal};
 use super::{ENTER, ESC, LARGE, SMALL, demo, picture};
@@ -56,8 +57,9 @@ impl Tour {
     fn visit(&mut self, keys: &str, sign: &str, name: &str) -> &mut Self {
         self.screen.press(keys).see(sign);
         let name = format!("{name}-{}x{}", self.size.0, self.size.1);
-        let history = self.project.engine().history().unwrap();
-        let ids: Vec<_> = history.change_ids().unwrap().map(|id| id.unwrap().to_string()).collect();
+        let history = self.project.engine().snapshot().unwrap();
+        let ids: Vec<_> =
+            query::change_ids(&history).unwrap().map(|id| id.unwrap().to_string()).collect();
         let stored = fs::read_to_string(format!("{SNAPSHOTS}/{name}.snap")).unwrap_or_default();
         let pictures = env::var_os("WHYDID_PICTURES");
         // A screen that is as stored needs no more waiting. Any other has to fall silent first.

@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use whydid::engine::record;
+
 use super::demo::{self, CLIENT_PATH};
 use super::terminal::Terminal;
 use super::{ENTER, ESC, LARGE, SMALL, open};
@@ -223,7 +225,7 @@ fn a_long_history_is_walked_from_end_to_end() {
     let engine = project.engine();
     for number in 1..=150 {
         project.write("count.txt", format!("value {number};\n"));
-        engine.checkpoint(Some(format!("step {number};"))).unwrap();
+        record::checkpoint(&engine, Some(format!("step {number};"))).unwrap();
     }
     let mut screen = open(&project, SMALL);
     for (view, title) in [("1", "┏ Changes"), ("4", "┏ Timeline")] {

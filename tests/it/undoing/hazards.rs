@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use whydid::engine::Location;
+use whydid::engine::project::Location;
 use whydid::model::UserDirs;
+use whydid::store;
 
 use crate::support::{Project, files_on_disk, numbered_lines, wait_until};
 
@@ -113,7 +114,7 @@ fn starting_again_after_a_killed_undo_overwrites_nothing_newer() {
             .stdout(std::process::Stdio::null())
             .spawn()
             .unwrap();
-        let is_writing = || engine.history().unwrap().journal().unwrap().is_some();
+        let is_writing = || store::read_journal(&engine.snapshot().unwrap()).unwrap().is_some();
         while !is_writing() && undo.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }

@@ -11,7 +11,8 @@ mod properties;
 mod sets;
 mod staged;
 
-use whydid::engine::{PlanChanged, UndoRequest};
+use whydid::engine::rewind::{self, PlanChanged, UndoRequest};
+use whydid::engine::{query, record};
 
 use crate::support::{Project, files_on_disk, numbered_lines};
 
@@ -108,14 +109,14 @@ fn undoing_twice_says_that_there_is_nothing_to_do() {
 fn a_plan_that_the_disk_has_outrun_is_not_applied() {
     let (project, [_, middle, _]) = three_changes();
     let engine = project.engine();
-    engine.catch_up().unwrap();
-    let change = engine.history().unwrap().resolve_change(&middle).unwrap();
+    record::catch_up(&engine).unwrap();
+    let change = query::resolve_change(&engine.snapshot().unwrap(), &middle).unwrap();
     let request = UndoRequest { changes: vec![change.id], ..UndoRequest::default() };
-    let shown = engine.history().unwrap().plan_undo(&request).unwrap();
+    let shown = rewind::plan_undo(&engine.snapshot().unwrap(), &request).unwrap();
     project.edit("a", "line 1\n", "typed during the preview\n");
     let before = files_on_disk(&project.root);
 
-    assert!(engine.undo(&request, &shown).unwrap_err().is::<PlanChanged>());
+    assert!(rewind::apply_undo(&engine, &request, &shown).unwrap_err().is::<PlanChanged>());
     assert_eq!(files_on_disk(&project.root), before);
 }
 

@@ -1,7 +1,9 @@
 //! What holds for any history.
 
 use fastrand::Rng;
-use whydid::engine::{Choice, Engine, RestoreRequest, UndoRequest};
+use whydid::engine::project::Engine;
+use whydid::engine::rewind::{self, Choice, RestoreRequest, UndoRequest};
+use whydid::engine::{query, record};
 use whydid::model::{ChangeId, Event, EventKind, Reach, Source, Time, Tool};
 use whydid::text;
 
@@ -15,18 +17,21 @@ fn undo(engine: &Engine, change: ChangeId, otherwise: &[Choice]) -> Option<Chang
         otherwise: otherwise.to_vec(),
         ..UndoRequest::default()
     };
-    let plan = engine.history().unwrap().plan_undo(&request).unwrap();
-    plan.undecided().next().is_none().then(|| engine.undo(&request, &plan).unwrap().change)?
+    let plan = rewind::plan_undo(&engine.snapshot().unwrap(), &request).unwrap();
+    plan.undecided()
+        .next()
+        .is_none()
+        .then(|| rewind::apply_undo(engine, &request, &plan).unwrap().change)?
 }
 
 fn random_change(project: &Project, engine: &Engine, rng: &mut Rng) -> Option<ChangeId> {
     for _ in 0..rng.usize(1..4) {
         disturb(project, rng);
         if rng.bool() {
-            engine.catch_up().unwrap();
+            record::catch_up(engine).unwrap();
         }
     }
-    engine.checkpoint(None).unwrap().map(|change| change.id)
+    record::checkpoint(engine, None).unwrap().map(|change| change.id)
 }
 
 /// A project whose bursts of edits end only at checkpoints, however slow the machine is.
@@ -34,7 +39,7 @@ fn start(files: &[(&str, &str)]) -> (Project, Engine) {
     let project = Project::unwatched(files);
     project.write(".whydid/config.json", r#"{"quiet_ms": 3600000}"#);
     let engine = project.engine();
-    engine.checkpoint(None).unwrap();
+    record::checkpoint(&engine, None).unwrap();
     (project, engine)
 }
 
@@ -69,16 +74,27 @@ fn any_state_of_a_branching_history_is_restored_exactly() {
         for step in 0..30 {
             random_change(&project, &engine, &mut rng);
             states.push((
-                engine.history().unwrap().head().unwrap().state,
+                query::get_head(&engine.snapshot().unwrap()).unwrap().state,
                 files_on_disk(&project.root),
             ));
             let (to, files) = rng.choice(&states).unwrap();
             let (request, name) =
                 (RestoreRequest { to: *to, ..RestoreRequest::default() }, format!("line{step}"));
-            let history = engine.history().unwrap();
+            let history = engine.snapshot().unwrap();
             match rng.u8(..4) {
-                0 => engine.restore(&request, &history.plan_restore(&request).unwrap()).unwrap(),
-                1 => engine.fork(*to, &name, &history.plan_fork(*to, &name).unwrap()).unwrap(),
+                0 => rewind::apply_restore(
+                    &engine,
+                    &request,
+                    &rewind::plan_restore(&history, &request).unwrap(),
+                )
+                .unwrap(),
+                1 => rewind::apply_fork(
+                    &engine,
+                    *to,
+                    &name,
+                    &rewind::plan_fork(&history, *to, &name).unwrap(),
+                )
+                .unwrap(),
                 _ => continue,
             };
             assert_eq!(files_on_disk(&project.root), *files, "seed {seed}, {to}");
@@ -150,7 +166,7 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
                 source: Source::Hook,
                 kind,
             };
-            engine.report(&[event]).unwrap();
+            record::report_events(&engine, &[event]).unwrap();
         };
         for session in ["first", "second"] {
             say(session, EventKind::Prompt { text: session.into(), record: None });
@@ -169,9 +185,11 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
             project.write("a.py", lines.concat());
             say(session, EventKind::ToolEnded(tool));
         }
-        let history = engine.history().unwrap();
-        let own = history.work_of(&history.find_session("first").unwrap()).unwrap().own;
-        assert_eq!(history.files(&own[0]).unwrap()[0].runs.len(), 3);
+        let history = engine.snapshot().unwrap();
+        let own = query::session_work(&history, &query::find_session(&history, "first").unwrap())
+            .unwrap()
+            .own;
+        assert_eq!(query::change_files(&history, &own[0]).unwrap()[0].runs.len(), 3);
         if undo(&engine, own[0].id, &[]).is_some() {
             automatic += 1;
             let (now, result) = (lines.concat(), project.read("a.py"));

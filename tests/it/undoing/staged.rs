@@ -1,5 +1,7 @@
 //! Undoing edits that are staged in git.
 
+use whydid::store;
+
 use crate::support::{Project, Ran, numbered_lines};
 
 fn committed(options: &str, files: &[(&str, &str)]) -> Project {
@@ -269,7 +271,7 @@ fn forgetting_a_file_takes_its_stored_index_entries_too() {
     let secret = whydid::model::ContentHash::of(project.read("a").as_bytes());
     project.edit("a", "hunter2\n", "line 15\n");
     project.ok(&format!("undo {id} --yes"));
-    let is_stored = || project.engine().history().unwrap().content(secret).is_ok();
+    let is_stored = || store::read_blob(&project.engine().snapshot().unwrap(), secret).is_ok();
     assert!(is_stored());
     project.ok("forget a --yes");
     assert!(!is_stored());

@@ -11,8 +11,11 @@ use crate::cli::busy::busy;
 use crate::cli::output::{Output, warn};
 use crate::cli::render::{plan, undo as render};
 use crate::cli::{Context, NeedsDecision, numbers};
-use crate::engine::{Applied, Choice, Dependent, Engine, History, UndoPlan, UndoRequest};
+use crate::engine::project::Engine;
+use crate::engine::record;
+use crate::engine::rewind::{self, Applied, Choice, Dependent, UndoPlan, UndoRequest};
 use crate::model::{Change, ChangeId};
+use crate::store::Snapshot;
 
 /// Take changes out, and keep everything since
 ///
@@ -104,8 +107,8 @@ impl Args {
         for (path, hunk) in &self.hunk {
             request.hunks.entry(context.path(engine, path)?).or_default().push(*hunk);
         }
-        engine.catch_up()?;
-        let changes = targets::changes(&engine.history()?, &named, self.session.as_deref())?;
+        record::catch_up(engine)?;
+        let changes = targets::changes(&engine.snapshot()?, &named, self.session.as_deref())?;
         request.changes = changes.iter().map(|change| change.id).collect();
         let mut out = context.output();
         out.outlive_reader(self.consent.is_unpreviewed());
@@ -130,40 +133,40 @@ impl Args {
         mut request: UndoRequest,
         out: &mut Output,
     ) -> Result<()> {
-        let mut undo = engine.history()?.plan_undo(&request)?;
+        let mut undo = rewind::plan_undo(&engine.snapshot()?, &request)?;
         let is_previewed = !context.json && !self.consent.is_unpreviewed();
         if is_previewed {
-            render::heading(out, &engine.history()?, changes, &undo)?;
+            render::heading(out, &engine.snapshot()?, changes, &undo)?;
         }
         let mut asked = Vec::new();
         while self.consent.may_ask() && !context.json && undo.undecided().next().is_some() {
             for overlap in undo.undecided() {
-                render::overlap(out, &engine.history()?, overlap)?;
+                render::overlap(out, &engine.snapshot()?, overlap)?;
                 let choice = questions::settle(out, overlap)?;
                 request.choices.insert(overlap.path.clone(), choice);
                 asked.push(overlap.path.clone());
             }
-            undo = engine.history()?.plan_undo(&request)?;
+            undo = rewind::plan_undo(&engine.snapshot()?, &request)?;
         }
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         if !context.json {
             for overlap in undo.overlaps.iter().filter(|overlap| !asked.contains(&overlap.path)) {
-                render::overlap(out, &history, overlap)?;
+                render::overlap(out, &snapshot, overlap)?;
             }
-            render::cascade(out, &history, &undo)?;
+            render::cascade(out, &snapshot, &undo)?;
         }
         if is_previewed {
             plan::preview(out, engine, &undo.plan, self.consent.dry_run)?;
         }
         out.flush()?;
-        let dependents = warn_of_effects(history, &undo);
+        let dependents = warn_of_effects(snapshot, &undo);
         let outcome = self.carry_out(engine, changes, &request, &undo);
         let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
         plan::warn_of_outcome(&applied);
         if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
             out.json(&render::to_json(&undo, &dependents, &applied))?;
         } else if outcome.is_ok() {
-            render::report(out, &engine.history()?, changes, &undo, &applied)?;
+            render::report(out, &engine.snapshot()?, changes, &undo, &applied)?;
         }
         outcome.map(drop)
     }
@@ -188,23 +191,23 @@ impl Args {
             return Ok(Applied::default());
         }
         if self.consent.dry_run {
-            return engine.rehearse(&engine.history()?, &undo.plan);
+            return rewind::rehearse(engine, &engine.snapshot()?, &undo.plan);
         }
         let states: Vec<_> = changes.iter().map(Change::last_state).collect();
         let question =
             if changes.len() + undo.cascaded.len() > 1 { "Undo them?" } else { "Undo it?" };
-        self.consent.confirm(question, &engine.cautions(&states)?)?;
-        let applied = busy("Undoing", || engine.undo(request, undo))?;
+        self.consent.confirm(question, &rewind::find_cautions(engine, &states)?)?;
+        let applied = busy("Undoing", || rewind::apply_undo(engine, request, undo))?;
         numbers::forget(engine);
         Ok(applied)
     }
 }
 
 /// The warnings are a courtesy: a history too damaged to give them may still allow the undo.
-fn warn_of_effects(history: History, undo: &UndoPlan) -> Vec<Dependent> {
-    let found = history.dependents(undo);
+fn warn_of_effects(snapshot: Snapshot, undo: &UndoPlan) -> Vec<Dependent> {
+    let found = rewind::find_dependents(&snapshot, undo);
     let dependents = found.as_ref().cloned().unwrap_or_default();
-    if let Err(error) = render::warnings(&history, undo, &dependents).and(found) {
+    if let Err(error) = render::warnings(&snapshot, undo, &dependents).and(found) {
         warn(format_args!("cannot tell whether later work needs this change: {error:#}"));
     }
     dependents

@@ -8,7 +8,9 @@ use crate::cli::ask;
 use crate::cli::output::{Output, warn};
 use crate::cli::render::diff::Versions;
 use crate::cli::render::style::STRONG;
-use crate::engine::{Choice, Engine, Overlap, UndoRequest};
+use crate::engine::project::Engine;
+use crate::engine::query;
+use crate::engine::rewind::{self, Choice, Overlap, UndoRequest};
 use crate::platform;
 
 pub fn settle(out: &mut Output, overlap: &Overlap) -> Result<Choice> {
@@ -42,17 +44,17 @@ pub fn settle(out: &mut Output, overlap: &Overlap) -> Result<Choice> {
 
 /// Narrows the request to the hunks that the user picks.
 pub fn pick_hunks(out: &mut Output, engine: &Engine, request: &mut UndoRequest) -> Result<()> {
-    let files = engine.history()?.plan_undo(request)?.files;
+    let files = rewind::plan_undo(&engine.snapshot()?, request)?.files;
     request.only.clear();
     request.except.clear();
     'files: for file in &files {
         let (mut number, mut for_the_rest) = (0, None);
         for run in &file.runs {
-            let history = engine.history()?;
+            let snapshot = engine.snapshot()?;
             let versions = Versions::read(&file.path, (run.before, run.after), |entry| {
-                history.bytes_of(entry)
+                query::entry_bytes(&snapshot, entry)
             })?;
-            drop(history);
+            drop(snapshot);
             let count = run.hunk_count(&versions.old, &versions.new);
             for hunk in 0..count {
                 let answer = match for_the_rest {

@@ -6,9 +6,11 @@ use anyhow::{Result, ensure};
 
 use crate::cli::numbers;
 use crate::cli::output::note;
-use crate::engine::{Engine, History};
+use crate::engine::project::Engine;
+use crate::engine::{query, record};
+use crate::model::wording::one_line;
 use crate::model::{Change, ChangeId};
-use crate::text::one_line;
+use crate::store::Snapshot;
 
 pub fn parse_hunk(text: &str) -> Result<(PathBuf, usize), &'static str> {
     let parts = text.rsplit_once(':').filter(|(path, _)| !path.is_empty());
@@ -37,7 +39,7 @@ pub fn resolve(
                     "a range to undo needs both its ends, such as 1..3"
                 );
                 let (one, other) = (resolve(one)?, resolve(other)?);
-                ids.extend(engine.history()?.changes_from_to(&one, &other)?);
+                ids.extend(query::changes_from_to(&engine.snapshot()?, &one, &other)?);
             }
             None => ids.push(resolve(text)?.id),
         }
@@ -47,15 +49,15 @@ pub fn resolve(
 
 /// The named changes as they are after catching up, a session's, or else the latest. Newest first.
 pub fn changes(
-    history: &History,
+    snapshot: &Snapshot,
     named: &[ChangeId],
     session: Option<&str>,
 ) -> Result<Vec<Change>> {
     let mut changes = match session {
         Some(name) => {
-            let work = history.work_of(&history.find_session(name)?)?;
+            let work = query::session_work(snapshot, &query::find_session(snapshot, name)?)?;
             for change in &work.shared {
-                let title = one_line(&history.title(change)?, 60);
+                let title = one_line(&query::change_title(snapshot, change)?, 60);
                 note(format_args!(
                     "Left alone, as it is not this session's own edit: {}  {title}",
                     change.id
@@ -63,8 +65,8 @@ pub fn changes(
             }
             work.own
         }
-        None if named.is_empty() => vec![history.latest_undoable()?],
-        None => named.iter().map(|id| history.change(*id)).collect::<Result<_>>()?,
+        None if named.is_empty() => vec![record::latest_undoable(snapshot)?],
+        None => named.iter().map(|id| query::get_change(snapshot, *id)).collect::<Result<_>>()?,
     };
     changes.sort_by_key(|change| std::cmp::Reverse(change.order_key()));
     changes.dedup();

@@ -11,9 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
 
+pub use proposal::Proposal;
+
 use self::outlook::{Apply, FileLine, Outlook};
-pub use self::proposal::Proposal;
-use crate::engine::{Applied, Engine, Overlap, PlanChanged};
+use crate::app::App;
+use crate::engine::rewind::{Applied, Overlap, PlanChanged};
 use crate::model::{ChangeId, ProjectPath};
 use crate::tui::canvas::{Canvas, cells, split_top};
 use crate::tui::describe;
@@ -51,7 +53,7 @@ impl Preview {
     /// Undoes an operation at once, or shows a preview if anything about that needs an answer.
     pub fn take_back(proposal: Proposal, cx: &mut Context) {
         let planned = proposal.clone();
-        let work = |engine: &Engine| {
+        let work = |engine: &App| {
             let outlook = planned.outlook(engine, Default::default())?;
             let is_plain =
                 !outlook.has_warnings && !outlook.files.values().any(FileLine::is_undecided);
@@ -187,7 +189,7 @@ impl Preview {
         };
         let (mut proposal, done) = (self.proposal.clone(), self.done.clone());
         let (left_out, files) = (self.left_out.clone(), self.files.clone());
-        let work = |engine: &Engine| match apply(engine) {
+        let work = |engine: &App| match apply(engine) {
             Err(error) if error.is::<PlanChanged>() => Ok(None),
             applied => applied.map(Some),
         };
@@ -303,8 +305,8 @@ impl Pane for Preview {
         let (summary, rest) =
             split_top(inside, self.summary.height(inside.width, inside.height / 2));
         self.summary.draw(summary, canvas, cx);
-        let rest =
-            canvas.rule(rest, rich(Role::Dim, crate::text::counted(self.files.len(), "file")));
+        let rest = canvas
+            .rule(rest, rich(Role::Dim, crate::model::wording::counted(self.files.len(), "file")));
         let (files, rest) = split_top(rest, cells(self.files.len()).min(inside.height / 4).max(1));
         self.draw_files(files, canvas);
         let rest = self.overlap().map_or(rest, |it| overlap::draw_offers(it, rest, canvas));

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::engine::{Applied, Caution, Engine, FileStatus, History, Overlap, Plan};
+use crate::app::App;
+use crate::engine::query::FileStatus;
+use crate::engine::rewind::{self, Applied, Caution, Overlap, Plan};
 use crate::model::{ChangeId, ProjectPath};
+use crate::store::Snapshot;
 use crate::tui::describe::{self, MOST_FILES};
 use crate::tui::document::{Document, line_counts};
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
-pub type Apply = Box<dyn FnOnce(&Engine) -> Result<Applied> + Send>;
+pub type Apply = Box<dyn FnOnce(&App) -> Result<Applied> + Send>;
 
 #[derive(Default)]
 pub struct Outlook {
@@ -48,11 +51,11 @@ impl FileLine {
 
 impl Outlook {
     /// Adds the files that a plan writes, and their diffs from the present.
-    pub fn add_plan(&mut self, history: &History, plan: &Plan) -> Result<()> {
+    pub fn add_plan(&mut self, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
         for (index, step) in plan.steps().iter().enumerate() {
             let mut lines = (0, 0);
             if index < MOST_FILES {
-                let read = |entry| plan.bytes_of(history, entry);
+                let read = |entry| plan.bytes_of(snapshot, entry);
                 lines =
                     describe::add_diff(&mut self.document, &step.path, (step.from, step.to), read)?;
             }
@@ -77,7 +80,7 @@ impl Outlook {
     pub fn offer(
         &mut self,
         plan: Plan,
-        apply: impl FnOnce(&Engine, &Plan) -> Result<Applied> + Send + 'static,
+        apply: impl FnOnce(&App, &Plan) -> Result<Applied> + Send + 'static,
     ) {
         if plan.is_empty() {
             if !self.files.values().any(FileLine::is_undecided) {
@@ -101,8 +104,8 @@ impl Outlook {
     }
 
     /// Says what a plan does about git's index, and about the files that programs have open.
-    pub fn add_rehearsal(&mut self, engine: &Engine, history: &History, plan: &Plan) -> Result<()> {
-        let expected = engine.rehearse(history, plan)?;
+    pub fn add_rehearsal(&mut self, engine: &App, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
+        let expected = rewind::rehearse(engine, snapshot, plan)?;
         if let Some(names) = expected.index.updated_names() {
             let text = format!("It does the same to what is staged in git, for {names}.");
             self.summary.line(rich(Role::Text, text));

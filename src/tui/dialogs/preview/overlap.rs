@@ -4,10 +4,12 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use ratatui::layout::Rect;
 
-use crate::engine::{Choice, History, Overlap};
+use crate::engine::query;
+use crate::engine::rewind::{Choice, Overlap};
 use crate::model::ProjectPath;
+use crate::model::wording::counted;
 use crate::platform;
-use crate::text::counted;
+use crate::store::Snapshot;
 use crate::tui::canvas::{Canvas, cells, padded, split_bottom};
 use crate::tui::describe;
 use crate::tui::document::Document;
@@ -77,7 +79,7 @@ pub fn draw_offers(overlap: &Overlap, area: Rect, canvas: &mut Canvas) -> Rect {
     above
 }
 
-pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) -> Result<()> {
+pub fn explain(document: &mut Document, snapshot: &Snapshot, overlap: &Overlap) -> Result<()> {
     const SHOWN_BLOCKERS: usize = 4;
     const SHOWN_LINES: usize = 40;
     describe::add_warning(document, format!("{}: {}", overlap.path, overlap.dispute));
@@ -85,7 +87,7 @@ pub fn explain(document: &mut Document, history: &History, overlap: &Overlap) ->
         describe::add_link(
             document,
             rich(Role::Text, "  "),
-            &history.row(history.change(*id)?)?,
+            &query::change_row(snapshot, query::get_change(snapshot, *id)?)?,
             (0, 0),
         );
     }

@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use super::outlook::Outlook;
 use super::{restore, undo};
-use crate::engine::{Choice, Engine, RestoreRequest, UndoRequest};
+use crate::app::App;
+use crate::engine::record;
+use crate::engine::rewind::{Choice, RestoreRequest, UndoRequest};
 use crate::model::{ChangeId, ProjectPath, StateId};
 
 /// It names changes and states by id, so it means the same whatever is recorded meanwhile.
@@ -27,8 +29,8 @@ impl Proposal {
         Self::Undo(UndoRequest { changes, ..UndoRequest::default() }, None)
     }
 
-    pub(super) fn outlook(self, engine: &Engine, (kept, left_out): Picks) -> Result<Outlook> {
-        engine.catch_up()?;
+    pub(super) fn outlook(self, engine: &App, (kept, left_out): Picks) -> Result<Outlook> {
+        record::catch_up(engine)?;
         match self {
             Self::Undo(request, note) => {
                 undo::outlook(engine, UndoRequest { except: left_out, ..request }, note)

@@ -3,35 +3,38 @@
 use anyhow::Result;
 
 use super::outlook::Outlook;
-use crate::engine::{Engine, History, Plan, RestoreRequest};
+use crate::app::App;
+use crate::engine::query;
+use crate::engine::rewind::{self, Plan, RestoreRequest};
 use crate::model::StateId;
-use crate::text::counted;
+use crate::model::wording::counted;
+use crate::store::Snapshot;
 use crate::tui::describe;
 use crate::tui::rich::rich;
 use crate::tui::theme::Role;
 
-pub fn restore(engine: &Engine, request: RestoreRequest) -> Result<Outlook> {
-    let history = engine.history()?;
-    let plan = history.plan_restore(&request)?;
-    let mut outlook = going_to(engine, &history, request.to, &plan)?;
+pub fn restore(engine: &App, request: RestoreRequest) -> Result<Outlook> {
+    let snapshot = engine.snapshot()?;
+    let plan = rewind::plan_restore(&snapshot, &request)?;
+    let mut outlook = going_to(engine, &snapshot, request.to, &plan)?;
     let what = if request.only.is_empty() { "the project" } else { "these files" };
     (outlook.title, outlook.done) = (format!("Restore {what}?"), format!("Restored {what}"));
-    outlook.offer(plan, move |engine, plan| engine.restore(&request, plan));
+    outlook.offer(plan, move |engine, plan| rewind::apply_restore(engine, &request, plan));
     Ok(outlook)
 }
 
-pub fn fork(engine: &Engine, from: StateId, name: String) -> Result<Outlook> {
-    let history = engine.history()?;
-    let plan = history.plan_fork(from, &name)?;
-    let mut outlook = going_to(engine, &history, from, &plan)?;
+pub fn fork(engine: &App, from: StateId, name: String) -> Result<Outlook> {
+    let snapshot = engine.snapshot()?;
+    let plan = rewind::plan_fork(&snapshot, from, &name)?;
+    let mut outlook = going_to(engine, &snapshot, from, &plan)?;
     (outlook.title, outlook.done) = (format!("Fork {name}?"), format!("Now on {name}"));
-    outlook.offer(plan, move |engine, plan| engine.fork(from, &name, plan));
+    outlook.offer(plan, move |engine, plan| rewind::apply_fork(engine, from, &name, plan));
     Ok(outlook)
 }
 
-fn going_to(engine: &Engine, history: &History, state: StateId, plan: &Plan) -> Result<Outlook> {
+fn going_to(engine: &App, snapshot: &Snapshot, state: StateId, plan: &Plan) -> Result<Outlook> {
     let mut outlook = Outlook::default();
-    let row = history.row(history.change_of(state)?)?;
+    let row = query::change_row(snapshot, query::change_of(snapshot, state)?)?;
     describe::add_link(&mut outlook.summary, rich(Role::Text, "Back to just after "), &row, (0, 0));
     outlook
         .summary
@@ -43,13 +46,13 @@ fn going_to(engine: &Engine, history: &History, state: StateId, plan: &Plan) -> 
             format!("This deletes {}.", counted(deleted, "file")),
         );
     }
-    outlook.add_cautions(engine.restore_cautions(state, plan)?);
+    outlook.add_cautions(rewind::restore_cautions(engine, state, plan)?);
     if !outlook.undo_instead.is_empty() {
         let prompts = counted(outlook.undo_instead.len(), "prompt");
         let offer = format!(" keeps git's work, and undoes only the {prompts} since.");
         outlook.summary.line(rich(Role::Key, "u").and(Role::Text, offer));
     }
-    outlook.add_rehearsal(engine, history, plan)?;
-    outlook.add_plan(history, plan)?;
+    outlook.add_rehearsal(engine, snapshot, plan)?;
+    outlook.add_plan(snapshot, plan)?;
     Ok(outlook)
 }

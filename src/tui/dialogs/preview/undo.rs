@@ -4,9 +4,12 @@ use anyhow::Result;
 
 use super::outlook::Outlook;
 use super::overlap;
-use crate::engine::{Engine, History, UndoPlan, UndoRequest};
+use crate::app::App;
+use crate::engine::query;
+use crate::engine::rewind::{self, UndoPlan, UndoRequest};
+use crate::model::wording::counted;
 use crate::model::{Change, ChangeId};
-use crate::text::counted;
+use crate::store::Snapshot;
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::rich::{Rich, rich};
@@ -15,17 +18,20 @@ use crate::tui::theme::Role;
 /// The summary names this many of a kind, and the document below it all of them.
 const NAMED: usize = 2;
 
-pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> Result<Outlook> {
-    let history = engine.history()?;
-    let undo = history.plan_undo(&request)?;
-    let changes: Vec<_> =
-        request.changes.iter().map(|id| history.change(*id)).collect::<Result<_>>()?;
+pub fn outlook(engine: &App, request: UndoRequest, note: Option<String>) -> Result<Outlook> {
+    let snapshot = engine.snapshot()?;
+    let undo = rewind::plan_undo(&snapshot, &request)?;
+    let changes: Vec<_> = request
+        .changes
+        .iter()
+        .map(|id| query::get_change(&snapshot, *id))
+        .collect::<Result<_>>()?;
     let mut outlook = Outlook::default();
     (outlook.title, outlook.done) = headings(&request, &changes, &undo);
-    add_changes(&mut outlook, &history, Rich::default(), &request.changes)?;
+    add_changes(&mut outlook, &snapshot, Rich::default(), &request.changes)?;
     add_changes(
         &mut outlook,
-        &history,
+        &snapshot,
         rich(Role::Warning, "and, to clear the way, "),
         &undo.cascaded,
     )?;
@@ -39,8 +45,8 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
     outlook.summary.line(rich(Role::Dim, promise));
     note.into_iter().for_each(|note| outlook.warn(note));
     let states: Vec<_> = changes.iter().map(Change::last_state).collect();
-    outlook.add_cautions(engine.cautions(&states)?);
-    outlook.add_rehearsal(engine, &history, &undo.plan)?;
+    outlook.add_cautions(rewind::find_cautions(engine, &states)?);
+    outlook.add_rehearsal(engine, &snapshot, &undo.plan)?;
 
     let mut warnings: Vec<_> = undo
         .unrecorded
@@ -48,7 +54,7 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
         .map(|path| format!("{path} is not recorded, so its edits stay"))
         .collect();
     // A history too damaged to give this warning may still allow the undo.
-    let dependents = history.dependents(&undo).unwrap_or_else(|error| {
+    let dependents = rewind::find_dependents(&snapshot, &undo).unwrap_or_else(|error| {
         warnings.push(format!("cannot tell whether later work needs this change: {error:#}"));
         Vec::new()
     });
@@ -73,11 +79,11 @@ pub fn outlook(engine: &Engine, request: UndoRequest, note: Option<String>) -> R
         if found.choice.is_none() {
             outlook.document.gap();
             line.row = Some(outlook.document.len());
-            overlap::explain(&mut outlook.document, &history, found)?;
+            overlap::explain(&mut outlook.document, &snapshot, found)?;
         }
     }
-    outlook.add_plan(&history, &undo.plan)?;
-    outlook.offer(undo.plan.clone(), move |engine, _| engine.undo(&request, &undo));
+    outlook.add_plan(&snapshot, &undo.plan)?;
+    outlook.offer(undo.plan.clone(), move |engine, _| rewind::apply_undo(engine, &request, &undo));
     Ok(outlook)
 }
 
@@ -102,12 +108,17 @@ fn headings(request: &UndoRequest, changes: &[Change], undo: &UndoPlan) -> (Stri
 
 fn add_changes(
     outlook: &mut Outlook,
-    history: &History,
+    snapshot: &Snapshot,
     lead: Rich,
     ids: &[ChangeId],
 ) -> Result<()> {
     let add = |document: &mut Document, id: &ChangeId| {
-        describe::add_link(document, lead.clone(), &history.row(history.change(*id)?)?, (0, 0));
+        describe::add_link(
+            document,
+            lead.clone(),
+            &query::change_row(snapshot, query::get_change(snapshot, *id)?)?,
+            (0, 0),
+        );
         anyhow::Ok(())
     };
     let (named, rest) = ids.split_at(if ids.len() > NAMED + 1 { NAMED } else { ids.len() });

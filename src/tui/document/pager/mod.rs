@@ -22,6 +22,7 @@ use crate::tui::theme::Role;
 
 /// Below this, each side would be too narrow to read.
 const NARROWEST_SPLIT: u16 = 76;
+
 const PAN_STEP: usize = 12;
 
 /// How the user likes diffs, in every pager alike.

@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
-use crate::engine::bisect::{Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
-use crate::engine::testing::{Tested, failure_lines};
-use crate::engine::{Engine, FileStatus, History, UndoRequest};
+use crate::app::App;
+use crate::bisect::{Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
+use crate::engine::query::{self, FileStatus};
+use crate::engine::rewind::UndoRequest;
 use crate::model::ChangeId;
+use crate::sandbox::{Tested, failure_lines};
+use crate::store::Snapshot;
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::pane::Target;
@@ -13,7 +16,9 @@ use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
 const FAILURE_LINES: usize = 12;
+
 const LISTED_CHANGES: usize = 50;
+
 const LISTED_DENIALS: usize = 3;
 
 #[derive(Clone, Default)]
@@ -49,12 +54,12 @@ pub fn of_test(tested: &Tested, output: &str) -> Findings {
     plain(headline, Document::of_text(output))
 }
 
-pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
-    let (history, mut document) = (engine.history()?, Document::default());
+pub fn of_bisect(engine: &App, report: &Report) -> Result<Findings> {
+    let (snapshot, mut document) = (engine.snapshot()?, Document::default());
     let mut found = None;
     match &report.outcome {
         Outcome::Culprit(culprit) => {
-            add_culprit(&mut document, &history, culprit)?;
+            add_culprit(&mut document, &snapshot, culprit)?;
             let first = culprit.parts.first();
             let hunk = first.and_then(|part| part.hunks.as_ref()?.first().copied());
             let target =
@@ -66,7 +71,7 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
         }
         Outcome::Range { changes, failure, .. } => {
             for id in changes.iter().rev().take(LISTED_CHANGES) {
-                add_change(&mut document, &history, *id)?;
+                add_change(&mut document, &snapshot, *id)?;
             }
             add_failure(&mut document, failure);
         }
@@ -74,7 +79,7 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
         | Outcome::NothingPassed(run)
         | Outcome::Flaky(run)
         | Outcome::WriteDenied(run) => {
-            add_change(&mut document, &history, run.step.point.change)?;
+            add_change(&mut document, &snapshot, run.step.point.change)?;
             add_failure(&mut document, run);
         }
         Outcome::PresentPasses | Outcome::PresentSkipped => {}
@@ -96,8 +101,13 @@ pub fn of_bisect(engine: &Engine, report: &Report) -> Result<Findings> {
     Ok(Findings { culprit: found, ..plain(rich(role, report.outcome.headline()), document) })
 }
 
-fn add_change(document: &mut Document, history: &History, id: ChangeId) -> Result<()> {
-    describe::add_link(document, Rich::default(), &history.row(history.change(id)?)?, (0, 0));
+fn add_change(document: &mut Document, snapshot: &Snapshot, id: ChangeId) -> Result<()> {
+    describe::add_link(
+        document,
+        Rich::default(),
+        &query::change_row(snapshot, query::get_change(snapshot, id)?)?,
+        (0, 0),
+    );
     Ok(())
 }
 
@@ -109,8 +119,8 @@ fn add_failure(document: &mut Document, run: &Run) {
         .for_each(|line| document.prose(rich(Role::Bad, "▎ "), Role::Text, line));
 }
 
-fn add_culprit(document: &mut Document, history: &History, culprit: &Culprit) -> Result<()> {
-    let row = history.row(history.change(culprit.change)?)?;
+fn add_culprit(document: &mut Document, snapshot: &Snapshot, culprit: &Culprit) -> Result<()> {
+    let row = query::change_row(snapshot, query::get_change(snapshot, culprit.change)?)?;
     describe::add_link(document, Rich::default(), &row, (0, 0));
     describe::add_reply(document, row.reply().unwrap_or_default());
     let role = if matches!(culprit.fix, Fix::Passes { .. }) { Role::Good } else { Role::Warning };
@@ -128,7 +138,7 @@ fn add_culprit(document: &mut Document, history: &History, culprit: &Culprit) ->
     add_failure(document, &culprit.failure);
     document.gap();
     document.line(rich(Role::Heading, "What broke it"));
-    for Excerpt { path, before, after, old, new } in culprit.excerpts(history)? {
+    for Excerpt { path, before, after, old, new } in culprit.excerpts(snapshot)? {
         document.diff(&path, describe::file_name(&path, FileStatus::of(before, after)), &old, &new);
     }
     Ok(())

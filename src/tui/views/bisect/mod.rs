@@ -8,9 +8,10 @@ use ratatui::layout::Rect;
 
 use self::findings::Findings;
 use self::search::Search;
-use crate::engine::Engine;
-use crate::engine::testing::Suggested;
+use crate::app::App;
+use crate::engine::query;
 use crate::model::{ProjectPath, StateId, TestCommand};
+use crate::sandbox::{self, Suggested};
 use crate::tui::canvas::{Canvas, padded, split_top};
 use crate::tui::dialogs::{Ask, Menu, Preview, Proposal};
 use crate::tui::document::{Document, Link, Pager};
@@ -71,12 +72,12 @@ impl Bisect {
         let answers = self.answers.clone();
         let hint = "The number, id or milestone of a change at which the tests passed. Leave it empty to have one looked for.";
         cx.open(Ask::new("Known good", hint, Field::default(), move |name, cx| {
-            let resolve = move |engine: &Engine| match name.is_empty() {
+            let resolve = move |engine: &App| match name.is_empty() {
                 true => Ok(None),
                 false => {
-                    let history = engine.history()?;
-                    let state = history.resolve(&name)?.state();
-                    Ok(Some((state, history.change_at(state)?.id.to_string())))
+                    let snapshot = engine.snapshot()?;
+                    let state = query::resolve_point(&snapshot, &name)?.state();
+                    Ok(Some((state, query::change_at(&snapshot, state)?.id.to_string())))
                 }
             };
             cx.perform("Looking it up", resolve, move |good, _| answers.send(Answer::Good(good)));
@@ -91,7 +92,7 @@ impl Bisect {
             "Yes, now and in future",
             "",
             move |cx| {
-                let approve = move |engine: &Engine| engine.approve_test_command(&text);
+                let approve = move |engine: &App| sandbox::approve_test_command(engine, &text);
                 cx.perform("Saving", approve, move |(), _| answers.send(Answer::Approved(action)));
             },
         ));
@@ -197,7 +198,7 @@ impl Pane for Bisect {
         cx.load(&self.suggesting, |engine| {
             let here =
                 std::env::current_dir().ok().and_then(|it| engine.location().project_path(&it));
-            engine.test_command(&here.unwrap_or_default())
+            sandbox::test_command(engine, &here.unwrap_or_default())
         });
     }
 

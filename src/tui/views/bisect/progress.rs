@@ -1,15 +1,15 @@
 //! Pictures of a search under way.
 
-use super::search::{Told, Trial};
-use crate::engine::bisect::{Setup, Verdict};
+use super::search::{SearchProgress, Trial};
+use crate::bisect::{Setup, Verdict};
 use crate::model::ProjectPath;
-use crate::text::counted;
+use crate::model::wording::counted;
 use crate::tui::document::Document;
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
 /// From the oldest state tested to the present: what passes, what is in doubt, and what fails.
-pub fn range_bar(told: &Told, width: usize) -> Rich {
+pub fn range_bar(told: &SearchProgress, width: usize) -> Rich {
     let (Some(first), Some(last)) = (told.trials.first(), told.trials.last()) else {
         return Rich::default();
     };
@@ -26,7 +26,7 @@ pub fn range_bar(told: &Told, width: usize) -> Rich {
         .and(Role::Bad, "╍".repeat(width.saturating_sub(end)))
 }
 
-pub fn status(told: &Told) -> Rich {
+pub fn status(told: &SearchProgress) -> Rich {
     let text = match (told.trials.last(), &told.setup) {
         (Some(Trial { step, .. }), _) => {
             format!(

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::Result;
 
 use super::findings::{self, Findings};
-use crate::engine::Engine;
-use crate::engine::bisect::{Progress, Request, Setup, Step, Verdict};
-use crate::engine::testing::{Cancel, Cancelled, TestRequest};
+use crate::app::App;
+use crate::bisect::{self, Progress, Request, Setup, Step, Verdict};
+use crate::engine::query;
 use crate::model::{StateId, TestCommand};
+use crate::sandbox::{self, Cancel, Cancelled, TestRequest};
 use crate::tui::describe;
 use crate::tui::jobs::{Job, Waker, lock};
 use crate::tui::pane::Context;
@@ -18,7 +19,7 @@ use crate::tui::rich::Rich;
 const KEPT_OUTPUT: usize = 32 << 10;
 
 #[derive(Default)]
-pub struct Told {
+pub struct SearchProgress {
     pub setup: Option<Setup>,
     pub trials: Vec<Trial>,
     /// What the tests print when they run in the project itself.
@@ -37,7 +38,7 @@ pub struct Trial {
 
 #[derive(Default)]
 pub struct Search {
-    told: Arc<Mutex<Told>>,
+    told: Arc<Mutex<SearchProgress>>,
     cancel: Cancel,
     job: Job<Result<Findings>>,
 }
@@ -47,7 +48,7 @@ fn append(output: &mut String, text: &str) {
     output.drain(..output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT)));
 }
 
-fn tell(told: &Mutex<Told>, waker: &Waker, change: impl FnOnce(&mut Told)) {
+fn tell(told: &Mutex<SearchProgress>, waker: &Waker, change: impl FnOnce(&mut SearchProgress)) {
     let mut told = lock(told);
     change(&mut told);
     told.version += 1;
@@ -64,7 +65,7 @@ impl Search {
                 temp: std::env::temp_dir(),
                 use_sandbox: true,
             };
-            let report = engine.bisect(&request, &mut |progress| {
+            let report = bisect::bisect(engine, &request, &mut |progress| {
                 let headline = match &progress {
                     Progress::Started(step) => headline(engine, step).unwrap_or_default(),
                     _ => Rich::default(),
@@ -77,7 +78,7 @@ impl Search {
 
     pub fn test(command: TestCommand, cx: &Context) -> Self {
         Self::start(command, cx, |engine, request, told, waker| {
-            let tested = engine.test(&request, &mut |_, text| {
+            let tested = sandbox::run_tests(engine, &request, &mut |_, text| {
                 tell(told, waker, |told| append(&mut told.output, text))
             })?;
             let output = lock(told).output.clone();
@@ -88,7 +89,7 @@ impl Search {
     fn start(
         command: TestCommand,
         cx: &Context,
-        work: impl FnOnce(&Engine, TestRequest, &Mutex<Told>, &Waker) -> Result<Findings>
+        work: impl FnOnce(&App, TestRequest, &Mutex<SearchProgress>, &Waker) -> Result<Findings>
         + Send
         + 'static,
     ) -> Self {
@@ -104,7 +105,7 @@ impl Search {
         search
     }
 
-    pub fn told(&self) -> MutexGuard<'_, Told> {
+    pub fn told(&self) -> MutexGuard<'_, SearchProgress> {
         lock(&self.told)
     }
 
@@ -132,12 +133,15 @@ impl Drop for Search {
     }
 }
 
-fn headline(engine: &Engine, step: &Step) -> Result<Rich> {
-    let history = engine.history()?;
-    Ok(describe::title(&history.row(history.change(step.point.change)?)?))
+fn headline(engine: &App, step: &Step) -> Result<Rich> {
+    let snapshot = engine.snapshot()?;
+    Ok(describe::title(&query::change_row(
+        &snapshot,
+        query::get_change(&snapshot, step.point.change)?,
+    )?))
 }
 
-impl Told {
+impl SearchProgress {
     fn take_in(&mut self, progress: Progress, headline: Rich) {
         match (progress, self.trials.last_mut()) {
             (Progress::Preparing(setup), _) => self.setup = Some(setup),

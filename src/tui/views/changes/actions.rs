@@ -5,7 +5,10 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 
 use super::feed::Item;
-use crate::engine::{Engine, Point, RestoreRequest};
+use crate::app::App;
+use crate::engine::query::{self, Point};
+use crate::engine::record;
+use crate::engine::rewind::RestoreRequest;
 use crate::model::{ChangeId, ProjectPath};
 use crate::platform;
 use crate::tui::dialogs::{self, Ask, Menu, Preview, Proposal};
@@ -28,7 +31,7 @@ pub fn restore(item: &Item, cx: &mut Context) {
 
 pub fn restore_before(item: &Item, cx: &mut Context) {
     let Some(oldest) = item.changes().last().cloned() else { return };
-    let find = |engine: &Engine| engine.history()?.state_before(&Point::Change(oldest));
+    let find = |engine: &App| query::state_before(&engine.snapshot()?, &Point::Change(oldest));
     cx.perform("Looking it up", find, |to, cx| {
         Preview::open(Proposal::Restore(RestoreRequest { to, ..RestoreRequest::default() }), cx)
     });
@@ -52,12 +55,12 @@ pub fn milestone(item: &Item, cx: &mut Context) {
         &hint,
         Field::new(old.as_deref().unwrap_or_default()),
         move |label, cx| {
-            let save = move |engine: &Engine| {
+            let save = move |engine: &App| {
                 if old.as_ref() != Some(&label) {
                     if !label.is_empty() {
-                        engine.set_milestone(state, &label)?;
+                        record::set_milestone(engine, state, &label)?;
                     }
-                    old.map(|old| engine.remove_milestone(&old)).transpose()?;
+                    old.map(|old| record::remove_milestone(engine, &old)).transpose()?;
                 }
                 Ok(if label.is_empty() {
                     format!("{id} has no milestone")
@@ -83,7 +86,7 @@ pub fn on_file(
         Action::Blame => cx.open(dialogs::blame(path, line.unwrap_or(0), cx)),
         Action::AgentPrompt => cx.open(dialogs::agent_prompt(path, change)),
         _ => {
-            let file = path.on_disk(cx.engine.root());
+            let file = path.on_disk(cx.app.root());
             cx.lend_terminal(move || edit(&file, line));
         }
     };

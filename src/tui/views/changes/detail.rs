@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::feed::Item;
-use crate::engine::{Engine, FileChange, History, Row};
+use crate::app::App;
+use crate::engine::query::{self, FileChange, Row};
 use crate::model::Cause;
-use crate::text::{counted, span};
+use crate::model::wording::{counted, span};
+use crate::store::Snapshot;
 use crate::tui::describe::{self, MOST_FILES};
 use crate::tui::document::{Document, Link, line_counts};
 use crate::tui::rich::{Rich, rich};
@@ -22,8 +24,8 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub fn read(engine: &Engine, item: &Item, is_first_reading: bool) -> Result<Self> {
-        let (history, row) = (engine.history()?, &item.row);
+    pub fn read(engine: &App, item: &Item, is_first_reading: bool) -> Result<Self> {
+        let (snapshot, row) = (engine.snapshot()?, &item.row);
         let mut document = Document::default();
         let title = match item.folded.len() {
             0 => {
@@ -41,10 +43,10 @@ impl Detail {
             add_welcome(&mut document, files as usize);
             return Ok(Self { title, document, is_complete: true });
         }
-        let files = history.files_of_all(item.changes())?;
+        let files = query::combined_files(&snapshot, item.changes())?;
         add_files(
             &mut document,
-            &history,
+            &snapshot,
             &files,
             if is_first_reading { FIRST_FILES } else { MOST_FILES },
         )?;
@@ -115,7 +117,7 @@ fn add_welcome(document: &mut Document, files: usize) {
 /// Lists the files, then shows the diffs of the first `most`.
 fn add_files(
     document: &mut Document,
-    history: &History,
+    snapshot: &Snapshot,
     files: &[FileChange],
     most: usize,
 ) -> Result<()> {
@@ -126,7 +128,7 @@ fn add_files(
         for run in file.runs.iter().filter(|_| index < most) {
             let (added, removed) =
                 describe::add_diff(&mut diffs, &file.path, (run.before, run.after), |entry| {
-                    history.bytes_of(entry)
+                    query::entry_bytes(snapshot, entry)
                 })?;
             lines = (lines.0 + added, lines.1 + removed);
         }

@@ -6,8 +6,11 @@ use std::collections::{HashSet, VecDeque};
 use anyhow::Result;
 
 use super::filter::Criteria;
-use crate::engine::{Engine, Filter, History, Needle, Order, Row, TimelineRow};
+use crate::app::App;
+use crate::engine::query::{self, Filter, Row, TimelineRow};
 use crate::model::{Change, ChangeId};
+use crate::store::{Order, Snapshot};
+use crate::text::Needle;
 
 /// No fold reaches across a multiple of this many changes, so folds are the same from any starting point.
 const LONGEST_FOLD: u64 = 64;
@@ -86,25 +89,26 @@ struct Stretch {
 }
 
 impl Query {
-    pub fn read(mut self, engine: &Engine, anchor: Anchor) -> Result<Feed> {
-        let history = engine.history()?;
-        self.first_change = history.head()?.first_change;
-        let total = history.change_count()?;
+    pub fn read(mut self, engine: &App, anchor: Anchor) -> Result<Feed> {
+        let snapshot = engine.snapshot()?;
+        self.first_change = query::get_head(&snapshot)?.first_change;
+        let total = query::change_count(&snapshot)?;
         let centre = match anchor {
             Anchor::Newest => None,
-            Anchor::Oldest => history.oldest_change()?,
+            Anchor::Oldest => query::oldest_change(&snapshot)?,
             // It may have been forgotten since.
-            Anchor::At(id) | Anchor::Within(id) => history.change(id).ok(),
+            Anchor::At(id) | Anchor::Within(id) => query::get_change(&snapshot, id).ok(),
         };
-        let centre = centre.map_or_else(|| history.resolve_change("1"), Ok)?;
-        let number = if anchor == Anchor::Oldest { total } else { history.number_of(&centre)? };
+        let centre = centre.map_or_else(|| query::resolve_change(&snapshot, "1"), Ok)?;
+        let number =
+            if anchor == Anchor::Oldest { total } else { query::number_of(&snapshot, &centre)? };
         let pinned = Some(centre.id).filter(|_| !matches!(anchor, Anchor::Within(_)));
         let Stretch { found, has_newer, has_older } =
             match self.is_timeline || !self.criteria.is_empty() {
-                true => self.down_to(engine, &history, number)?,
-                false => self.around(&history, centre, number)?,
+                true => self.down_to(engine, &snapshot, number)?,
+                false => self.around(&snapshot, centre, number)?,
             };
-        let items = self.items(&history, &found, pinned)?;
+        let items = self.items(&snapshot, &found, pinned)?;
         let anchored = items.iter().position(|item| item.number + item.changes().len() > number);
         Ok(Feed {
             anchored: anchored.unwrap_or(items.len().saturating_sub(1)),
@@ -118,16 +122,16 @@ impl Query {
     /// The nearest change past number `from` that mentions `text`, going round at the end.
     pub fn search(
         &self,
-        engine: &Engine,
+        engine: &App,
         text: &str,
         from: usize,
         order: Order,
     ) -> Result<Option<ChangeId>> {
-        let history = engine.history()?;
+        let snapshot = engine.snapshot()?;
         let filter =
-            Filter { text: Some(Needle::new(text)?), ..self.criteria.filter(engine, &history)? };
+            Filter { text: Some(Needle::new(text)?), ..self.criteria.filter(engine, &snapshot)? };
         let (mut first, mut last) = (None, None);
-        for found in history.find(&filter, usize::MAX)? {
+        for found in query::find_changes(&snapshot, &filter, usize::MAX)? {
             let (number, change) = found?;
             match order {
                 Order::Descending if number > from => return Ok(Some(change.id)),
@@ -142,11 +146,11 @@ impl Query {
 
     fn items(
         &self,
-        history: &History,
+        snapshot: &Snapshot,
         found: &[Found],
         pinned: Option<ChangeId>,
     ) -> Result<Vec<Item>> {
-        let milestones = history.milestones()?;
+        let milestones = query::list_milestones(snapshot)?;
         let labels = |change: &Change| {
             milestones
                 .iter()
@@ -170,7 +174,7 @@ impl Query {
                 lanes,
                 folded: group.iter().filter(|_| group.len() > 1).map(|it| it.1.clone()).collect(),
                 milestones: labels(&change),
-                row: history.row(change)?,
+                row: query::change_row(snapshot, change)?,
             })
         };
         groups.map(item).collect()
@@ -186,9 +190,9 @@ impl Query {
         may_fold && is_plain(a) && is_plain(b) && block(a) == block(b)
     }
 
-    fn around(&self, history: &History, centre: Change, number: usize) -> Result<Stretch> {
-        let (newer, has_newer) = self.gather(history, &centre, Order::Ascending)?;
-        let (older, has_older) = self.gather(history, &centre, Order::Descending)?;
+    fn around(&self, snapshot: &Snapshot, centre: Change, number: usize) -> Result<Stretch> {
+        let (newer, has_newer) = self.gather(snapshot, &centre, Order::Ascending)?;
+        let (older, has_older) = self.gather(snapshot, &centre, Order::Descending)?;
         let first = number.saturating_sub(newer.len());
         let changes = newer.into_iter().rev().chain([centre]).chain(older);
         Ok(Stretch {
@@ -201,12 +205,12 @@ impl Query {
     /// Enough changes on one side of `centre`, and whether there are more.
     fn gather(
         &self,
-        history: &History,
+        snapshot: &Snapshot,
         centre: &Change,
         order: Order,
     ) -> Result<(Vec<Change>, bool)> {
         let (mut found, mut rows) = (Vec::new(), 0);
-        for change in history.changes_beyond(centre, order)? {
+        for change in query::changes_beyond(snapshot, centre, order)? {
             let change = change?;
             rows += usize::from(!found.last().is_some_and(|last| self.folds(last, &change)));
             if rows > self.reach {
@@ -218,16 +222,16 @@ impl Query {
     }
 
     /// Lanes and filters can only be followed from the newest change.
-    fn down_to(&self, engine: &Engine, history: &History, number: usize) -> Result<Stretch> {
-        let filter = self.criteria.filter(engine, history)?;
-        let passing = history.find(&filter, usize::MAX)?;
+    fn down_to(&self, engine: &App, snapshot: &Snapshot, number: usize) -> Result<Stretch> {
+        let filter = self.criteria.filter(engine, snapshot)?;
+        let passing = query::find_changes(snapshot, &filter, usize::MAX)?;
         if !self.is_timeline {
             return self.window(
                 passing.map(|it| it.map(|(number, change)| (number, change, None))),
                 number,
             );
         }
-        let (mut rows, mut passed) = (history.timeline()?, 0);
+        let (mut rows, mut passed) = (query::timeline(snapshot)?, 0);
         let with_lanes = |found: Result<(usize, Change)>| {
             let (number, change) = found?;
             let lanes =

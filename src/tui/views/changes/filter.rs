@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 
-use crate::engine::{Engine, Filter, History};
+use crate::app::App;
+use crate::engine::query::{self, Filter};
 use crate::model::{ProjectPath, Risk};
+use crate::store::Snapshot;
 use crate::tui::dialogs::{Ask, Menu};
 use crate::tui::jobs::Reply;
 use crate::tui::pane::Context;
@@ -24,8 +26,9 @@ impl Criteria {
         *self == Self::default()
     }
 
-    pub fn filter(&self, engine: &Engine, history: &History) -> Result<Filter> {
-        let uncommitted = self.since_commit.then(|| engine.uncommitted(history)).transpose()?;
+    pub fn filter(&self, engine: &App, snapshot: &Snapshot) -> Result<Filter> {
+        let uncommitted =
+            self.since_commit.then(|| query::uncommitted_changes(engine, snapshot)).transpose()?;
         Ok(Filter {
             agent: self.agent.clone(),
             files: self.file.iter().cloned().collect(),
@@ -83,20 +86,24 @@ impl Editor {
     }
 
     fn ask_for_agent(self, cx: &mut Context) {
-        cx.perform("Listing agents", Engine::agents, move |agents, cx| {
-            let heard = agents
-                .into_iter()
-                .filter(|it| it.heard.by_hook.or(it.heard.by_transcript).is_some());
-            let names = heard.map(|agent| agent.name).chain(["you".to_owned()]);
-            let add = |menu: Menu, name: String| {
-                menu.choice(&name.clone(), "", self.setting(|it| it.agent = Some(name)))
-            };
-            cx.open(names.fold(Menu::new("By agent", ""), add).choice(
-                "Anyone",
-                "",
-                self.setting(|it| it.agent = None),
-            ));
-        });
+        cx.perform(
+            "Listing agents",
+            |app| query::agent_statuses(app),
+            move |agents, cx| {
+                let heard = agents
+                    .into_iter()
+                    .filter(|it| it.heard.by_hook.or(it.heard.by_transcript).is_some());
+                let names = heard.map(|agent| agent.name).chain(["you".to_owned()]);
+                let add = |menu: Menu, name: String| {
+                    menu.choice(&name.clone(), "", self.setting(|it| it.agent = Some(name)))
+                };
+                cx.open(names.fold(Menu::new("By agent", ""), add).choice(
+                    "Anyone",
+                    "",
+                    self.setting(|it| it.agent = None),
+                ));
+            },
+        );
     }
 
     fn ask_for_file(self, suggestion: &str, cx: &mut Context) {

@@ -8,8 +8,8 @@ use ratatui::layout::Rect;
 use super::feed::{Anchor, Feed, Item, Query};
 use super::filter::Criteria;
 use super::rows::Columns;
-use crate::engine::Order;
 use crate::model::{ChangeId, ProjectPath, StateId};
+use crate::store::Order;
 use crate::tui::canvas::Canvas;
 use crate::tui::describe::Size;
 use crate::tui::jobs::{Job, Reply};
@@ -233,6 +233,6 @@ impl Listing {
             self.refresh(cx);
         }
         let in_view = self.feed.items.iter().skip(self.list.top).take(page);
-        self.sizes.fill(in_view, version, |history, item| Size::of(history, item.changes()), cx);
+        self.sizes.fill(in_view, version, |snapshot, item| Size::of(snapshot, item.changes()), cx);
     }
 }

@@ -13,8 +13,8 @@ use ratatui::layout::Rect;
 use self::detail::Detail;
 use self::feed::Item;
 use self::listing::Listing;
-use crate::engine::UndoRequest;
-use crate::explain::Work;
+use crate::engine::rewind::UndoRequest;
+use crate::reports::Work;
 use crate::tui::canvas::Canvas;
 use crate::tui::dialogs::{self, Preview, Proposal};
 use crate::tui::document::{Document, Link, Pager};
@@ -236,7 +236,10 @@ impl Pane for Changes {
         if let hunks @ 1.. = self.pager.marked_hunks().values().map(Vec::len).sum() {
             canvas.footnote(
                 detail,
-                rich(Role::Warning, format!("{} marked", crate::text::counted(hunks, "hunk"))),
+                rich(
+                    Role::Warning,
+                    format!("{} marked", crate::model::wording::counted(hunks, "hunk")),
+                ),
             );
         }
     }

@@ -1,7 +1,7 @@
 //! How a change looks in the list.
 
 use super::feed::Item;
-use crate::engine::TimelineRow;
+use crate::engine::query::TimelineRow;
 use crate::model::{Risk, Time};
 use crate::tui::describe::{self, Size};
 use crate::tui::rich::{Rich, one_line, rich};

@@ -3,10 +3,13 @@
 use anyhow::Result;
 
 use crate::agents::setup::Agent;
-use crate::engine::{AgentStatus, Engine};
-use crate::explain::{Explainer, Setting};
+use crate::ai::Explainer;
+use crate::app::App;
+use crate::config::{self, Setting};
+use crate::engine::query::{self, AgentStatus};
+use crate::model::wording::{counted, size, span};
 use crate::model::{ProjectPath, Provider, Time};
-use crate::text::{counted, size, span};
+use crate::sandbox;
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::{self, Role, Theme};
 
@@ -47,9 +50,9 @@ const SETTINGS: [[&str; 4]; 8] = [
     ["Look", "mouse", "Mouse", "With this off, the terminal's own text selection works without Shift."],
 ];
 
-pub fn read(engine: &Engine) -> Result<Vec<Entry>> {
-    let (explainer, status) = (Explainer::new(engine), engine.status()?);
-    let settings = explainer.settings()?;
+pub fn read(engine: &App) -> Result<Vec<Entry>> {
+    let (explainer, status) = (Explainer::new(engine), query::project_status(engine)?);
+    let settings = config::project_settings(&explainer)?;
     let mut entries: Vec<_> = status.agents.iter().map(agent).collect();
     for [section, key, label, help] in SETTINGS {
         let setting = Setting::named(settings.clone(), key)?;
@@ -74,7 +77,7 @@ pub fn read(engine: &Engine) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn control(engine: &Engine, key: &'static str, setting: &Setting) -> (Rich, Control) {
+fn control(engine: &App, key: &'static str, setting: &Setting) -> (Rich, Control) {
     let text = setting.text();
     let value = rich(Role::Text, &text);
     match (key, setting.value.as_bool()) {
@@ -87,8 +90,7 @@ fn control(engine: &Engine, key: &'static str, setting: &Setting) -> (Rich, Cont
             (value, Control::Choice(key, text, Theme::names(&theme::folder(engine.user()))))
         }
         ("test_command", _) if text.is_empty() => {
-            let detected = engine
-                .test_command(&ProjectPath::root())
+            let detected = sandbox::test_command(engine, &ProjectPath::root())
                 .map(|it| format!("detected: {}", it.command.text));
             (rich(Role::Dim, detected.as_deref().unwrap_or("none")), Control::Text(key, text))
         }
@@ -98,15 +100,17 @@ fn control(engine: &Engine, key: &'static str, setting: &Setting) -> (Rich, Cont
 }
 
 fn api_key(explainer: &Explainer) -> Result<Entry> {
-    let provider = explainer.ai_settings()?.provider;
+    let provider = config::ai_settings(explainer)?.provider;
     let (value, control) = match provider {
-        Provider::Anthropic | Provider::Openai => match explainer.outside.key_place(provider)? {
-            Some(place) => (
-                rich(Role::Good, "● set").and(Role::Dim, format!("  {place}")),
-                Control::Key(provider),
-            ),
-            None => (rich(Role::Warning, "○ missing"), Control::Key(provider)),
-        },
+        Provider::Anthropic | Provider::Openai => {
+            match config::key_place(&explainer.outside, provider)? {
+                Some(place) => (
+                    rich(Role::Good, "● set").and(Role::Dim, format!("  {place}")),
+                    Control::Key(provider),
+                ),
+                None => (rich(Role::Warning, "○ missing"), Control::Key(provider)),
+            }
+        }
         _ => (rich(Role::Dim, "not needed"), Control::Nothing),
     };
     let help =

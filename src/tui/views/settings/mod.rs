@@ -7,8 +7,10 @@ use ratatui::layout::Rect;
 
 use self::entries::{Control, Entry};
 use crate::agents::setup::{Agent, Program};
-use crate::engine::Engine;
-use crate::explain::Explainer;
+use crate::ai::Explainer;
+use crate::app::App;
+use crate::config;
+use crate::engine::record;
 use crate::model::Provider;
 use crate::tui::canvas::{Canvas, split_bottom};
 use crate::tui::dialogs::{Ask, Menu};
@@ -28,7 +30,7 @@ pub struct Settings {
 }
 
 /// Does `work`, says what it returns, and has everything read its settings again.
-fn save(cx: &mut Context, work: impl FnOnce(&Engine) -> Result<String> + Send + 'static) {
+fn save(cx: &mut Context, work: impl FnOnce(&App) -> Result<String> + Send + 'static) {
     cx.perform("Saving", work, |said, cx| {
         cx.report(&said);
         cx.request(Request::Refresh);
@@ -38,7 +40,11 @@ fn save(cx: &mut Context, work: impl FnOnce(&Engine) -> Result<String> + Send + 
 /// Empty text unsets it.
 fn set(key: &'static str, text: String, cx: &mut Context) {
     save(cx, move |engine| {
-        Explainer::new(engine).set(key, Some(text.as_str()).filter(|text| !text.is_empty()))?;
+        config::set_project_setting(
+            &Explainer::new(engine),
+            key,
+            Some(text.as_str()).filter(|text| !text.is_empty()),
+        )?;
         Ok("Saved".into())
     });
 }
@@ -47,14 +53,14 @@ fn connect(agent: Agent, cx: &mut Context) {
     save(cx, move |engine| {
         let program =
             Program { path: crate::platform::own_program()?, home: engine.user().home.clone() };
-        engine.as_one_change(|| agent.connect(engine.root(), &program))?;
+        record::as_one_change(engine, || agent.connect(engine.root(), &program))?;
         Ok(format!("Connected {} in {}", agent.title, agent.file))
     });
 }
 
 fn disconnect(agent: Agent, cx: &mut Context) {
     save(cx, move |engine| {
-        engine.as_one_change(|| agent.disconnect(engine.root()))?;
+        record::as_one_change(engine, || agent.disconnect(engine.root()))?;
         Ok(format!("Disconnected {}", agent.title))
     });
 }
@@ -63,8 +69,8 @@ fn set_key(provider: Provider, key: String, cx: &mut Context) {
     save(cx, move |engine| {
         let outside = Explainer::new(engine).outside;
         match key.is_empty() {
-            true => outside.remove_key(provider).map(|_| "No key is stored now".into()),
-            false => Ok(format!("Saved: {}", outside.set_key(provider, &key)?)),
+            true => config::remove_key(&outside, provider).map(|_| "No key is stored now".into()),
+            false => Ok(format!("Saved: {}", config::set_key(&outside, provider, &key)?)),
         }
     });
 }

@@ -1,0 +1,19 @@
+//! The use cases, a file for each: a typed request goes in, and a view comes out.
+//!
+//! A front end parses, asks and draws; everything else that a command or a key does is here. Views
+//! serialise to what `--json` prints. Nothing here prints or reads a terminal.
+
+mod handle;
+pub mod json;
+
+// Reading the history.
+
+// Undoing, restoring and bisecting.
+
+// Explaining.
+
+// Settings and agents.
+
+// Running and looking after a project.
+
+pub use handle::App;

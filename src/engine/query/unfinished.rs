@@ -1,0 +1,17 @@
+use anyhow::Result;
+
+use crate::model::Unfinished;
+use crate::store::Snapshot;
+use crate::store::tables::{self, EARLIER_UNFINISHED};
+
+/// Returns the latest operation that a crash or an error cut short.
+pub fn latest_unfinished(snapshot: &Snapshot) -> Result<Option<Unfinished>> {
+    snapshot.cell(tables::UNFINISHED)
+}
+
+/// Returns every operation that was cut short, oldest first.
+pub fn all_unfinished(snapshot: &Snapshot) -> Result<Vec<Unfinished>> {
+    let mut all = snapshot.cell(EARLIER_UNFINISHED)?.unwrap_or_default();
+    all.extend(latest_unfinished(snapshot)?);
+    Ok(all)
+}
