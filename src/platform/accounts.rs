@@ -3,28 +3,38 @@
 use std::fs::Metadata;
 use std::path::Path;
 
+/// Returns whether this process's user owns a file. On Windows that is taken for granted, since each
+/// user has a temporary directory of their own.
+#[cfg_attr(windows, expect(unused_variables))]
+pub fn is_own(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::uid(metadata) == rustix::process::geteuid().as_raw();
+    #[cfg(windows)]
+    true
+}
+
 /// Returns the id of a file's owner, unless that is this process's user.
 ///
-/// On Windows a new file takes the rights of its folder, so no owner is ever in the way.
+/// On Windows a new file takes the rights of its directory, so no owner is ever in the way.
 #[cfg_attr(windows, expect(unused_variables))]
 pub fn other_owner(metadata: &Metadata) -> Option<u32> {
     #[cfg(unix)]
-    if !super::is_own(metadata) {
+    if !is_own(metadata) {
         return Some(std::os::unix::fs::MetadataExt::uid(metadata));
     }
     None
 }
 
-/// Tells whether a file that this process makes in `folder` belongs to `owner`.
+/// Returns whether a file that this process makes in `dir` belongs to `owner`.
 ///
 /// That is so on mounts that show one owner for every file, such as FAT drives, SMB shares and the
-/// shared folders of virtual machines.
-pub fn gives_new_files_to(folder: &Path, owner: u32) -> bool {
-    let probe = tempfile::tempfile_in(folder).and_then(|file| file.metadata());
+/// shared directories of virtual machines.
+pub fn gives_new_files_to(dir: &Path, owner: u32) -> bool {
+    let probe = tempfile::tempfile_in(dir).and_then(|file| file.metadata());
     probe.is_ok_and(|metadata| other_owner(&metadata) == Some(owner))
 }
 
-/// Tells whether this process is root on behalf of an ordinary user, as after `sudo` or `su`.
+/// Returns whether this process is root on behalf of an ordinary user, as after `sudo` or `su`.
 ///
 /// Root in a container is not: nobody has logged in there.
 #[cfg(unix)]
@@ -43,7 +53,7 @@ pub fn is_elevated() -> bool {
         || std::fs::read_to_string("/proc/self/loginuid").is_ok_and(is_ordinary_id)
 }
 
-/// Tells whether this process is root on behalf of an ordinary user, which on Windows it never is.
+/// Returns whether this process is root on behalf of an ordinary user, which on Windows it never is.
 #[cfg(windows)]
 pub fn is_elevated() -> bool {
     false

@@ -1,36 +1,10 @@
-//! whydid's own files: owner-only, and never opened through a symlink.
+//! Small operations on files and paths that the standard library spells differently on each system.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
-/// Options for a file of whydid's own. The caller adds how it is to be opened.
-pub fn private_file() -> OpenOptions {
-    #[cfg_attr(windows, expect(unused_mut))]
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::OpenOptionsExt;
-        options.mode(0o600).custom_flags(rustix::fs::OFlags::NOFOLLOW.bits() as i32);
-    }
-    options
-}
-
-/// Creates a folder and its missing parents, owner-only.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
-
-/// Closes an existing folder to other users. On Windows it keeps the rights of its parent.
-#[cfg_attr(windows, expect(unused_variables))]
-pub fn make_folder_private(path: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(())
-}
+use super::stat::PathKind;
 
 /// Sets a file's permission bits. Windows has only the one that makes it read-only.
 pub fn set_mode(file: &File, mode: u16) -> io::Result<()> {
@@ -42,104 +16,55 @@ pub fn set_mode(file: &File, mode: u16) -> io::Result<()> {
     file.set_permissions(permissions)
 }
 
-/// Makes an owner-only folder directly in the store's, and never the store's own: one that has been
-/// deleted must not come back empty.
-pub fn create_inner_folder(path: &Path) -> io::Result<()> {
-    refuse_symlink(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
-    match fs::create_dir(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => refuse_symlink(path),
-        result => result.and_then(|()| make_folder_private(path)),
+/// Returns `path` with the symlinks resolved in as much of it as exists. The result has no
+/// separator at its end.
+pub fn resolve_existing_part(path: &Path) -> PathBuf {
+    for ancestor in path.ancestors() {
+        if let Ok(resolved) = dunce::canonicalize(ancestor)
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            return resolved.join(rest).components().collect();
+        }
     }
+    path.components().collect()
 }
 
-/// Reads a file in the store's folder, even before the store has been opened and checked.
-pub fn read_private_file(path: &Path) -> io::Result<Vec<u8>> {
-    refuse_symlink(path)?;
-    fs::read(path)
+/// Fills `buffer` from `offset`. Several threads can do this on one file at once.
+#[cfg(unix)]
+pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
 }
 
-/// A cloned project can bring a link to anything, such as a device that never ends.
-fn refuse_symlink(path: &Path) -> io::Result<()> {
-    match path.is_symlink() {
-        true => Err(io::Error::other(format!("{} is a symlink", path.display()))),
-        false => Ok(()),
+/// Fills `buffer` from `offset`. Several threads can do this on one file at once.
+#[cfg(windows)]
+pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    if std::os::windows::fs::FileExt::seek_read(file, buffer, offset)? != buffer.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
-}
-
-/// Replaces an owner-only file in one step, so that a reader sees the old text or the new.
-pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
     Ok(())
 }
 
-/// `path` without links, as far as it exists.
-pub fn resolve_existing_part(path: &Path) -> PathBuf {
-    let resolve =
-        |part: &Path| Some(dunce::canonicalize(part).ok()?.join(path.strip_prefix(part).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
-}
-
-/// Reads from `offset` in a way that several threads can share.
-pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset);
-    #[cfg(windows)]
-    match std::os::windows::fs::FileExt::seek_read(file, buffer, offset)? == buffer.len() {
-        true => Ok(()),
-        false => Err(io::ErrorKind::UnexpectedEof.into()),
-    }
-}
-
-/// The space that a file takes, which for a sparse one is less than its length.
-pub fn disk_use(metadata: &fs::Metadata) -> u64 {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::blocks(metadata) * 512;
-    #[cfg(windows)]
-    metadata.len()
-}
-
-/// Whether writes to this folder can come from another machine or system, unseen by a native watcher.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub fn is_remote(folder: &Path) -> bool {
-    #[cfg(target_os = "linux")]
-    {
-        // NFS, SMB, CIFS, SMB2, 9P (Windows drives under WSL) and VirtualBox shares.
-        const REMOTE: [u32; 6] =
-            [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x786f_4256];
-        rustix::fs::statfs(folder).is_ok_and(|stat| REMOTE.contains(&(stat.f_type as u32)))
-    }
-    #[cfg(not(target_os = "linux"))]
-    false
-}
-
-/// Whether this user owns a file. Windows gives each user a temporary folder of their own.
-#[cfg_attr(windows, expect(unused_variables))]
-pub fn is_own(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::uid(metadata) == rustix::process::geteuid().as_raw();
-    #[cfg(windows)]
-    true
-}
-
-/// Gives a file a second name. On Windows that is a hard link, since a symlink takes a privilege.
+/// Gives a file a second name: a symlink, or on Windows, where that takes a privilege, a hard link.
 pub fn link_file(original: &Path, link: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(original, link);
     #[cfg(windows)]
-    fs::hard_link(original, link)
+    std::fs::hard_link(original, link)
 }
 
-/// Only Windows needs to know what kind of thing a link leads to.
+/// Creates a symlink at `link`. Only Windows needs to know the kind of its target.
 #[cfg_attr(unix, expect(unused_variables))]
-pub fn create_link(target: &Path, link: &Path, is_to_folder: bool) -> io::Result<()> {
+pub fn create_symlink(target: &Path, link: &Path, target_kind: PathKind) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, link);
     #[cfg(windows)]
-    match is_to_folder {
-        true => std::os::windows::fs::symlink_dir(target, link),
-        false => std::os::windows::fs::symlink_file(target, link),
+    match target_kind {
+        PathKind::Dir => std::os::windows::fs::symlink_dir(target, link),
+        PathKind::File => std::os::windows::fs::symlink_file(target, link),
     }
+}
+
+#[deprecated(note = "use `create_symlink(target, link, PathKind::of(path))`")]
+pub fn create_link(target: &Path, link: &Path, is_to_dir: bool) -> io::Result<()> {
+    create_symlink(target, link, if is_to_dir { PathKind::Dir } else { PathKind::File })
 }

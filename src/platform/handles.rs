@@ -12,89 +12,100 @@ use std::time::Duration;
 
 use bstr::{ByteSlice, ByteVec};
 
-use super::Identity;
+use super::identity::Identity;
 
-const LSOF_PATIENCE: Duration = Duration::from_secs(5);
+const LSOF_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Holds the file handles that other processes had open at one moment.
 #[derive(Default)]
 pub struct Handles {
-    /// By the files' own names. Going by the name first means that nothing on a dead network mount
+    /// The handles by file name. Matching the name first means that nothing on a dead network mount
     /// is ever looked at.
     by_name: HashMap<OsString, Vec<Handle>>,
-    /// The folders in `/proc` of the processes that could not be inspected.
-    unseen: Vec<PathBuf>,
+    /// The directories in `/proc` of the processes that could not be inspected.
+    hidden_processes: Vec<PathBuf>,
 }
 
+/// One file that another process has open.
 pub struct Handle {
-    /// The path that the file has, or had.
+    /// The path that the file has, or had before it was deleted.
     path: PathBuf,
-    source: Source,
+    found_in: FoundIn,
 }
 
-enum Source {
-    /// The handle's link in `/proc`.
-    Proc(PathBuf),
+/// Where a handle was listed.
+enum FoundIn {
+    Proc {
+        /// The handle's symlink in `/proc`.
+        link: PathBuf,
+    },
     Lsof {
         can_write: bool,
     },
 }
 
 impl Handle {
+    /// Returns whether the handle was opened for writing.
     pub fn can_write(&self) -> bool {
-        match &self.source {
+        match &self.found_in {
             // The link is writable if its handle is.
-            Source::Proc(link) => {
-                link.symlink_metadata().is_ok_and(|it| it.permissions().mode() & 0o200 != 0)
-            }
-            Source::Lsof { can_write } => *can_write,
+            FoundIn::Proc { link } => link
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.permissions().mode() & 0o200 != 0),
+            FoundIn::Lsof { can_write } => *can_write,
         }
     }
 
-    fn identity(&self) -> Option<Identity> {
-        match &self.source {
-            Source::Proc(link) => Identity::of(link).ok(),
-            Source::Lsof { .. } => Identity::of(&self.path).ok(),
-        }
+    /// Returns whether the handle is on the very file that is at `path`.
+    fn is_on(&self, path: &Path) -> bool {
+        let opened = match &self.found_in {
+            FoundIn::Proc { link } => link,
+            FoundIn::Lsof { .. } => &self.path,
+        };
+        let Ok(opened) = Identity::of(opened) else { return false };
+        Identity::of(path).is_ok_and(|file| opened.is(&file))
     }
 }
 
 impl Handles {
-    /// Returns `None` if the system will not say.
+    /// Lists the handles of all other processes. Returns `None` if the system will not say.
     pub fn list() -> Option<Self> {
         if cfg!(target_os = "linux") { Self::from_proc() } else { Self::from_lsof() }
     }
 
     /// Returns the handles on a file.
-    pub fn to(&self, file: &Path) -> impl Iterator<Item = &Handle> {
-        let is_same = |handle: &&Handle| {
-            handle.identity().is_some_and(|it| Identity::of(file).is_ok_and(|file| it.is(&file)))
-        };
-        self.named_as(file).iter().filter(is_same)
+    pub fn on_file(&self, file: &Path) -> impl Iterator<Item = &Handle> {
+        self.with_same_name(file).iter().filter(move |handle| handle.is_on(file))
     }
 
-    /// Returns the handles that were opened by a path at which nothing is now.
-    pub fn to_deleted(&self, file: &Path) -> impl Iterator<Item = &Handle> {
-        self.named_as(file).iter().filter(move |handle| handle.path == file)
+    /// Returns the handles on a file that had this path and has been deleted.
+    pub fn on_deleted_file(&self, file: &Path) -> impl Iterator<Item = &Handle> {
+        self.with_same_name(file).iter().filter(move |handle| handle.path == file)
     }
 
     /// Returns whether a process that cannot be inspected has a mount of its own that holds `file`.
-    pub fn is_mounted_unseen(&self, file: &Path) -> bool {
-        let mounts_of = |process: &Path| fs::read_to_string(process.join("mountinfo")).ok();
-        let own = mounts_of(Path::new("/proc/self")).unwrap_or_default();
-        let own: HashSet<_> = writable_mounts(&own).collect();
-        self.unseen.iter().filter_map(|process| mounts_of(process)).any(|mounts| {
-            writable_mounts(&mounts).any(|mount| !own.contains(&mount) && holds(mount.0, file))
-        })
+    pub fn is_mounted_by_hidden_process(&self, file: &Path) -> bool {
+        let own_mountinfo = read_mountinfo(Path::new("/proc/self")).unwrap_or_default();
+        let own_mounts: HashSet<_> = writable_mounts(&own_mountinfo).collect();
+        for process in &self.hidden_processes {
+            let Some(mountinfo) = read_mountinfo(process) else { continue };
+            let mut mounts = writable_mounts(&mountinfo);
+            if mounts.any(|mount| !own_mounts.contains(&mount) && mount.may_hold(file)) {
+                return true;
+            }
+        }
+        false
     }
 
-    fn named_as(&self, file: &Path) -> &[Handle] {
+    fn with_same_name(&self, file: &Path) -> &[Handle] {
         file.file_name().and_then(|name| self.by_name.get(name)).map_or(&[], Vec::as_slice)
     }
 
-    fn add(&mut self, path: &[u8], source: Source) {
-        let path = Path::new(OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)));
+    fn add(&mut self, path: &[u8], found_in: FoundIn) {
+        let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
+        let path = Path::new(OsStr::from_bytes(path));
         if let Some(name) = path.file_name() {
-            let handle = Handle { path: path.to_owned(), source };
+            let handle = Handle { path: path.to_owned(), found_in };
             self.by_name.entry(name.to_owned()).or_default().push(handle);
         }
     }
@@ -106,13 +117,14 @@ impl Handles {
             if id.is_none_or(|id| id == std::process::id()) {
                 continue;
             }
-            let Ok(links) = fs::read_dir(process.path().join("fd")) else {
-                handles.unseen.push(process.path());
+            let Ok(descriptors) = fs::read_dir(process.path().join("fd")) else {
+                handles.hidden_processes.push(process.path());
                 continue;
             };
-            for link in links.flatten().map(|link| link.path()) {
+            for descriptor in descriptors.flatten() {
+                let link = descriptor.path();
                 if let Ok(file) = fs::read_link(&link) {
-                    handles.add(file.as_os_str().as_bytes(), Source::Proc(link));
+                    handles.add(file.as_os_str().as_bytes(), FoundIn::Proc { link });
                 }
             }
         }
@@ -120,49 +132,73 @@ impl Handles {
     }
 
     fn from_lsof() -> Option<Self> {
-        let places = ["/usr/sbin/lsof", "/usr/bin/lsof"];
-        let mut lsof = Command::new(places.into_iter().find(|it| Path::new(it).exists())?);
-        // No name look-ups and no warnings; each handle's access mode and name, a field to a line.
-        lsof.args(["-n", "-P", "-l", "-w", "-F", "fan", "-p", &format!("^{}", std::process::id())]);
-        lsof.env("LC_ALL", "C").stdin(Stdio::null()).stderr(Stdio::null());
-        let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || sender.send(lsof.output()));
-        let listing = receiver.recv_timeout(LSOF_PATIENCE).ok()?.ok()?.stdout;
-
+        let listing = run_lsof()?;
+        if listing.is_empty() {
+            return None;
+        }
         let mut handles = Self::default();
         let mut can_write = false;
+        // A line's first letter names its field: the descriptor, its access mode, or the file's name.
         for line in listing.lines() {
             match line {
                 [b'f', ..] => can_write = false,
                 [b'a', b'w' | b'u'] => can_write = true,
-                // Bytes outside ASCII are written as `\xNN`.
                 [b'n', name @ ..] => {
-                    handles
-                        .add(&Vec::unescape_bytes(name.to_str_lossy()), Source::Lsof { can_write });
+                    // Bytes outside ASCII are written as `\xNN`.
+                    let path = Vec::unescape_bytes(name.to_str_lossy());
+                    handles.add(&path, FoundIn::Lsof { can_write });
                 }
                 _ => {}
             }
         }
-        (!listing.is_empty()).then_some(handles)
+        Some(handles)
     }
 }
 
-/// Returns each writable mount in a `mountinfo` file: its root within its filesystem, and its place.
-fn writable_mounts(mountinfo: &str) -> impl Iterator<Item = (&str, &str)> {
-    mountinfo.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
-        [_, _, _, root, place, options, ..] if options.starts_with("rw") => Some((root, place)),
-        _ => None,
-    })
+/// Returns what `lsof` prints of all other processes, or `None` if it is missing or too slow.
+fn run_lsof() -> Option<Vec<u8>> {
+    let candidates = ["/usr/sbin/lsof", "/usr/bin/lsof"];
+    let mut lsof = Command::new(candidates.into_iter().find(|path| Path::new(path).exists())?);
+    // No name look-ups and no warnings; each handle's access mode and name, a field to a line.
+    lsof.args(["-n", "-P", "-l", "-w", "-F", "fan", "-p", &format!("^{}", std::process::id())]);
+    lsof.env("LC_ALL", "C").stdin(Stdio::null()).stderr(Stdio::null());
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(lsof.output()));
+    let output = receiver.recv_timeout(LSOF_TIMEOUT).ok()?;
+    Some(output.ok()?.stdout)
 }
 
-/// Returns whether a mount's root may be `file` or a folder above it. The root is a path within its
-/// filesystem, which may itself be mounted anywhere, so only its last two names are compared.
-fn holds(root: &str, file: &Path) -> bool {
-    let root = root.replace("\\040", " ");
-    let mut names: Vec<_> = root.rsplit('/').filter(|name| !name.is_empty()).take(2).collect();
-    names.reverse();
-    let end = PathBuf::from_iter(&names);
-    !names.is_empty() && file.ancestors().any(|above| above.ends_with(&end))
+/// One line of a process's `mountinfo` file.
+#[derive(PartialEq, Eq, Hash)]
+struct Mount<'a> {
+    /// The directory that is mounted, as a path within its filesystem.
+    root: &'a str,
+    mount_point: &'a str,
+}
+
+impl Mount<'_> {
+    /// Returns whether the mount's root may be `file` or a directory above it. The root's filesystem
+    /// may itself be mounted anywhere, so only the root's last two names are compared.
+    fn may_hold(&self, file: &Path) -> bool {
+        let root = self.root.replace("\\040", " ");
+        let mut names: Vec<_> = root.rsplit('/').filter(|name| !name.is_empty()).take(2).collect();
+        names.reverse();
+        let suffix = PathBuf::from_iter(&names);
+        !names.is_empty() && file.ancestors().any(|ancestor| ancestor.ends_with(&suffix))
+    }
+}
+
+fn read_mountinfo(process_dir: &Path) -> Option<String> {
+    fs::read_to_string(process_dir.join("mountinfo")).ok()
+}
+
+/// Returns the writable mounts in the text of a `mountinfo` file.
+fn writable_mounts(mountinfo: &str) -> impl Iterator<Item = Mount<'_>> {
+    mountinfo.lines().filter_map(|line| {
+        let fields: Vec<_> = line.split(' ').collect();
+        let [_, _, _, root, mount_point, options, ..] = fields[..] else { return None };
+        options.starts_with("rw").then_some(Mount { root, mount_point })
+    })
 }
 
 #[cfg(test)]
@@ -171,8 +207,8 @@ mod tests {
 
     #[test]
     fn other_processes_handles_are_found_with_what_they_may_do() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name| dunce::canonicalize(folder.path()).unwrap().join(name);
+        let dir = tempfile::tempdir().unwrap();
+        let path = |name| dunce::canonicalize(dir.path()).unwrap().join(name);
         fs::write(path("read"), "").unwrap();
         let mut holder = Command::new("cat")
             .stdin(Stdio::piped())
@@ -184,14 +220,16 @@ mod tests {
         let listings = || [Handles::list(), Handles::from_lsof()].into_iter().flatten();
         assert!(listings().next().is_some());
         for handles in listings() {
-            let can_write = |name| handles.to(&path(name)).next().map(Handle::can_write);
+            let can_write = |name| handles.on_file(&path(name)).next().map(Handle::can_write);
             assert_eq!(
                 ["caf\u{e9} log", "read", "closed"].map(can_write),
                 [Some(true), Some(false), None]
             );
         }
         fs::remove_file(path("caf\u{e9} log")).unwrap();
-        assert!(listings().all(|handles| handles.to_deleted(&path("caf\u{e9} log")).count() > 0));
+        assert!(
+            listings().all(|handles| handles.on_deleted_file(&path("caf\u{e9} log")).count() > 0)
+        );
         drop(holder.stdin.take());
         holder.wait().unwrap();
     }
@@ -201,7 +239,7 @@ mod tests {
         let mounts = "90 70 0:51 / / rw,relatime - overlay overlay rw\n\
             91 90 8:2 /@home/me/my\\040shop /app rw,relatime - btrfs /dev/sda2 rw\n\
             92 90 8:2 /@home/me/docs /docs ro,relatime - btrfs /dev/sda2 rw\n";
-        let is_held = |file| writable_mounts(mounts).any(|(root, _)| holds(root, Path::new(file)));
+        let is_held = |file| writable_mounts(mounts).any(|mount| mount.may_hold(Path::new(file)));
         assert!(is_held("/home/me/my shop/db.sqlite3"));
         assert!(!is_held("/home/me/docs/db.sqlite3") && !is_held("/srv/my shop/db.sqlite3"));
     }

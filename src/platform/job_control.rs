@@ -2,17 +2,19 @@
 
 use std::io;
 
+/// What a signal asks of this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// The terminal has gone, or the user or the system wants this process to end.
     End,
+    /// Ctrl-Z, or another request to stop until the shell continues this process.
     Suspend,
     /// Ctrl-C outside raw mode, as while an editor runs.
     Interrupt,
 }
 
-/// Calls `handle` on another thread for each signal, in place of its usual effect.
-pub fn on_signals(handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
+/// Calls `handler` on another thread for each signal, in place of its usual effect.
+pub fn on_signals(handler: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
     #[cfg(unix)]
     {
         use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -20,7 +22,7 @@ pub fn on_signals(handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
             signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
         std::thread::spawn(move || {
             for signal in signals.forever() {
-                handle(match signal {
+                handler(match signal {
                     SIGTSTP => Signal::Suspend,
                     SIGINT | SIGQUIT => Signal::Interrupt,
                     _ => Signal::End,
@@ -29,10 +31,11 @@ pub fn on_signals(handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
         });
     }
     #[cfg(windows)]
-    drop(handle);
+    drop(handler);
     Ok(())
 }
 
+/// Whether this system has job control, so that [`suspend`] does anything.
 pub const CAN_SUSPEND: bool = cfg!(unix);
 
 /// Stops this process until the shell continues it.

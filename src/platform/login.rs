@@ -8,15 +8,15 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::UserDirs;
 
-/// A project's watcher, as something that the system starts.
+/// The entry by which the system starts a project's watcher at login.
 pub struct LoginItem<'a> {
-    /// Letters, digits and dashes, different for each project.
+    /// A name of letters, digits and dashes, which is different for each project.
     pub name: String,
     pub user: &'a UserDirs,
 }
 
 impl LoginItem<'_> {
-    /// The file that describes it. It exists while the item is enabled.
+    /// Returns the path of the file that describes the item. It exists while the item is enabled.
     pub fn file(&self) -> PathBuf {
         let name = &self.name;
         if cfg!(windows) {
@@ -28,74 +28,95 @@ impl LoginItem<'_> {
         }
     }
 
-    /// The link by which systemd knows that a unit is enabled.
-    fn systemd_link(&self) -> PathBuf {
-        self.file().with_file_name("default.target.wants").join(format!("{}.service", self.name))
-    }
-
-    /// `environment` is for the systems that start it with next to none.
+    /// Has `program` watch the project at `root` from each login on.
+    ///
+    /// systemd and launchd start it with next to no environment, so there it is given `environment`.
     pub fn enable(
         &self,
         program: &Path,
         root: &Path,
         environment: &[(&str, String)],
     ) -> Result<()> {
-        let text = |path: &Path| {
-            path.to_str()
-                .map(str::to_owned)
-                .with_context(|| format!("{} is not UTF-8", path.display()))
-        };
-        let (program, root, file) = (text(program)?, text(root)?, self.file());
-        let command = [&program, "-C", &root, "--serve", "--detached"];
+        let program = as_utf8(program)?;
+        let root = as_utf8(root)?;
+        let args = [program, "-C", root, "--serve", "--detached"];
         if cfg!(windows) {
-            let account = ["USERDOMAIN", "USERNAME"]
-                .map(|name| std::env::var(name).unwrap_or_default())
-                .join("\\");
-            let task = format!("\u{feff}{}", logon_task(&program, &root, &account));
-            write(&file, &task.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())?;
-            let created = schtasks(&["/Create", "/F", "/TN", &self.name, "/XML", &text(&file)?]);
-            created.inspect_err(|_| drop(fs::remove_file(&file)))
+            self.create_logon_task(program, root)
         } else if cfg!(target_os = "macos") {
-            write(&file, launch_agent(&self.name, &command, environment).as_bytes())
+            write_file(&self.file(), launch_agent(&self.name, &args, environment).as_bytes())
         } else {
-            write(&file, systemd_unit(&command, environment).as_bytes())?;
-            let link = self.systemd_link();
-            remove(&link)?;
-            link.parent().map(fs::create_dir_all).transpose()?;
-            #[cfg(unix)]
-            std::os::unix::fs::symlink(file, link)?;
-            Ok(())
+            self.install_systemd_unit(&systemd_unit(&args, environment))
         }
     }
 
-    /// False if it was not enabled.
+    /// Removes the item, and returns whether it was enabled.
     pub fn disable(&self) -> Result<bool> {
         let was_enabled = self.file().exists();
         if was_enabled && cfg!(windows) {
             schtasks(&["/Delete", "/F", "/TN", &self.name])?;
         }
-        remove(&self.systemd_link())?;
-        remove(&self.file())?;
+        remove_if_present(&self.systemd_link())?;
+        remove_if_present(&self.file())?;
         Ok(was_enabled)
+    }
+
+    fn create_logon_task(&self, program: &str, root: &str) -> Result<()> {
+        let domain = std::env::var("USERDOMAIN").unwrap_or_default();
+        let user_name = std::env::var("USERNAME").unwrap_or_default();
+        let account = format!("{domain}\\{user_name}");
+        let task = format!("\u{feff}{}", logon_task(program, root, &account));
+        let utf16: Vec<_> = task.encode_utf16().flat_map(u16::to_le_bytes).collect();
+
+        let file = self.file();
+        write_file(&file, &utf16)?;
+        let result = schtasks(&["/Create", "/F", "/TN", &self.name, "/XML", as_utf8(&file)?]);
+        if result.is_err() {
+            let _ = fs::remove_file(&file);
+        }
+        result
+    }
+
+    fn install_systemd_unit(&self, unit: &str) -> Result<()> {
+        let file = self.file();
+        write_file(&file, unit.as_bytes())?;
+        let link = self.systemd_link();
+        remove_if_present(&link)?;
+        create_parent_dir(&link)?;
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(file, link)?;
+        Ok(())
+    }
+
+    /// Returns the path of the symlink by which systemd knows that the unit is enabled.
+    fn systemd_link(&self) -> PathBuf {
+        self.file().with_file_name("default.target.wants").join(format!("{}.service", self.name))
     }
 }
 
-fn write(file: &Path, bytes: &[u8]) -> Result<()> {
-    let written =
-        file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, bytes));
-    written.with_context(|| format!("cannot write {}", file.display()))
+fn as_utf8(path: &Path) -> Result<&str> {
+    path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))
 }
 
-fn remove(file: &Path) -> Result<()> {
+fn create_parent_dir(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn write_file(file: &Path, bytes: &[u8]) -> Result<()> {
+    create_parent_dir(file)
+        .and_then(|()| fs::write(file, bytes))
+        .with_context(|| format!("cannot write {}", file.display()))
+}
+
+fn remove_if_present(file: &Path) -> Result<()> {
     match fs::remove_file(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result.with_context(|| format!("cannot remove {}", file.display())),
     }
 }
 
-fn schtasks(arguments: &[&str]) -> Result<()> {
-    let output =
-        Command::new("schtasks").args(arguments).output().context("cannot run schtasks")?;
+/// Runs the command-line tool of Windows's Task Scheduler.
+fn schtasks(args: &[&str]) -> Result<()> {
+    let output = Command::new("schtasks").args(args).output().context("cannot run schtasks")?;
     ensure!(
         output.status.success(),
         "schtasks failed: {}",
@@ -104,43 +125,45 @@ fn schtasks(arguments: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn systemd_unit(command: &[&str], environment: &[(&str, String)]) -> String {
-    let quoted = |word: &str| {
-        let escaped = word
-            .replace('\\', r"\\")
-            .replace('"', "\\\"")
-            .replace('\n', r"\n")
-            .replace('\r', r"\r");
-        format!("\"{}\"", escaped.replace('%', "%%"))
-    };
-    let command: Vec<_> = command.iter().map(|word| quoted(word)).collect();
-    let environment = environment
-        .iter()
-        .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
+/// Returns the text of a systemd unit that runs `args`, of which the first is the program.
+fn systemd_unit(args: &[&str], environment: &[(&str, String)]) -> String {
+    let args: Vec<_> = args.iter().map(|arg| quote_for_systemd(arg)).collect();
+    let mut unit = String::from("[Unit]\nDescription=whydid watcher\n\n[Service]\n");
     // The colon before the command turns off the expansion of `$`.
-    format!(
-        "[Unit]\nDescription=whydid watcher\n\n[Service]\nExecStart=:{}\n{}\n[Install]\nWantedBy=default.target\n",
-        command.join(" "),
-        environment.collect::<String>()
-    )
+    unit += &format!("ExecStart=:{}\n", args.join(" "));
+    for (name, value) in environment {
+        unit += &format!("Environment={}\n", quote_for_systemd(&format!("{name}={value}")));
+    }
+    unit + "\n[Install]\nWantedBy=default.target\n"
 }
 
-fn xml(text: &str) -> String {
+fn quote_for_systemd(text: &str) -> String {
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('\n', r"\n")
+        .replace('\r', r"\r")
+        .replace('%', "%%");
+    format!("\"{escaped}\"")
+}
+
+fn escape_xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn launch_agent(name: &str, command: &[&str], environment: &[(&str, String)]) -> String {
-    let string = |text: &str| format!("<string>{}</string>", xml(text));
-    let command: String = command.iter().map(|word| string(word)).collect();
+/// Returns the property list of a launchd agent that runs `args`, of which the first is the program.
+fn launch_agent(name: &str, args: &[&str], environment: &[(&str, String)]) -> String {
+    let string_element = |text: &str| format!("<string>{}</string>", escape_xml(text));
+    let args: String = args.iter().map(|arg| string_element(arg)).collect();
     let environment: String = environment
         .iter()
-        .map(|(name, value)| format!("<key>{name}</key>{}", string(value)))
+        .map(|(name, value)| format!("<key>{name}</key>{}", string_element(value)))
         .collect();
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0"><dict>
   <key>Label</key><string>dev.{name}</string>
-  <key>ProgramArguments</key><array>{command}</array>
+  <key>ProgramArguments</key><array>{args}</array>
   <key>EnvironmentVariables</key><dict>{environment}</dict>
   <key>RunAtLoad</key><true/>
 </dict></plist>
@@ -148,11 +171,15 @@ fn launch_agent(name: &str, command: &[&str], environment: &[(&str, String)]) ->
     )
 }
 
-/// A task's own process gets a console window, so it only revives the watcher, which has none.
+/// Returns the XML of a Windows task that runs when `account` logs on.
+///
+/// A task's own process gets a console window. So the task runs `daemon status`, which starts the
+/// watcher with no window and then exits.
 fn logon_task(program: &str, root: &str, account: &str) -> String {
+    let program = escape_xml(program);
     // The dot keeps a final backslash from escaping the quote.
-    let (program, root, account) =
-        (xml(program), xml(root.trim_end_matches('\\')) + r"\.", xml(account));
+    let root = escape_xml(root.trim_end_matches('\\')) + r"\.";
+    let account = escape_xml(account);
     format!(
         r#"<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -175,7 +202,7 @@ mod tests {
     const AWKWARD: &str = "/p/50% <\"off\"> & $more\nExecStart=x";
 
     #[test]
-    fn a_folder_name_stays_one_argument_in_each_format() {
+    fn a_directory_name_stays_one_argument_in_each_format() {
         let unit = systemd_unit(&["/bin/whydid", AWKWARD], &[]);
         assert!(
             unit.contains(

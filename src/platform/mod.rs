@@ -3,35 +3,41 @@
 mod accounts;
 mod attributes;
 mod dir;
-#[cfg_attr(unix, path = "dir_unix.rs")]
-#[cfg_attr(windows, path = "dir_windows.rs")]
-mod dir_os;
 mod disk;
 mod editor;
 mod files;
 #[cfg(unix)]
 mod handles;
+mod identity;
 mod job_control;
 mod login;
+mod move_dir;
 mod open_files;
 mod other_processes;
+mod private_files;
 mod process;
 mod process_tree;
 mod program;
 mod sandbox;
+mod shell;
+mod stat;
 
 pub use accounts::*;
-pub use attributes::pass_on_attributes;
-pub use dir::{NodeKind, Stat};
-pub use dir_os::Dir;
+pub use attributes::copy_attributes;
+pub use dir::{Dir, DirEntry};
 pub use disk::*;
 pub use editor::*;
 pub use files::*;
+pub use identity::Identity;
 pub use job_control::*;
 pub use login::LoginItem;
+pub use move_dir::move_folder;
 pub use open_files::OpenFiles;
 pub use other_processes::{arguments_of_ancestor, environment_of};
+pub use private_files::*;
 pub use process::*;
 pub use process_tree::*;
 pub use program::{Build, own_program};
 pub use sandbox::Sandbox;
+pub use shell::*;
+pub use stat::{NodeKind, PathKind, Stat};

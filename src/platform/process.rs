@@ -12,14 +12,15 @@ pub struct Detached(
 );
 
 impl Detached {
-    /// It gets none of this process's pipes, since whoever reads them would wait for it to end. On
-    /// Unix its stderr goes to `log`.
+    /// Starts `program`, with its stderr going to `log`.
+    ///
+    /// It gets none of this process's pipes, since whoever reads them would wait for it to end.
     #[cfg(unix)]
-    pub fn spawn(program: &Path, arguments: &[&OsStr], log: Option<File>) -> io::Result<Self> {
+    pub fn spawn(program: &Path, args: &[&OsStr], log: Option<File>) -> io::Result<Self> {
         use std::process::{Command, Stdio};
         let log = log.map_or_else(Stdio::null, Stdio::from);
         Command::new(program)
-            .args(arguments)
+            .args(args)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(log)
@@ -27,24 +28,22 @@ impl Detached {
             .map(Self)
     }
 
-    // The standard library cannot keep a child from inheriting every open pipe.
+    /// Starts `program` with none of this process's pipes, and no log.
+    ///
+    /// This calls Windows directly, since the standard library cannot keep a child from inheriting
+    /// every open pipe.
     #[cfg(windows)]
-    pub fn spawn(program: &Path, arguments: &[&OsStr], _log: Option<File>) -> io::Result<Self> {
+    pub fn spawn(program: &Path, args: &[&OsStr], _log: Option<File>) -> io::Result<Self> {
         use winsafe::co::CREATE;
-        // No word holds a quote, as no path can. A final backslash must not escape ours.
-        let quoted = |word: &OsStr| {
-            let word = word.to_string_lossy();
-            format!("\"{word}{}\"", if word.ends_with('\\') { "\\" } else { "" })
-        };
-        let line: Vec<_> =
-            [program.as_os_str()].iter().chain(arguments).map(|word| quoted(word)).collect();
+        let mut command_line = vec![quote_arg(program.as_os_str())];
+        command_line.extend(args.iter().map(|arg| quote_arg(arg)));
         let flags = CREATE::NEW_PROCESS_GROUP | CREATE::NO_WINDOW;
-        // Null standard handles, or it could be given copies of ours.
+        // Unless its standard handles are set to null, it could be given copies of this process's.
         let mut startup = winsafe::STARTUPINFO::default();
         startup.dwFlags = winsafe::co::STARTF::USESTDHANDLES;
         winsafe::CreateProcess(
             None,
-            Some(&line.join(" ")),
+            Some(&command_line.join(" ")),
             None,
             None,
             false,
@@ -57,18 +56,32 @@ impl Detached {
         .map_err(io::Error::other)
     }
 
-    /// For a parent that lives long: Unix keeps an ended child until it is waited for.
+    /// Waits for the process on another thread. A parent that lives long needs this, since Unix keeps
+    /// an ended child until it is waited for.
     pub fn reap_later(self) {
         #[cfg(unix)]
-        std::thread::spawn(move || { self.0 }.wait());
+        {
+            let Self(mut child) = self;
+            std::thread::spawn(move || child.wait());
+        }
     }
 
+    /// Returns whether the process has ended, without waiting.
     pub fn has_ended(&mut self) -> bool {
         #[cfg(unix)]
         return !matches!(self.0.try_wait(), Ok(None));
         #[cfg(windows)]
         return self.0.hProcess.WaitForSingleObject(Some(0)) != Ok(winsafe::co::WAIT::TIMEOUT);
     }
+}
+
+/// Quotes an arg for a Windows command line. It must hold no quote, and no path can.
+#[cfg(windows)]
+fn quote_arg(arg: &OsStr) -> String {
+    let arg = arg.to_string_lossy();
+    // A final backslash is doubled, so that it does not escape the closing quote.
+    let extra_backslash = if arg.ends_with('\\') { "\\" } else { "" };
+    format!("\"{arg}{extra_backslash}\"")
 }
 
 /// Puts this process out of reach of its terminal's hang-up and Ctrl-C.
@@ -78,7 +91,7 @@ pub fn leave_terminal() {
     let _ = rustix::process::setsid();
 }
 
-/// A name for the terminal that this process is in, the same for each command typed there.
+/// Returns a name for the terminal that this process is in, the same for each command typed there.
 pub fn terminal_name() -> Option<String> {
     #[cfg(unix)]
     let name = rustix::process::getsid(None).ok().map(|id| id.as_raw_nonzero().to_string());

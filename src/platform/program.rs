@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Build {
     version: String,
+    /// The size of the program's file.
     bytes: u64,
     installed: Option<SystemTime>,
 }
@@ -46,7 +47,8 @@ pub fn own_program() -> io::Result<PathBuf> {
     Ok(PATH.get_or_init(|| path).clone())
 }
 
-/// Package managers and `mv` keep a file's modification time, but not its change time.
+/// Returns when a program was put in place, which is its change time: package managers and `mv` keep
+/// a file's modification time.
 #[cfg(unix)]
 fn installed_at(metadata: &fs::Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;
@@ -55,6 +57,7 @@ fn installed_at(metadata: &fs::Metadata) -> Option<SystemTime> {
     SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds, nanoseconds))
 }
 
+/// Returns when a program was put in place: the later of its creation and modification times.
 #[cfg(windows)]
 fn installed_at(metadata: &fs::Metadata) -> Option<SystemTime> {
     metadata.created().ok().max(metadata.modified().ok())
