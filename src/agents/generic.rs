@@ -6,14 +6,20 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::hook::{Answer, Call};
+use super::hook::answer::Answer;
+use super::hook::call::{Call, Hooks};
 use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
+
+/// The name that follows `whydid hook`.
+pub const NAME: &str = "generic";
+
+pub const HOOKS: Hooks = Hooks { parse, neutral_answer: || Answer::Nothing };
 
 #[derive(Deserialize)]
 struct Payload {
-    event: Kind,
+    event: EventName,
     agent: Option<String>,
-    /// A string, or a number such as a process id.
+    /// The session's id: a string, or a number such as a process id.
     session: Option<Value>,
     text: Option<String>,
     tool: Option<String>,
@@ -24,7 +30,7 @@ struct Payload {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum EventName {
     Prompt,
     ToolStarted,
     ToolEnded,
@@ -32,30 +38,31 @@ enum Kind {
     Interrupted,
 }
 
-pub fn read(json: &[u8], here: &Path, now: Time) -> Result<Call> {
+fn parse(json: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
     let payload: Payload = serde_json::from_slice(json)?;
     let agent = payload.agent.unwrap_or_else(|| "agent".to_owned());
     ensure!(!agent.trim().is_empty(), "\"agent\" is empty");
-    let cwd = here.join(payload.cwd.unwrap_or_default());
-    let reach = payload.paths.map_or(Reach::Anything, |paths| {
-        Reach::Files(paths.iter().map(|path| cwd.join(path)).collect())
-    });
-    let tool = Tool { id: payload.tool, reach, lasted: None, mentions: Mentions::default() };
+    let cwd = current_dir.join(payload.cwd.unwrap_or_default());
+    let scope = match payload.paths {
+        Some(paths) => Reach::Files(paths.iter().map(|path| cwd.join(path)).collect()),
+        None => Reach::Anything,
+    };
+    let tool = Tool { id: payload.tool, reach: scope, lasted: None, mentions: Mentions::default() };
     let kind = match payload.event {
-        Kind::Prompt => {
+        EventName::Prompt => {
             EventKind::Prompt { text: payload.text.context("no \"text\"")?, record: None }
         }
-        Kind::ToolStarted => EventKind::ToolStarted(tool),
-        Kind::ToolEnded => EventKind::ToolEnded(tool),
-        Kind::Reply => EventKind::Reply { text: payload.text },
-        Kind::Interrupted => EventKind::Interrupted,
+        EventName::ToolStarted => EventKind::ToolStarted(tool),
+        EventName::ToolEnded => EventKind::ToolEnded(tool),
+        EventName::Reply => EventKind::Reply { text: payload.text },
+        EventName::Interrupted => EventKind::Interrupted,
     };
     let time = match payload.time {
         Some(text) => Time::parse(&text).context("\"time\" is not an RFC 3339 time")?.min(now),
         None => now,
     };
     let answer = match payload.event {
-        Kind::Prompt => Answer::Text,
+        EventName::Prompt => Answer::Text,
         _ => Answer::Nothing,
     };
     let session = match payload.session {

@@ -1,10 +1,26 @@
-//! A file per agent: its formats turned into [`crate::model::Event`], and its hook set-up.
+//! Everything that whydid knows about particular coding agents.
+//!
+//! Each agent has one [`Adapter`], in a file or directory of its own, and one line in [`ALL`]. The
+//! rest of whydid reads that table. To add an agent, start from `cursor.rs`, the smallest adapter.
+//!
+//! An adapter is made of parts that the other modules here define:
+//! - [`hook`]: what the agent sends to `whydid hook`, and what it expects back;
+//! - [`setup`]: how whydid's hooks get into the agent's settings;
+//! - [`log`]: the transcripts that the agent writes anyway;
+//! - [`route`]: which service and account a session used.
 
+mod adapter;
 mod claude;
-mod codex;
+pub mod codex;
 mod cursor;
+mod deprecated;
 mod generic;
 pub mod hook;
+pub mod log;
 pub mod route;
 pub mod setup;
-pub mod transcript;
+mod table;
+
+pub use self::adapter::{Adapter, InstructionFile, VariableNames};
+pub use self::deprecated::transcript;
+pub use self::table::{ALL, by_name, find, instruction_files, log_containing, logs, name_list};

@@ -8,6 +8,7 @@ use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+/// Holds one line of a transcript.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
@@ -20,6 +21,7 @@ pub struct Record {
     pub session_id: Option<String>,
     pub prompt_id: Option<String>,
     pub agent_id: Option<String>,
+    /// Whether the record belongs to a subagent.
     pub is_sidechain: bool,
     pub is_meta: bool,
     pub is_compact_summary: bool,
@@ -28,7 +30,8 @@ pub struct Record {
     pub forked_from: Option<IgnoredAny>,
     pub message: Message,
     pub attachment: Attachment,
-    // Evidence of the route. These take any type, so that a change of theirs costs no prompt.
+    // The rest is evidence of the route. These fields take any type, so that a record, which may
+    // hold a prompt, still parses if Claude Code changes one.
     pub provider: Value,
     pub credential: Value,
     pub account_uuid: Value,
@@ -37,6 +40,7 @@ pub struct Record {
     pub request_id: Value,
 }
 
+/// Holds what the user or the model said in a record.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
@@ -46,6 +50,7 @@ pub struct Message {
     pub content: Content,
 }
 
+/// Holds something that Claude Code added to a turn, such as a queued prompt.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Attachment {
@@ -54,12 +59,13 @@ pub struct Attachment {
     pub prompt: Content,
 }
 
+/// Holds one part of a message: a text, an image, a tool call or a tool result.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Block {
     #[serde(rename = "type")]
     pub kind: String,
-    /// Bytes, because the client can cut a text between the halves of a surrogate pair.
+    /// The text, as bytes: Claude Code can cut it between the halves of a surrogate pair.
     pub text: BString,
     pub id: Option<String>,
     pub name: String,
@@ -68,7 +74,7 @@ pub struct Block {
     pub is_error: Option<bool>,
 }
 
-/// Any tool may use these names for values of any type.
+/// Holds a tool call's arguments. Any tool may use these names for values of any type.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ToolInput {
@@ -78,25 +84,36 @@ pub struct ToolInput {
 }
 
 impl ToolInput {
+    /// Returns the file that the tool was given, if any.
     pub fn path(&self) -> Option<&str> {
         self.file_path.as_str().or(self.notebook_path.as_str())
     }
 }
 
-/// A list of blocks, or a bare string that stands for one text block.
+/// Holds a message's blocks. In the file, a bare string stands for one text block.
 #[derive(Default)]
 pub struct Content(Vec<Block>);
 
 impl Content {
+    /// Returns the blocks of one kind.
     pub fn blocks(&self, kind: &str) -> impl Iterator<Item = &Block> {
         self.0.iter().filter(move |block| block.kind == kind)
     }
 
-    /// All the text, without the context that an editor or the client adds in blocks of its own.
+    /// Returns whether there is a block of one kind.
+    pub fn has_block(&self, kind: &str) -> bool {
+        self.blocks(kind).next().is_some()
+    }
+
+    /// Returns all the text, without the context that an editor or Claude Code adds in blocks of
+    /// its own.
     pub fn text(&self) -> String {
-        let added = |text: &str| text.starts_with("<ide_") || text.starts_with("<system-reminder>");
-        let texts = self.blocks("text").map(|block| block.text.to_str_lossy());
-        texts.filter(|text| !added(text)).collect::<Vec<_>>().join("\n\n")
+        let texts: Vec<_> = self
+            .blocks("text")
+            .map(|block| block.text.to_str_lossy())
+            .filter(|text| !text.starts_with("<ide_") && !text.starts_with("<system-reminder>"))
+            .collect();
+        texts.join("\n\n")
     }
 }
 

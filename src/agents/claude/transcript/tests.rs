@@ -1,8 +1,14 @@
+//! Tests of finding and reading transcripts, on captures from the real client.
+
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::*;
-use crate::model::{EventKind, Reach, Time, UserDirs};
+use super::Transcripts;
+use super::location::{dirs, files, may_belong, projects_dir};
+use super::reader::{LINE_LIMIT, read};
+use crate::agents::log::{Log, LogChange, LogFile};
+use crate::model::{Event, EventKind, Reach, Time, TranscriptCursor, UserDirs};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/agents/{name}.jsonl"))
@@ -14,7 +20,7 @@ fn events(path: &Path) -> Vec<Event> {
         .events
 }
 
-/// One line per turn, with what it said and what it could write.
+/// Returns a line for each turn, with what it said and what it could write.
 fn outline(events: &[Event]) -> Vec<String> {
     let step = |event: &Event| match &event.kind {
         EventKind::Prompt { text, .. } => Some(format!("> {text}")),
@@ -63,8 +69,8 @@ fn a_fork_reports_only_its_own_turns() {
 
 #[test]
 fn a_subagent_reports_only_tools_under_its_parents_turn() {
-    let (parent, child) = (fixture("claude-print"), fixture("claude-print-subagent"));
-    let (parent, child) = (events(&parent), events(&child));
+    let parent = events(&fixture("claude-print"));
+    let child = events(&fixture("claude-print-subagent"));
     assert_eq!(outline(&child), ["README.md"]);
     assert!(child.iter().all(|event| event.subagent.is_some()));
     let turn: Vec<_> = parent.into_iter().filter(|event| event.turn == child[0].turn).collect();
@@ -76,9 +82,10 @@ fn reading_in_pieces_among_junk_gives_the_same_events() {
     let mut bytes = b"\xff\x00junk\n[1]\n{\"type\":\"new-kind\",\"message\":7}\n".to_vec();
     bytes.extend(fs::read(fixture("claude-interactive")).unwrap());
     let file = tempfile::NamedTempFile::new().unwrap();
-    let (mut cursor, mut seen) = (TranscriptCursor::default(), Vec::new());
+    let mut cursor = TranscriptCursor::default();
+    let mut seen = Vec::new();
     for piece in bytes.chunks(331) {
-        io::Write::write_all(&mut file.as_file(), piece).unwrap();
+        file.as_file().write_all(piece).unwrap();
         seen.extend(read(file.path(), &mut cursor, &|_| true).unwrap().events);
         cursor = postcard::from_bytes(&postcard::to_stdvec(&cursor).unwrap()).unwrap();
     }
@@ -101,13 +108,14 @@ fn an_overlong_line_or_a_split_emoji_loses_no_other_record() {
 
 #[test]
 fn another_projects_session_is_not_read_again() {
-    let (path, mut cursor) = (fixture("claude-print"), TranscriptCursor::default());
+    let path = fixture("claude-print");
+    let mut cursor = TranscriptCursor::default();
     assert_eq!(read(&path, &mut cursor, &|_| false).unwrap().events, []);
     assert!(!cursor.is_behind(u64::MAX));
 }
 
 #[test]
-fn folders_are_matched_by_their_encoded_names() {
+fn directories_are_matched_by_their_encoded_names() {
     let belongs = |name: &str, root: &str| may_belong(Path::new(name), Path::new(root));
     assert!(belongs("-a-my-app", "/a/my_app") && belongs("-a-my-app-src", "/a/my_app"));
     assert!(!belongs("-a-my-apple", "/a/my_app") && !belongs("-a", "/a/my_app"));
@@ -120,13 +128,40 @@ fn folders_are_matched_by_their_encoded_names() {
 fn a_sessions_transcript_is_listed_before_its_subagents() {
     let home = tempfile::tempdir().unwrap();
     let user = UserDirs::under(home.path());
-    let folder = projects_folder(&user).join("-p");
-    let (session, subagent) = (folder.join("s.jsonl"), folder.join("s/subagents/agent-1.jsonl"));
+    let dir = projects_dir(&user).join("-p");
+    let session = dir.join("s.jsonl");
+    let subagent = dir.join("s/subagents/agent-1.jsonl");
     fs::create_dir_all(subagent.parent().unwrap()).unwrap();
     fs::write(&subagent, "12").unwrap();
     fs::write(subagent.with_extension("meta.json"), "{}").unwrap();
     fs::write(&session, "1").unwrap();
-    assert_eq!(folders(&user, &["/p".into()]), std::slice::from_ref(&folder));
-    assert_eq!(files(&folder, Time(0)), [(session, 1), (subagent, 2)]);
-    assert_eq!(files(&folder, Time(u64::MAX)), []);
+    assert_eq!(dirs(&user, &["/p".into()]), std::slice::from_ref(&dir));
+    assert_eq!(
+        files(&dir, Time(0)),
+        [LogFile { path: session, length: 1 }, LogFile { path: subagent, length: 2 }]
+    );
+    assert_eq!(files(&dir, Time(u64::MAX)), []);
+}
+
+#[test]
+fn only_the_projects_own_transcripts_and_directories_count_as_changes() {
+    let home = tempfile::tempdir().unwrap();
+    let root = Transcripts.root(&UserDirs::under(home.path()));
+    fs::create_dir_all(root.join("-p")).unwrap();
+    fs::create_dir_all(root.join("-q")).unwrap();
+    let cases = [
+        ("", LogChange::Directory),
+        ("-p", LogChange::Directory),
+        ("-p/s.jsonl", LogChange::Transcript),
+        ("-p/s.meta.json", LogChange::Unrelated),
+        ("-q", LogChange::Unrelated),
+        ("-q/s.jsonl", LogChange::Unrelated),
+    ];
+    for (path, expected) in cases {
+        assert_eq!(
+            Transcripts.classify(&root, &root.join(path), &["/p".into()]),
+            expected,
+            "{path}"
+        );
+    }
 }

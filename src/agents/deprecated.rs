@@ -1,0 +1,136 @@
+//! Wrappers for callers that do not use the table of adapters yet.
+#![allow(deprecated)]
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::adapter::Adapter;
+use super::hook::format::Format;
+use super::setup::command::Program;
+use super::setup::method::Setup;
+use super::table::find;
+
+#[deprecated(note = "use &'static agents::Adapter")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Agent {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub file: &'static str,
+    pub approval: &'static str,
+    adapter: &'static Adapter,
+}
+
+#[deprecated(note = "use agents::ALL")]
+pub const AGENTS: [Agent; 3] = [
+    Agent::of(&super::claude::ADAPTER),
+    Agent::of(&super::codex::ADAPTER),
+    Agent::of(&super::cursor::ADAPTER),
+];
+
+impl Agent {
+    const fn of(adapter: &'static Adapter) -> Self {
+        let Setup::JsonHooks(hooks) = adapter.setup;
+        let Adapter { name, title, approval, .. } = *adapter;
+        Self { name, title, file: hooks.file, approval, adapter }
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        find(name).map(Self::of)
+    }
+
+    pub fn is_connected(&self, root: &Path) -> Result<bool> {
+        self.adapter.is_connected(root)
+    }
+
+    pub fn connect(&self, root: &Path, program: &Program) -> Result<bool> {
+        self.adapter.connect(root, program)
+    }
+
+    pub fn disconnect(&self, root: &Path) -> Result<bool> {
+        self.adapter.disconnect(root)
+    }
+}
+
+#[allow(non_upper_case_globals)]
+impl Format {
+    #[deprecated(note = "use \"claude\".parse::<Format>()")]
+    pub const Claude: Self = Self(super::claude::ADAPTER.hooks);
+    #[deprecated(note = "use \"codex\".parse::<Format>()")]
+    pub const Codex: Self = Self(super::codex::ADAPTER.hooks);
+    #[deprecated(note = "use \"cursor\".parse::<Format>()")]
+    pub const Cursor: Self = Self(super::cursor::ADAPTER.hooks);
+    #[deprecated(note = "use \"generic\".parse::<Format>()")]
+    pub const Generic: Self = Self(super::generic::HOOKS);
+}
+
+pub mod transcript {
+    use std::io;
+    use std::path::{Path, PathBuf};
+
+    use crate::agents::claude::transcript::{location, reader};
+    use crate::agents::log::LogUpdate;
+    use crate::model::{Time, TranscriptCursor, UserDirs};
+
+    #[deprecated(note = "use agents::log::LogUpdate")]
+    pub type News = LogUpdate;
+
+    #[deprecated(note = "use Log::root and Log::parent_dirs of each of agents::logs()")]
+    pub fn projects_folder(user: &UserDirs) -> PathBuf {
+        location::projects_dir(user)
+    }
+
+    #[deprecated(note = "use Log::dirs of each of agents::logs()")]
+    pub fn folders(user: &UserDirs, roots: &[PathBuf]) -> Vec<PathBuf> {
+        location::dirs(user, roots)
+    }
+
+    #[deprecated(note = "use Log::classify")]
+    pub fn may_belong(dir: &Path, root: &Path) -> bool {
+        location::may_belong(dir, root)
+    }
+
+    #[deprecated(note = "use Log::files")]
+    pub fn files(dir: &Path, since: Time) -> Vec<(PathBuf, u64)> {
+        location::files(dir, since).into_iter().map(|file| (file.path, file.length)).collect()
+    }
+
+    #[deprecated(note = "use Log::read, which also adds the agent's directory to each route")]
+    pub fn read(
+        path: &Path,
+        cursor: &mut TranscriptCursor,
+        is_ours: &dyn Fn(&Path) -> bool,
+    ) -> io::Result<LogUpdate> {
+        reader::read(path, cursor, is_ours)
+    }
+}
+
+pub mod claude {
+    use crate::agents::route::{self, ClientRoute, Environment};
+
+    #[deprecated(note = "use route::inherited(provider.name(), environment)")]
+    pub fn inherited(environment: &Environment) -> anyhow::Result<ClientRoute> {
+        route::inherited("claude", environment)
+    }
+}
+
+pub mod codex {
+    use crate::agents::route::{self, ClientRoute, Environment};
+
+    #[deprecated(note = "use agents::codex::Config")]
+    pub type Config = crate::agents::codex::Config;
+    #[deprecated(note = "use agents::codex::DIR_VARIABLE")]
+    pub const FOLDER_VARIABLE: &str = crate::agents::codex::DIR_VARIABLE;
+    #[deprecated(note = "use agents::codex::ROUTING_KEYS")]
+    pub const ROUTING: &[&str] = crate::agents::codex::ROUTING_KEYS;
+
+    #[deprecated(note = "use route::inherited(provider.name(), environment)")]
+    pub fn inherited(environment: &Environment) -> ClientRoute {
+        route::inherited("codex", environment).expect("Codex's own route reads no file")
+    }
+
+    #[deprecated(note = "use route::is_rerouted_by(agent, project)")]
+    pub fn is_rerouted_by(project: &std::path::Path) -> bool {
+        route::is_rerouted_by("codex", project)
+    }
+}
