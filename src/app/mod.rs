@@ -13,6 +13,7 @@ pub mod json;
 // Explaining.
 
 // Settings and agents.
+pub mod agents;
 
 // Running and looking after a project.
 

@@ -1,18 +1,16 @@
+//! `whydid agents`: shows which agents are connected, and connects or disconnects one.
+
 use std::io::Write;
 
-use anyhow::{Context as _, Result, bail};
-use serde_json::{Value, json};
+use anyhow::Result;
 
-use crate::agents::setup::{AGENTS, Agent, Program};
+use crate::app::App;
+use crate::app::agents::{self, AgentState, AgentView, Connections, HookEdit};
 use crate::cli::Context;
 use crate::cli::output::warn;
-use crate::cli::render::change::age;
-use crate::cli::render::json;
 use crate::cli::render::style::{DIM, GOOD, WARNING};
-use crate::engine::project::Engine;
-use crate::engine::query::{self, AgentStatus};
-use crate::engine::record;
-use crate::model::wording::{one_line, printable};
+use crate::model::wording::{one_line, printable, span};
+use crate::model::{ErrorReport, Time};
 
 /// Show which agents are connected, or connect one
 ///
@@ -30,141 +28,151 @@ enum Action {
     /// Add whydid's hooks to an agent's settings in this project
     #[command(after_long_help = "Example:\n  whydid agents connect codex")]
     Connect {
-        /// claude, codex or cursor
+        #[arg(help = agents::name_list())]
         name: String,
     },
     /// Take whydid's hooks out again, and leave the rest of the file
     #[command(after_long_help = "Example:\n  whydid agents disconnect cursor")]
     Disconnect {
-        /// claude, codex or cursor
+        #[arg(help = agents::name_list())]
         name: String,
     },
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let mut out = context.output();
-        let (only, said) = match self.action {
-            None => {
-                context.catch_up(&engine);
-                (None, None)
-            }
+        let app = context.open()?;
+        match self.action {
+            None => show_all(context, &app),
             Some(Action::Connect { name }) => {
-                let agent = Agent::named(&name)?;
-                (Some(agent), Some(record::as_one_change(&engine, || connect(&engine, &agent))?))
+                let edit = agents::connect(&app, &name)?;
+                show_edit(context, &app, edit.name, &describe_connection(&edit))
             }
             Some(Action::Disconnect { name }) => {
-                let agent = Agent::named(&name)?;
-                let said = match record::as_one_change(&engine, || agent.disconnect(engine.root()))?
-                {
-                    true => format!(
-                        "Disconnected {}: whydid's hooks are out of {}.",
-                        agent.title, agent.file
-                    ),
-                    false => format!("{} was not connected.", agent.title),
-                };
-                (Some(agent), Some(said))
-            }
-        };
-        let mut agents = query::agent_statuses(&engine)?;
-        agents.retain(|status| only.is_none() || status.agent == only);
-        match said {
-            _ if context.json => agents.iter().try_for_each(|status| out.json(&to_json(status)))?,
-            Some(said) => writeln!(out, "{said}")?,
-            None => agents.iter().try_for_each(|status| write_agent(&mut out, status))?,
-        }
-        out.finish()
-    }
-}
-
-/// Returns what to tell the user.
-fn connect(engine: &Engine, agent: &Agent) -> Result<String> {
-    let path = std::env::current_exe().context("cannot tell where whydid is")?;
-    let program = Program { path, home: engine.user().home.clone() };
-    let Agent { title, file, approval, .. } = agent;
-    let done = match agent.connect(engine.root(), &program)? {
-        true => format!("{GOOD}Connected {title}{GOOD:#} in {file}."),
-        false => format!("{title} is connected already, in {file}."),
-    };
-    Ok(format!("{done}\n  Its hooks run once you {approval}."))
-}
-
-/// Connects every agent whose file allows it, and then fails if one did not.
-pub fn connect_all(engine: &Engine, out: &mut impl Write) -> Result<()> {
-    let mut failed = Vec::new();
-    for agent in &AGENTS {
-        match connect(engine, agent) {
-            Ok(said) => writeln!(out, "{said}")?,
-            Err(error) => {
-                warn(format_args!("{error:#}"));
-                failed.push(agent.name);
+                let edit = agents::disconnect(&app, &name)?;
+                show_edit(context, &app, edit.name, &describe_disconnection(&edit))
             }
         }
     }
-    if let Some(first) = failed.first() {
-        bail!(
-            "could not connect {}\nhint: put that right, then run `whydid agents connect {first}`",
-            failed.join(" or ")
-        );
-    }
-    Ok(())
 }
 
-fn write_agent(out: &mut impl Write, status: &AgentStatus) -> Result<()> {
-    let (heard, name) = (status.heard, one_line(&status.name, 24));
-    let (style, state) = match (&status.connected, status.agent) {
-        (_, None) => (GOOD, "calls a hook"),
-        (Ok(true), _) if status.is_silent() => (WARNING, "connected"),
-        (Ok(true), _) => (GOOD, "connected"),
-        (Ok(false), _) => (DIM, "not connected"),
-        (Err(_), _) => (WARNING, "unknown"),
+fn show_all(context: &Context, app: &App) -> Result<()> {
+    context.catch_up(app);
+    let mut out = context.output();
+    for agent in agents::list(app)? {
+        if context.json {
+            out.json(&agent)?;
+        } else {
+            write_agent(&mut out, &agent, app.now())?;
+        }
+    }
+    out.finish()
+}
+
+/// Prints `message`, or with `--json` the state in which an edit left the agent called `name`.
+fn show_edit(context: &Context, app: &App, name: &str, message: &str) -> Result<()> {
+    let mut out = context.output();
+    if !context.json {
+        writeln!(out, "{message}")?;
+    } else if let Some(agent) = agents::list(app)?.iter().find(|agent| agent.name == name) {
+        out.json(agent)?;
+    }
+    out.finish()
+}
+
+fn describe_connection(edit: &HookEdit) -> String {
+    let HookEdit { title, file, approval, .. } = edit;
+    let outcome = if edit.changed {
+        format!("{GOOD}Connected {title}{GOOD:#} in {file}.")
+    } else {
+        format!("{title} is connected already, in {file}.")
     };
-    let last = match heard.by_hook.max(heard.by_transcript) {
-        Some(time) if heard.by_hook.is_none() => {
-            format!("last heard {}, by its transcript", age(time))
+    format!("{outcome}\n  Its hooks run once you {approval}.")
+}
+
+fn describe_disconnection(edit: &HookEdit) -> String {
+    let HookEdit { title, file, .. } = edit;
+    if edit.changed {
+        format!("Disconnected {title}: whydid's hooks are out of {file}.")
+    } else {
+        format!("{title} was not connected.")
+    }
+}
+
+/// Writes an agent's row, and below it any advice.
+fn write_agent(out: &mut impl Write, agent: &AgentView, now: Time) -> Result<()> {
+    let name = one_line(&agent.name, 24);
+    let (style, state) = match agent.state {
+        AgentState::CallsHook => (GOOD, "calls a hook"),
+        AgentState::Connected { .. } => (GOOD, "connected"),
+        AgentState::Silent { .. } => (WARNING, "connected"),
+        AgentState::TranscriptsOnly { .. } | AgentState::NotConnected { .. } => {
+            (DIM, "not connected")
         }
-        Some(time) => format!("last heard {}", age(time)),
-        None => "never heard from".into(),
+        AgentState::Unknown { .. } => (WARNING, "unknown"),
     };
-    writeln!(out, "{name:8} {style}{state:14}{style:#} {last}")?;
-    let advice = match (&status.connected, status.agent) {
-        (Err(error), _) => printable(error),
-        (Ok(true), Some(agent)) if status.is_silent() => {
-            format!("its hooks run once you {}", agent.approval)
+    let last_heard = match agent.last_heard.map(|time| span(now.since(time))) {
+        None => "never heard from".to_owned(),
+        Some(age) if agent.last_hook.is_none() => {
+            format!("last heard {age} ago, by its transcript")
         }
-        (Ok(false), Some(_)) if name == "claude" => {
-            "followed by its transcripts; `whydid agents connect claude` is more exact".into()
+        Some(age) => format!("last heard {age} ago"),
+    };
+    writeln!(out, "{name:8} {style}{state:14}{style:#} {last_heard}")?;
+    let advice = match &agent.state {
+        AgentState::CallsHook | AgentState::Connected { .. } => return Ok(()),
+        AgentState::Silent { approval } => format!("its hooks run once you {approval}"),
+        AgentState::TranscriptsOnly { .. } => {
+            format!("followed by its transcripts; `whydid agents connect {name}` is more exact")
         }
-        (Ok(false), Some(_)) => format!("`whydid agents connect {name}` records its prompts"),
-        _ => return Ok(()),
+        AgentState::NotConnected { .. } => {
+            format!("`whydid agents connect {name}` records its prompts")
+        }
+        AgentState::Unknown { error } => printable(error),
     };
     Ok(writeln!(out, "{:8} {DIM}{advice}{DIM:#}", "")?)
 }
 
-/// Flags the agents whose hooks are in place and have never run.
-pub fn write_silent(out: &mut impl Write, agents: &[AgentStatus]) -> Result<()> {
-    let silent: Vec<_> = agents
-        .iter()
-        .filter(|status| status.is_silent())
-        .filter_map(|status| status.agent)
-        .collect();
-    if !silent.is_empty() {
-        writeln!(out, "\n{WARNING}Connected, but their hooks have never run:{WARNING:#}")?;
+/// Says which agents were connected, and warns of each that was not.
+pub fn write_connections(out: &mut impl Write, connections: &Connections) -> Result<()> {
+    for edit in &connections.done {
+        writeln!(out, "{}", describe_connection(edit))?;
     }
-    silent.iter().try_for_each(|agent| {
-        Ok(writeln!(out, "  {:8} {DIM}{}{DIM:#}", agent.name, agent.approval)?)
-    })
+    for (_, error) in &connections.failed {
+        warn(ErrorReport::of(error));
+    }
+    Ok(())
 }
 
-pub fn to_json(status: &AgentStatus) -> Value {
-    let heard = status.heard;
-    json!({
-        "name": status.name,
-        "connected": status.connected == Ok(true),
-        "file": status.agent.map(|agent| agent.file),
-        "error": status.connected.as_ref().err(),
-        "last_heard": heard.by_hook.max(heard.by_transcript).map(json::time),
-        "last_hook": heard.by_hook.map(json::time),
-    })
+/// Lists the agents whose hooks are in place and have never run, if there are any.
+pub fn write_silent_agents(out: &mut impl Write, agents: &[AgentView]) -> Result<()> {
+    let mut rows = String::new();
+    for agent in agents {
+        if let AgentState::Silent { approval } = agent.state {
+            rows += &format!("  {:8} {DIM}{approval}{DIM:#}\n", agent.name);
+        }
+    }
+    if !rows.is_empty() {
+        write!(out, "\n{WARNING}Connected, but their hooks have never run:{WARNING:#}\n{rows}")?;
+    }
+    Ok(())
+}
+
+#[deprecated(
+    note = "use app::agents::connect_every_agent, write_connections and Connections::check"
+)]
+pub fn connect_all(engine: &crate::engine::project::Engine, out: &mut impl Write) -> Result<()> {
+    let connections = agents::connect_every_agent(engine);
+    write_connections(out, &connections)?;
+    connections.check()
+}
+
+#[deprecated(note = "use write_silent_agents")]
+pub fn write_silent(out: &mut impl Write, all: &[crate::engine::query::AgentStatus]) -> Result<()> {
+    write_silent_agents(out, &Vec::from_iter(all.iter().map(AgentView::of)))
+}
+
+#[deprecated(note = "serialise app::agents::AgentView")]
+pub fn to_json(status: &crate::engine::query::AgentStatus) -> serde_json::Value {
+    serde_json::json!(AgentView::of(status))
 }

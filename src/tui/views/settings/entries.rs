@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::agents::setup::Agent;
 use crate::ai::Explainer;
 use crate::app::App;
+use crate::app::agents::{AgentState, AgentView};
 use crate::config::{self, Setting};
-use crate::engine::query::{self, AgentStatus};
+use crate::engine::query;
 use crate::model::wording::{counted, size, span};
 use crate::model::{ProjectPath, Provider, Time};
 use crate::sandbox;
@@ -26,8 +26,12 @@ pub struct Entry {
 #[derive(Clone)]
 pub enum Control {
     Nothing,
-    Connect(Agent),
-    Disconnect(Agent),
+    Connect {
+        agent: String,
+    },
+    Disconnect {
+        agent: String,
+    },
     Key(Provider),
     /// The setting's key, and its value as it would be typed.
     Text(&'static str, String),
@@ -53,7 +57,11 @@ const SETTINGS: [[&str; 4]; 8] = [
 pub fn read(engine: &App) -> Result<Vec<Entry>> {
     let (explainer, status) = (Explainer::new(engine), query::project_status(engine)?);
     let settings = config::project_settings(&explainer)?;
-    let mut entries: Vec<_> = status.agents.iter().map(agent).collect();
+    let mut entries: Vec<_> = status
+        .agents
+        .iter()
+        .map(|agent| agent_entry(&AgentView::of(agent), engine.now()))
+        .collect();
     for [section, key, label, help] in SETTINGS {
         let setting = Setting::named(settings.clone(), key)?;
         let (value, control) = control(engine, key, &setting);
@@ -118,33 +126,33 @@ fn api_key(explainer: &Explainer) -> Result<Entry> {
     Ok(Entry { section: AI, label: "API key".into(), value, help: help.into(), control })
 }
 
-fn agent(status: &AgentStatus) -> Entry {
-    let (state, help, control) = match (status.agent, &status.connected) {
-        (None, _) => (rich(Role::Good, "● calls a hook"), String::new(), Control::Nothing),
-        (_, Err(error)) => (rich(Role::Bad, "○ unknown"), error.clone(), Control::Nothing),
-        (Some(agent), Ok(true)) => {
-            let help = format!("Its hooks run once you {}. Enter disconnects it.", agent.approval);
-            (
-                rich(if status.is_silent() { Role::Warning } else { Role::Good }, "● connected"),
-                help,
-                Control::Disconnect(agent),
-            )
-        }
-        (Some(agent), Ok(false)) => {
-            let state =
-                if agent.name == "claude" { "○ transcripts only" } else { "○ not connected" };
-            (
-                rich(Role::Text, state),
-                format!("Enter adds whydid's hooks to {}.", agent.file),
-                Control::Connect(agent),
-            )
-        }
+/// Returns the row of an agent.
+fn agent_entry(agent: &AgentView, now: Time) -> Entry {
+    let name = agent.name.clone();
+    let (role, state) = match agent.state {
+        AgentState::CallsHook => (Role::Good, "● calls a hook"),
+        AgentState::Connected { .. } => (Role::Good, "● connected"),
+        AgentState::Silent { .. } => (Role::Warning, "● connected"),
+        AgentState::TranscriptsOnly { .. } => (Role::Text, "○ transcripts only"),
+        AgentState::NotConnected { .. } => (Role::Text, "○ not connected"),
+        AgentState::Unknown { .. } => (Role::Bad, "○ unknown"),
     };
-    let heard = match status.heard.by_hook.max(status.heard.by_transcript) {
-        Some(time) => format!("  heard {} ago", span(Time::now().since(time))),
-        None if status.is_silent() => "  never heard from".to_owned(),
-        None => String::new(),
+    let (help, control) = match &agent.state {
+        AgentState::CallsHook => (String::new(), Control::Nothing),
+        AgentState::Connected { approval } | AgentState::Silent { approval } => (
+            format!("Its hooks run once you {approval}. Enter disconnects it."),
+            Control::Disconnect { agent: name },
+        ),
+        AgentState::TranscriptsOnly { file } | AgentState::NotConnected { file } => {
+            (format!("Enter adds whydid's hooks to {file}."), Control::Connect { agent: name })
+        }
+        AgentState::Unknown { error } => (error.clone(), Control::Nothing),
     };
-    let label = status.agent.map_or(status.name.clone(), |agent| agent.title.to_owned());
-    Entry { section: "Agents", label, value: state.and(Role::Dim, heard), help, control }
+    let heard = match (agent.last_heard, &agent.state) {
+        (Some(time), _) => format!("  heard {} ago", span(now.since(time))),
+        (None, AgentState::Silent { .. }) => "  never heard from".to_owned(),
+        (None, _) => String::new(),
+    };
+    let value = rich(role, state).and(Role::Dim, heard);
+    Entry { section: "Agents", label: agent.title.clone(), value, help, control }
 }

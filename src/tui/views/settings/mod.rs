@@ -6,11 +6,9 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use self::entries::{Control, Entry};
-use crate::agents::setup::{Agent, Program};
 use crate::ai::Explainer;
-use crate::app::App;
+use crate::app::{App, agents};
 use crate::config;
-use crate::engine::record;
 use crate::model::Provider;
 use crate::tui::canvas::{Canvas, split_bottom};
 use crate::tui::dialogs::{Ask, Menu};
@@ -49,20 +47,15 @@ fn set(key: &'static str, text: String, cx: &mut Context) {
     });
 }
 
-fn connect(agent: Agent, cx: &mut Context) {
-    save(cx, move |engine| {
-        let program =
-            Program { path: crate::platform::own_program()?, home: engine.user().home.clone() };
-        record::as_one_change(engine, || agent.connect(engine.root(), &program))?;
-        Ok(format!("Connected {} in {}", agent.title, agent.file))
+fn connect(agent: String, cx: &mut Context) {
+    save(cx, move |app| {
+        let edit = agents::connect(app, &agent)?;
+        Ok(format!("Connected {} in {}", edit.title, edit.file))
     });
 }
 
-fn disconnect(agent: Agent, cx: &mut Context) {
-    save(cx, move |engine| {
-        record::as_one_change(engine, || agent.disconnect(engine.root()))?;
-        Ok(format!("Disconnected {}", agent.title))
-    });
+fn disconnect(agent: String, cx: &mut Context) {
+    save(cx, move |app| Ok(format!("Disconnected {}", agents::disconnect(app, &agent)?.title)));
 }
 
 fn set_key(provider: Provider, key: String, cx: &mut Context) {
@@ -79,8 +72,8 @@ fn change(entry: Entry, cx: &mut Context) {
     let (label, help) = (&entry.label, &entry.help);
     match entry.control {
         Control::Nothing => {}
-        Control::Connect(agent) => connect(agent, cx),
-        Control::Disconnect(agent) => disconnect(agent, cx),
+        Control::Connect { agent } => connect(agent, cx),
+        Control::Disconnect { agent } => disconnect(agent, cx),
         Control::Switch(key, is_on) => set(key, (!is_on).to_string(), cx),
         Control::Text(key, text) => {
             cx.open(Ask::new(label, help, Field::new(&text), move |text, cx| set(key, text, cx)))
