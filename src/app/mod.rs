@@ -5,6 +5,7 @@
 
 mod handle;
 pub mod json;
+pub mod system;
 
 // Reading the history.
 

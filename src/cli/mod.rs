@@ -151,12 +151,14 @@ fn report(error: &anyhow::Error) -> u8 {
     if let Some(Exit(code)) = error.downcast_ref() {
         return *code;
     }
-    let needs_decision = error.is::<NeedsDecision>();
+    let report = crate::model::ErrorReport::of(error);
+    let needs_decision =
+        error.is::<NeedsDecision>() || report.kind == crate::model::ErrorKind::NeedsDecision;
     let mut stderr = anstream::stderr();
     let _ =
         write!(stderr, "{ERROR}{}:{ERROR:#} ", if needs_decision { "stopped" } else { "error" });
     let hint = store::is_database_damage(error).then_some(store::DAMAGE_HINT);
-    for line in format!("{error:#}").lines().chain(hint).map(crate::model::wording::printable) {
+    for line in report.to_string().lines().chain(hint).map(crate::model::wording::printable) {
         let _ = match line.strip_prefix("hint:") {
             Some(hint) => writeln!(stderr, "{HINT}hint:{HINT:#}{hint}"),
             None => writeln!(stderr, "{line}"),

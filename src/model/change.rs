@@ -1,3 +1,5 @@
+//! Changes, and what caused each.
+
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, StateId, Time, TurnId};
@@ -22,37 +24,35 @@ impl Change {
         self.states.first().copied().unwrap_or_default()
     }
 
-    /// The state that the change stands for where a state is wanted.
+    /// Returns the state that the change stands for where a state is wanted.
     pub fn last_state(&self) -> StateId {
         self.states.last().copied().unwrap_or_default()
     }
 
-    /// Its place among the changes: by their last edits, oldest first.
+    /// Returns the key that orders changes by their last edits, oldest first.
     pub fn order_key(&self) -> (StateId, Time, ChangeId) {
         (self.last_state(), self.time, self.id)
     }
 }
 
+/// Who or what made a change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Cause {
     /// The first snapshot.
-    Init {
-        files: u64,
-    },
+    Init { files: u64 },
     /// A burst of edits that no agent accounts for.
     Hand,
+    /// One turn of an agent.
     Turn(TurnId),
     /// These turns fit equally well, or their edits could not be told from others'.
     Candidates(Vec<TurnId>),
     /// HEAD moved. `action` is git's own account of it, such as `pull: Fast-forward`.
-    Git {
-        action: String,
-        turn: Option<TurnId>,
-    },
+    Git { action: String, turn: Option<TurnId> },
     /// Written by whydid itself. Never relabelled.
     Operation(Operation),
 }
 
+/// Something that whydid does to the project's files.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operation {
     /// Took out all of the `whole` changes, and some files or hunks of the `partly` ones.
@@ -71,7 +71,7 @@ pub enum Operation {
 }
 
 impl Cause {
-    /// The `kind` that scripts see.
+    /// Returns the `kind` that scripts see. Code matches on the variants instead.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Init { .. } => "init",
@@ -81,7 +81,12 @@ impl Cause {
         }
     }
 
-    /// Every turn that it names.
+    /// Returns whether a person or an agent edited the files, as opposed to git or whydid.
+    pub fn is_edit(&self) -> bool {
+        matches!(self, Self::Hand | Self::Turn(_) | Self::Candidates(_))
+    }
+
+    /// Returns every turn that the cause names.
     pub fn turns(&self) -> &[TurnId] {
         match self {
             Self::Turn(turn) | Self::Git { turn: Some(turn), .. } => std::slice::from_ref(turn),
@@ -90,7 +95,7 @@ impl Cause {
         }
     }
 
-    /// The changes that it undid, wholly or in part.
+    /// Returns the changes that an undo took out, wholly or in part. Other causes have none.
     pub fn undone(&self) -> Vec<ChangeId> {
         match self {
             Self::Operation(Operation::Undo { whole, partly }) => [&whole[..], partly].concat(),
@@ -98,7 +103,7 @@ impl Cause {
         }
     }
 
-    /// The one turn that made the change or ran the command behind it.
+    /// Returns the one turn that made the change or ran the command behind it.
     pub fn turn(&self) -> Option<TurnId> {
         match self {
             Self::Turn(turn) => Some(*turn),
@@ -109,7 +114,7 @@ impl Cause {
 }
 
 impl Operation {
-    /// What to call it if only some of its files were written.
+    /// Returns the operation to record when only some of its files were written.
     pub fn in_part(&self) -> Self {
         match self {
             Self::Undo { whole, partly } => {
@@ -121,6 +126,7 @@ impl Operation {
         }
     }
 
+    /// Returns the `kind` that scripts see, which is also the command's name.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Undo { .. } => "undo",

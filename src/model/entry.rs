@@ -1,8 +1,11 @@
+//! What is at a path: a content and its kind, or nothing.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// No setting lets a larger file be recorded: showing or undoing one takes it all into memory.
+/// The size above which no setting lets a file be recorded. Showing or undoing a file takes all of
+/// it into memory.
 pub const LARGEST_FILE: u64 = 4 << 30;
 
 /// The first 160 bits of a content's BLAKE3 hash.
@@ -15,7 +18,7 @@ impl ContentHash {
     }
 }
 
-/// A short, stable stand-in for some byte strings.
+/// Returns a short, stable stand-in for some byte strings.
 pub fn digest(parts: &[&[u8]]) -> u64 {
     let hash = ContentHash::of(&parts.join(&0));
     u64::from_be_bytes(std::array::from_fn(|index| hash.0[index]))
@@ -29,7 +32,10 @@ impl From<blake3::Hash> for ContentHash {
 
 impl fmt::Display for ContentHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        for byte in self.0 {
+            write!(f, "{byte:02x}")?;
+        }
+        Ok(())
     }
 }
 
@@ -43,10 +49,22 @@ impl fmt::Debug for ContentHash {
 pub enum FileKind {
     /// A regular file with these permission bits.
     File { mode: u16 },
-    /// Its content is its target's text.
+    /// A symbolic link, whose content is the text of its target.
     Symlink,
 }
 
+impl FileKind {
+    /// Returns the mode that git gives a file of this kind.
+    pub fn git_mode(self) -> u32 {
+        match self {
+            Self::Symlink => 0o120_000,
+            Self::File { mode } if mode & 0o100 != 0 => 0o100_755,
+            Self::File { .. } => 0o100_644,
+        }
+    }
+}
+
+/// One version of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     pub hash: ContentHash,

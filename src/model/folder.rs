@@ -1,3 +1,5 @@
+//! The scan's row for a directory, which is both the current tree and the stat cache.
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -5,10 +7,10 @@ use super::{Entry, ProjectPath, Slot};
 
 pub const IGNORE_FILE: &[u8] = b".gitignore";
 
-/// One folder as last scanned. Together these rows are both the present tree and the stat cache.
+/// One directory as last scanned. Together these rows are both the present tree and the stat cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Folder {
-    /// While it matches the disk, the folder's list of names has not changed.
+    /// The directory's own stamp. While that matches the disk, its list of names has not changed.
     pub stamp: Option<Stamp>,
     /// A digest of the ignore rules under which the names were sorted into seen and hidden.
     pub rules: u64,
@@ -23,30 +25,34 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// Returns the index of the item with this name, or the index at which to insert it.
     pub fn position(&self, name: &[u8]) -> Result<usize, usize> {
         self.items.binary_search_by(|item| item.name.as_slice().cmp(name))
     }
 
+    /// Returns what the scan saw under a name.
     pub fn get(&self, name: &[u8]) -> Option<&Seen> {
         Some(&self.items[self.position(name).ok()?].seen)
     }
 
-    /// Whether it would equal `other` if it held these items, all judged.
+    /// Returns whether this row would equal `other` if it held these items, all judged.
     pub fn with_items_is(&self, items: &[(&BString, Seen)], other: &Self) -> bool {
         let is_same = |((name, seen), item): (&(&BString, Seen), &Item)| {
             item.judged && item.seen == *seen && item.name == **name
         };
-        (self.stamp, self.setting()) == (other.stamp, other.setting())
+        self.stamp == other.stamp
+            && self.ignore_state() == other.ignore_state()
             && items.len() == other.items.len()
             && items.iter().zip(&other.items).all(is_same)
     }
 
-    fn setting(&self) -> (u64, &Option<IgnoreFile>, bool, Option<GitIndex>) {
+    /// Returns the fields that decide which names are ignored.
+    fn ignore_state(&self) -> (u64, &Option<IgnoreFile>, bool, Option<GitIndex>) {
         let Self { stamp: _, rules, ignore_file, has_git, git_index, items: _ } = self;
         (*rules, ignore_file, *has_git, *git_index)
     }
 
-    /// The names in it that are neither recorded nor ignored.
+    /// Returns the names in the directory that are neither recorded nor ignored.
     pub fn gaps(&self) -> impl Iterator<Item = (&[u8], Gap)> {
         let lost = self.ignore_file.as_ref().filter(|file| file.lost);
         let gaps = self.items.iter().filter_map(|item| match item.seen {
@@ -57,14 +63,16 @@ impl Folder {
     }
 }
 
+/// A directory's `.gitignore` as last read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IgnoreFile {
     pub text: BString,
     pub stamp: Option<Stamp>,
-    /// It has vanished or cannot be read.
+    /// The file has vanished or cannot be read.
     pub lost: bool,
 }
 
+/// Enough of git's index to tell when the set of tracked paths changes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitIndex {
     pub stamp: Stamp,
@@ -72,22 +80,25 @@ pub struct GitIndex {
     pub paths: u64,
 }
 
+/// One name in a directory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub name: BString,
     pub seen: Seen,
-    /// False for what whydid itself just created: the ignore rules have yet to be applied to it.
+    /// Whether the ignore rules have been applied to the name. They have not to what whydid itself
+    /// has just created.
     pub judged: bool,
 }
 
+/// What the scan found under a name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Seen {
-    /// With no stamp, the file was too fresh to trust and must be read again.
+    /// A recorded file. With no stamp, it was too fresh to trust and must be read again.
     File {
         entry: Entry,
         stamp: Option<Stamp>,
     },
-    /// An `ignored` folder is entered only for what git tracks or the config includes.
+    /// A directory that is scanned. An `ignored` one is entered only for what git tracks or the config includes.
     Folder {
         ignored: bool,
     },
@@ -98,7 +109,7 @@ pub enum Seen {
 }
 
 impl Seen {
-    /// `None` where that is not known.
+    /// Returns whether this is a directory, or `None` where that is not known.
     pub fn is_folder(self) -> Option<bool> {
         match self {
             Self::File { .. } => Some(false),
@@ -108,7 +119,7 @@ impl Seen {
         }
     }
 
-    /// What this says of a file below it that has no row of its own.
+    /// Returns what this says of a file below it that has no row of its own.
     pub fn slot_inside(self) -> Slot {
         match self {
             Self::Ignored { is_folder: true }
@@ -119,7 +130,7 @@ impl Seen {
         }
     }
 
-    /// What this says of a file at the same path.
+    /// Returns what this says of a file at the same path.
     pub fn slot(self) -> Slot {
         match self {
             Self::File { entry, .. } => Slot::Present(entry),
@@ -152,6 +163,7 @@ pub enum Gap {
 pub struct Refused(pub Gap);
 
 impl Gap {
+    /// Returns the reason as users read it.
     pub fn reason(self) -> &'static str {
         match self {
             Self::TooLarge => "too large: over the size limit (max_file_mib in the config)",
@@ -172,6 +184,7 @@ impl Gap {
     }
 }
 
+/// A path that is neither recorded nor ignored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unprotected {
     pub path: ProjectPath,

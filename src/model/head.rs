@@ -1,3 +1,5 @@
+//! The history's head, and agents' sessions.
+
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, StateId, Time, TurnId};
@@ -8,7 +10,7 @@ pub struct Head {
     /// The newest state, which is always the present one, and its time.
     pub state: StateId,
     pub time: Time,
-    /// The line of work that the present is on.
+    /// The branch (to users, the line of work) that the newest state is on.
     pub line: String,
     /// When the first snapshot was taken.
     pub started: Time,
@@ -38,18 +40,23 @@ pub struct Session {
 }
 
 impl Session {
+    /// Returns `AGENT:ID`, which names the session beyond doubt.
     pub fn full_name(&self) -> String {
         format!("{}:{}", self.agent, self.id)
     }
 
-    /// The shortest start of its id, of a readable length, that tells it from the others.
+    /// Returns the shortest start of the session's id, of a readable length, that tells it from the
+    /// others in `all`. A short id stays whole.
     pub fn short_name(&self, all: &[Self]) -> String {
         let others = || all.iter().filter(|other| other.id != self.id || other.agent != self.agent);
         if others().any(|other| other.id == self.id) {
             return self.full_name();
         }
+        if self.id.len() <= 16 {
+            return self.id.clone();
+        }
         let mut starts = self.id.char_indices().skip(8).map(|(end, _)| &self.id[..end]);
         let is_unique = |start: &&str| !others().any(|other| other.id.starts_with(start));
-        starts.find(is_unique).filter(|_| self.id.len() > 16).unwrap_or(&self.id).to_owned()
+        starts.find(is_unique).unwrap_or(&self.id).to_owned()
     }
 }

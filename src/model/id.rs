@@ -1,3 +1,5 @@
+//! The ids of changes, states and turns.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,10 +22,12 @@ impl ChangeId {
     /// Odd multipliers and xor-shifts are one-to-one, so no two serials share an id.
     const MULTIPLIERS: [u64; 3] = [0x9e3_779b, 0x5bd_1e99, 0xc2b_2ae3];
 
+    /// Returns the id of a new history's first change.
     pub fn first(random: u64) -> Self {
         Self(random & (Self::MASK >> 1))
     }
 
+    /// Returns the id as it is shown.
     pub fn letters(self) -> [u8; Self::LENGTH] {
         let mut mixed = self.0;
         for multiplier in Self::MULTIPLIERS {

@@ -1,3 +1,5 @@
+//! The steps of an undo, restore or fork, as the journal stores them.
+
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, ContentHash, Entry, Operation, ProjectPath, StateId};
@@ -11,6 +13,7 @@ pub struct Step {
 }
 
 impl Step {
+    /// Returns the contents on both sides of the step.
     pub fn hashes(&self) -> impl Iterator<Item = ContentHash> + use<> {
         [self.from, self.to].into_iter().flatten().map(|entry| entry.hash)
     }
@@ -26,13 +29,15 @@ pub struct Intent {
     pub graft: Option<Graft>,
 }
 
+/// The state that a restore or fork continues from, and the branch that it continues on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graft {
     pub parent: StateId,
     pub line: String,
 }
 
-/// Stored before the first file is touched, so that the next process can tell how far it got.
+/// An operation under way. It is stored before the first file is touched, so that the next process
+/// can tell how far it got.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Journal {
     /// Part of the name of each of its temporary files.
@@ -47,5 +52,6 @@ pub struct Journal {
 pub struct Unfinished {
     /// The change that holds the steps that it did take, if it took any.
     pub done: Option<ChangeId>,
+    /// The steps that are left.
     pub rest: Intent,
 }

@@ -1,7 +1,7 @@
 //! Plain types shared by every other module.
 //!
 //! Those that the store holds are encoded by position, so any edit to their fields or variants is a
-//! new store format (see `store::format`).
+//! new store format (see `store/migration.rs`).
 
 mod ai;
 mod change;

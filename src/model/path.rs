@@ -1,10 +1,14 @@
+//! Paths inside a project.
+
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-/// The folder in a project's root that holds its history.
+use super::wording::reorders_text;
+
+/// The directory in a project's root that holds its history.
 pub const STORE_FOLDER: &str = ".whydid";
 
 /// A path below the project's root: the raw bytes of its names, joined by `/`. Empty for the root.
@@ -22,7 +26,8 @@ impl ProjectPath {
         Self(bytes.into())
     }
 
-    /// Where an absolute `path` lies below `root`, by its names alone. `None` if it lies outside.
+    /// Returns where an absolute `path` lies below `root`, by its names alone, or `None` if it lies
+    /// outside.
     pub fn below(root: &Path, path: &Path) -> Option<Self> {
         let mut plain = PathBuf::new();
         for component in path.components() {
@@ -44,16 +49,19 @@ impl ProjectPath {
     }
 
     pub fn join(&self, name: &[u8]) -> Self {
-        match self.is_root() {
-            true => Self::new(name),
-            false => Self::new([self.as_bytes(), b"/", name].concat()),
+        if self.is_root() {
+            return Self::new(name);
         }
+        Self::new([self.as_bytes(), b"/", name].concat())
     }
 
+    /// Returns the path's components. The root has none.
     pub fn names(&self) -> impl Iterator<Item = &BStr> {
-        self.0.split_str("/").filter(|_| !self.is_root()).map(BStr::new)
+        // Splitting an empty string yields one empty part.
+        self.0.split_str("/").skip(usize::from(self.is_root())).map(BStr::new)
     }
 
+    /// Returns the last component.
     pub fn name(&self) -> &BStr {
         BStr::new(self.0.rsplit_once_str("/").map_or(self.as_bytes(), |(_, name)| name))
     }
@@ -63,26 +71,29 @@ impl ProjectPath {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        let folder = self.0.rsplit_once_str("/").map_or(&b""[..], |(folder, _)| folder);
-        (!self.is_root()).then(|| Self::new(folder))
+        if self.is_root() {
+            return None;
+        }
+        Some(self.0.rsplit_once_str("/").map_or_else(Self::root, |(dir, _)| Self::new(dir)))
     }
 
-    /// The folders that hold this path, from the nearest to the root.
+    /// Returns the directories that hold this path, from the nearest to the root.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(self.parent(), Self::parent)
     }
 
-    /// Whether this is `folder` itself or lies anywhere in it.
-    pub fn is_within(&self, folder: &Self) -> bool {
-        let rest = self.0.strip_prefix(folder.as_bytes());
-        folder.is_root() || rest.is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
+    /// Returns whether this is `dir` itself or lies anywhere in it.
+    pub fn is_within(&self, dir: &Self) -> bool {
+        let rest = self.0.strip_prefix(dir.as_bytes());
+        dir.is_root() || rest.is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
     }
 
-    /// Whether a list of files and folders picks this path. An empty list picks everything.
+    /// Returns whether a list of files and directories picks this path. An empty list picks all.
     pub fn is_picked_by(&self, picks: &[Self]) -> bool {
         picks.is_empty() || picks.iter().any(|pick| self.is_within(pick))
     }
 
+    /// Returns the absolute path, given the project's root.
     pub fn on_disk(&self, root: &Path) -> PathBuf {
         let mut path = root.to_owned();
         path.extend(self.names().map(|name| name.to_os_str_lossy()));
@@ -101,11 +112,11 @@ impl fmt::Display for ProjectPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = String::from(if self.is_root() { "." } else { "" });
         for chunk in self.as_bytes().utf8_chunks() {
-            for letter in chunk.valid().chars() {
-                let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-                match letter.is_control() || reorders {
-                    true => shown.extend(letter.escape_default()),
-                    false => shown.push(letter),
+            for character in chunk.valid().chars() {
+                if character.is_control() || reorders_text(character) {
+                    shown.extend(character.escape_default());
+                } else {
+                    shown.push(character);
                 }
             }
             shown.push_str(&chunk.invalid().escape_ascii().to_string());

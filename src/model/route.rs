@@ -1,3 +1,5 @@
+//! Evidence of the service and the account that an agent's session uses.
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};

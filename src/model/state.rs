@@ -1,3 +1,5 @@
+//! States of the disk, and the edits between them.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -13,10 +15,10 @@ pub struct State {
     pub id: StateId,
     /// The state that this one grew from: the one before it in time, except after a restore or fork.
     pub parent: Option<StateId>,
-    /// The line of work that it is on.
+    /// The branch (to users, the line of work) that the state is on.
     pub line: String,
     pub time: Time,
-    /// Set when it was found by catching up: nobody had looked at the disk since then.
+    /// When the disk was last looked at, if the state was found by catching up and not by a watcher.
     pub unwatched_since: Option<Time>,
     pub git: Option<GitHead>,
     /// What differs from the state before it in time, sorted by path. The first state has none: it
@@ -25,12 +27,14 @@ pub struct State {
 }
 
 impl State {
+    /// Returns the state's edit of a path, if it has one.
     pub fn edit_of(&self, path: &ProjectPath) -> Option<&Edit> {
         let index = self.edits.binary_search_by(|edit| edit.path.cmp(path)).ok()?;
         Some(&self.edits[index])
     }
 }
 
+/// Where git's HEAD stood.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GitHead {
     /// `None` when HEAD is detached.
@@ -39,6 +43,7 @@ pub struct GitHead {
     pub commit: Option<String>,
 }
 
+/// How one path differs from the state before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub path: ProjectPath,
@@ -46,7 +51,7 @@ pub struct Edit {
     pub after: Slot,
     /// When the file was last written, by the filesystem's account.
     pub time: Time,
-    /// `None` when the file only came into view or went out of it, which is nobody's doing.
+    /// The edit's owner. It has none when the file only came into view or went out of it.
     pub label: Option<Label>,
 }
 
@@ -55,19 +60,23 @@ impl Edit {
         Self { path, before, after, time, label: None }
     }
 
-    /// Whether both sides were seen, so that it is a real creation, deletion or modification.
+    /// Returns whether both sides were seen, so that the edit is a real creation, deletion or
+    /// modification.
     pub fn is_observed(&self) -> bool {
         self.before != Slot::Unobserved && self.after != Slot::Unobserved
     }
 
+    /// Returns the change that owns the edit.
     pub fn change(&self) -> Option<ChangeId> {
         self.label.map(|label| label.change)
     }
 }
 
+/// Ties an edit to the change that owns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     pub change: ChangeId,
-    /// Only timing ties the edit to its change: it may have been saved by someone else.
+    /// Whether the owner was inferred from timing alone. No tool named the file, so someone else may
+    /// have saved it during the turn.
     pub inferred: bool,
 }

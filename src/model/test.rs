@@ -1,14 +1,17 @@
+//! The project's test command and its results.
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{ProjectPath, Time};
 
+/// A command that runs the project's tests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCommand {
     /// A line for the shell.
     pub text: String,
-    /// Where it runs.
+    /// The directory that the command runs in.
     pub folder: ProjectPath,
 }
 
@@ -16,7 +19,7 @@ pub struct TestCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub command: TestCommand,
-    /// `None` if it timed out.
+    /// The exit status, or `None` if the command timed out.
     pub status: Option<i32>,
     pub time: Time,
     pub took: Duration,
@@ -27,6 +30,7 @@ impl TestResult {
         self.status == Some(0)
     }
 
+    /// Returns the outcome as users read it.
     pub fn word(&self) -> &'static str {
         match self.status {
             Some(0) => "passed",

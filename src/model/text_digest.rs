@@ -19,12 +19,13 @@ pub struct TextDigest {
 }
 
 impl TextDigest {
-    /// `salt` must be random.
+    /// Returns the digest of a text. `salt` must be random.
     pub fn of(text: &[u8], salt: [u8; 32]) -> Self {
         let hash = blake3::keyed_hash(&salt, text).into();
         Self { length: text.len(), salt, sketch: sketch(rolling_hash(text, base(&salt))), hash }
     }
 
+    /// Returns whether this is the digest of `text`.
     pub fn is_of(&self, text: &[u8]) -> bool {
         text.len() == self.length && blake3::keyed_hash(&self.salt, text) == self.hash
     }

@@ -1,3 +1,5 @@
+//! Moments in time.
+
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -12,6 +14,7 @@ pub struct Time(pub u64);
 impl Time {
     pub const TICK: Duration = Duration::from_micros(1);
 
+    /// Reads the system's clock. Code that has an engine or a snapshot asks that instead.
     pub fn now() -> Self {
         SystemTime::now().into()
     }
@@ -21,12 +24,12 @@ impl Time {
         text.parse::<jiff::Timestamp>().ok().map(Self::from)
     }
 
-    /// Zero if `earlier` is in fact later.
+    /// Returns the time that has passed since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0))
     }
 
-    /// Displays as RFC 3339 in UTC.
+    /// Returns the time as a timestamp, which displays as RFC 3339 in UTC.
     pub fn timestamp(self) -> jiff::Timestamp {
         let micros = i64::try_from(self.0).unwrap_or(i64::MAX);
         jiff::Timestamp::from_microsecond(micros).unwrap_or(jiff::Timestamp::MAX)

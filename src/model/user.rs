@@ -1,6 +1,8 @@
+//! The user's own directories.
+
 use std::path::{Path, PathBuf};
 
-/// The user's folders outside any project. Only front ends read the environment; tests pass their own.
+/// The user's directories outside any project. `app` finds them in the environment; tests pass their own.
 #[derive(Clone, Debug)]
 pub struct UserDirs {
     pub home: PathBuf,
@@ -19,7 +21,7 @@ pub struct UserDirs {
 }
 
 impl UserDirs {
-    /// The usual places below `home`.
+    /// Returns the usual places below `home`.
     pub fn under(home: &Path) -> Self {
         Self {
             home: home.to_owned(),

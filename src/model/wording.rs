@@ -1,62 +1,95 @@
 //! Small pieces of wording that every front end shares.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use unicode_width::UnicodeWidthChar;
 
-/// Text that a terminal shows rather than obeys: control characters become their visible symbols,
-/// and the marks that reorder text are replaced. Tabs stay.
+/// Returns text that a terminal shows rather than obeys: control characters become their visible
+/// symbols, and the marks that reorder text are replaced. Tabs stay.
 pub fn printable(text: &str) -> String {
-    let visible = |letter: char| match letter {
-        '\t' => letter,
-        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(letter)).unwrap_or('\u{fffd}'),
-        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-        _ => letter,
-    };
     text.chars().map(visible).collect()
 }
 
-/// A value as one line of JSON. DEL and the C1 controls are escaped too: JSON allows them bare, but
-/// a terminal would obey them.
+fn visible(character: char) -> char {
+    match character {
+        '\t' => character,
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(character)).unwrap_or('\u{fffd}'),
+        '\x7f'..='\u{9f}' => '\u{fffd}',
+        _ if reorders_text(character) => '\u{fffd}',
+        _ => character,
+    }
+}
+
+/// Returns whether a character is a bidirectional control, which can make text read as other text.
+pub(super) fn reorders_text(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Returns a value as one line of JSON. DEL and the C1 controls are escaped too: JSON allows them
+/// bare, but a terminal would obey them.
 pub fn json_line(value: &impl serde::Serialize) -> serde_json::Result<String> {
     let line = serde_json::to_string(value)?;
     if line.is_ascii() && !line.contains('\x7f') {
         return Ok(line);
     }
     let mut escaped = String::with_capacity(line.len());
-    for letter in line.chars() {
-        match letter.is_control() {
-            true => escaped += &format!("\\u{:04x}", u32::from(letter)),
-            false => escaped.push(letter),
+    for character in line.chars() {
+        if character.is_control() {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
         }
     }
     Ok(escaped)
 }
 
-/// `text` on one printable line of at most `width` columns.
+/// Returns `text` on one printable line of at most `width` columns, with an ellipsis if it is cut.
 pub fn one_line(text: &str, width: usize) -> String {
-    let letters =
+    let characters =
         text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let (mut line, mut used, mut cut) = (String::new(), 0, 0);
-    for letter in letters {
-        used += letter.width().unwrap_or(1);
-        if used > width {
-            line.truncate(cut);
-            line.extend((width > 0).then_some('…'));
+    let mut line = String::new();
+    let mut columns = 0;
+    // The length of the longest start of the line that leaves a column for the ellipsis.
+    let mut cut_at = 0;
+    for character in characters {
+        columns += character.width().unwrap_or(1);
+        if columns > width {
+            line.truncate(cut_at);
+            if width > 0 {
+                line.push('…');
+            }
             break;
         }
-        line.push(letter);
-        cut = if used < width { line.len() } else { cut };
+        line.push(character);
+        if columns < width {
+            cut_at = line.len();
+        }
     }
     printable(&line)
 }
 
-/// "1 file", "2 files".
+/// Returns a count with its noun: "1 file", "2 files", "2 summaries".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{count} {stem}ies"),
+        _ => format!("{count} {noun}s"),
+    }
 }
 
-/// A length of time in its largest unit: "40s", "5m", "3h", "12d".
+/// Names the first `limit` files and counts the rest: "a, b, and 3 other files".
+pub fn some_of(files: &[impl Display], limit: usize) -> String {
+    let mut names: Vec<_> = files.iter().take(limit).map(ToString::to_string).collect();
+    if files.len() > limit {
+        names.push(format!("and {}", counted(files.len() - limit, "other file")));
+    }
+    names.join(", ")
+}
+
+/// Returns a length of time in its largest unit: "40s", "5m", "3h", "12d".
 pub fn span(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
@@ -66,7 +99,7 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
-/// "512 B", "1.5 MiB".
+/// Returns a size in its largest unit: "512 B", "1.5 MiB".
 pub fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).min(4);
     match ["B", "KiB", "MiB", "GiB", "TiB"][power as usize] {
@@ -78,6 +111,14 @@ pub fn size(bytes: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn nouns_and_lists_are_counted() {
+        let counts = [counted(1, "summary"), counted(2, "summary"), counted(0, "day")];
+        assert_eq!(counts, ["1 summary", "2 summaries", "0 days"]);
+        assert_eq!(some_of(&["a", "b"], 2), "a, b");
+        assert_eq!(some_of(&["a", "b", "c"], 2), "a, b, and 1 other file");
+    }
 
     #[test]
     fn one_line_fits_wide_letters_and_disarms_escapes() {

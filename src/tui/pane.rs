@@ -147,7 +147,11 @@ impl Context {
 
     /// A job's answer, if it has come and is no error. An error goes to the bottom bar.
     pub fn or_say<T>(&mut self, answer: Option<Result<T>>) -> Option<T> {
-        answer?.inspect_err(|error| self.say(&one_line(&format!("{error:#}")))).ok()
+        answer?
+            .inspect_err(|error| {
+                self.say(&one_line(&crate::model::ErrorReport::of(error).to_string()))
+            })
+            .ok()
     }
 
     pub fn lend_terminal(&mut self, work: impl FnOnce() -> Result<()> + 'static) {

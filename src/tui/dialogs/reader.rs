@@ -52,7 +52,10 @@ impl Reader {
     }
 
     pub fn of_error(error: &anyhow::Error) -> Self {
-        Self::new(rich(Role::Bad, "That did not work"), format!("{error:#}").into())
+        Self::new(
+            rich(Role::Bad, "That did not work"),
+            crate::model::ErrorReport::of(error).to_string().into(),
+        )
     }
 
     pub fn loading(

@@ -6,6 +6,8 @@ mod context;
 mod exports;
 mod finding;
 mod forgetting;
+#[cfg(unix)]
+mod json_shapes;
 mod licence;
 mod lines;
 mod loopback;

@@ -171,8 +171,9 @@ fn on_a_nearly_full_disk_gc_stops_harmlessly_and_source_is_still_recorded() {
         rm filler.pyc; "$0" gc; "$0" --json status; "$0" verify
     "#;
     let ran = Ran::from(project.program("unshare").args(["-rm", "sh", "-c", script, WHYDID]), b"");
-    if ran.code == 99 || ran.stderr.starts_with("unshare:") {
-        return eprintln!("SKIPPED: this machine cannot mount a small disk: {}", ran.stderr);
+    let has_mounted = ran.code != 99 && !ran.stderr.starts_with("unshare:");
+    if !crate::support::is_available("a way to mount a small disk", has_mounted) {
+        return;
     }
     let ran = ran.ok();
     assert!(

@@ -1,9 +1,13 @@
 //! Playing an agent's part through `whydid hook`.
 
-use serde_json::{Value, json};
-use whydid::engine::record;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::time::Instant;
 
-use super::{Project, Ran};
+use serde_json::{Value, json};
+use whydid::daemon::hook::DEADLINE;
+
+use super::{Project, Ran, wait_until};
 
 impl Project {
     /// As [`Self::with`], and no hook will start a watcher.
@@ -13,17 +17,28 @@ impl Project {
         project
     }
 
-    /// Sends one payload, which must be taken without complaint, and returns the hook's stdout.
+    /// Sends one payload, which must be recorded without complaint, and returns the hook's stdout.
     #[track_caller]
     pub fn hook(&self, format: &str, payload: &Value) -> String {
         let mut hook = self.command(&format!("hook {format}"));
+        let spooled_before = self.spooled();
+        let started = Instant::now();
         let ran = Ran::from(&mut hook, payload.to_string().as_bytes()).ok();
         assert_eq!(ran.stderr, "");
-        // On a busy machine a hook can meet its deadline, and leave its event for the next command.
-        if self.path(".whydid/spool").read_dir().is_ok_and(|mut spool| spool.next().is_some()) {
-            record::catch_up(&self.engine()).unwrap();
+        // Only a hook that has met its deadline may leave its event for the next command. The
+        // wait is for the events of hooks that run beside this one.
+        if started.elapsed() < DEADLINE {
+            wait_until("the hook's event is recorded", || {
+                self.spooled().is_subset(&spooled_before)
+            });
         }
         ran.stdout
+    }
+
+    /// Returns the names of the requests that wait to be recorded.
+    fn spooled(&self) -> BTreeSet<OsString> {
+        let Ok(entries) = self.path(".whydid/spool").read_dir() else { return BTreeSet::new() };
+        entries.flatten().map(|entry| entry.file_name()).collect()
     }
 
     /// One whole turn of a generic agent, which `work`s between its prompt and its reply.

@@ -1,6 +1,6 @@
 //! The dashboard, driven by key presses through a real pseudo-terminal.
 
-mod demo;
+pub mod demo;
 mod living;
 mod picture;
 mod screens;
