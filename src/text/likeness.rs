@@ -1,89 +1,149 @@
+//! Measures how alike two texts or two lines are.
+
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::diff::deltas;
+use super::diff::{deltas, shared_ends};
 
-/// Longer lines are generated text, in which marked words help nobody.
-const LONGEST_PAIRED_LINE: usize = 2000;
+/// The longest line whose changed words are marked. Longer lines are generated text, in which
+/// marked words help nobody.
+const MAX_PAIRED_LINE_BYTES: usize = 2000;
+/// Two lines are a pair if at most this percentage of their bytes differs, whitespace aside.
+const MAX_CHANGED_PERCENT: usize = 60;
 
-/// A text's lines as an unordered bag, so that one text can be compared cheaply with many.
+/// A text's lines as a multiset, so that one text can be compared cheaply with many.
 pub struct Fingerprint {
-    /// The hash and length of each line without its outer white space, sorted.
+    /// The hash and length of each non-blank line without its outer whitespace, sorted.
     lines: Vec<(u64, usize)>,
-    weight: usize,
+    total_length: usize,
 }
 
 impl Fingerprint {
+    /// Takes the fingerprint of a text.
     pub fn of(text: &[u8]) -> Self {
         let hasher = foldhash::fast::FixedState::default();
-        let trimmed = text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-        let mut lines: Vec<_> = trimmed.map(|line| (hasher.hash_one(line), line.len())).collect();
+        let mut lines: Vec<_> = text
+            .lines()
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !line.is_empty())
+            .map(|line| (hasher.hash_one(line), line.len()))
+            .collect();
         lines.sort_unstable();
-        Self { weight: lines.iter().map(|(_, length)| length).sum(), lines }
+        let total_length = lines.iter().map(|(_, length)| length).sum();
+        Self { lines, total_length }
     }
 
-    /// The share of the longer text that is also in the other, from 0 to 1.
+    /// Returns the share of the longer text that is also in the other, from 0 to 1.
     pub fn similarity(&self, other: &Self) -> f32 {
-        let mut others = other.lines.iter().peekable();
-        let mut shared = 0;
+        let mut other_lines = other.lines.iter().peekable();
+        let mut shared_length = 0;
         for line in &self.lines {
-            while others.next_if(|other| *other < line).is_some() {}
-            shared += others.next_if_eq(&line).map_or(0, |(_, length)| *length);
+            while other_lines.next_if(|other_line| *other_line < line).is_some() {}
+            if let Some((_, length)) = other_lines.next_if_eq(&line) {
+                shared_length += length;
+            }
         }
-        shared as f32 / self.weight.max(other.weight).max(1) as f32
+        shared_length as f32 / self.total_length.max(other.total_length).max(1) as f32
     }
 }
 
-/// From 0 for texts with no line in common to 1 for texts with the same lines.
+/// Rates two texts from 0, if they have no line in common, to 1, if they have the same lines.
 pub fn similarity(a: &[u8], b: &[u8]) -> f32 {
     if a == b { 1.0 } else { Fingerprint::of(a).similarity(&Fingerprint::of(b)) }
+}
+
+/// The lengths in bytes of whole lines that two texts share at their start and at their end. They
+/// are found by comparing blocks, so a few more lines may be the same.
+pub(super) struct CommonEnds {
+    pub prefix: usize,
+    pub suffix: usize,
+}
+
+impl CommonEnds {
+    /// Compares two texts from both ends.
+    pub fn of(old: &[u8], new: &[u8]) -> Self {
+        let (prefix, suffix) = shared_ends::<64>(old, new, 0);
+        Self { prefix, suffix }
+    }
+
+    /// Returns what lies between the common ends in one of the two texts.
+    pub fn strip_from<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        &text[self.prefix..text.len() - self.suffix]
+    }
 }
 
 /// Byte ranges within one line.
 pub type Spans = Vec<Range<usize>>;
 
-/// What differs in each of two lines. `None` if they are too unlike to be shown as a pair.
+/// Returns the words that differ in the old line and in the new, or `None` if the lines are too
+/// unlike to be shown as a pair.
 pub fn changed_words(old_line: &[u8], new_line: &[u8]) -> Option<(Spans, Spans)> {
-    if old_line.len().max(new_line.len()) > LONGEST_PAIRED_LINE {
+    if old_line.len().max(new_line.len()) > MAX_PAIRED_LINE_BYTES {
         return None;
     }
-    let (old, new) = (words(old_line), words(new_line));
-    let (mut old_spans, mut new_spans) = (Spans::new(), Spans::new());
-    for delta in deltas(&old, &new) {
-        mark(&mut old_spans, old_line, &old, delta.old);
-        mark(&mut new_spans, new_line, &new, delta.new);
+    let old_words = words(old_line);
+    let new_words = words(new_line);
+    let mut old_spans = Spans::new();
+    let mut new_spans = Spans::new();
+    for delta in deltas(&old_words, &new_words) {
+        add_span(&mut old_spans, old_line, byte_range(&old_words, delta.old));
+        add_span(&mut new_spans, new_line, byte_range(&new_words, delta.new));
     }
-    let ink = |text: &[u8]| text.iter().filter(|byte| !byte.is_ascii_whitespace()).count();
-    let changed = |line: &[u8], spans: &Spans| -> usize {
-        spans.iter().map(|span| ink(&line[span.clone()])).sum()
-    };
-    let changed = changed(old_line, &old_spans) + changed(new_line, &new_spans);
-    (changed * 5 <= (ink(old_line) + ink(new_line)) * 3).then_some((old_spans, new_spans))
+
+    let changed = changed_bytes(old_line, &old_spans) + changed_bytes(new_line, &new_spans);
+    let total = count_non_whitespace(old_line) + count_non_whitespace(new_line);
+    if changed * 100 > total * MAX_CHANGED_PERCENT {
+        return None;
+    }
+    Some((old_spans, new_spans))
 }
 
-/// Adds some words to the spans, joining those that only white space parts.
-fn mark(spans: &mut Spans, line: &[u8], words: &[&[u8]], picked: Range<usize>) {
+/// Returns the bytes that a range of a line's words takes up.
+fn byte_range(words: &[&[u8]], range: Range<usize>) -> Range<usize> {
     let offset = |index: usize| words[..index].iter().map(|word| word.len()).sum();
-    let span = offset(picked.start)..offset(picked.end);
+    offset(range.start)..offset(range.end)
+}
+
+/// Appends a span of `line`, or extends the last one if only whitespace separates them.
+fn add_span(spans: &mut Spans, line: &[u8], span: Range<usize>) {
+    if span.is_empty() {
+        return;
+    }
     match spans.last_mut() {
-        _ if span.is_empty() => {}
         Some(last) if line[last.end..span.start].trim_ascii().is_empty() => last.end = span.end,
         _ => spans.push(span),
     }
 }
 
+/// Counts the bytes in the spans of a line, whitespace aside.
+fn changed_bytes(line: &[u8], spans: &Spans) -> usize {
+    spans.iter().map(|span| count_non_whitespace(&line[span.clone()])).sum()
+}
+
+fn count_non_whitespace(text: &[u8]) -> usize {
+    text.iter().filter(|byte| !byte.is_ascii_whitespace()).count()
+}
+
+/// Returns whether a byte can be part of a name or a number. Every byte outside ASCII can.
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
-/// Splits into names and numbers, runs of blanks, and single other bytes. Nothing is dropped.
+/// Returns whether a text has a name or a number in it.
+pub(super) fn has_word(text: &[u8]) -> bool {
+    text.iter().copied().any(is_word_byte)
+}
+
+/// Splits a text into names and numbers, runs of spaces and tabs, and single other bytes. It drops
+/// nothing.
 pub(super) fn words(text: &[u8]) -> Vec<&[u8]> {
-    let is_blank = |byte: u8| byte == b' ' || byte == b'\t';
-    let belong_together =
-        |&a: &u8, &b: &u8| (is_word_byte(a) && is_word_byte(b)) || (is_blank(a) && is_blank(b));
-    text.chunk_by(belong_together).collect()
+    let is_space = |byte: u8| byte == b' ' || byte == b'\t';
+    text.chunk_by(|&left, &right| {
+        (is_word_byte(left) && is_word_byte(right)) || (is_space(left) && is_space(right))
+    })
+    .collect()
 }
 
 #[cfg(test)]

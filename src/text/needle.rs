@@ -1,12 +1,16 @@
-//! What a search looks for.
+//! The text that a search looks for.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-const LONGEST_SEARCH: usize = 10_000;
+use super::likeness::CommonEnds;
+use crate::model::{Error, ErrorKind, digest};
 
-/// Literal text, found whatever its case.
+/// The length of the longest text that can be searched for.
+const MAX_BYTES: usize = 10_000;
+
+/// A literal text to search for, in any case.
 #[derive(Clone, Debug)]
 pub struct Needle {
     text: String,
@@ -14,52 +18,64 @@ pub struct Needle {
 }
 
 impl Needle {
+    /// Prepares a search for `text`, which must be neither empty nor very long.
     pub fn new(text: &str) -> Result<Self> {
-        ensure!(!text.is_empty(), "there is no text to search for");
-        ensure!(
-            text.len() <= LONGEST_SEARCH,
-            "a search may be at most {LONGEST_SEARCH} bytes long"
-        );
-        Ok(Self {
-            text: text.to_owned(),
-            pattern: Regex::new(&format!("(?i){}", regex::escape(text)))?,
-        })
+        if text.is_empty() {
+            bail!(Error::new(ErrorKind::InvalidInput, "there is no text to search for"));
+        }
+        if text.len() > MAX_BYTES {
+            let message = format!("a search may be at most {MAX_BYTES} bytes long");
+            bail!(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let pattern = Regex::new(&format!("(?i){}", regex::escape(text)))?;
+        Ok(Self { text: text.to_owned(), pattern })
     }
 
+    /// Returns the text as it was given.
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    /// Returns whether `text` contains the needle.
     pub fn is_in(&self, text: impl AsRef<[u8]>) -> bool {
         self.pattern.is_match(text.as_ref())
     }
 
+    /// Returns the byte offset of the first match in `text`.
     pub fn position_in(&self, text: &str) -> Option<usize> {
         self.pattern.find(text.as_bytes()).map(|found| found.start())
     }
 
-    /// The lines of `text` that hold it.
+    /// Returns the lines of `text` that contain the needle, without their line ends. A match that
+    /// spans several lines gives them as one item.
     pub fn lines_in<'t>(&self, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
-        let mut at = 0;
+        let mut search_from = 0;
         std::iter::from_fn(move || {
-            let found = self.pattern.find_at(text, at)?;
-            let start = text[..found.start()].rfind_byte(b'\n').map_or(0, |end| end + 1);
-            let last = found.end() - 1;
-            at = text[last..].find_byte(b'\n').map_or(text.len(), |end| last + end + 1);
-            Some(text[start..at].trim_end_with(|c| c == '\n' || c == '\r'))
+            let found = self.pattern.find_at(text, search_from)?;
+            let last_byte = found.end() - 1;
+            let newline_before = text[..found.start()].rfind_byte(b'\n');
+            let newline_after = text[last_byte..].find_byte(b'\n');
+            let start = newline_before.map_or(0, |newline| newline + 1);
+            let end = newline_after.map_or(text.len(), |distance| last_byte + distance + 1);
+            search_from = end;
+            Some(text[start..end].trim_end_with(|character| matches!(character, '\n' | '\r')))
         })
     }
 
-    /// Differs between two versions if a line that holds it was added, removed or changed.
+    /// Returns a digest of the lines that contain the needle, or 0 if there are none. It differs
+    /// between two versions of a file if such a line was added, removed or changed.
     pub fn trace_in(&self, bytes: &[u8]) -> u64 {
         let lines: Vec<_> = self.lines_in(bytes).collect();
-        if lines.is_empty() { 0 } else { crate::model::digest(&lines) }
+        if lines.is_empty() { 0 } else { digest(&lines) }
     }
 
-    /// False if two versions are sure to have the same trace. It reads only where they differ.
+    /// Returns whether the lines that contain the needle may differ between two versions. It
+    /// searches only the part in which the versions differ.
     pub fn may_differ_in(&self, old: &[u8], new: &[u8]) -> bool {
-        let (head, tail) = super::differing_part(old, new);
-        self.text.contains('\n')
-            || [old, new].iter().any(|text| self.is_in(&text[head..text.len() - tail]))
+        if self.text.contains('\n') {
+            return true;
+        }
+        let common = CommonEnds::of(old, new);
+        self.is_in(common.strip_from(old)) || self.is_in(common.strip_from(new))
     }
 }

@@ -1,29 +1,37 @@
-//! whydid's own marked section of a file that people write in too.
+//! Reads and writes whydid's marked section of a file that people write in too.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::lines::line_end;
+use super::lines::{line_end, without_mark};
 
+/// The line that opens a section.
 const BEGIN: &str = "<!-- whydid:begin (written on request; keep your own text outside) -->";
-/// Opens a section from when whydid rewrote them in the background, with quoted prompts.
+/// The line that opens a section which an earlier version of whydid rewrote in the background, with
+/// quoted prompts.
 const BACKGROUND_BEGIN: &str =
     "<!-- whydid:begin (whydid rewrites this section; write outside it) -->";
+/// The line that closes a section.
 const END: &str = "<!-- whydid:end -->";
+/// What every marker starts with.
+const MARKER_PREFIX: &str = "<!-- whydid:";
 
-/// From the start of the opening line to the end of the closing one. A marker without its partner
-/// marks nothing, so a damaged section never swallows what a person wrote after it.
+/// Returns the bytes from the start of the opening line to the end of the closing one. A marker
+/// without its partner marks nothing, so a damaged section never takes in a person's text.
 fn find(file: &[u8]) -> Option<Range<usize>> {
-    let (mut at, mut start) = (0, None);
+    let mut section_start = None;
+    let mut offset = 0;
     for line in file.lines_with_terminator() {
-        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        if [BEGIN, BACKGROUND_BEGIN].iter().any(|marker| text.trim_end() == marker.as_bytes()) {
-            start = Some(at + line.len() - text.len());
-        }
-        at += line.len();
-        if let Some(start) = start.filter(|_| text.trim_end() == END.as_bytes()) {
-            return Some(start..at);
+        offset += line.len();
+        let line = without_mark(line);
+        let marker = line.trim_end();
+        if marker == BEGIN.as_bytes() || marker == BACKGROUND_BEGIN.as_bytes() {
+            section_start = Some(offset - line.len());
+        } else if marker == END.as_bytes()
+            && let Some(start) = section_start
+        {
+            return Some(start..offset);
         }
     }
     None
@@ -34,26 +42,30 @@ pub fn has_background_section(file: &[u8]) -> bool {
     find(file).is_some_and(|section| file[section].starts_with(BACKGROUND_BEGIN.as_bytes()))
 }
 
-/// `file` with `body` as its section, which stays where it is or is added at the end.
+/// Returns `file` with `body` as its section, which stays where it is or is added at the end. Any
+/// line of the body that quotes a marker is left out.
 pub fn with_section(file: &[u8], body: &[u8]) -> Vec<u8> {
-    let end = line_end(file);
-    let body = body.lines().filter(|line| !line.contains_str("<!-- whydid:"));
-    let lines = [BEGIN.as_bytes()].into_iter().chain(body).chain([END.as_bytes()]);
-    let section = bstr::concat(lines.flat_map(|line| [line, end]));
+    let line_end = line_end(file);
+    let mut lines = vec![BEGIN.as_bytes()];
+    lines.extend(body.lines().filter(|line| !line.contains_str(MARKER_PREFIX)));
+    lines.push(END.as_bytes());
+    let section = bstr::concat(lines.into_iter().flat_map(|line| [line, line_end]));
     match find(file) {
         Some(old) => [&file[..old.start], &section, &file[old.end..]].concat(),
         None if file.is_empty() => section,
-        None => [file, end, &section].concat(),
+        None => [file, line_end, &section].concat(),
     }
 }
 
-/// What people wrote: the very bytes that were there before the section was added.
+/// Returns what people wrote in a file: the exact bytes that it had before the section was added.
 pub fn without_section(file: &[u8]) -> Vec<u8> {
     let Some(section) = find(file) else { return file.to_owned() };
-    let (before, after) = (&file[..section.start], &file[section.end..]);
-    let shorter = before.strip_suffix(line_end(&file[section])).unwrap_or(before);
-    let would_join_lines = !after.is_empty() && !shorter.ends_with(b"\n");
-    [if would_join_lines { before } else { shorter }, after].concat()
+    let above = &file[..section.start];
+    let below = &file[section.end..];
+    // `with_section` puts one line end in front of a section that it adds.
+    let original = above.strip_suffix(line_end(&file[section])).unwrap_or(above);
+    let would_join_lines = !below.is_empty() && !original.ends_with(b"\n");
+    if would_join_lines { [above, below].concat() } else { [original, below].concat() }
 }
 
 #[cfg(test)]

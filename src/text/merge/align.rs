@@ -1,269 +1,212 @@
-//! Lines up two versions by what they say, telling real edits from reformatting.
+//! Lines up two versions by what they mean, which tells real edits from reformatting.
+//!
+//! It diffs the versions' atoms, and cuts each run of equal atoms into groups of whole lines. A
+//! group whose bytes differ was reformatted. The gaps between the groups hold the real edits.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::HashSet;
-use foldhash::fast::FixedState;
-
-use super::version::{Version, play, shifted};
+use super::phrases::atom_deltas;
+use super::ranges::shifted;
+use super::side::{Edit, Side};
+use super::version::Version;
 use crate::text::diff::{Delta, deltas, line_deltas};
 use crate::text::shape::{Atom, Unfinished};
 
-/// Lines of the base, and what one side has in their place.
-#[derive(Clone, Debug)]
-pub struct Edit {
-    pub old: Range<usize>,
-    pub new: Range<usize>,
-    /// If not, it only reformats.
-    pub is_real: bool,
+/// Describes `version` as real edits and reformatting of `base`. Both must have their shapes.
+pub fn by_meaning<'s, 'a>(base: &'s Version<'a>, version: &'s Version<'a>) -> Side<'s, 'a> {
+    let mut aligner = Aligner { base, version, edits: Vec::new() };
+    let mut done = Position::default();
+    for group in aligner.equal_groups() {
+        aligner.add_gap(done.old..group.old.start, done.new..group.new.start);
+        done = Position::end_of(&group);
+        aligner.add_reformatting(group.old, group.new);
+    }
+    aligner.add_gap(done.old..base.lines.len(), done.new..version.lines.len());
+    Side { base, version, edits: aligner.edits }
 }
 
-/// One version, as edits to the base.
-pub struct Side<'s, 'a> {
-    pub base: &'s Version<'a>,
-    pub version: &'s Version<'a>,
-    pub edits: Vec<Edit>,
+/// The index of a line or an atom in the base (`old`), and of its counterpart (`new`).
+#[derive(Clone, Copy, Default)]
+struct Position {
+    old: usize,
+    new: usize,
 }
 
-impl<'s, 'a> Side<'s, 'a> {
-    /// As a plain diff sees it.
-    pub fn by_lines(base: &'s Version<'a>, version: &'s Version<'a>) -> Self {
-        let edit = |Delta { old, new }| Edit { old, new, is_real: true };
-        let edits = line_deltas(base.text, version.text).into_iter().map(edit).collect();
-        Self { base, version, edits }
+impl Position {
+    fn end_of(delta: &Delta) -> Self {
+        Self { old: delta.old.end, new: delta.new.end }
     }
+}
 
-    pub fn by_meaning(base: &'s Version<'a>, version: &'s Version<'a>) -> Self {
-        let mut side = Self { base, version, edits: Vec::new() };
-        let (mut old, mut new) = (0, 0);
-        for group in side.equal_groups() {
-            side.add_gap(old..group.old.start, new..group.new.start);
-            (old, new) = (group.old.end, group.new.end);
-            side.add_format(group.old, group.new);
-        }
-        side.add_gap(old..base.lines.len(), new..version.lines.len());
-        side
-    }
+/// Collects the edits from `base` to `version`, from top to bottom.
+struct Aligner<'s, 'a> {
+    base: &'s Version<'a>,
+    version: &'s Version<'a>,
+    edits: Vec<Edit>,
+}
 
-    /// Where a line of the base now starts, unless it was edited or joined to another.
-    pub fn image(&self, line: usize) -> Option<usize> {
-        let passed = self.edits.partition_point(|edit| edit.old.end <= line);
-        match self.edits.get(passed).filter(|edit| edit.old.start <= line) {
-            Some(edit) if edit.is_real || edit.old.start < line || edit.new.is_empty() => None,
-            Some(edit) => Some(edit.new.start),
-            None => {
-                let last = self.edits[..passed].last();
-                Some(last.map_or(line, |last| last.new.end + line - last.old.end))
-            }
-        }
-    }
-
-    /// The edits that overlap or adjoin these lines of the base.
-    pub fn touching(&self, lines: &Range<usize>) -> &[Edit] {
-        let first = self.edits.partition_point(|edit| edit.old.end < lines.start);
-        &self.edits[first..self.edits.partition_point(|edit| edit.old.start <= lines.end)]
-    }
-
-    /// How far up and down a pure insertion or deletion could be moved to the same effect.
-    pub fn play(&self, index: usize) -> (usize, usize) {
-        let edit = &self.edits[index];
-        let lines = |edit: &Edit| (edit.old.clone(), edit.new.clone());
-        let (old, new) = lines(edit);
-        let last = self.edits[..index].last().map_or((0..0, 0..0), lines);
-        let ends = (self.base.lines.len(), self.version.lines.len());
-        let next = self.edits.get(index + 1).map_or(ends, |next| (next.old.start, next.new.start));
-        match (old.is_empty(), new.is_empty()) {
-            (true, _) => play(&self.version.lines, &new, last.1.end..next.1),
-            (_, true) => play(&self.base.lines, &old, last.0.end..next.0),
-            _ => (0, 0),
-        }
-    }
-
-    fn add_format(&mut self, old: Range<usize>, new: Range<usize>) {
+impl Aligner<'_, '_> {
+    /// Adds an edit for lines that mean the same in both versions, if their bytes differ.
+    fn add_reformatting(&mut self, old: Range<usize>, new: Range<usize>) {
         if self.base.slice(&old) != self.version.slice(&new) {
             self.edits.push(Edit { old, new, is_real: false });
         }
     }
 
-    /// Lines between equal groups: blank ones, real edits, and lines whose optional punctuation
-    /// stopped being optional because of a real edit beside them.
+    /// Adds the edits in the lines between two equal groups. A gap holds blank lines, real edits,
+    /// and lines whose optional punctuation stopped being optional because of a real edit nearby.
     fn add_gap(&mut self, old: Range<usize>, new: Range<usize>) {
-        let (base, version) = (self.base, self.version);
-        if base.slice(&old) == version.slice(&new) {
+        let old_text = self.base.slice(&old);
+        let new_text = self.version.slice(&new);
+        if old_text == new_text {
             return;
         }
-        for rough in line_deltas(base.slice(&old), version.slice(&new)) {
-            let old = shifted(&rough.old, old.start.cast_signed());
-            let new = shifted(&rough.new, new.start.cast_signed());
-            let mut at = (old.start, new.start);
-            let end = Delta { old: old.len()..old.len(), new: new.len()..new.len() };
-            let fine = deltas(&line_keys(base, &old), &line_keys(version, &new));
-            for delta in fine.into_iter().chain([end]) {
-                let old = shifted(&delta.old, old.start.cast_signed());
-                let new = shifted(&delta.new, new.start.cast_signed());
-                for (from, to) in (at.0..old.start).zip(at.1..) {
-                    self.add_format(from..from + 1, to..to + 1);
-                }
-                at = (old.end, new.end);
-                match base.is_spacing(&old) && version.is_spacing(&new) {
-                    true => self.add_format(old, new),
-                    false => self.edits.push(Edit { old, new, is_real: true }),
-                }
-            }
+        for delta in line_deltas(old_text, new_text) {
+            self.add_differing_lines(
+                shifted(&delta.old, old.start.cast_signed()),
+                shifted(&delta.new, new.start.cast_signed()),
+            );
         }
     }
 
-    /// The smallest groups of whole lines that say the same in both versions.
-    fn equal_groups(&self) -> Vec<Delta> {
-        let ends = (self.base.shape().atoms.len(), self.version.shape().atoms.len());
-        let end = Delta { old: ends.0..ends.0, new: ends.1..ends.1 };
-        let mut groups = Vec::new();
-        let mut at = (0, 0);
-        for delta in self.atom_deltas().into_iter().chain([end]) {
-            self.add_groups(&mut groups, at, delta.old.start - at.0);
-            at = (delta.old.end, delta.new.end);
+    /// Adds the edits in lines whose bytes differ. Lines with equal keys were only reformatted.
+    fn add_differing_lines(&mut self, old: Range<usize>, new: Range<usize>) {
+        let mut done = Position { old: old.start, new: new.start };
+        for delta in deltas(&line_keys(self.base, &old), &line_keys(self.version, &new)) {
+            let removed = shifted(&delta.old, old.start.cast_signed());
+            let added = shifted(&delta.new, new.start.cast_signed());
+            self.add_paired_lines(done, removed.start);
+            done = Position { old: removed.end, new: added.end };
+            if self.base.is_spacing(&removed) && self.version.is_spacing(&added) {
+                self.add_reformatting(removed, added);
+            } else {
+                self.edits.push(Edit { old: removed, new: added, is_real: true });
+            }
         }
+        self.add_paired_lines(done, old.end);
+    }
+
+    /// Adds the reformatting of lines that pair up one to one, from `start` until the base's line
+    /// `old_end`.
+    fn add_paired_lines(&mut self, start: Position, old_end: usize) {
+        for (old, new) in (start.old..old_end).zip(start.new..) {
+            self.add_reformatting(old..old + 1, new..new + 1);
+        }
+    }
+
+    /// Returns the smallest groups of whole lines that mean the same in both versions.
+    fn equal_groups(&self) -> Vec<Delta> {
+        let mut groups = Vec::new();
+        let mut first_atom = Position::default();
+        for delta in atom_deltas(self.base, self.version) {
+            self.cut_into_groups(&mut groups, first_atom, delta.old.start - first_atom.old);
+            first_atom = Position::end_of(&delta);
+        }
+        let atoms_left = self.base.shape().atoms.len() - first_atom.old;
+        self.cut_into_groups(&mut groups, first_atom, atoms_left);
         groups
     }
 
-    /// Cuts a run of equal atoms wherever both versions break the line in the same way.
-    fn add_groups(&self, groups: &mut Vec<Delta>, first: (usize, usize), length: usize) {
-        let (old_edges, new_edges) = (&self.base.shape().edges, &self.version.shape().edges);
-        let done = groups.last().map_or((0, 0), |last| (last.old.end, last.new.end));
-        let mut old = old_edges.partition_point(|edge| edge.atom < first.0).max(done.0);
-        let mut new = new_edges.partition_point(|edge| edge.atom < first.1).max(done.1);
-        let mut start: Option<(usize, usize)> = None;
-        while let (Some(a), Some(b)) = (old_edges.get(old), new_edges.get(new)) {
-            let (old_atom, new_atom) = (a.atom - first.0, b.atom - first.1);
-            if old_atom.max(new_atom) > length {
+    /// Cuts a run of equal atoms wherever both versions break the line in the same way, and appends
+    /// the lines between the cuts to `groups`.
+    fn cut_into_groups(&self, groups: &mut Vec<Delta>, first_atom: Position, atom_count: usize) {
+        let old_edges = &self.base.shape().edges;
+        let new_edges = &self.version.shape().edges;
+        let done = groups.last().map_or(Position::default(), Position::end_of);
+        let mut line = Position {
+            old: old_edges.partition_point(|edge| edge.atom < first_atom.old).max(done.old),
+            new: new_edges.partition_point(|edge| edge.atom < first_atom.new).max(done.new),
+        };
+        let mut last_cut: Option<Position> = None;
+
+        while let Some(old_edge) = old_edges.get(line.old)
+            && let Some(new_edge) = new_edges.get(line.new)
+        {
+            let old_offset = old_edge.atom - first_atom.old;
+            let new_offset = new_edge.atom - first_atom.new;
+            if old_offset.max(new_offset) > atom_count {
                 break;
             }
-            let old_is_bare = old_edges.get(old + 1).is_some_and(|next| next.atom == a.atom);
-            let new_is_bare = new_edges.get(new + 1).is_some_and(|next| next.atom == b.atom);
-            if old_atom != new_atom {
-                *(if old_atom < new_atom { &mut old } else { &mut new }) += 1;
+            if old_offset < new_offset {
+                line.old += 1;
                 continue;
             }
-            if a.unfinished == b.unfinished {
-                // The rest of a string that is written as several belongs to the atom before it.
-                let has_atoms = |&(old, _): &(usize, usize)| {
-                    old_edges[old].atom < a.atom
-                        || (old_edges[old].unfinished.joined > 0 && old_atom > 0)
-                };
-                if let Some(start) = start.take_if(|start| has_atoms(start)) {
-                    groups.push(Delta { old: start.0..old, new: start.1..new });
+            if new_offset < old_offset {
+                line.new += 1;
+                continue;
+            }
+
+            // Both versions start a line before the same atom.
+            let old_has_no_atoms = has_no_atoms(self.base, line.old);
+            let new_has_no_atoms = has_no_atoms(self.version, line.new);
+            if old_edge.unfinished == new_edge.unfinished {
+                if let Some(cut) = last_cut {
+                    let cut_edge = &old_edges[cut.old];
+                    // The rest of a string that is written as several belongs to the atom before.
+                    let continues_string = cut_edge.unfinished.joined > 0 && old_offset > 0;
+                    if cut_edge.atom < old_edge.atom || continues_string {
+                        groups.push(Delta { old: cut.old..line.old, new: cut.new..line.new });
+                    }
                 }
-                start = Some((old, new));
-                let old_is_blank = old_is_bare && self.base.is_blank(old);
-                let new_is_blank = new_is_bare && self.version.is_blank(new);
+                last_cut = Some(line);
+
+                let old_is_blank = old_has_no_atoms && self.base.is_blank(line.old);
+                let new_is_blank = new_has_no_atoms && self.version.is_blank(line.new);
                 if old_is_blank || new_is_blank {
-                    (old, new) = (old + usize::from(old_is_blank), new + usize::from(new_is_blank));
+                    line.old += usize::from(old_is_blank);
+                    line.new += usize::from(new_is_blank);
                     continue;
                 }
             }
-            old += usize::from(old_is_bare || !new_is_bare);
-            new += usize::from(new_is_bare || !old_is_bare);
-        }
-    }
 
-    /// Diffs phrases rather than single atoms, which would match by chance. Both versions are split
-    /// between any two atoms that a line break parts anywhere, so equal code gives equal phrases.
-    fn atom_deltas(&self) -> Vec<Delta> {
-        let hasher = FixedState::default();
-        let pair = |version: &Version, at: usize| {
-            Some(hasher.hash_one(version.shape().atoms.get(at.checked_sub(1)?..=at)?))
-        };
-        let breaks: HashSet<u64> = [self.base, self.version]
-            .into_iter()
-            .flat_map(|version| version.shape().edges.iter().map(|edge| pair(version, edge.atom)))
-            .flatten()
-            .collect();
-        let [old, new] = [self.base, self.version].map(|version| {
-            let is_start =
-                |&at: &usize| pair(version, at).is_none_or(|pair| breaks.contains(&pair));
-            let starts: Vec<_> = (0..=version.shape().atoms.len()).filter(is_start).collect();
-            let atoms = &version.shape().atoms;
-            let items = starts.windows(2).map(|pair| &atoms[pair[0]..pair[1]]).collect();
-            Phrases { version, items, starts }
-        });
-        let mut found = deltas(&old.items, &new.items);
-        for index in 0..found.len() {
-            let last = found[..index].last().map_or((0, 0), |last| (last.old.end, last.new.end));
-            let ends = (old.items.len(), new.items.len());
-            let next = found.get(index + 1).map_or(ends, |next| (next.old.start, next.new.start));
-            let delta = &mut found[index];
-            let by = match (delta.old.is_empty(), delta.new.is_empty()) {
-                (true, _) => new.best_shift(&delta.new, last.1..next.1),
-                (_, true) => old.best_shift(&delta.old, last.0..next.0),
-                _ => 0,
-            };
-            *delta = Delta { old: shifted(&delta.old, by), new: shifted(&delta.new, by) };
-        }
-        let atoms = |Delta { old: a, new: b }| Delta { old: old.atoms(&a), new: new.atoms(&b) };
-        found.into_iter().map(atoms).collect()
-    }
-}
-
-struct Phrases<'s, 'a> {
-    version: &'s Version<'a>,
-    items: Vec<&'s [Atom<'a>]>,
-    starts: Vec<usize>,
-}
-
-impl Phrases<'_, '_> {
-    fn atoms(&self, run: &Range<usize>) -> Range<usize> {
-        self.starts[run.start]..self.starts[run.end]
-    }
-
-    /// Moves an inserted or deleted run to where it is whole lines, and as far out of blocks as it goes.
-    fn best_shift(&self, run: &Range<usize>, bounds: Range<usize>) -> isize {
-        let version = self.version;
-        let cost = |phrase: usize| {
-            let atom = self.starts[phrase];
-            let line = version.shape().edges.partition_point(|edge| edge.atom <= atom) - 1;
-            match version.lines.get(line) {
-                None => 0,
-                Some(_) if version.edge(line).atom < atom => 1 << 20,
-                Some(text) => {
-                    let closes =
-                        text.trim_ascii_start().first().is_some_and(|b| b")]}".contains(b));
-                    let follows_code = line > 0 && !version.is_blank(line - 1);
-                    version.level(line) + usize::from(follows_code) + 4 * usize::from(closes)
-                }
+            // If just one version has a line without atoms here, the other waits for it.
+            if old_has_no_atoms == new_has_no_atoms {
+                line.old += 1;
+                line.new += 1;
+            } else if old_has_no_atoms {
+                line.old += 1;
+            } else {
+                line.new += 1;
             }
-        };
-        let (up, down) = play(&self.items, run, bounds);
-        let shifts = (-up.cast_signed()..=down.cast_signed()).rev();
-        shifts
-            .min_by_key(|&by| cost(shifted(run, by).start) + cost(shifted(run, by).end))
-            .unwrap_or(0)
+        }
     }
 }
 
+/// Returns whether `line` exists and no atom starts in it.
+fn has_no_atoms(version: &Version, line: usize) -> bool {
+    line < version.shape().edges.len() - 1 && version.atoms(&(line..line + 1)).is_empty()
+}
+
+/// What is compared to find out whether two single lines mean the same.
 #[derive(PartialEq, Eq, Hash)]
 enum LineKey<'s, 'a> {
+    /// The text of a line that its atoms do not describe, such as a part of a long string.
     Bytes(&'a [u8]),
+    /// The atoms of a line, apart from a comma at its end.
     Atoms { atoms: &'s [Atom<'a>], ends_in_separator: bool },
 }
 
 fn line_keys<'s, 'a>(version: &'s Version<'a>, lines: &Range<usize>) -> Vec<LineKey<'s, 'a>> {
-    let key = |line: usize| {
-        let [start, end] = [line, line + 1].map(|edge| version.edge(edge).unfinished);
-        let is_plain = |at| Unfinished { separator: false, ..at } == Unfinished::default();
-        match version.atoms(&(line..line + 1)) {
-            atoms if atoms.is_empty() || !is_plain(start) || !is_plain(end) => {
-                LineKey::Bytes(if start.is_verbatim {
-                    version.lines[line]
-                } else {
-                    version.lines[line].trim_ascii()
-                })
-            }
-            [atoms @ .., last] if *last.text == *b"," => {
-                LineKey::Atoms { atoms, ends_in_separator: true }
-            }
-            atoms => LineKey::Atoms { atoms, ends_in_separator: end.separator },
+    lines.clone().map(|line| line_key(version, line)).collect()
+}
+
+fn line_key<'s, 'a>(version: &'s Version<'a>, line: usize) -> LineKey<'s, 'a> {
+    let start = version.edge(line).unfinished;
+    let end = version.edge(line + 1).unfinished;
+    let atoms = version.atoms(&(line..line + 1));
+    if atoms.is_empty() || !is_clean_break(start) || !is_clean_break(end) {
+        let text = version.lines[line];
+        return LineKey::Bytes(if start.is_verbatim { text } else { text.trim_ascii() });
+    }
+    match atoms {
+        [atoms @ .., last] if *last.text == *b"," => {
+            LineKey::Atoms { atoms, ends_in_separator: true }
         }
-    };
-    lines.clone().map(key).collect()
+        _ => LineKey::Atoms { atoms, ends_in_separator: end.separator },
+    }
+}
+
+/// Returns whether nothing is unfinished at a line break, except perhaps an optional separator.
+fn is_clean_break(unfinished: Unfinished) -> bool {
+    Unfinished { separator: false, ..unfinished } == Unfinished::default()
 }

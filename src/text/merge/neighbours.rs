@@ -1,60 +1,157 @@
-//! When edits to different lines still cannot be told apart safely.
-
-use std::ops::Range;
+//! Finds edits to adjoining lines that depend on each other, so that undoing one is a guess.
 
 use foldhash::HashSet;
 
-use super::align::{Edit, Side};
-use super::patch::overlap;
-use crate::text::changed_words;
-use crate::text::likeness::{is_word_byte, words};
+use super::ranges::overlap;
+use super::side::{Edit, Side};
+use crate::text::likeness::{changed_words, is_word_byte, words};
 
-/// An edit, with the texts that it is between.
-#[derive(Clone, Copy)]
-struct Move<'s, 'a> {
-    side: &'s Side<'s, 'a>,
-    edit: &'s Edit,
+/// Returns whether later edits right beside an edit of the undo make its result a guess.
+pub fn are_entangled(undoing: &Side, edit: &Edit, later: &Side) -> bool {
+    let ours = SideEdit { side: undoing, edit };
+    let mut rewritten_neighbours = 0;
+    for other in later.touching(&edit.old) {
+        if !other.is_real || overlap(&other.old, &edit.old) {
+            continue;
+        }
+        let theirs = SideEdit { side: later, edit: other };
+        let is_above = other.old.end == edit.old.start;
+        let are_dependent =
+            if is_above { are_dependent(theirs, ours) } else { are_dependent(ours, theirs) };
+        if are_dependent || supersedes(theirs, ours) {
+            return true;
+        }
+        let near_end = if is_above { End::Bottom } else { End::Top };
+        if theirs.drops_line(near_end) {
+            rewritten_neighbours += 1;
+        }
+    }
+    // Lines that were left alone in the middle of a rewrite may only look like the change's.
+    rewritten_neighbours == 2
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// Returns whether later lines already have every name that the undo would bring back, and so have
+/// taken its place.
+fn supersedes(theirs: SideEdit, ours: SideEdit) -> bool {
+    let adds_lines = theirs.edit.new.len() > theirs.edit.old.len();
+    if !adds_lines || ours.edit.old.is_empty() {
+        return false;
+    }
+    let restored = ours.new_names();
+    !restored.is_empty() && restored.is_subset(&theirs.new_names())
+}
+
+/// Returns whether either of two adjoining edits needs what the other takes away, or their order is
+/// unknown.
+fn are_dependent(upper: SideEdit, lower: SideEdit) -> bool {
+    let added_above = upper.added_line(End::Bottom);
+    let added_below = lower.added_line(End::Top);
+
+    let either_inserts = upper.edit.old.is_empty() || lower.edit.old.is_empty();
+    let order_is_a_guess = added_above.is_some() && added_below.is_some() && either_inserts;
+
+    let lower_starts_with_text = lower.old_line(End::Top) == Some(lower.edit.old.start);
+    let upper_is_heading = added_above.is_some_and(leads_into_next_line)
+        || (lower_starts_with_text && upper.opens_paragraph());
+    let heading_loses_its_subject = upper_is_heading && lower.drops_line(End::Top);
+
+    let continuation_loses_its_start =
+        added_below.is_some_and(continues_previous_line) && upper.drops_line(End::Bottom);
+
+    let body_loses_its_header = added_below.is_some()
+        && lower
+            .new_line(End::Top)
+            .is_some_and(|line| upper.changes_block_header(lower.side.version.level(line)));
+
+    order_is_a_guess
+        || heading_loses_its_subject
+        || continuation_loses_its_start
+        || body_loses_its_header
+}
+
+/// Returns whether a trimmed line opens, decorates or describes the next.
+pub fn leads_into_next_line(line: &[u8]) -> bool {
+    const COMMENTS_AND_DECORATORS: [&str; 6] = ["@", "#", "//", "/*", "*/", "* "];
+    COMMENTS_AND_DECORATORS.iter().any(|prefix| line.starts_with(prefix.as_bytes()))
+        || line.last().is_some_and(|last| b"{([:\\=+&|".contains(last))
+}
+
+/// Returns whether a trimmed line carries on from the one before.
+pub fn continues_previous_line(line: &[u8]) -> bool {
+    let word = &line[..line.iter().take_while(|&&byte| is_word_byte(byte)).count()];
+    matches!(word, b"else" | b"elif" | b"except" | b"finally" | b"catch" | b"and" | b"or")
+        || line.first().is_some_and(|first| b".,?:&)]}".contains(first))
+}
+
+/// One end of an edit's lines.
+#[derive(Clone, Copy)]
 enum End {
     Top,
     Bottom,
 }
 
-impl<'a> Move<'_, 'a> {
+impl End {
+    /// Returns the line at this end.
+    fn pick(self, mut lines: impl DoubleEndedIterator<Item = usize>) -> Option<usize> {
+        match self {
+            Self::Top => lines.next(),
+            Self::Bottom => lines.next_back(),
+        }
+    }
+}
+
+/// An edit, with the side that it belongs to.
+#[derive(Clone, Copy)]
+struct SideEdit<'s, 'a> {
+    side: &'s Side<'s, 'a>,
+    edit: &'s Edit,
+}
+
+impl<'a> SideEdit<'_, 'a> {
+    /// Returns the non-blank line at one end of what the edit replaces.
     fn old_line(&self, end: End) -> Option<usize> {
-        pick(self.side.base.filled(self.edit.old.clone()), end)
+        end.pick(self.side.base.non_blank(self.edit.old.clone()))
     }
 
+    /// Returns the non-blank line at one end of what the edit writes.
     fn new_line(&self, end: End) -> Option<usize> {
-        pick(self.side.version.filled(self.edit.new.clone()), end)
+        end.pick(self.side.version.non_blank(self.edit.new.clone()))
     }
 
-    /// Whether the line at that end is still there, if with other words.
-    fn keeps(&self, end: End) -> bool {
-        self.old_line(end).zip(self.new_line(end)).is_some_and(|(old, new)| {
-            changed_words(self.side.base.lines[old], self.side.version.lines[new]).is_some()
-        })
+    /// Returns whether a line of the base and a line of the side differ only in some words.
+    fn are_alike(&self, old_line: usize, new_line: usize) -> bool {
+        changed_words(self.side.base.lines[old_line], self.side.version.lines[new_line]).is_some()
     }
 
-    fn brings(&self, end: End) -> Option<&'a [u8]> {
-        let line = self.new_line(end).filter(|_| !self.keeps(end))?;
+    /// Returns whether the line at one end is still there, if with other words.
+    fn keeps_line(&self, end: End) -> bool {
+        match (self.old_line(end), self.new_line(end)) {
+            (Some(old), Some(new)) => self.are_alike(old, new),
+            _ => false,
+        }
+    }
+
+    /// Returns the trimmed line that the edit writes at one end, unless it is a variant of the old.
+    fn added_line(&self, end: End) -> Option<&'a [u8]> {
+        let line = self.new_line(end)?;
+        if self.keeps_line(end) {
+            return None;
+        }
         Some(self.side.version.lines[line].trim_ascii())
     }
 
-    fn drops(&self, end: End) -> bool {
-        self.old_line(end).is_some() && !self.keeps(end)
+    /// Returns whether the edit removes or rewrites the line at one end.
+    fn drops_line(&self, end: End) -> bool {
+        self.old_line(end).is_some() && !self.keeps_line(end)
     }
 
-    /// The names in its new lines that its old ones lack.
+    /// Returns the names in the edit's new lines that its old ones lack.
     fn new_names(&self) -> HashSet<&'a [u8]> {
-        let names = |text| words(text).into_iter().filter(|word| word[0].is_ascii_alphabetic());
         let old: HashSet<_> = names(self.side.base.slice(&self.edit.old)).collect();
         names(self.side.version.slice(&self.edit.new)).filter(|name| !old.contains(name)).collect()
     }
 
-    /// Whether it starts a paragraph that the lines below it finish.
+    /// Returns whether the edit inserts the start of a paragraph that the lines below it finish.
     fn opens_paragraph(&self) -> bool {
         let Edit { old, new, .. } = self.edit;
         let version = self.side.version;
@@ -64,98 +161,22 @@ impl<'a> Move<'_, 'a> {
             && !version.is_blank(new.end - 1)
     }
 
-    /// Whether it takes away the line that heads a block at this level just below it.
-    fn drops_head_of(&self, level: usize) -> bool {
+    /// Returns whether the edit adds, removes or rewrites the header of the block that a line just
+    /// below it is in, given that line's level.
+    fn changes_block_header(&self, level: usize) -> bool {
         let Side { base, version, .. } = self.side;
-        let old = base.filled(self.edit.old.clone()).rfind(|&line| base.level(line) < level);
-        let new = version.filled(self.edit.new.clone()).rfind(|&line| version.level(line) < level);
+        let old = base.non_blank(self.edit.old.clone()).rfind(|&line| base.level(line) < level);
+        let new =
+            version.non_blank(self.edit.new.clone()).rfind(|&line| version.level(line) < level);
         match (old, new) {
-            (Some(old), Some(new)) => changed_words(base.lines[old], version.lines[new]).is_none(),
-            (old, new) => old.is_some() != new.is_some(),
+            (Some(old), Some(new)) => !self.are_alike(old, new),
+            (None, None) => false,
+            _ => true,
         }
     }
 }
 
-fn pick(mut lines: impl DoubleEndedIterator<Item = usize>, end: End) -> Option<usize> {
-    if end == End::Top { lines.next() } else { lines.next_back() }
-}
-
-/// Whether later edits right beside an edit of the undo make its result a guess.
-pub fn are_entangled(undoing: &Side, edit: &Edit, later: &Side) -> bool {
-    let ours = Move { side: undoing, edit };
-    let beside = later.touching(&edit.old).iter();
-    let beside = beside.filter(|other| other.is_real && !overlap(&other.old, &edit.old));
-    let mut rewritten_sides = 0;
-    for other in beside {
-        let theirs = Move { side: later, edit: other };
-        let is_above = other.old.end == edit.old.start;
-        rewritten_sides += usize::from(theirs.drops(if is_above { End::Bottom } else { End::Top }));
-        // Later lines that already say what the undo would bring back have taken its place.
-        let restored = ours.new_names();
-        let is_superseded = other.new.len() > other.old.len()
-            && !edit.old.is_empty()
-            && !restored.is_empty()
-            && restored.is_subset(&theirs.new_names());
-        let (upper, lower) = if is_above { (theirs, ours) } else { (ours, theirs) };
-        if is_superseded || lean(upper, lower) {
-            return true;
-        }
-    }
-    // Lines left alone in the middle of a rewrite may only look like the change's.
-    rewritten_sides == 2
-}
-
-/// Whether either of two adjoining edits needs what the other takes away.
-fn lean(upper: Move, lower: Move) -> bool {
-    let (above, below) = (upper.brings(End::Bottom), lower.brings(End::Top));
-    let is_insertion = upper.edit.old.is_empty() || lower.edit.old.is_empty();
-    let order_is_a_guess = above.is_some() && below.is_some() && is_insertion;
-    let adjoins = lower.old_line(End::Top) == Some(lower.edit.old.start);
-    let is_heading = above.is_some_and(heads) || (adjoins && upper.opens_paragraph());
-    let loses_its_subject = is_heading && lower.drops(End::Top);
-    let loses_its_start = below.is_some_and(continues) && upper.drops(End::Bottom);
-    let loses_its_block = below.is_some()
-        && lower
-            .new_line(End::Top)
-            .is_some_and(|line| upper.drops_head_of(lower.side.version.level(line)));
-    order_is_a_guess || loses_its_subject || loses_its_start || loses_its_block
-}
-
-/// Whether a trimmed line opens, decorates or describes the next.
-pub fn heads(line: &[u8]) -> bool {
-    let is_heading =
-        ["@", "#", "//", "/*", "*/", "* "].iter().any(|s| line.starts_with(s.as_bytes()));
-    is_heading || line.last().is_some_and(|last| b"{([:\\=+&|".contains(last))
-}
-
-/// Whether a trimmed line carries on from the one before.
-pub fn continues(line: &[u8]) -> bool {
-    let word = &line[..line.iter().take_while(|&&byte| is_word_byte(byte)).count()];
-    matches!(word, b"else" | b"elif" | b"except" | b"finally" | b"catch" | b"and" | b"or")
-        || line.first().is_some_and(|first| b".,?:&)]}".contains(first))
-}
-
-/// The stretches of the base in which a side added or removed one of several identical blocks.
-/// Nothing shows which one it was.
-pub fn repeats(side: &Side) -> Vec<Range<usize>> {
-    let stretch = |(index, edit): (usize, &Edit)| {
-        let (up, down) = side.play(index);
-        let texts = [side.base.slice(&edit.old), side.version.slice(&edit.new)];
-        let has_words = texts.iter().any(|text| text.iter().copied().any(is_word_byte));
-        let is_repeat = has_words && up + down >= edit.old.len().max(edit.new.len());
-        is_repeat.then(|| edit.old.start - up..edit.old.end + down)
-    };
-    side.edits.iter().enumerate().filter_map(stretch).collect()
-}
-
-/// Whether an edit of the undo could as well belong in another of several identical blocks.
-pub fn is_ambiguous(edit: &Edit, later: &Side, repeats: &[Vec<Range<usize>>; 2]) -> bool {
-    let [ours, theirs] = repeats;
-    let is_edited = |stretch: &Range<usize>| {
-        later.touching(stretch).iter().any(|other| other.is_real && overlap(&other.old, stretch))
-    };
-    let holds_edit =
-        |stretch: &&Range<usize>| stretch.start <= edit.old.start && edit.old.end <= stretch.end;
-    theirs.iter().any(|stretch| overlap(stretch, &edit.old))
-        || ours.iter().filter(holds_edit).any(is_edited)
+/// Returns the words of a text that start with an ASCII letter.
+fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    words(text).into_iter().filter(|word| word[0].is_ascii_alphabetic())
 }

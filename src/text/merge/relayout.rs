@@ -1,143 +1,144 @@
-//! Carries lines from one side into the indentation and line ends of the other.
+//! Rewrites lines from one side in the indentation and line ends of the other.
+//!
+//! A line that is both in the base and on a side is a *sample* of what that side did to the
+//! indentation at its level. A rewritten line copies a sample of its own level, or failing that is
+//! indented below its parent.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::align::Side;
 use super::patch::Verdict;
+use super::side::Side;
 use super::version::Version;
 use crate::text::lines::line_end;
 use crate::text::syntax::indentation;
 
-/// How many lines away a sibling or parent is looked for.
-const REACH: usize = 400;
+/// How many lines away a sample is looked for.
+const MAX_SAMPLE_DISTANCE: usize = 400;
+
+/// Some whitespace in the base, and what a side has in its place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Whitespace<'a> {
+    old: &'a [u8],
+    new: &'a [u8],
+}
+
+/// What became of the indentation of one line.
+struct Sample<'a> {
+    /// The line's level in the base.
+    level: usize,
+    old_indent: &'a [u8],
+    new_indent: Vec<u8>,
+    /// How many blocks deeper the line is on the side, where indentation carries meaning.
+    depth_change: Option<isize>,
+}
 
 /// How one side has laid out the lines of the base.
 pub struct Layout<'s, 'a> {
     side: &'s Side<'s, 'a>,
-    /// One step of indentation in the base, and on this side.
-    step: (&'a [u8], &'a [u8]),
-}
-
-/// A line that is on both sides, and so shows what became of its indentation.
-#[derive(Clone)]
-struct Sample<'a> {
-    level: usize,
-    old: &'a [u8],
-    new: Vec<u8>,
-    /// How many blocks deeper it now is, where indentation carries meaning.
-    sunk: Option<isize>,
+    /// One step of indentation.
+    indent_step: Whitespace<'a>,
 }
 
 impl<'s, 'a> Layout<'s, 'a> {
+    /// Works out the layout of a side.
     pub fn of(side: &'s Side<'s, 'a>) -> Self {
-        let indents = |line: usize| {
-            let new = side.version.lines[side.image(line)?];
-            Some((indentation(side.base.lines[line]), indentation(new)))
-        };
-        let rigid = (0..side.base.lines.len()).filter(|&line| is_rigid(side.base, line));
-        let pairs: Vec<_> = rigid.filter_map(indents).collect();
-        let mut counts: HashMap<_, usize> = HashMap::default();
-        for pair in pairs.windows(2) {
-            let step = pair[1].0.strip_prefix(pair[0].0).zip(pair[1].1.strip_prefix(pair[0].1));
-            if let Some(step) = step.filter(|(old, new)| !old.is_empty() && !new.is_empty()) {
-                *counts.entry(step).or_default() += 1;
-            }
-        }
-        let commonest = counts.into_iter().max_by_key(|&(step, count)| (count, step));
-        Self { side, step: commonest.map_or((b"\t", b"\t"), |(step, _)| step) }
+        let indent_step =
+            commonest_indent_step(side).unwrap_or(Whitespace { old: b"\t", new: b"\t" });
+        Self { side, indent_step }
     }
 
-    /// The `lines` of `source`, which stand for `place` in the base, as this side would write them.
-    pub fn carry(
+    /// Returns the `lines` of `source`, which stand for `place` in the base, as this side would
+    /// write them. The result is only a proposal if it is unclear which block a line belongs in.
+    pub fn apply_to(
         &self,
         source: &Version<'a>,
         lines: &Range<usize>,
         place: &Range<usize>,
     ) -> Verdict {
-        let base = self.side.base;
-        let inside: Vec<_> = place.clone().filter_map(|line| self.sample(line)).collect();
-        let above = self.outwards((0..place.start).rev());
-        let below = self.outwards(place.end..base.lines.len());
-        let levels: Vec<_> =
-            lines.clone().map(|line| is_rigid(source, line).then(|| source.level(line))).collect();
-        let (lowest_so_far, mut lowest_to_come) = (lows(levels.iter()), lows(levels.iter().rev()));
+        let mut indenter = Indenter {
+            indent_step: self.indent_step,
+            inside: place.clone().filter_map(|line| self.sample(line)).collect(),
+            above: self.enclosing_samples((0..place.start).rev()),
+            below: self.enclosing_samples(place.end..self.side.base.lines.len()),
+            open_blocks: Vec::new(),
+            has_guessed: false,
+        };
+        let levels: Vec<Option<usize>> = lines
+            .clone()
+            .map(|line| shows_nesting(source, line).then(|| source.level(line)))
+            .collect();
+        let lowest_so_far = running_minimum(levels.iter().copied());
+        let mut lowest_to_come = running_minimum(levels.iter().copied().rev());
         lowest_to_come.reverse();
-        let has_code = levels.iter().any(Option::is_some);
-        let mut is_sure = !has_code || inside.windows(2).all(|pair| pair[0].sunk == pair[1].sunk);
-        let (old_end, new_end) = self.line_ends(place.start);
-        let mut open: Vec<Sample> = Vec::new();
+        let line_ends = self.line_ends(place.start);
+
         let mut text = Vec::new();
         for (index, line) in lines.clone().enumerate() {
             let mut rest = source.lines[line];
             if !source.is_blank(line) && !source.edge(line).unfinished.is_verbatim {
-                let (level, old) = (source.level(line), indentation(rest));
-                let at = |samples: &[Sample]| {
-                    samples.iter().find(|sample| sample.level == level).map(|s| s.new.clone())
-                };
-                let from_above = at(&above).filter(|_| lowest_so_far[index] >= level);
-                let from_below = at(&below).filter(|_| lowest_to_come[index] >= level);
-                let known = at(&open).or_else(|| at(&inside));
-                if known.is_none() && levels[index].is_some() {
-                    let is_torn =
-                        from_above.is_some() && from_below.is_some() && from_above != from_below;
-                    let escapes =
-                        inside.first().is_some_and(|s| level < s.level && s.sunk != Some(0));
-                    is_sure &= !source.language.nests_by_indentation() || !(is_torn || escapes);
-                }
-                let new = known.or(from_above).or(from_below).unwrap_or_else(|| {
-                    let parent =
-                        open.iter().rev().chain(&inside).chain(&above).find(|s| s.level < level);
-                    self.below_parent(parent, old, levels[index].is_some())
-                });
-                text.extend(&new);
-                rest = &rest[old.len()..];
-                if levels[index].is_some() {
-                    open.retain(|outer| outer.level < level);
-                    open.push(Sample { level, old, new, sunk: None });
-                }
+                let level = source.level(line);
+                let indent = indentation(rest);
+                text.extend(indenter.next_indent(&SourceLine {
+                    level,
+                    indent,
+                    shows_nesting: levels[index].is_some(),
+                    may_continue_block_above: lowest_so_far[index] >= level,
+                    may_continue_block_below: lowest_to_come[index] >= level,
+                }));
+                rest = &rest[indent.len()..];
             }
-            match rest.strip_suffix(old_end).filter(|_| line_end(rest) == old_end) {
-                Some(body) => text.extend([body, new_end].concat()),
-                None => text.extend(rest),
+            match rest.strip_suffix(line_ends.old) {
+                Some(body) if line_end(rest) == line_ends.old => {
+                    text.extend(body);
+                    text.extend(line_ends.new);
+                }
+                _ => text.extend(rest),
             }
         }
-        Verdict::Sure(text).doubted_if(!is_sure)
-    }
 
-    fn below_parent(&self, parent: Option<&Sample>, old: &[u8], is_stepped: bool) -> Vec<u8> {
-        let (outer_old, outer_new) = parent.map_or((&b""[..], &b""[..]), |s| (s.old, &s.new));
-        let Some(mut extra) = old.strip_prefix(outer_old) else { return old.to_owned() };
-        let mut new = outer_new.to_owned();
-        while let Some(rest) = extra.strip_prefix(self.step.0).filter(|_| is_stepped) {
-            new.extend(self.step.1);
-            extra = rest;
+        let has_code = levels.iter().any(Option::is_some);
+        let place_was_split =
+            indenter.inside.windows(2).any(|pair| pair[0].depth_change != pair[1].depth_change);
+        let guess_matters = indenter.has_guessed && source.language.nests_by_indentation();
+        if (has_code && place_was_split) || guess_matters {
+            Verdict::Likely(text)
+        } else {
+            Verdict::Sure(text)
         }
-        [&new, extra].concat()
     }
 
+    /// Returns the sample that a line of the base gives, if it shows nesting and is on this side.
     fn sample(&self, line: usize) -> Option<Sample<'a>> {
         let Side { base, version, .. } = self.side;
-        let image = self.side.image(line).filter(|_| is_rigid(base, line))?;
-        let depths = base.edge(line).depth.zip(version.edge(image).depth);
+        let new_line = self.side.map_line(line)?;
+        if !shows_nesting(base, line) {
+            return None;
+        }
+        let depths = base.edge(line).depth.zip(version.edge(new_line).depth);
         Some(Sample {
             level: base.level(line),
-            old: indentation(base.lines[line]),
-            new: indentation(version.lines[image]).to_owned(),
-            sunk: depths.map(|(old, new)| new.cast_signed() - old.cast_signed()),
+            old_indent: indentation(base.lines[line]),
+            new_indent: indentation(version.lines[new_line]).to_owned(),
+            depth_change: depths.map(|(old, new)| new.cast_signed() - old.cast_signed()),
         })
     }
 
-    /// The nearest sample of each block that is open where the walk starts, innermost first.
-    fn outwards(&self, walk: impl Iterator<Item = usize>) -> Vec<Sample<'a>> {
+    /// Walks over lines of the base, and returns the nearest sample of each block that is open
+    /// where the walk starts, innermost first.
+    fn enclosing_samples(&self, walk: impl Iterator<Item = usize>) -> Vec<Sample<'a>> {
         let base = self.side.base;
         let mut samples: Vec<Sample> = Vec::new();
         let mut lowest = usize::MAX;
-        for line in walk.take(REACH).filter(|&line| is_rigid(base, line)) {
-            lowest = lowest.min(base.level(line));
-            if base.level(line) == lowest && samples.last().is_none_or(|last| last.level > lowest) {
-                samples.extend(self.sample(line));
+        for line in walk.take(MAX_SAMPLE_DISTANCE).filter(|&line| shows_nesting(base, line)) {
+            let level = base.level(line);
+            lowest = lowest.min(level);
+            if level == lowest
+                && samples.last().is_none_or(|last| last.level > lowest)
+                && let Some(sample) = self.sample(line)
+            {
+                samples.push(sample);
             }
             if lowest == 0 {
                 break;
@@ -146,31 +147,162 @@ impl<'s, 'a> Layout<'s, 'a> {
         samples
     }
 
-    /// The line end of the nearest line that is on both sides: in the base, and on this side.
-    fn line_ends(&self, near: usize) -> (&'static [u8], &'static [u8]) {
+    /// Returns the line ends of a line that is both in the base and on this side: the first from
+    /// `near` down, or else the first above it.
+    fn line_ends(&self, near: usize) -> Whitespace<'static> {
         let Side { base, version, .. } = self.side;
-        let walk = (near..base.lines.len()).take(REACH).chain((0..near).rev().take(REACH));
-        let mut ends = walk.filter_map(|line| {
-            Some((line_end(base.lines[line]), line_end(version.lines[self.side.image(line)?])))
-        });
-        ends.next().unwrap_or((b"\n", b"\n"))
+        let downwards = (near..base.lines.len()).take(MAX_SAMPLE_DISTANCE);
+        let upwards = (0..near).rev().take(MAX_SAMPLE_DISTANCE);
+        for line in downwards.chain(upwards) {
+            if let Some(new_line) = self.side.map_line(line) {
+                let old = line_end(base.lines[line]);
+                let new = line_end(version.lines[new_line]);
+                return Whitespace { old, new };
+            }
+        }
+        Whitespace { old: b"\n", new: b"\n" }
     }
 }
 
-/// Whether a line's indentation shows which block it is in.
-fn is_rigid(version: &Version, line: usize) -> bool {
+/// Returns the commonest step by which a line is indented below the one before, on both sides.
+fn commonest_indent_step<'a>(side: &Side<'_, 'a>) -> Option<Whitespace<'a>> {
+    let mut indents = Vec::new();
+    for line in 0..side.base.lines.len() {
+        if shows_nesting(side.base, line)
+            && let Some(new_line) = side.map_line(line)
+        {
+            let old = indentation(side.base.lines[line]);
+            let new = indentation(side.version.lines[new_line]);
+            indents.push(Whitespace { old, new });
+        }
+    }
+
+    let mut counts: HashMap<Whitespace, usize> = HashMap::default();
+    for (outer, inner) in indents.iter().zip(indents.iter().skip(1)) {
+        if let Some(old) = inner.old.strip_prefix(outer.old)
+            && let Some(new) = inner.new.strip_prefix(outer.new)
+            && !old.is_empty()
+            && !new.is_empty()
+        {
+            *counts.entry(Whitespace { old, new }).or_default() += 1;
+        }
+    }
+    // The step itself breaks a tie, so that the map's order does not.
+    let (step, _) = counts.into_iter().max_by_key(|&(step, count)| (count, step))?;
+    Some(step)
+}
+
+/// A line that is to be indented anew.
+struct SourceLine<'a> {
+    level: usize,
+    indent: &'a [u8],
+    /// Whether its indentation shows which block it is in.
+    shows_nesting: bool,
+    /// Whether no line above it, among those being rewritten, is further out.
+    may_continue_block_above: bool,
+    /// Whether no line below it, among those being rewritten, is further out.
+    may_continue_block_below: bool,
+}
+
+/// Picks the new indentation of each line of a run, from top to bottom.
+struct Indenter<'a> {
+    indent_step: Whitespace<'a>,
+    /// The samples among the lines that the run replaces.
+    inside: Vec<Sample<'a>>,
+    /// The samples of the enclosing blocks, from above the run.
+    above: Vec<Sample<'a>>,
+    /// The samples of the enclosing blocks, from below the run.
+    below: Vec<Sample<'a>>,
+    /// The run's own lines so far whose blocks are still open, outermost first.
+    open_blocks: Vec<Sample<'a>>,
+    /// Whether the samples left the block of any line in doubt.
+    has_guessed: bool,
+}
+
+impl<'a> Indenter<'a> {
+    /// Returns the new indentation of the next line.
+    fn next_indent(&mut self, line: &SourceLine<'a>) -> Vec<u8> {
+        let level = line.level;
+        let known = indent_at(&self.open_blocks, level).or_else(|| indent_at(&self.inside, level));
+        let from_above =
+            if line.may_continue_block_above { indent_at(&self.above, level) } else { None };
+        let from_below =
+            if line.may_continue_block_below { indent_at(&self.below, level) } else { None };
+
+        if known.is_none() && line.shows_nesting {
+            let samples_disagree =
+                from_above.is_some() && from_below.is_some() && from_above != from_below;
+            let leaves_moved_block = self
+                .inside
+                .first()
+                .is_some_and(|first| level < first.level && first.depth_change != Some(0));
+            self.has_guessed |= samples_disagree || leaves_moved_block;
+        }
+
+        let new_indent = match known.or(from_above).or(from_below) {
+            Some(indent) => indent.to_owned(),
+            None => self.indent_below_parent(line),
+        };
+        if line.shows_nesting {
+            self.open_blocks.retain(|outer| outer.level < level);
+            self.open_blocks.push(Sample {
+                level,
+                old_indent: line.indent,
+                new_indent: new_indent.clone(),
+                depth_change: None,
+            });
+        }
+        new_indent
+    }
+
+    /// Indents a line whose level has no sample: by its parent's new indentation, and then by what
+    /// it had beyond its parent's old one.
+    fn indent_below_parent(&self, line: &SourceLine) -> Vec<u8> {
+        let mut samples = self.open_blocks.iter().rev().chain(&self.inside).chain(&self.above);
+        let parent = match samples.find(|sample| sample.level < line.level) {
+            Some(parent) => Whitespace { old: parent.old_indent, new: &parent.new_indent },
+            None => Whitespace { old: b"", new: b"" },
+        };
+        let Some(mut extra) = line.indent.strip_prefix(parent.old) else {
+            return line.indent.to_owned();
+        };
+        let mut indent = parent.new.to_owned();
+        if line.shows_nesting {
+            while let Some(rest) = extra.strip_prefix(self.indent_step.old) {
+                indent.extend(self.indent_step.new);
+                extra = rest;
+            }
+        }
+        indent.extend(extra);
+        indent
+    }
+}
+
+/// Returns the new indentation of the first sample at a level.
+fn indent_at<'s>(samples: &'s [Sample], level: usize) -> Option<&'s [u8]> {
+    let sample = samples.iter().find(|sample| sample.level == level)?;
+    Some(&sample.new_indent)
+}
+
+/// Returns whether a line's indentation shows which block it is in.
+fn shows_nesting(version: &Version, line: usize) -> bool {
     let edge = version.edge(line);
-    match version.language.nests_by_indentation() {
-        true => edge.depth.is_some(),
-        false => edge.unfinished.quote.is_none() && !version.is_blank(line),
+    if version.language.nests_by_indentation() {
+        edge.depth.is_some()
+    } else {
+        edge.unfinished.quote.is_none() && !version.is_blank(line)
     }
 }
 
-/// The running minimum.
-fn lows<'l>(levels: impl Iterator<Item = &'l Option<usize>>) -> Vec<usize> {
-    let lower = |lowest: &mut usize, level: &Option<usize>| {
-        *lowest = level.map_or(*lowest, |level| level.min(*lowest));
-        Some(*lowest)
-    };
-    levels.scan(usize::MAX, lower).collect()
+/// Returns, for each item, the lowest level up to and including it.
+fn running_minimum(levels: impl Iterator<Item = Option<usize>>) -> Vec<usize> {
+    let mut lowest = usize::MAX;
+    let mut minimums = Vec::new();
+    for level in levels {
+        if let Some(level) = level {
+            lowest = lowest.min(level);
+        }
+        minimums.push(lowest);
+    }
+    minimums
 }

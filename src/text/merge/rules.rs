@@ -1,232 +1,312 @@
-//! Decides each place where an undo meets later work.
+//! The merge by meaning: decides each place where an undo meets later work.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::align::{Edit, Side};
-use super::patch::{Cluster, Patch, Place, Verdict, clusters, fuse, overlap};
+use super::cluster::{Cluster, clusters};
+use super::patch::{Patch, Place, Verdict, join_adjoining};
+use super::ranges::{encloses, shifted};
 use super::relayout::Layout;
-use super::version::{Version, shifted};
-use super::{moved, neighbours, words};
-use crate::text::likeness::is_word_byte;
+use super::repeats::Repeats;
+use super::side::{Edit, Side, any_is_real};
+use super::version::{Version, Versions};
+use super::{align, moved, neighbours, words};
+use crate::text::likeness::has_word;
 
-/// Each search for moved lines reads the whole file.
-const MOST_SEARCHES: usize = 200;
+/// The searches for moved lines stop at this many, because each reads the whole file.
+const MAX_MOVE_SEARCHES: usize = 200;
 
-/// Edits this many lines apart do not break each other's syntax.
-const FAR: usize = 40;
+/// Returns the patches that undo the change, in order. The versions must have their shapes.
+pub fn patches(versions: &Versions) -> Vec<Patch> {
+    let mut undoing = align::by_meaning(&versions.after, &versions.before);
+    let mut later = align::by_meaning(&versions.after, &versions.now);
+    let repeats = Repeats::find(&undoing, &later);
+    slide_edits(&mut later, &undoing);
+    slide_edits(&mut undoing, &later);
+    include_continued_lines(&mut undoing, &later);
 
-/// The ordinary three-way merge, if no edit touches one of the other side, and whether any comes near.
-pub fn plain([before, after, now]: &[Version; 3]) -> Option<(Vec<Patch>, bool)> {
-    let (undoing, later) = (Side::by_lines(after, before), Side::by_lines(after, now));
-    let repeats = [&undoing, &later].map(neighbours::repeats);
-    let is_free = |edit: &Edit| {
-        later.touching(&edit.old).is_empty()
-            && is_anchored(edit, &later)
-            && !neighbours::is_ambiguous(edit, &later, &repeats)
+    let rules = Rules {
+        undoing: &undoing,
+        later: &later,
+        repeats,
+        undoing_layout: OnceCell::new(),
+        later_layout: Layout::of(&later),
     };
-    let patch = |Cluster { place, .. }| Patch {
-        verdict: Verdict::Sure(before.slice(&place.before).to_owned()),
-        place,
-    };
-    let undone = clusters(&undoing, &later).into_iter().filter(|cluster| cluster.later.is_empty());
-    let is_near = |edit: &Edit| {
-        !later.touching(&(edit.old.start.saturating_sub(FAR)..edit.old.end + FAR)).is_empty()
-    };
-    let are_near = undoing.edits.iter().any(is_near);
-    undoing.edits.iter().all(is_free).then(|| (undone.map(patch).collect(), are_near))
+    join_adjoining(&rules.decide_all())
 }
 
-/// Whether the unchanged lines around an edit hold any words. Blank lines and lone brackets match by
-/// chance in code that was reformatted or rewritten.
-fn is_anchored(edit: &Edit, later: &Side) -> bool {
-    let next = later.edits.partition_point(|other| other.old.start < edit.old.start);
-    let start = later.edits[..next].last().map_or(0, |last| last.old.end);
-    let end = later.edits.get(next).map_or(later.base.lines.len(), |next| next.old.start);
-    later.base.slice(&(start..end)).iter().copied().any(is_word_byte)
+/// Slides each insertion and deletion of `side` to where it merges best with `other`. A diff puts
+/// such a run anywhere among equal lines.
+fn slide_edits(side: &mut Side, other: &Side) {
+    for index in 0..side.edits.len() {
+        let offset = best_offset(side, index, other);
+        let edit = &mut side.edits[index];
+        edit.old = shifted(&edit.old, offset);
+        edit.new = shifted(&edit.new, offset);
+    }
 }
 
-/// Merges by meaning, for the undos that `plain` cannot do.
-pub fn refined([before, after, now]: &[Version; 3]) -> Vec<Patch> {
-    let (mut undoing, mut later) = (Side::by_meaning(after, before), Side::by_meaning(after, now));
-    let repeats = [&undoing, &later].map(neighbours::repeats);
-    slide_clear(&mut later, &undoing);
-    slide_clear(&mut undoing, &later);
-    take_in_continued_lines(&mut undoing, &later);
-    let (undoing, later) = (&undoing, &later);
-    let (old_layout, new_layout) = (LazyCell::new(|| Layout::of(undoing)), Layout::of(later));
-    let (mut patches, mut moves) = (Vec::new(), Vec::new());
-    let mut searches = 0;
-    for cluster in clusters(undoing, later) {
-        let Cluster { place, .. } = &cluster;
-        let is_real = |edits: &[Edit]| edits.iter().any(|edit| edit.is_real);
-        let is_done = is_undone_already(before, now, place);
-        let verdict = match (is_real(cluster.undoing), is_real(cluster.later)) {
-            _ if cluster.undoing.is_empty() && !lies_in_reformatted(&cluster, undoing) => continue,
-            (_, false) => new_layout.carry(before, &place.before, &place.after),
-            (false, _) => old_layout.carry(now, &place.now, &place.after),
-            _ if is_done => Verdict::Sure(now.slice(&place.now).to_owned()),
-            _ => clash(&cluster, undoing, later),
-        };
-        let is_guess = |edit: &Edit| {
-            neighbours::are_entangled(undoing, edit, later)
-                || neighbours::is_ambiguous(edit, later, &repeats)
-        };
-        let is_idle = verdict.text() == Some(now.slice(&place.now));
-        let is_guess = !is_idle && cluster.undoing.iter().filter(|edit| edit.is_real).any(is_guess);
-        let mut patch = Patch { place: place.clone(), verdict: verdict.doubted_if(is_guess) };
-        let is_gone = is_idle && cluster.undoing.iter().all(|edit| edit.new.is_empty());
-        if is_real(cluster.later)
-            && (is_gone || !patch.verdict.is_sure())
-            && searches < MOST_SEARCHES
-        {
-            searches += cluster.undoing.len();
-            let follow = |edit| moved::follow(undoing, edit, later);
-            let found: Option<Vec<_>> = cluster.undoing.iter().map(follow).collect();
-            if let Some(found) = found.filter(|found| !found.is_empty()) {
-                moves.push((patch, found));
+/// Returns how far to slide the edit of `side` at `index`.
+fn best_offset(side: &Side, index: usize, other: &Side) -> isize {
+    let edit = &side.edits[index];
+    let offsets = side.slide_range(index).offsets();
+    let other_edits_at = |offset: isize| {
+        let old = shifted(&edit.old, offset);
+        other.touching(&old).iter().filter(move |theirs| theirs.old == old)
+    };
+
+    // The same edit on both sides must meet, or it would be made twice.
+    for offset in offsets.clone() {
+        if other_edits_at(offset).any(|theirs| theirs.new.len() == edit.new.len()) {
+            return offset;
+        }
+    }
+    // Two insertions that can be at one point must meet too.
+    if edit.old.is_empty() {
+        for offset in offsets.clone() {
+            if other_edits_at(offset).next().is_some() {
+                return offset;
+            }
+        }
+    }
+    // Any other edit goes to the nearest place that is clear of the other side's real edits.
+    offsets
+        .filter(|&offset| !other.really_edits(&shifted(&edit.old, offset)))
+        .min_by_key(|offset| offset.abs())
+        .unwrap_or(0)
+}
+
+/// Extends an edit of the undo to the line above, if its first line continues that one and later
+/// work has reformatted it. The restored line needs the old ending of the line above, to which a
+/// formatter may have added a semicolon.
+fn include_continued_lines(undoing: &mut Side, later: &Side) {
+    let before = undoing.version;
+    let mut previous_end = 0;
+    for edit in &mut undoing.edits {
+        let first_byte = before.slice(&edit.new).trim_ascii_start().first();
+        let continues_line = first_byte.is_some_and(|byte| b".,?:&|+-*([`".contains(byte));
+        if continues_line && edit.old.start > previous_end && is_reformatted_above(edit, later) {
+            edit.old.start -= 1;
+            edit.new.start -= 1;
+        }
+        previous_end = edit.old.end;
+    }
+}
+
+/// Returns whether later work reformatted the lines just above an edit of the undo.
+fn is_reformatted_above(edit: &Edit, later: &Side) -> bool {
+    later.touching(&edit.old).iter().any(|above| !above.is_real && above.old.end == edit.old.start)
+}
+
+/// The two sides of a merge, and what is known about them.
+struct Rules<'s, 'a> {
+    undoing: &'s Side<'s, 'a>,
+    later: &'s Side<'s, 'a>,
+    repeats: Repeats,
+    /// The layout of the old file. It is needed only where the undo reformats later lines.
+    undoing_layout: OnceCell<Layout<'s, 'a>>,
+    later_layout: Layout<'s, 'a>,
+}
+
+/// Two ways to undo a cluster whose lines later work has moved.
+struct MovedCluster {
+    /// The patch for the place that the lines have left.
+    at_old_place: Patch,
+    /// A patch for the new place of each of the cluster's edits.
+    at_new_places: Vec<Patch>,
+}
+
+impl Rules<'_, '_> {
+    /// Returns a patch for each cluster that the undo affects, in order.
+    fn decide_all(&self) -> Vec<Patch> {
+        let mut patches = Vec::new();
+        let mut moves = Vec::new();
+        let mut searches = 0;
+        for cluster in clusters(self.undoing, self.later) {
+            if cluster.undoing.is_empty() && !self.is_among_reindented_lines(&cluster) {
                 continue;
             }
-        }
-        take_stranded_spacing(&mut patch, later);
-        patches.push(patch);
-    }
-    fuse(with_moves(patches, moves))
-}
-
-/// Diffs place an inserted or deleted run anywhere among equal lines: pick a place that is clear.
-fn slide_clear(side: &mut Side, other: &Side) {
-    let is_clear = |old: &Range<usize>| {
-        !other.touching(old).iter().any(|edit| edit.is_real && overlap(&edit.old, old))
-    };
-    for index in 0..side.edits.len() {
-        let (up, down) = side.play(index);
-        let edit = &mut side.edits[index];
-        let shifts = -up.cast_signed()..=down.cast_signed();
-        let is_twin = |by: &isize| {
-            let old = shifted(&edit.old, *by);
-            other
-                .touching(&old)
-                .iter()
-                .any(|twin| twin.old == old && twin.new.len() == edit.new.len())
-        };
-        // The same edit on both sides must meet, or it would be made twice. So must two insertions.
-        let meets = |by: &isize| {
-            edit.old.is_empty() && {
-                let old = shifted(&edit.old, *by);
-                other.touching(&old).iter().any(|twin| twin.old == old)
+            let mut verdict = self.verdict(&cluster);
+            let changes_nothing =
+                verdict.text() == Some(self.later.version.slice(&cluster.place.now));
+            if !changes_nothing && self.is_guess(&cluster) {
+                verdict = verdict.doubted();
             }
-        };
-        let by = shifts.clone().find(is_twin).or_else(|| shifts.clone().find(meets));
-        let clear = shifts.filter(|&by| is_clear(&shifted(&edit.old, by)));
-        let by = by.or(clear.min_by_key(|by| by.abs())).unwrap_or(0);
-        (edit.old, edit.new) = (shifted(&edit.old, by), shifted(&edit.new, by));
+            let mut patch = Patch { place: cluster.place.clone(), verdict };
+
+            // Lines that the change added, and that later work seems to have deleted, may have moved.
+            let seems_deleted =
+                changes_nothing && cluster.undoing.iter().all(|edit| edit.new.is_empty());
+            let may_have_moved =
+                any_is_real(cluster.later) && (seems_deleted || !patch.verdict.is_sure());
+            if may_have_moved && searches < MAX_MOVE_SEARCHES {
+                searches += cluster.undoing.len();
+                if let Some(at_new_places) = self.follow_moves(&cluster) {
+                    moves.push(MovedCluster { at_old_place: patch, at_new_places });
+                    continue;
+                }
+            }
+            self.include_stranded_spacing(&mut patch);
+            patches.push(patch);
+        }
+        with_moves(patches, moves)
+    }
+
+    /// Decides a cluster from its own lines alone.
+    fn verdict(&self, cluster: &Cluster) -> Verdict {
+        let before = self.undoing.version;
+        let now = self.later.version;
+        let place = &cluster.place;
+        if !any_is_real(cluster.later) {
+            self.later_layout.apply_to(before, &place.before, &place.after)
+        } else if !any_is_real(cluster.undoing) {
+            let layout = self.undoing_layout.get_or_init(|| Layout::of(self.undoing));
+            layout.apply_to(now, &place.now, &place.after)
+        } else if is_undone_already(before, now, place) {
+            Verdict::Sure(now.slice(&place.now).to_owned())
+        } else {
+            self.merge_real_edits(cluster)
+        }
+    }
+
+    /// Decides a cluster in which both sides made real edits.
+    fn merge_real_edits(&self, cluster: &Cluster) -> Verdict {
+        let place = &cluster.place;
+        let before = self.undoing.version.slice(&place.before);
+        let after = self.undoing.base.slice(&place.after);
+        let now = self.later.version.slice(&place.now);
+        if place.after.is_empty() {
+            // Both sides insert here, and their order is a guess.
+            return Verdict::Likely([before, now].concat());
+        }
+        if only_delete(cluster.later, self.later) {
+            let undo_only_deletes = only_delete(cluster.undoing, self.undoing);
+            let wider_side = if cover(cluster.later, cluster.undoing) {
+                Some(now)
+            } else if cover(cluster.undoing, cluster.later) {
+                Some(before)
+            } else {
+                None
+            };
+            match wider_side {
+                Some(text) if undo_only_deletes => return Verdict::Sure(text.to_owned()),
+                Some(text) => return Verdict::Likely(text.to_owned()),
+                None if undo_only_deletes => return Verdict::Likely(Vec::new()),
+                None => {}
+            }
+        }
+        words::merge(before, after, now)
+    }
+
+    /// Returns whether later work beside a cluster, or among identical blocks, makes its verdict a
+    /// guess.
+    fn is_guess(&self, cluster: &Cluster) -> bool {
+        cluster.undoing.iter().filter(|edit| edit.is_real).any(|edit| {
+            neighbours::are_entangled(self.undoing, edit, self.later)
+                || self.repeats.make_ambiguous(edit, self.later)
+        })
+    }
+
+    /// Returns whether a cluster has real later edits, beside a line whose indentation the undo
+    /// changes.
+    fn is_among_reindented_lines(&self, cluster: &Cluster) -> bool {
+        if !any_is_real(cluster.later) {
+            return false;
+        }
+        let base = self.undoing.base;
+        let lines = &cluster.place.after;
+        let above = base.non_blank(0..lines.start).next_back();
+        let below = base.non_blank(lines.end..base.lines.len()).next();
+        [above, below].into_iter().flatten().any(|line| {
+            let old_line = self.undoing.map_line(line);
+            old_line.is_some_and(|old| self.undoing.version.level(old) != base.level(line))
+        })
+    }
+
+    /// Returns a patch for each edit of the undo in a cluster, if the lines of all have moved.
+    fn follow_moves(&self, cluster: &Cluster) -> Option<Vec<Patch>> {
+        if cluster.undoing.is_empty() {
+            return None;
+        }
+        cluster.undoing.iter().map(|edit| moved::follow(self.undoing, edit, self.later)).collect()
+    }
+
+    /// Extends a patch that deletes a block to the blank lines that a formatter put above it, if
+    /// they would be left with nothing to separate.
+    fn include_stranded_spacing(&self, patch: &mut Patch) {
+        let now = self.later.version;
+        let Place { after, now: lines, .. } = &mut patch.place;
+        let deletes = patch.verdict == Verdict::Sure(Vec::new());
+        let ends_paragraph = lines.end == now.lines.len() || now.is_blank(lines.end);
+        if !deletes || !ends_paragraph {
+            return;
+        }
+        let spacing = self
+            .later
+            .touching(after)
+            .iter()
+            .find(|edit| !edit.is_real && edit.old.is_empty() && edit.new.end == lines.start);
+        if let Some(spacing) = spacing {
+            lines.start = spacing.new.start;
+        }
     }
 }
 
-/// A restored line that carries on from the one above needs that line's old ending, to which a
-/// formatter may have added a semicolon.
-fn take_in_continued_lines(undoing: &mut Side, later: &Side) {
-    let (version, mut done) = (undoing.version, 0);
-    for edit in &mut undoing.edits {
-        let first = version.slice(&edit.new).trim_ascii_start().first();
-        let carries_on = first.is_some_and(|first| b".,?:&|+-*([`".contains(first));
-        let is_reformatted = |above: &Edit| !above.is_real && above.old.end == edit.old.start;
-        if carries_on
-            && edit.old.start > done
-            && later.touching(&edit.old).iter().any(is_reformatted)
-        {
-            (edit.old.start, edit.new.start) = (edit.old.start - 1, edit.new.start - 1);
-        }
-        done = edit.old.end;
-    }
+/// Returns whether none of the real edits among `edits`, which belong to `side`, writes any text.
+fn only_delete(edits: &[Edit], side: &Side) -> bool {
+    edits.iter().filter(|edit| edit.is_real).all(|edit| side.version.is_spacing(&edit.new))
 }
 
-/// Whether later lines stand among lines that the undo indents anew.
-fn lies_in_reformatted(cluster: &Cluster, undoing: &Side) -> bool {
-    let (base, after) = (undoing.base, &cluster.place.after);
-    let beside =
-        [base.filled(0..after.start).next_back(), base.filled(after.end..base.lines.len()).next()];
-    let is_shifted = |line: usize| {
-        undoing.image(line).is_some_and(|image| undoing.version.level(image) != base.level(line))
-    };
-    cluster.later.iter().any(|edit| edit.is_real) && beside.into_iter().flatten().any(is_shifted)
-}
-
-fn is_undone_already(before: &Version, now: &Version, place: &Place) -> bool {
-    let (old, new) = (&before.lines[place.before.clone()], &now.lines[place.now.clone()]);
-    let is_among_new_lines = place.after.is_empty()
-        && before.slice(&place.before).iter().copied().any(is_word_byte)
-        && new.windows(old.len()).any(|lines| lines == old);
-    let depth = |version: &Version, lines: &Range<usize>| -> Vec<_> {
-        lines.clone().filter_map(|line| version.edge(line).depth).collect()
-    };
-    let is_whole = |version: &Version, lines: &Range<usize>| {
-        [lines.start, lines.end].iter().all(|&line| version.edge(line).unfinished.joined == 0)
-    };
-    let says_the_same = is_whole(before, &place.before)
-        && is_whole(now, &place.now)
-        && before.atoms(&place.before) == now.atoms(&place.now)
-        && depth(before, &place.before) == depth(now, &place.now);
-    old == new || is_among_new_lines || says_the_same
-}
-
-/// Both sides really edited these lines.
-fn clash(cluster: &Cluster, undoing: &Side, later: &Side) -> Verdict {
-    let Place { before, after, now } = &cluster.place;
-    let texts =
-        (undoing.version.slice(before), undoing.base.slice(after), later.version.slice(now));
-    let only_deletes = |edits: &[Edit], side: &Side| {
-        edits.iter().all(|edit| !edit.is_real || side.version.is_spacing(&edit.new))
-    };
-    let covers = |outer: &[Edit], inner: &[Edit]| {
-        let holds = |outer: &Edit, inner: &Edit| {
-            outer.old.start <= inner.old.start && inner.old.end <= outer.old.end
-        };
-        inner.iter().all(|inner| !inner.is_real || outer.iter().any(|outer| holds(outer, inner)))
-    };
-    if after.is_empty() {
-        return Verdict::Likely([texts.0, texts.2].concat());
-    }
-    if only_deletes(cluster.later, later) {
-        let nothing_returns = only_deletes(cluster.undoing, undoing);
-        if covers(cluster.later, cluster.undoing) {
-            return Verdict::Sure(texts.2.to_owned()).doubted_if(!nothing_returns);
-        }
-        if covers(cluster.undoing, cluster.later) {
-            return Verdict::Sure(texts.0.to_owned()).doubted_if(!nothing_returns);
-        }
-        if nothing_returns {
-            return Verdict::Likely(Vec::new());
-        }
-    }
-    words::merge(texts.0, texts.1, texts.2)
-}
-
-/// Blank lines that a formatter put above a block go with it, if they would part nothing.
-fn take_stranded_spacing(patch: &mut Patch, later: &Side) {
-    let (now, Place { after, now: lines, .. }) = (later.version, &mut patch.place);
-    let is_last = lines.end == now.lines.len() || now.is_blank(lines.end);
-    let spacing = later
-        .touching(after)
+/// Returns whether each real edit among `inner` lies within one of the `outer` edits.
+fn cover(outer: &[Edit], inner: &[Edit]) -> bool {
+    inner
         .iter()
-        .find(|edit| !edit.is_real && edit.old.is_empty() && edit.new.end == lines.start);
-    if let Some(spacing) = spacing.filter(|_| is_last && patch.verdict == Verdict::Sure(Vec::new()))
-    {
-        lines.start = spacing.new.start;
-    }
+        .filter(|inner| inner.is_real)
+        .all(|inner| outer.iter().any(|outer| encloses(&outer.old, &inner.old)))
 }
 
-/// Adds the patches for moved lines, or if they would collide with others, the ones they stand for.
-fn with_moves(mut patches: Vec<Patch>, moves: Vec<(Patch, Vec<Patch>)>) -> Vec<Patch> {
-    let (at_home, away): (Vec<_>, Vec<_>) = moves.into_iter().unzip();
-    let order = |patch: &Patch| (patch.place.now.start, patch.place.now.end);
-    let mut all: Vec<_> = patches.iter().cloned().chain(away.into_iter().flatten()).collect();
-    all.sort_by_key(order);
-    if all.windows(2).all(|pair| pair[0].place.now.end <= pair[1].place.now.start) {
-        return all;
+/// Returns whether later work has already put back what the undo would write at a place.
+fn is_undone_already(before: &Version, now: &Version, place: &Place) -> bool {
+    let old_lines = &before.lines[place.before.clone()];
+    let present_lines = &now.lines[place.now.clone()];
+    if old_lines == present_lines {
+        return true;
     }
-    patches.extend(at_home);
+    let is_among_inserted_lines = place.after.is_empty()
+        && has_word(before.slice(&place.before))
+        && present_lines.windows(old_lines.len()).any(|lines| lines == old_lines);
+    if is_among_inserted_lines {
+        return true;
+    }
+    !splits_string(before, &place.before)
+        && !splits_string(now, &place.now)
+        && before.atoms(&place.before) == now.atoms(&place.now)
+        && statement_depths(before, &place.before) == statement_depths(now, &place.now)
+}
+
+/// Returns whether `lines` start or end within a string that is written as several.
+fn splits_string(version: &Version, lines: &Range<usize>) -> bool {
+    [lines.start, lines.end].iter().any(|&line| version.edge(line).unfinished.joined > 0)
+}
+
+/// Returns the depth of each statement that starts a line, where indentation carries meaning.
+fn statement_depths(version: &Version, lines: &Range<usize>) -> Vec<usize> {
+    lines.clone().filter_map(|line| version.edge(line).depth).collect()
+}
+
+/// Adds the patches for moved lines, and sorts. If any two patches would then collide, every moved
+/// cluster gets the patch for its old place instead.
+fn with_moves(mut patches: Vec<Patch>, moves: Vec<MovedCluster>) -> Vec<Patch> {
+    let order = |patch: &Patch| (patch.place.now.start, patch.place.now.end);
+    let mut followed = patches.clone();
+    for cluster in moves {
+        followed.extend(cluster.at_new_places);
+        patches.push(cluster.at_old_place);
+    }
+    followed.sort_by_key(order);
+    if followed.windows(2).all(|pair| pair[0].place.now.end <= pair[1].place.now.start) {
+        return followed;
+    }
     patches.sort_by_key(order);
     patches
 }

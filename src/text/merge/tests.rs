@@ -1,5 +1,8 @@
+//! Examples of each rule of the merge. Texts are given as `[before, after, now]`.
+
 use super::{has_markers, undo};
 
+/// How a merge ends, with the merged text if it has one.
 #[derive(Debug, PartialEq)]
 enum Outcome {
     Automatic(String),
@@ -9,11 +12,14 @@ enum Outcome {
 
 fn outcome(path: &str, [before, after, now]: [&str; 3]) -> Outcome {
     let merge = undo(&path.into(), before.as_bytes(), after.as_bytes(), now.as_bytes());
-    let text = String::from_utf8_lossy(&merge.render(true)).into_owned();
-    match merge.conflicts() {
-        conflicts if conflicts.is_empty() => Outcome::Automatic(text),
-        conflicts if conflicts.iter().all(|c| c.proposal.is_some()) => Outcome::Proposal(text),
-        _ => Outcome::Overlap,
+    let text = String::from_utf8_lossy(&merge.with_proposals()).into_owned();
+    let conflicts = merge.conflicts();
+    if conflicts.is_empty() {
+        Outcome::Automatic(text)
+    } else if conflicts.iter().all(|conflict| conflict.proposal.is_some()) {
+        Outcome::Proposal(text)
+    } else {
+        Outcome::Overlap
     }
 }
 
@@ -60,7 +66,8 @@ fn a_guess_at_the_order_of_lines_is_a_proposal() {
 
 #[test]
 fn later_lines_that_lean_on_removed_ones_are_never_stranded() {
-    let (before, after) = ("def a():\n    pass\n", "def a():\n    pass\ndef b():\n    one()\n");
+    let before = "def a():\n    pass\n";
+    let after = "def a():\n    pass\ndef b():\n    one()\n";
     needs_a_person("a.py", [before, after, &format!("{after}    two()\n")]);
     needs_a_person("a.py", [before, after, &format!("{after}\n    two()\n")]);
     needs_a_person(
@@ -164,7 +171,8 @@ fn moved_lines_are_followed() {
         format!("def {name}():\n    {name}_limit = {value}\n    return {name}_limit\n\n")
     };
     let rest = function("second", 0) + &function("third", 0);
-    let (old, new) = (function("first", 1), function("first", 2));
+    let old = function("first", 1);
+    let new = function("first", 2);
     let moved = format!("{rest}{new}");
     automatic(
         "a.py",
@@ -205,13 +213,13 @@ fn line_ends_marks_and_odd_bytes_survive() {
     automatic("a", ["a\nb\nc", "a\nb\nc\n", "x\nb\nc\n"], "x\nb\nc");
     automatic("a", ["a\nb\n", "A\nb\n", "\u{feff}A\nB\n"], "\u{feff}a\nB\n");
     let merge = undo(&"a.py".into(), b"\xe9\n\xff\n", b"\xe8\n\xff\n", b"\xe8\n\xfe\n");
-    assert_eq!(merge.render(false), b"\xe9\n\xfe\n");
+    assert_eq!(merge.without_proposals(), b"\xe9\n\xfe\n");
 }
 
 #[test]
 fn blocked_hunks_stay_and_free_ones_go() {
     let merge = undo(&"a".into(), b"a\n-\nb\n", b"A\n-\nB\n", b"A\n-\nlater\n");
-    assert_eq!(merge.render(false), b"a\n-\nlater\n");
+    assert_eq!(merge.without_proposals(), b"a\n-\nlater\n");
     assert_eq!(merge.conflicts()[0].now, 2..3);
     let marked = merge.with_markers();
     let expected = "a\n-\n<<<<<<< now\nlater\n||||||| as the change left it\nB\n=======\nb\n>>>>>>> before the change\n";

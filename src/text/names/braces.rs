@@ -148,12 +148,13 @@ fn read_script(reader: &mut Reader, at: usize) {
                     || (reader.code[at].starts_line && !reader.is(at, &["from"]))
             });
             for name in at + 1..end {
-                match reader.is(name + 1, &[",", "}", "from"]) {
-                    true if reader.is(at, &["import"]) => reader.declare(name, reader.whole_file()),
-                    true if quotes(reader, end) || reader.follows(name, &["as"]) => {
-                        reader.export(name)
-                    }
-                    _ => {}
+                if !reader.is(name + 1, &[",", "}", "from"]) {
+                    continue;
+                }
+                if reader.is(at, &["import"]) {
+                    reader.declare(name, reader.whole_file());
+                } else if quotes(reader, end) || reader.follows(name, &["as"]) {
+                    reader.export(name);
                 }
             }
             if quotes(reader, end) {
@@ -173,10 +174,13 @@ fn read_script(reader: &mut Reader, at: usize) {
             });
             for name in at + 1..end {
                 let is_listed = reader.nesting[name].within == reader.nesting[at].within;
-                match is_listed && reader.follows(name, &[",", "const", "let", "var"]) {
-                    true if reader.is_word(name) => reader.define(name, scope.clone()),
-                    true => declare_pattern(reader, name..reader.skip(name), scope.clone()),
-                    false => {}
+                if !is_listed || !reader.follows(name, &[",", "const", "let", "var"]) {
+                    continue;
+                }
+                if reader.is_word(name) {
+                    reader.define(name, scope.clone());
+                } else {
+                    declare_pattern(reader, name..reader.skip(name), scope.clone());
                 }
             }
         }

@@ -48,21 +48,16 @@ pub fn read(reader: &mut Reader, text: &[u8]) {
             in_targets = (in_targets || reader.follows(at, &["for", "lambda", "global", "case"]))
                 && !reader.is(at, &["in", ":", "if"]);
             let is_whole = !reader.is(at + 1, &[".", "[", "("]);
-            match reader.follows(at, &["."]) {
-                true if at < targets_end && is_whole => reader.export(at),
-                true => {}
-                false if at < targets_end && is_whole && !reader.follows(at, &["["]) => {
-                    bind(reader, at)
+            if reader.follows(at, &["."]) {
+                if at < targets_end && is_whole {
+                    reader.export(at);
                 }
-                false
-                    if in_targets || reader.follows(at, &["as"]) || reader.is(at + 1, &[":="]) =>
-                {
-                    reader.declare(at, scope.clone());
-                }
-                false if reader.is(at + 1, &["="]) && reader.follows(at, &["(", ","]) => {
-                    reader.ignore(at)
-                }
-                false => {}
+            } else if at < targets_end && is_whole && !reader.follows(at, &["["]) {
+                bind(reader, at);
+            } else if in_targets || reader.follows(at, &["as"]) || reader.is(at + 1, &[":="]) {
+                reader.declare(at, scope.clone());
+            } else if reader.is(at + 1, &["="]) && reader.follows(at, &["(", ","]) {
+                reader.ignore(at);
             }
         }
     }

@@ -41,15 +41,13 @@ impl Source<'_, '_> {
         if self.is_applied(open) || is_object_body {
             return false;
         }
-        let inner = match self.precedes(open, &["<"]) {
-            true => Grip::Value,
-            false => {
-                let grips = self.children(open, close).filter(|&at| at + 1 < close);
-                let is_lone_tuple =
-                    self.follows(close, &[","]) && self.language == Language::Python;
-                let grips = grips.filter_map(|at| self.grip(at));
-                grips.chain(is_lone_tuple.then_some(Grip::Comma)).min().unwrap_or(Grip::Value)
-            }
+        let inner = if self.precedes(open, &["<"]) {
+            Grip::Value
+        } else {
+            let grips = self.children(open, close).filter(|&at| at + 1 < close);
+            let is_lone_tuple = self.follows(close, &[","]) && self.language == Language::Python;
+            let grips = grips.filter_map(|at| self.grip(at));
+            grips.chain(is_lone_tuple.then_some(Grip::Comma)).min().unwrap_or(Grip::Value)
         };
         let (left, right) = (self.grip_on_left(open), self.grip_on_right(close));
         let is_associative = matches!(inner, Grip::Or | Grip::And);

@@ -41,9 +41,10 @@ impl Language {
     /// Texts that are too large to be source code are compared by whole lines only.
     pub fn for_texts(path: &ProjectPath, texts: &[&[u8]]) -> Self {
         const LARGEST_SOURCE: usize = 4 << 20;
-        match texts.iter().all(|text| text.len() <= LARGEST_SOURCE) {
-            true => Self::of(path),
-            false => Self::Table,
+        if texts.iter().all(|text| text.len() <= LARGEST_SOURCE) {
+            Self::of(path)
+        } else {
+            Self::Table
         }
     }
 
