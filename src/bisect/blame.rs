@@ -1,69 +1,82 @@
-//! From the boundary that the search finds to the one change that is to blame.
+//! Goes from the boundary that the search finds to the one change that is to blame.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::lab::{Attempt, Lab};
-use super::narrow;
-use super::report::{Blur, Culprit, Fix, Outcome, Part, Purpose};
-use super::search::{End, Finding, Search};
+use super::culprit::Culprit;
+use super::fix::{Fix, try_fix};
+use super::narrow::narrow;
+use super::part::Part;
+use super::progress::Purpose;
+use super::report::{Blur, Outcome};
+use super::runner::{Runner, UndoAttempt};
+use super::search::{Finding, Search, SearchEnd, SearchRange, halvings};
 use super::shrink::shrink;
 use crate::engine::query;
 use crate::engine::rewind::UndoRequest;
 use crate::model::{Cause, ChangeId, ProjectPath};
+use crate::sandbox::Leftovers;
 use crate::store::Order;
 
-/// How far back to look among the changes made on other branches.
-const MOST_MERGED: usize = 200;
+/// How many of the latest changes on other git branches are suspected of coming with a merge.
+const MAX_MERGED_SUSPECTS: usize = 200;
 
-/// The outcome, and the number of runs that it took to reach.
-pub fn find(lab: &mut Lab) -> Result<(Outcome, usize)> {
-    let mut search = Search::new(lab.line.points.len(), lab.has_good(), &lab.remembered()?);
+/// Searches until there is an outcome. Returns it with the number of runs that it took to reach,
+/// which leaves out those that narrowed the culprit and tried its undo.
+pub fn find(runner: &mut Runner) -> Result<(Outcome, usize)> {
+    let points = runner.candidates.points.len();
+    let range = SearchRange { points, first_is_good: runner.first_is_good() };
+    let mut search = Search::new(range, &runner.remembered_findings()?);
     loop {
-        let end = search.run(&mut |probe| lab.test(probe))?;
-        let End::Boundary { good, bad } = end else {
-            return Ok((without_boundary(lab, end)?, lab.runs));
+        let end = search.run(&mut |probe| runner.test(probe))?;
+        let SearchEnd::Boundary { good, bad } = end else {
+            return Ok((outcome_without_boundary(runner, end)?, runner.runs()));
         };
-        let failure = lab.failure_at(bad)?;
-        if lab.may_be_sandboxs_doing(&failure) {
-            return Ok((Outcome::WriteDenied(failure), lab.runs));
+        let failure = runner.failure_at(bad)?;
+        if runner.may_have_failed_by_denial(&failure) {
+            return Ok((Outcome::WriteDenied(failure), runner.runs()));
         }
-        let change = match blame(lab, good, bad)? {
-            Ok(change) => change,
-            Err((changes, reason)) => {
-                return Ok((Outcome::Range { changes, reason, failure }, lab.runs));
+        let blamed = match blame(runner, good, bad)? {
+            Blame::One(change) => change,
+            Blame::Several { changes, reason } => {
+                return Ok((Outcome::Range { changes, reason, failure }, runner.runs()));
             }
         };
-        let merged = merged_culprit(lab, change, bad)?;
-        let (change, brought_by) = (merged.unwrap_or(change), merged.map(|_| change));
-        let runs = lab.runs;
-        let narrowed = narrow::narrow(lab, change, bad)?;
-        let fix = narrow::try_fix(lab, change, &narrowed)?;
-        // This break is gone from today's files, so another was made while it stood, or later.
+        let (change, brought_by) = match culprit_behind_git_move(runner, blamed, bad)? {
+            Some(merged_change) => (merged_change, Some(blamed)),
+            None => (blamed, None),
+        };
+        let runs = runner.runs();
+        let narrowed = narrow(runner, change, bad)?;
+        let fix = try_fix(runner, change, &narrowed)?;
+
+        // If this break is gone from today's files, another was made while it stood, or later.
         if matches!(fix, Fix::NothingToUndo)
-            && lab.look_past(bad, Part::undo(change, &narrowed.parts))
+            && runner.look_past_break(bad, Part::undo(change, &narrowed.parts))
         {
-            search = Search::new(lab.line.points.len(), false, &[(bad, Finding::Pass)]);
+            let range = SearchRange { points, first_is_good: false };
+            search = Search::new(range, &[(bad, Finding::Pass)]);
             continue;
         }
         // A pass after this break means that it was mended, and that the present has another.
         if !matches!(fix, Fix::Passes { .. }) {
-            let likely = later_edits(lab, narrowed.parts.iter().map(|part| &part.path), bad)?;
-            if search.find_later_pass(&mut |probe| lab.test(probe), &likely)? {
+            let likely = points_with_later_edits(runner, &narrowed.parts, bad)?;
+            if search.find_later_pass(&mut |probe| runner.test(probe), &likely)? {
                 continue;
             }
         }
-        let narrow::Narrowed { parts, is_whole, is_minimal } = narrowed;
+
+        let present = runner.candidates.present();
         let fails_differently_today = matches!(fix, Fix::Overlaps(_))
-            && failure.ran.signature() != lab.failure_at(lab.present())?.ran.signature();
+            && failure.ran.signature() != runner.failure_at(present)?.ran.signature();
         let culprit = Culprit {
             change,
             brought_by,
             failure,
-            parts,
-            is_whole,
-            is_minimal,
+            parts: narrowed.parts,
+            is_whole: narrowed.is_whole,
+            is_minimal: narrowed.is_minimal,
             fix,
             fails_differently_today,
         };
@@ -71,22 +84,23 @@ pub fn find(lab: &mut Lab) -> Result<(Outcome, usize)> {
     }
 }
 
-fn without_boundary(lab: &mut Lab, end: End) -> Result<Outcome> {
-    if end != End::PresentPasses {
-        lab.distrust_results();
+/// Returns the outcome of a search that found no boundary.
+fn outcome_without_boundary(runner: &mut Runner, end: SearchEnd) -> Result<Outcome> {
+    if end != SearchEnd::PresentPasses {
+        runner.discard_results();
     }
     let outcome = match end {
-        End::PresentPasses => Outcome::PresentPasses,
-        End::GoodFails => Outcome::GoodFails(lab.failure_at(0)?),
-        End::NothingPassed { oldest_failure } => {
-            Outcome::NothingPassed(lab.failure_at(oldest_failure)?)
+        SearchEnd::PresentPasses => Outcome::PresentPasses,
+        SearchEnd::GoodFails => Outcome::GoodFails(runner.failure_at(0)?),
+        SearchEnd::NothingPassed { oldest_failure } => {
+            Outcome::NothingPassed(runner.failure_at(oldest_failure)?)
         }
-        End::Flaky(point) => Outcome::Flaky(lab.failure_at(point)?),
-        End::PresentSkipped | End::Boundary { .. } => Outcome::PresentSkipped,
+        SearchEnd::Flaky(point) => Outcome::Flaky(runner.failure_at(point)?),
+        SearchEnd::PresentSkipped | SearchEnd::Boundary { .. } => Outcome::PresentSkipped,
     };
     Ok(match outcome {
         Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run)
-            if lab.may_be_sandboxs_doing(&run) =>
+            if runner.may_have_failed_by_denial(&run) =>
         {
             Outcome::WriteDenied(run)
         }
@@ -94,114 +108,137 @@ fn without_boundary(lab: &mut Lab, end: End) -> Result<Outcome> {
     })
 }
 
-fn blame(
-    lab: &mut Lab,
-    good: usize,
-    bad: usize,
-) -> Result<Result<ChangeId, (Vec<ChangeId>, Blur)>> {
-    let between: Vec<_> = lab.line.changes_between(good, bad).collect();
-    let suspects = involved(lab, between.iter().copied(), good, bad)?;
-    Ok(match suspects[..] {
-        [] => Err((between, Blur::NoChange)),
-        _ if bad - good > 1 => Err((suspects, Blur::Skips)),
-        [change] if explains_all(lab, change, good, bad)? => Ok(change),
-        _ => tell_apart(lab, suspects.clone(), bad)?.ok_or((suspects, Blur::Entangled)),
+/// Which of the changes at a boundary is to blame.
+enum Blame {
+    One(ChangeId),
+    Several { changes: Vec<ChangeId>, reason: Blur },
+}
+
+/// Finds the change to blame between a point that passes and one that fails.
+fn blame(runner: &mut Runner, good: usize, bad: usize) -> Result<Blame> {
+    let between: Vec<_> = runner.candidates.changes_between(good, bad).collect();
+    let differing = differing_paths(runner, good, bad)?;
+    let suspects = changes_that_edit(runner, &between, &differing)?;
+    if suspects.is_empty() {
+        return Ok(Blame::Several { changes: between, reason: Blur::NoChange });
+    }
+    if bad - good > 1 {
+        return Ok(Blame::Several { changes: suspects, reason: Blur::Skips });
+    }
+    // Even a lone suspect must be tested, if files that only came into view or went out of it
+    // differ as well.
+    if let [change] = suspects[..] {
+        let edited: BTreeSet<_> = runner.paths_of(change)?.into_iter().collect();
+        if differing.is_subset(&edited) {
+            return Ok(Blame::One(change));
+        }
+    }
+    Ok(match tell_apart(runner, suspects.clone(), bad)? {
+        Some(change) => Blame::One(change),
+        None => Blame::Several { changes: suspects, reason: Blur::Entangled },
     })
 }
 
-fn differing(lab: &Lab, from: usize, to: usize) -> Result<BTreeSet<ProjectPath>> {
-    let differences = query::diff_states(
-        &lab.engine.snapshot()?,
-        lab.line.points[from].state,
-        lab.line.points[to].state,
-    )?;
-    Ok(differences.into_keys().filter(|path| !lab.is_overlaid(path)).collect())
+/// Returns the files that the tests see differently at two points.
+fn differing_paths(runner: &Runner, from: usize, to: usize) -> Result<BTreeSet<ProjectPath>> {
+    let from = runner.candidates.state_of(from);
+    let to = runner.candidates.state_of(to);
+    let differences = query::diff_states(&runner.engine.snapshot()?, from, to)?;
+    Ok(differences.into_keys().filter(|path| !runner.is_overlaid(path)).collect())
 }
 
-fn paths_of(lab: &Lab, change: ChangeId) -> Result<BTreeSet<ProjectPath>> {
-    let snapshot = lab.engine.snapshot()?;
-    Ok(query::change_files(&snapshot, &query::get_change(&snapshot, change)?)?
-        .into_iter()
-        .map(|file| file.path)
-        .collect())
-}
-
-/// Those of `changes` that edited a file which differs between two points.
-fn involved(
-    lab: &Lab,
-    changes: impl Iterator<Item = ChangeId>,
-    from: usize,
-    to: usize,
+/// Returns those of `changes` that edited any of `paths`.
+fn changes_that_edit(
+    runner: &Runner,
+    changes: &[ChangeId],
+    paths: &BTreeSet<ProjectPath>,
 ) -> Result<Vec<ChangeId>> {
-    let (differing, mut involved) = (differing(lab, from, to)?, Vec::new());
-    for change in changes {
-        involved.extend((!paths_of(lab, change)?.is_disjoint(&differing)).then_some(change));
+    let mut found = Vec::new();
+    for &change in changes {
+        if runner.paths_of(change)?.iter().any(|path| paths.contains(path)) {
+            found.push(change);
+        }
     }
-    Ok(involved)
+    Ok(found)
 }
 
-/// False if files that only came into view or went out of it differ as well.
-fn explains_all(lab: &Lab, change: ChangeId, good: usize, bad: usize) -> Result<bool> {
-    Ok(differing(lab, good, bad)?.is_subset(&paths_of(lab, change)?))
-}
-
-/// The one change whose undo alone makes the point pass. Of several, the latest is preferred.
-fn tell_apart(lab: &mut Lab, suspects: Vec<ChangeId>, bad: usize) -> Result<Option<ChangeId>> {
-    let last_run = lab.runs + 4 * suspects.len().next_power_of_two().ilog2() as usize + 4;
-    let passes_without = |lab: &mut Lab, changes: &[ChangeId], clean| {
-        let undo = UndoRequest { changes: changes.to_vec(), ..UndoRequest::default() };
-        let runs_left = changes.len().next_power_of_two().ilog2() as usize + 1;
-        anyhow::Ok(
-            lab.try_undo(Attempt {
-                point: bad,
-                undo: &undo,
-                purpose: Purpose::TellApart,
-                clean,
-                runs_left,
-            })?
-            .passes(),
-        )
-    };
+/// Finds a change whose undo alone makes the point `bad` pass. Of several, the latest is preferred.
+fn tell_apart(
+    runner: &mut Runner,
+    suspects: Vec<ChangeId>,
+    bad: usize,
+) -> Result<Option<ChangeId>> {
+    let last_run = runner.runs() + 4 * halvings(suspects.len()) + 4;
     let shrunk = shrink(suspects, |changes| {
-        (lab.runs < last_run).then(|| passes_without(lab, changes, false)).transpose()
+        if runner.runs() >= last_run {
+            return Ok(None);
+        }
+        passes_without(runner, changes, bad, Leftovers::Keep).map(Some)
     })?;
     let [change] = shrunk.items[..] else { return Ok(None) };
-    lab.forget_undos();
-    Ok(passes_without(lab, &[change], true)?.then_some(change))
+    // The answer must hold in a new run, without what earlier runs built.
+    runner.forget_tell_apart_runs();
+    Ok(passes_without(runner, &[change], bad, Leftovers::Remove)?.then_some(change))
 }
 
-/// If `change` is a git move that brought in work recorded on another branch, the change there.
-fn merged_culprit(lab: &mut Lab, change: ChangeId, bad: usize) -> Result<Option<ChangeId>> {
-    let is_git = |lab: &Lab, id| {
-        anyhow::Ok(matches!(
-            query::get_change(&lab.engine.snapshot()?, id)?.cause,
-            Cause::Git { .. }
-        ))
-    };
-    if !is_git(lab, change)? {
+/// Returns whether the tests pass at a point with some changes undone.
+fn passes_without(
+    runner: &mut Runner,
+    changes: &[ChangeId],
+    point: usize,
+    leftovers: Leftovers,
+) -> Result<bool> {
+    let result = runner.try_undo(UndoAttempt {
+        point,
+        undo: &UndoRequest { changes: changes.to_vec(), ..UndoRequest::default() },
+        purpose: Purpose::TellApart,
+        leftovers,
+        runs_left: halvings(changes.len()) + 1,
+    })?;
+    Ok(result.passes())
+}
+
+/// Returns the change on another git branch that is to blame, if `change` is a git move that brought
+/// in work which was recorded there.
+fn culprit_behind_git_move(
+    runner: &mut Runner,
+    change: ChangeId,
+    bad: usize,
+) -> Result<Option<ChangeId>> {
+    if !is_git_move(runner, change)? {
         return Ok(None);
     }
     let mut made_elsewhere = Vec::new();
-    for id in lab.line.detour_changes(bad).rev().take(MOST_MERGED) {
-        made_elsewhere.extend((!is_git(lab, id)?).then_some(id));
+    for id in runner.candidates.detour_changes(bad).rev().take(MAX_MERGED_SUSPECTS) {
+        if !is_git_move(runner, id)? {
+            made_elsewhere.push(id);
+        }
     }
-    match involved(lab, made_elsewhere.into_iter().rev(), bad - 1, bad)? {
-        suspects if suspects.is_empty() => Ok(None),
-        suspects => tell_apart(lab, suspects, bad),
+    made_elsewhere.reverse();
+    let differing = differing_paths(runner, bad - 1, bad)?;
+    let suspects = changes_that_edit(runner, &made_elsewhere, &differing)?;
+    if suspects.is_empty() {
+        return Ok(None);
     }
+    tell_apart(runner, suspects, bad)
 }
 
-/// The points after `bad` at which these files were edited again, earliest first.
-fn later_edits<'a>(
-    lab: &Lab,
-    paths: impl Iterator<Item = &'a ProjectPath>,
-    bad: usize,
-) -> Result<Vec<usize>> {
-    let (snapshot, mut points) = (lab.engine.snapshot()?, BTreeSet::new());
-    for path in paths {
-        for edit in query::edits_of(&snapshot, path, lab.line.points[bad].state, Order::Ascending)?
+fn is_git_move(runner: &Runner, id: ChangeId) -> Result<bool> {
+    let change = query::get_change(&runner.engine.snapshot()?, id)?;
+    Ok(matches!(change.cause, Cause::Git { .. }))
+}
+
+/// Returns the points after `bad` at which the files of `parts` were edited again, earliest first.
+fn points_with_later_edits(runner: &Runner, parts: &[Part], bad: usize) -> Result<Vec<usize>> {
+    let snapshot = runner.engine.snapshot()?;
+    let candidates = runner.candidates;
+    let mut points = BTreeSet::new();
+    for part in parts {
+        for edit in
+            query::edits_of(&snapshot, &part.path, candidates.state_of(bad), Order::Ascending)?
         {
-            points.insert(lab.line.point_from(edit?.0).min(lab.present()));
+            let (state, _) = edit?;
+            points.insert(candidates.first_point_from(state).min(candidates.present()));
         }
     }
     Ok(points.into_iter().collect())

@@ -1,10 +1,12 @@
-//! What a front end shows of a culprit, and the undo that it offers.
+//! The change that a bisect blames, what a front end shows of it, and the undo that it offers.
 
 use anyhow::Result;
 
-use super::report::{Culprit, Fix, Part};
+use super::fix::Fix;
+use super::part::Part;
+use super::progress::Run;
 use crate::engine::query;
-use crate::model::{Entry, ProjectPath};
+use crate::model::{ChangeId, Entry, ProjectPath};
 use crate::store::Snapshot;
 use crate::text;
 
@@ -17,8 +19,28 @@ pub struct Excerpt {
     pub new: Vec<u8>,
 }
 
+/// The change that broke the tests.
+#[derive(Clone, Debug)]
+pub struct Culprit {
+    pub change: ChangeId,
+    /// The git move that brought it here, if it was made on another git branch.
+    pub brought_by: Option<ChangeId>,
+    /// The first run that failed because of it.
+    pub failure: Run,
+    /// The smallest part of the change that was found whose undo makes that run pass.
+    pub parts: Vec<Part>,
+    /// Whether that is all of the change.
+    pub is_whole: bool,
+    /// Whether narrowing ran to its end. If not, less than `parts` may be enough.
+    pub is_minimal: bool,
+    pub fix: Fix,
+    /// Whether its undo could not be tried, and the present does not fail as `failure` did.
+    pub fails_differently_today: bool,
+}
+
 impl Culprit {
-    /// As [`Part::undo`] takes them. `None` if its edits are gone already.
+    /// Returns the parts whose undo is offered, as [`Part::undo`] takes them, or `None` if the
+    /// change's edits are gone already.
     pub fn parts_to_undo(&self) -> Option<&[Part]> {
         match &self.fix {
             Fix::Passes { parts } => Some(parts),
@@ -28,6 +50,7 @@ impl Culprit {
         }
     }
 
+    /// Returns the edits that broke the tests, for showing as a diff.
     pub fn excerpts(&self, snapshot: &Snapshot) -> Result<Vec<Excerpt>> {
         let mut excerpts = Vec::new();
         for file in query::change_files(snapshot, &query::get_change(snapshot, self.change)?)? {

@@ -1,4 +1,4 @@
-//! From a change to the files and hunks in it that break the test, and to an undo that mends it.
+//! Goes from a change to the files and hunks in it that break the test.
 //!
 //! It looks for the least that must be undone for the test to pass. The least that must be applied
 //! for it to fail would mislead: half of any rename fails, for a reason that nobody asked about.
@@ -7,187 +7,161 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::lab::{Attempt, Lab, Tried};
+use super::part::Part;
 use super::pieces::{self, Piece, Role};
-use super::report::{Fix, Part, Purpose, Verdict};
-use super::shrink::shrink;
+use super::progress::Purpose;
+use super::runner::{Runner, UndoAttempt};
+use super::search::halvings;
+use super::shrink::{Shrunk, shrink};
 use crate::engine::query;
-use crate::engine::rewind::UndoRequest;
 use crate::model::{ChangeId, ProjectPath};
+use crate::sandbox::Leftovers;
 
-const MOST_RUNS: usize = 20;
+/// The most runs that narrowing takes, apart from one to check its result.
+const MAX_RUNS: usize = 20;
 
-/// Halving gets nowhere in a refactoring whose parts only work together, so some of the runs go to
-/// single hunks that resemble the failure.
-const GUESSES: usize = 4;
+/// The most runs that go to single hunks which resemble the failure. Halving alone gets nowhere in a
+/// refactoring whose parts only work together.
+const MAX_GUESSES: usize = 4;
 
+/// The least of a change that was found whose undo makes the test pass.
 pub struct Narrowed {
     pub parts: Vec<Part>,
+    /// Whether that is all of the change.
     pub is_whole: bool,
+    /// Whether none of it can be left out. If not, it may be less.
     pub is_minimal: bool,
 }
 
-impl Part {
-    /// The undo of these parts of a change, or with none, of all of it.
-    pub fn undo(change: ChangeId, parts: &[Self]) -> UndoRequest {
-        UndoRequest {
-            changes: vec![change],
-            only: parts
-                .iter()
-                .filter(|part| part.hunks.is_none())
-                .map(|part| part.path.clone())
-                .collect(),
-            hunks: parts
-                .iter()
-                .filter_map(|part| Some((part.path.clone(), part.hunks.clone()?)))
-                .collect(),
-            ..UndoRequest::default()
-        }
-    }
-
-    /// That undo as a command line, to be run in `folder`.
-    pub fn undo_command(change: ChangeId, parts: &[Self], folder: &ProjectPath) -> String {
-        let mut words = vec!["whydid".into(), "undo".into(), change.to_string()];
-        for part in parts {
-            let shared = part.path.names().zip(folder.names()).take_while(|(a, b)| a == b).count();
-            let up = folder.names().skip(shared).map(|_| "..".into());
-            let names: Vec<_> =
-                up.chain(part.path.names().skip(shared).map(|name| name.to_string())).collect();
-            let path = format!(
-                "{}{}",
-                if names.first().is_some_and(|name| name.starts_with('-')) { "./" } else { "" },
-                names.join("/")
-            );
-            match &part.hunks {
-                None => words.extend(["--only".into(), path]),
-                Some(hunks) => words.extend(
-                    hunks.iter().flat_map(|hunk| ["--hunk".into(), format!("{path}:{}", hunk + 1)]),
-                ),
-            }
-        }
-        crate::platform::shell_line(&words)
-    }
-}
-
-pub fn narrow(lab: &mut Lab, change: ChangeId, bad: usize) -> Result<Narrowed> {
-    let snapshot = lab.engine.snapshot()?;
+/// Narrows down the change that makes the point `bad` fail.
+pub fn narrow(runner: &mut Runner, change: ChangeId, bad: usize) -> Result<Narrowed> {
+    let snapshot = runner.engine.snapshot()?;
     let mut files = query::change_files(&snapshot, &query::get_change(&snapshot, change)?)?;
-    let all_files = files.len();
-    files.retain(|file| !lab.is_overlaid(&file.path));
-    let all = pieces::ranked(&snapshot, &files, &lab.failure_at(bad)?.ran.output)?;
+    let has_overlaid_files = files.iter().any(|file| runner.is_overlaid(&file.path));
+    files.retain(|file| !runner.is_overlaid(&file.path));
+    let all = pieces::ranked(&snapshot, &files, &runner.failure_at(bad)?.ran.output)?;
     drop(snapshot);
 
-    let last_run = lab.runs + MOST_RUNS;
-    let mut passes_without = |pieces: &[Piece], clean: bool| {
-        if lab.runs >= last_run && !clean {
-            return Ok(None);
-        }
-        let undo = Part::undo(change, &join(pieces, &all));
-        let runs_left =
-            (pieces.len().next_power_of_two().ilog2() as usize + 1).min(last_run + 1 - lab.runs);
-        let attempt =
-            Attempt { point: bad, undo: &undo, purpose: Purpose::Narrow, clean, runs_left };
-        Ok(Some(lab.try_undo(attempt)?.passes()))
-    };
-    let (mut least, mut is_minimal) =
-        least_to_undo(&all, &mut |pieces| passes_without(pieces, false))?;
+    let last_run = runner.runs() + MAX_RUNS;
+    let mut narrower = Narrower { runner, change, bad, all: &all, last_run };
+    let mut least = narrower.least_to_undo()?;
     // What was found beside earlier builds must hold without them.
-    if least.len() < all.len() && passes_without(&least, true)? != Some(true) {
-        (least, is_minimal) = (all.clone(), false);
+    if least.items.len() < all.len() && !narrower.passes_without(&least.items, Leftovers::Remove)? {
+        least = Shrunk { items: all.clone(), is_minimal: false };
     }
-    let is_whole = least.len() == all.len() && files.len() == all_files;
-    Ok(Narrowed { parts: join(&least, &all), is_whole, is_minimal })
-}
-
-type Passes<'a> = dyn FnMut(&[Piece]) -> Result<Option<bool>> + 'a;
-
-/// The pieces, and whether none of them can be left out.
-fn least_to_undo(all: &[Piece], passes_without: &mut Passes) -> Result<(Vec<Piece>, bool)> {
-    let likely = all.iter().rev().filter(|piece| piece.role == Role::Code && piece.likeness > 0.0);
-    for guess in likely.take(GUESSES.min(all.len() / 2)) {
-        if passes_without(std::slice::from_ref(guess))? == Some(true) {
-            return Ok((vec![guess.clone()], true));
-        }
-    }
-    let mut pieces = all.to_vec();
-    for role in [Role::Prose, Role::Test] {
-        let rest: Vec<_> = pieces.iter().filter(|piece| piece.role != role).cloned().collect();
-        if (1..pieces.len()).contains(&rest.len()) && passes_without(&rest)? == Some(true) {
-            pieces = rest;
-        }
-    }
-    // Each file takes the place of its likeliest piece.
-    let places: BTreeMap<_, _> =
-        pieces.iter().zip(0..).map(|(piece, place)| (&piece.path, place)).collect();
-    let mut files: Vec<_> = places.keys().copied().collect();
-    files.sort_by_key(|path| places[path]);
-    let pieces_of = |files: &[&ProjectPath]| -> Vec<Piece> {
-        let files: BTreeSet<_> = files.iter().copied().collect();
-        pieces.iter().filter(|piece| files.contains(&piece.path)).cloned().collect()
-    };
-    let by_file = shrink(files, |files| passes_without(&pieces_of(files)))?;
-    let left = pieces_of(&by_file.items);
-    if left.len() == by_file.items.len() {
-        return Ok((left, by_file.is_minimal));
-    }
-    let by_hunk = shrink(left, passes_without)?;
-    Ok((by_hunk.items, by_hunk.is_minimal))
-}
-
-/// Tries the narrow undo on today's files, and failing that the whole one.
-pub fn try_fix(lab: &mut Lab, change: ChangeId, narrowed: &Narrowed) -> Result<Fix> {
-    let mut paths: Vec<_> = {
-        let snapshot = lab.engine.snapshot()?;
-        query::change_files(&snapshot, &query::get_change(&snapshot, change)?)?
-            .into_iter()
-            .map(|file| file.path)
-            .collect()
-    };
-    // The undo that is offered must be the one that was tried, and that leaves overlaid files alone.
-    let whole = match paths.extract_if(.., |path| lab.is_overlaid(path)).count() {
-        0 => Vec::new(),
-        _ => paths.into_iter().map(|path| Part { path, hunks: None }).collect(),
-    };
-    let narrow = if narrowed.is_whole { whole.clone() } else { narrowed.parts.clone() };
-    let mut try_on_present = |parts: Vec<Part>| {
-        let (undo, point) = (Part::undo(change, &parts), lab.present());
-        anyhow::Ok(
-            match lab.try_undo(Attempt {
-                point,
-                undo: &undo,
-                purpose: Purpose::TryUndo,
-                clean: true,
-                runs_left: 0,
-            })? {
-                Tried::Ran(run) if run.verdict == Verdict::Pass => Fix::Passes { parts },
-                Tried::Ran(run) => Fix::StillFails(*run),
-                Tried::Overlaps(paths) => Fix::Overlaps(paths),
-                Tried::ChangesNothing => Fix::NothingToUndo,
-            },
-        )
-    };
-    let fix = try_on_present(narrow)?;
-    Ok(match fix {
-        Fix::StillFails(_) => Some(try_on_present(whole)?)
-            .filter(|fix| matches!(fix, Fix::Passes { .. }))
-            .unwrap_or(fix),
-        _ => fix,
+    Ok(Narrowed {
+        parts: to_parts(&least.items, &all),
+        is_whole: least.items.len() == all.len() && !has_overlaid_files,
+        is_minimal: least.is_minimal,
     })
 }
 
-/// A file all of whose pieces are picked counts as a whole.
-fn join(picked: &[Piece], all: &[Piece]) -> Vec<Part> {
-    let by_file = |pieces: &[Piece]| {
-        let mut files: BTreeMap<ProjectPath, BTreeSet<usize>> = BTreeMap::new();
-        for piece in pieces {
-            files.entry(piece.path.clone()).or_default().insert(piece.hunk);
+/// Tries undos of some of a change's pieces, within a budget of runs.
+struct Narrower<'n, 'r> {
+    runner: &'n mut Runner<'r>,
+    change: ChangeId,
+    /// The point in which the pieces are undone.
+    bad: usize,
+    /// All the change's pieces, with the likeliest last.
+    all: &'n [Piece],
+    /// The number of the last run that the budget allows.
+    last_run: usize,
+}
+
+impl Narrower<'_, '_> {
+    /// Finds the fewest pieces to undo: by guessing, then by roles, by files, and by hunks.
+    fn least_to_undo(&mut self) -> Result<Shrunk<Piece>> {
+        if let Some(piece) = self.guess_one_piece()? {
+            return Ok(Shrunk { items: vec![piece], is_minimal: true });
         }
-        files
-    };
-    let all = by_file(all);
-    let part = |(path, hunks)| Part {
-        hunks: Some(hunks).filter(|hunks| *hunks != all[&path]).map(Vec::from_iter),
-        path,
-    };
-    by_file(picked).into_iter().map(part).collect()
+
+        let mut pieces = self.all.to_vec();
+        for role in [Role::Prose, Role::Test] {
+            let rest: Vec<_> = pieces.iter().filter(|piece| piece.role != role).cloned().collect();
+            let is_smaller = !rest.is_empty() && rest.len() < pieces.len();
+            if is_smaller && self.is_enough(&rest)? == Some(true) {
+                pieces = rest;
+            }
+        }
+
+        let by_file =
+            shrink(ranked_files(&pieces), |files| self.is_enough(&pieces_in(&pieces, files)))?;
+        let left = pieces_in(&pieces, &by_file.items);
+        let has_one_piece_per_file = left.len() == by_file.items.len();
+        if has_one_piece_per_file {
+            return Ok(Shrunk { items: left, is_minimal: by_file.is_minimal });
+        }
+        shrink(left, |pieces| self.is_enough(pieces))
+    }
+
+    /// Tries the pieces of code that most resemble the failure, each by itself.
+    fn guess_one_piece(&mut self) -> Result<Option<Piece>> {
+        let all = self.all;
+        let likely =
+            all.iter().rev().filter(|piece| piece.role == Role::Code && piece.likeness > 0.0);
+        for guess in likely.take(MAX_GUESSES.min(all.len() / 2)) {
+            if self.is_enough(std::slice::from_ref(guess))? == Some(true) {
+                return Ok(Some(guess.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns whether undoing some pieces makes the test pass, or `None` if no runs are left.
+    fn is_enough(&mut self, pieces: &[Piece]) -> Result<Option<bool>> {
+        if self.runner.runs() >= self.last_run {
+            return Ok(None);
+        }
+        self.passes_without(pieces, Leftovers::Keep).map(Some)
+    }
+
+    /// Returns whether the test passes with some pieces undone.
+    fn passes_without(&mut self, pieces: &[Piece], leftovers: Leftovers) -> Result<bool> {
+        let budget_left = self.last_run + 1 - self.runner.runs();
+        let result = self.runner.try_undo(UndoAttempt {
+            point: self.bad,
+            undo: &Part::undo(self.change, &to_parts(pieces, self.all)),
+            purpose: Purpose::Narrow,
+            leftovers,
+            runs_left: (halvings(pieces.len()) + 1).min(budget_left),
+        })?;
+        Ok(result.passes())
+    }
+}
+
+/// Returns the files of some ranked pieces. Each file ranks as its likeliest piece does.
+fn ranked_files(pieces: &[Piece]) -> Vec<&ProjectPath> {
+    let mut ranks = BTreeMap::new();
+    for (rank, piece) in pieces.iter().enumerate() {
+        ranks.insert(&piece.path, rank);
+    }
+    let mut files: Vec<_> = ranks.keys().copied().collect();
+    files.sort_by_key(|path| ranks[path]);
+    files
+}
+
+/// Returns those of `pieces` that are in one of `files`.
+fn pieces_in(pieces: &[Piece], files: &[&ProjectPath]) -> Vec<Piece> {
+    let files: BTreeSet<_> = files.iter().copied().collect();
+    pieces.iter().filter(|piece| files.contains(&piece.path)).cloned().collect()
+}
+
+/// Groups picked pieces by file. A file all of whose pieces are picked counts as a whole.
+fn to_parts(picked: &[Piece], all: &[Piece]) -> Vec<Part> {
+    let all_hunks = hunks_by_file(all);
+    let mut parts = Vec::new();
+    for (path, hunks) in hunks_by_file(picked) {
+        let is_whole = hunks == all_hunks[path];
+        let hunks = if is_whole { None } else { Some(hunks.into_iter().collect()) };
+        parts.push(Part { path: path.clone(), hunks });
+    }
+    parts
+}
+
+fn hunks_by_file(pieces: &[Piece]) -> BTreeMap<&ProjectPath, BTreeSet<usize>> {
+    let mut files: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for piece in pieces {
+        files.entry(&piece.path).or_default().insert(piece.hunk);
+    }
+    files
 }

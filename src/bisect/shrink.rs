@@ -1,32 +1,40 @@
-//! Shrinks a set while it stays enough for some purpose.
+//! Shrinks a set for as long as it stays enough for some purpose.
 
 use anyhow::Result;
 
+/// What is left of a set.
 pub struct Shrunk<T> {
     pub items: Vec<T>,
-    /// Whether each item left was tried without. If not, the runs were used up first.
+    /// Whether leaving out each of the items was tried. If not, the runs were used up first.
     pub is_minimal: bool,
 }
 
-/// Drops halves, then quarters and so on, earliest first, so the items to prefer come last.
+/// Drops halves of `items`, then quarters and so on. It tries the earliest first, so the items to
+/// prefer must come last.
 ///
-/// All of `items` must be enough, and none must not be. `is_enough` gives `None` once it has no
-/// runs left. The result is always a set that was seen to be enough.
+/// All of `items` together must be enough, and the empty set must not be. `is_enough` returns `None`
+/// once it has no runs left. The result is all of `items`, or a subset that was seen to be enough.
 pub fn shrink<T: Clone>(
     mut items: Vec<T>,
     mut is_enough: impl FnMut(&[T]) -> Result<Option<bool>>,
 ) -> Result<Shrunk<T>> {
-    let mut size = items.len();
-    while size > 1 {
-        size = size.min(items.len()).div_ceil(2);
+    let mut chunk_size = items.len();
+    while chunk_size > 1 {
+        chunk_size = chunk_size.min(items.len()).div_ceil(2);
         let mut start = 0;
         while start < items.len() {
-            let end = items.len().min(start + size);
+            let end = items.len().min(start + chunk_size);
             let rest = [&items[..start], &items[end..]].concat();
-            match if rest.is_empty() { Some(false) } else { is_enough(&rest)? } {
-                Some(true) => items = rest,
-                Some(false) => start = end,
-                None => return Ok(Shrunk { items, is_minimal: false }),
+            if rest.is_empty() {
+                break;
+            }
+            let Some(rest_is_enough) = is_enough(&rest)? else {
+                return Ok(Shrunk { items, is_minimal: false });
+            };
+            if rest_is_enough {
+                items = rest;
+            } else {
+                start = end;
             }
         }
     }

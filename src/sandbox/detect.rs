@@ -5,97 +5,134 @@ use std::path::Path;
 
 use crate::model::{ProjectPath, TestCommand};
 
-/// The command of the nearest package, from `folder` up to the project's root.
-pub fn detect(root: &Path, folder: &ProjectPath) -> Option<TestCommand> {
-    let folders: Vec<_> = std::iter::once(folder.clone()).chain(folder.ancestors()).collect();
-    let find = |command_in: &dyn Fn(&Package) -> Option<String>| {
-        folders.iter().find_map(|folder| {
-            let text = command_in(&Package { root, folder: &folder.on_disk(root) })?;
-            Some(TestCommand { text, folder: folder.clone() })
-        })
-    };
-    let declared = |package: &Package| {
-        (package.javascript())
-            .or_else(|| package.declares_pytest().then(|| package.pytest()))
-            .or_else(|| package.has("Cargo.toml").then(|| "cargo test".into()))
-            .or_else(|| package.has("go.mod").then(|| "go test ./...".into()))
-    };
-    find(&declared)
-        .or_else(|| find(&|package| package.has_python_tests().then(|| package.pytest())))
+/// Each JavaScript lock file with the package manager that writes it, in order of preference.
+const JAVASCRIPT_LOCK_FILES: [(&str, &str); 5] = [
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+    ("package-lock.json", "npm"),
+];
+
+/// Returns the test command of the nearest package, from `dir` up to the project's root. Python
+/// tests that belong to no package count only if no package is found.
+pub fn detect(root: &Path, dir: &ProjectPath) -> Option<TestCommand> {
+    find_upwards(root, dir, |package| package.declared_command())
+        .or_else(|| find_upwards(root, dir, |package| package.undeclared_command()))
 }
 
+/// Returns the first command that `command_of` finds in `start` or a directory above it.
+fn find_upwards(
+    root: &Path,
+    start: &ProjectPath,
+    command_of: fn(&Package) -> Option<String>,
+) -> Option<TestCommand> {
+    std::iter::once(start.clone()).chain(start.ancestors()).find_map(|dir| {
+        let text = command_of(&Package { root, dir: &dir.on_disk(root) })?;
+        Some(TestCommand { text, folder: dir })
+    })
+}
+
+/// A directory of the project that may be a package.
 struct Package<'a> {
+    /// The project's root.
     root: &'a Path,
-    folder: &'a Path,
+    dir: &'a Path,
 }
 
 impl Package<'_> {
-    fn has(&self, name: &str) -> bool {
-        self.folder.join(name).is_file()
-    }
-
-    fn text(&self, name: &str) -> Option<String> {
-        let bytes = self.has(name).then(|| fs::read(self.folder.join(name)))?.ok()?;
-        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
-    }
-
-    /// A workspace's lock file lies above its members.
-    fn is_locked_by(&self, name: &str) -> bool {
-        let mut above = self.folder.ancestors().take_while(|folder| folder.starts_with(self.root));
-        above.any(|folder| folder.join(name).is_file())
-    }
-
-    fn javascript(&self) -> Option<String> {
-        const LOCKS: [(&str, &str); 5] = [
-            ("pnpm-lock.yaml", "pnpm"),
-            ("yarn.lock", "yarn"),
-            ("bun.lock", "bun"),
-            ("bun.lockb", "bun"),
-            ("package-lock.json", "npm"),
-        ];
-        let manifest = self.text("package.json")?;
-        // A broken manifest may be the very thing to look for.
-        let has_script =
-            serde_json::from_str::<serde_json::Value>(&manifest).map_or(true, |json| {
-                json["scripts"]["test"]
-                    .as_str()
-                    .is_some_and(|test| !test.contains("no test specified"))
-            });
-        let lock = LOCKS.iter().find(|(lock, _)| self.is_locked_by(lock));
-        match (lock.map_or("npm", |(_, manager)| manager), has_script) {
-            // `bun test` is bun's own runner, which ignores the script.
-            ("bun", true) => Some("bun run test".into()),
-            ("bun", false) => Some("bun test".into()),
-            (manager, true) => Some(format!("{manager} test")),
-            (_, false) => None,
+    /// Returns the command that a manifest in this directory implies.
+    fn declared_command(&self) -> Option<String> {
+        if let Some(command) = self.javascript_command() {
+            Some(command)
+        } else if self.declares_pytest() {
+            Some(self.pytest_command())
+        } else if self.has("Cargo.toml") {
+            Some("cargo test".into())
+        } else if self.has("go.mod") {
+            Some("go test ./...".into())
+        } else {
+            None
         }
     }
 
+    /// Returns the command for test files that need no manifest.
+    fn undeclared_command(&self) -> Option<String> {
+        self.has_python_tests().then(|| self.pytest_command())
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.dir.join(name).is_file()
+    }
+
+    /// Returns the text of a file in this directory, without a byte order mark.
+    fn read(&self, name: &str) -> Option<String> {
+        if !self.has(name) {
+            return None;
+        }
+        let bytes = fs::read(self.dir.join(name)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    }
+
+    /// Returns whether a lock file is here or above, since a workspace's lies above its members.
+    fn is_locked_by(&self, lock_file: &str) -> bool {
+        self.dir
+            .ancestors()
+            .take_while(|dir| dir.starts_with(self.root))
+            .any(|dir| dir.join(lock_file).is_file())
+    }
+
+    fn javascript_command(&self) -> Option<String> {
+        let has_script = has_test_script(&self.read("package.json")?);
+        let manager = JAVASCRIPT_LOCK_FILES
+            .into_iter()
+            .find(|(lock_file, _)| self.is_locked_by(lock_file))
+            .map_or("npm", |(_, manager)| manager);
+        if manager == "bun" {
+            // `bun test` is bun's own runner, which ignores the script.
+            return Some(if has_script { "bun run test" } else { "bun test" }.into());
+        }
+        has_script.then(|| format!("{manager} test"))
+    }
+
     fn declares_pytest(&self) -> bool {
-        let mentions = |name| self.text(name).is_some_and(|text| text.contains("pytest"));
-        let is_package = self.has("pyproject.toml") || self.has("setup.py");
+        let mentions_pytest = |name| self.read(name).is_some_and(|text| text.contains("pytest"));
+        let is_python_package = self.has("pyproject.toml") || self.has("setup.py");
         self.has("pytest.ini")
-            || ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().any(mentions)
-            || is_package && self.has_python_tests()
+            || ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().any(mentions_pytest)
+            || (is_python_package && self.has_python_tests())
     }
 
     fn has_python_tests(&self) -> bool {
-        let listings = [".", "tests", "test"].map(|name| fs::read_dir(self.folder.join(name)));
-        listings.into_iter().flatten().flatten().flatten().any(|entry| {
-            let name = entry.file_name();
-            let stem = name.to_str().and_then(|name| name.strip_suffix(".py")).unwrap_or("");
-            stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest"
-        })
+        [".", "tests", "test"]
+            .into_iter()
+            .filter_map(|name| fs::read_dir(self.dir.join(name)).ok())
+            .flat_map(|entries| entries.filter_map(Result::ok))
+            .any(|entry| entry.file_name().to_str().is_some_and(is_python_test))
     }
 
-    fn pytest(&self) -> String {
-        let installed = match cfg!(windows) {
-            true => [r".venv\Scripts\pytest.exe", r"venv\Scripts\pytest.exe"],
-            false => [".venv/bin/pytest", "venv/bin/pytest"],
+    /// Returns the command that runs pytest, from the package's own environment if it has one.
+    fn pytest_command(&self) -> String {
+        let installed = if cfg!(windows) {
+            [r".venv\Scripts\pytest.exe", r"venv\Scripts\pytest.exe"]
+        } else {
+            [".venv/bin/pytest", "venv/bin/pytest"]
         };
-        let otherwise = if self.is_locked_by("uv.lock") { "uv run pytest" } else { "pytest" };
-        installed.into_iter().find(|program| self.has(program)).unwrap_or(otherwise).into()
+        let fallback = if self.is_locked_by("uv.lock") { "uv run pytest" } else { "pytest" };
+        installed.into_iter().find(|program| self.has(program)).unwrap_or(fallback).into()
     }
+}
+
+/// Returns whether a `package.json` has a test script other than npm's placeholder. One that does
+/// not parse counts too, since that may be the very break to look for.
+fn has_test_script(manifest: &str) -> bool {
+    let Ok(json) = serde_json::from_str::<serde_json::Value>(manifest) else { return true };
+    json["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"))
+}
+
+fn is_python_test(file_name: &str) -> bool {
+    let Some(stem) = file_name.strip_suffix(".py") else { return false };
+    stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest"
 }
 
 #[cfg(test)]
@@ -105,14 +142,14 @@ mod tests {
     const SCRIPT: &str = "\u{feff}{\"scripts\": {\"test\": \"jest\"}}";
     const PLACEHOLDER: &str = r#"{"scripts": {"test": "echo \"Error: no test specified\""}}"#;
 
-    fn detected(files: &[(&str, &str)], folder: &str) -> Option<String> {
+    fn detected(files: &[(&str, &str)], dir: &str) -> Option<String> {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {
             let path = root.path().join(path);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        let command = detect(root.path(), &folder.into())?;
+        let command = detect(root.path(), &dir.into())?;
         Some(format!("{}: {}", command.folder, command.text))
     }
 

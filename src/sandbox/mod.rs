@@ -1,27 +1,22 @@
-//! Choosing and running the project's tests, and remembering how they ended.
+//! Chooses the project's test command, and runs it in the project itself or in a scratch copy.
 
+mod cancel;
 mod detect;
 mod output;
+mod request;
+mod run_result;
 mod scratch;
 mod shell;
 mod test;
 mod test_command;
 
-use std::time::Duration;
-
-pub use output::failure_lines;
-pub use scratch::{Scratch, Surroundings, Version};
-pub use shell::{Cancel, Cancelled, Environment, Ran, Shell, Stream};
-pub use test::{SKIP, Tested, run_tests};
-pub use test_command::{Suggested, approve_test_command, test_command};
-
-use crate::model::TestCommand;
-
-#[derive(Clone, Debug)]
-pub struct TestRequest {
-    pub command: TestCommand,
-    pub environment: Environment,
-    /// For each run. Without one, a bisect takes the config's and a plain test has no limit.
-    pub timeout: Option<Duration>,
-    pub cancel: Cancel,
-}
+pub use self::cancel::{Cancel, Cancelled};
+pub use self::output::failure_lines;
+pub use self::request::{Environment, TestRequest};
+pub use self::run_result::{Ran, SKIP_STATUS};
+pub use self::scratch::{
+    Denial, IgnoredFiles, Leftovers, Protection, ScratchCopy, ScratchRequest, TreeDelta,
+};
+pub use self::shell::Stream;
+pub use self::test::{Tested, run_tests};
+pub use self::test_command::{Suggested, approve_test_command, test_command};

@@ -1,9 +1,9 @@
-//! A test's output as plain text.
+//! Turns a test's output into plain text, and finds the failure in it.
 
 use anstream::adapter::StripBytes;
 
-use super::shell::Ran;
-use crate::model::digest;
+/// How many lines above the first line of a failure are shown with it.
+const LINES_BEFORE_FAILURE: usize = 2;
 
 /// Drops control sequences from a stream, wherever its chunks happen to be cut.
 #[derive(Default)]
@@ -14,65 +14,65 @@ pub struct PlainText {
 }
 
 impl PlainText {
-    pub fn next(&mut self, bytes: &[u8]) -> String {
-        self.escapes.strip_next(bytes).for_each(|text| self.pending.extend(text));
+    /// Takes the next chunk of the stream, and returns the text that it completes.
+    pub fn decode(&mut self, bytes: &[u8]) -> String {
+        for printable in self.escapes.strip_next(bytes) {
+            self.pending.extend(printable);
+        }
         let unfinished = self.pending.utf8_chunks().last().map_or(0, |last| last.invalid().len());
-        let whole = self.pending.len() - unfinished;
-        let mut text = String::from_utf8_lossy(&self.pending[..whole]).into_owned();
-        self.pending.drain(..whole);
-        text.retain(|letter| !letter.is_control() || matches!(letter, '\n' | '\t'));
+        let complete = self.pending.len() - unfinished;
+        let mut text = String::from_utf8_lossy(&self.pending[..complete]).into_owned();
+        self.pending.drain(..complete);
+        text.retain(|character| !character.is_control() || matches!(character, '\n' | '\t'));
         text
     }
 }
 
-/// The end of an output of any length.
+/// Keeps the end of an output of any length: at least `BYTES`, and at most twice that.
 #[derive(Default)]
-pub struct Tail(String);
+pub struct Tail {
+    text: String,
+}
 
 impl Tail {
     const BYTES: usize = 64 << 10;
 
+    /// Appends the next piece of output.
     pub fn push(&mut self, text: &str) {
-        self.0.push_str(text);
-        if self.0.len() > 2 * Self::BYTES {
-            self.0.drain(..self.0.floor_char_boundary(self.0.len() - Self::BYTES));
+        self.text.push_str(text);
+        if self.text.len() > 2 * Self::BYTES {
+            let start = self.text.floor_char_boundary(self.text.len() - Self::BYTES);
+            self.text.drain(..start);
         }
     }
 
+    /// Returns what was kept, without whitespace at its end.
     pub fn finish(mut self) -> String {
-        self.0.truncate(self.0.trim_end().len());
-        self.0
+        self.text.truncate(self.text.trim_end().len());
+        self.text
     }
 }
 
-/// The few lines that best say how a test failed: those that name a failure, or else the last ones.
+/// Returns up to `limit` lines that best say how a test failed: those around the first that names a
+/// failure, or else the last ones.
 pub fn failure_lines(output: &str, limit: usize) -> Vec<&str> {
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let mut start = lines.len().saturating_sub(limit);
-    if let Some(first) = lines.iter().position(|line| states_failure(line)) {
-        start = start.min(first.saturating_sub(2));
+    if let Some(first) = lines.iter().position(|line| starts_failure(line)) {
+        start = start.min(first.saturating_sub(LINES_BEFORE_FAILURE));
     }
     lines.into_iter().skip(start).take(limit).collect()
 }
 
-/// How pytest, cargo, go, compilers and JavaScript's runners begin to explain a failure.
-fn states_failure(line: &str) -> bool {
-    const STARTS: [&str; 8] =
+/// Returns whether a line is how pytest, cargo, go, a compiler or a JavaScript test runner begins
+/// to explain a failure.
+pub(super) fn starts_failure(line: &str) -> bool {
+    const PREFIXES: [&str; 8] =
         ["E   ", "--- FAIL", "not ok", "error:", "error[", "Error:", "● ", "panic:"];
-    const WITHIN: [&str; 5] =
+    const PHRASES: [&str; 5] =
         ["panicked at", "AssertionError:", "AssertionError [", ": error:", ": error TS"];
-    STARTS.iter().any(|start| line.trim_start().starts_with(start))
-        || WITHIN.iter().any(|words| line.contains(words))
-}
-
-impl Ran {
-    /// Equal for failures that look alike, whatever their timings, counts and line numbers.
-    pub fn signature(&self) -> u64 {
-        let mut lines = self.output.lines();
-        let line = lines.clone().find(|line| states_failure(line)).or_else(|| lines.next_back());
-        let words: String = line.unwrap_or("").chars().filter(|c| c.is_alphabetic()).collect();
-        digest(&[&self.status.unwrap_or(0).to_le_bytes(), words.as_bytes()])
-    }
+    PREFIXES.iter().any(|prefix| line.trim_start().starts_with(prefix))
+        || PHRASES.iter().any(|phrase| line.contains(phrase))
 }
 
 #[cfg(test)]
@@ -84,14 +84,16 @@ mod tests {
         let bytes = "\x1b[31mcafé\x1b[0m\x1b]52;c;aGk=\x07 \u{9b}✓\r\n".as_bytes();
         for cut in 0..bytes.len() {
             let mut plain = PlainText::default();
-            assert_eq!(plain.next(&bytes[..cut]) + &plain.next(&bytes[cut..]), "café ✓\n");
+            assert_eq!(plain.decode(&bytes[..cut]) + &plain.decode(&bytes[cut..]), "café ✓\n");
         }
     }
 
     #[test]
     fn the_tail_is_bounded() {
         let mut tail = Tail::default();
-        (0..100_000).for_each(|_| tail.push("ééé"));
+        for _ in 0..100_000 {
+            tail.push("ééé");
+        }
         tail.push("end\n");
         let text = tail.finish();
         assert!(text.len() <= 2 * Tail::BYTES && text.ends_with("éend"));

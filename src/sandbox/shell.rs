@@ -1,167 +1,163 @@
 //! Runs a shell command to its end, its timeout or a cancel, and leaves none of its processes.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::cancel::Cancel;
 use super::output::{PlainText, Tail};
+use super::request::Environment;
+use super::run_result::Ran;
 use crate::platform::{self, ProcessTree, Sandbox};
 
-/// A command's whole environment. Front ends pass their own.
-pub type Environment = BTreeMap<OsString, OsString>;
+/// How often a silent command is checked for its end, its timeout or a cancel.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// The first wait for a command that has closed its output. It doubles up to `POLL_INTERVAL`.
+const FIRST_EXIT_WAIT: Duration = Duration::from_micros(50);
+/// How long an interrupted command has to clean up before it is killed.
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 
-/// Set from a signal handler or another thread to stop a test or a bisect.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(pub Arc<AtomicBool>);
-
-impl Cancel {
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn check(&self) -> Result<(), Cancelled> {
-        if self.0.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
-    }
-}
-
-/// The error of whatever was cancelled.
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-pub struct Cancelled;
-
+/// The stream that a piece of output came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
     Stdout,
     Stderr,
 }
 
-#[derive(Clone, Debug)]
-pub struct Ran {
-    /// `None` if it timed out.
-    pub status: Option<i32>,
-    pub took: Duration,
-    /// The end of what it printed, without control sequences.
-    pub output: String,
+/// A piece of a command's output.
+struct Chunk {
+    stream: Stream,
+    text: String,
 }
 
-impl Ran {
-    pub fn could_not_start(&self) -> bool {
-        self.status.is_some_and(|status| platform::CANNOT_START.contains(&status))
-    }
-}
-
+/// A shell command, and all that it runs with.
 pub struct Shell<'a> {
     pub command: &'a str,
-    pub folder: &'a Path,
+    /// The directory that it runs in.
+    pub dir: &'a Path,
     pub environment: &'a Environment,
     pub timeout: Duration,
-    /// Otherwise both arrive as [`Stream::Stdout`], in the exact order in which they were written.
+    /// Whether stderr is a stream of its own. If not, all output arrives as [`Stream::Stdout`], in
+    /// the exact order in which it was written.
     pub separate_streams: bool,
     pub cancel: &'a Cancel,
     pub sandbox: Option<&'a Sandbox>,
 }
 
-const POLL: Duration = Duration::from_millis(20);
-
-/// How long an interrupted command has to clean up before it is killed.
-const GRACE: Duration = Duration::from_millis(500);
-
-type Chunk = (Stream, String);
-
 impl Shell<'_> {
+    /// Runs the command, and passes its output to `on_output` as it comes. A timeout is a result,
+    /// but a cancel is an error.
     pub fn run(&self, on_output: &mut dyn FnMut(Stream, &str)) -> Result<Ran> {
         self.cancel.check()?;
         let started = Instant::now();
-        let (mut tree, chunks) =
+        let (mut processes, chunks) =
             self.spawn().with_context(|| format!("cannot start `{}`", self.command))?;
         let mut tail = Tail::default();
-        let mut take = |(stream, text): Chunk| {
-            tail.push(&text);
-            on_output(stream, &text);
+        let mut on_chunk = |chunk: Chunk| {
+            tail.push(&chunk.text);
+            on_output(chunk.stream, &chunk.text);
         };
-        let mut pause = Duration::from_micros(50);
-        let mut interrupted: Option<Instant> = None;
-        let status = loop {
-            match chunks.recv_timeout(POLL) {
-                Ok(chunk) => take(chunk),
-                Err(RecvTimeoutError::Timeout) => {}
-                // Its output is closed, so it is most likely about to exit.
-                Err(RecvTimeoutError::Disconnected) => {
-                    thread::sleep(pause);
-                    pause = POLL.min(pause * 2);
-                }
-            }
-            match (tree.try_wait()?, interrupted) {
-                (Some(status), None) => break Some(platform::status_code(status)),
-                (Some(_), Some(_)) => break None,
-                (None, Some(since)) if since.elapsed() > GRACE => break None,
-                (None, None)
-                    if self.cancel.check().is_err() || started.elapsed() > self.timeout =>
-                {
-                    tree.interrupt();
-                    interrupted = Some(Instant::now());
-                }
-                (None, _) => {}
-            }
-        };
+
+        let status = self.wait(&mut processes, started, &chunks, &mut on_chunk)?;
         let took = started.elapsed();
-        drop(tree);
-        // A process that could not be killed may hold the pipe open for ever.
-        let mut patience = GRACE;
-        while !patience.is_zero() {
-            let waiting = Instant::now();
-            let Ok(chunk) = chunks.recv_timeout(patience) else { break };
-            patience = patience.saturating_sub(waiting.elapsed());
-            take(chunk);
-        }
+        // This kills whatever the command left running.
+        drop(processes);
+        drain(&chunks, &mut on_chunk);
+
         self.cancel.check()?;
         Ok(Ran { status, took, output: tail.finish() })
     }
 
+    /// Passes on the command's output until it ends. Returns its exit status, or `None` if it had
+    /// to be interrupted.
+    fn wait(
+        &self,
+        processes: &mut ProcessTree,
+        started: Instant,
+        chunks: &Receiver<Chunk>,
+        on_chunk: &mut dyn FnMut(Chunk),
+    ) -> Result<Option<i32>> {
+        let mut exit_wait = FIRST_EXIT_WAIT;
+        let mut interrupted_at: Option<Instant> = None;
+        loop {
+            match chunks.recv_timeout(POLL_INTERVAL) {
+                Ok(chunk) => on_chunk(chunk),
+                Err(RecvTimeoutError::Timeout) => {}
+                // The command has closed its output, so it is most likely about to exit.
+                Err(RecvTimeoutError::Disconnected) => {
+                    thread::sleep(exit_wait);
+                    exit_wait = POLL_INTERVAL.min(exit_wait * 2);
+                }
+            }
+            let status = processes.try_wait()?;
+            if let Some(interrupted_at) = interrupted_at {
+                if status.is_some() || interrupted_at.elapsed() > GRACE_PERIOD {
+                    return Ok(None);
+                }
+            } else if let Some(status) = status {
+                return Ok(Some(platform::status_code(status)));
+            } else if self.cancel.check().is_err() || started.elapsed() > self.timeout {
+                processes.interrupt();
+                interrupted_at = Some(Instant::now());
+            }
+        }
+    }
+
+    /// Starts the command, and a thread to read each of its streams.
     fn spawn(&self) -> io::Result<(ProcessTree, Receiver<Chunk>)> {
         let (sender, chunks) = mpsc::sync_channel(16);
-        let (stdout, stdout_end) = io::pipe()?;
-        let stderr_end = match self.separate_streams {
-            true => {
-                let (stderr, stderr_end) = io::pipe()?;
-                forward(stderr, Stream::Stderr, sender.clone());
-                stderr_end
-            }
-            false => stdout_end.try_clone()?,
+        let (stdout, stdout_writer) = io::pipe()?;
+        let stderr_writer = if self.separate_streams {
+            let (stderr, stderr_writer) = io::pipe()?;
+            forward(stderr, Stream::Stderr, sender.clone());
+            stderr_writer
+        } else {
+            stdout_writer.try_clone()?
         };
         let mut command = match self.sandbox {
             Some(sandbox) => sandbox.shell(self.command),
             None => platform::shell(self.command),
         };
-        command.current_dir(self.folder).env_clear().envs(self.environment).env("PWD", self.folder);
-        command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end);
-        let tree = match self.sandbox {
+        command.current_dir(self.dir).env_clear().envs(self.environment).env("PWD", self.dir);
+        command.stdin(Stdio::null()).stdout(stdout_writer).stderr(stderr_writer);
+        let processes = match self.sandbox {
             Some(sandbox) => sandbox.start(|| ProcessTree::spawn(command, &stdout))?,
             None => ProcessTree::spawn(command, &stdout)?,
         };
         forward(stdout, Stream::Stdout, sender);
-        Ok((tree, chunks))
+        Ok((processes, chunks))
     }
 }
 
+/// Passes on the output that is left after a command has ended. It waits for `GRACE_PERIOD` in all,
+/// because a process that could not be killed may hold the pipe open for ever.
+fn drain(chunks: &Receiver<Chunk>, on_chunk: &mut dyn FnMut(Chunk)) {
+    let mut time_left = GRACE_PERIOD;
+    while !time_left.is_zero() {
+        let wait_started = Instant::now();
+        let Ok(chunk) = chunks.recv_timeout(time_left) else { break };
+        time_left = time_left.saturating_sub(wait_started.elapsed());
+        on_chunk(chunk);
+    }
+}
+
+/// Starts a thread that sends what it reads from `pipe` as plain text, until either end closes.
 fn forward(mut pipe: PipeReader, stream: Stream, sender: SyncSender<Chunk>) {
     thread::spawn(move || {
-        let (mut buffer, mut plain) = (vec![0; 1 << 16], PlainText::default());
+        let mut buffer = vec![0; 1 << 16];
+        let mut plain = PlainText::default();
         loop {
             match pipe.read(&mut buffer) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => return,
                 Ok(length) => {
-                    if sender.send((stream, plain.next(&buffer[..length]))).is_err() {
+                    let text = plain.decode(&buffer[..length]);
+                    if sender.send(Chunk { stream, text }).is_err() {
                         return;
                     }
                 }
@@ -173,6 +169,7 @@ fn forward(mut pipe: PipeReader, stream: Stream, sender: SyncSender<Chunk>) {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+    use crate::sandbox::cancel::Cancelled;
 
     fn run(
         command: &str,
@@ -182,7 +179,7 @@ mod tests {
         let cancel = Cancel::default();
         let shell = Shell {
             command,
-            folder: Path::new("/"),
+            dir: Path::new("/"),
             environment: &std::env::vars_os().filter(|(name, _)| name == "PATH").collect(),
             timeout: Duration::from_millis(timeout_ms),
             separate_streams: false,
@@ -192,22 +189,23 @@ mod tests {
         shell.run(&mut |_, text| on_output(&cancel, text))
     }
 
-    fn assert_ends(ids: &str) {
-        assert!(!ids.trim().is_empty());
+    fn is_running(pid: &str) -> bool {
+        // A bare Linux may have no `ps`.
+        if cfg!(target_os = "linux") {
+            let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
+            return stat.is_ok_and(|stat| !stat.contains(") Z "));
+        }
+        let listed = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output();
+        !matches!(listed.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))
+    }
+
+    /// Waits until each of the processes, whose ids are separated by whitespace, has ended.
+    fn assert_ends(pids: &str) {
+        assert!(!pids.trim().is_empty());
         let deadline = Instant::now() + Duration::from_secs(20);
-        for id in ids.split_whitespace() {
-            let is_running = || {
-                // A bare Linux may have no `ps`.
-                if cfg!(target_os = "linux") {
-                    let stat = std::fs::read_to_string(format!("/proc/{id}/stat"));
-                    return stat.is_ok_and(|stat| !stat.contains(") Z "));
-                }
-                let listed =
-                    std::process::Command::new("ps").args(["-o", "stat=", "-p", id]).output();
-                !matches!(listed.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))
-            };
-            while is_running() {
-                assert!(Instant::now() < deadline, "process {id} was left running");
+        for pid in pids.split_whitespace() {
+            while is_running(pid) {
+                assert!(Instant::now() < deadline, "process {pid} was left running");
             }
         }
     }

@@ -1,36 +1,24 @@
-//! Testing the present, and the results that states carry.
+//! Tests the present files, and stores the result with their state.
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::TestRequest;
-use super::shell::{Ran, Shell, Stream};
+use super::request::TestRequest;
+use super::run_result::SKIP_STATUS;
+use super::shell::{Shell, Stream};
 use crate::engine::project::Engine;
 use crate::engine::{query, record};
-use crate::model::{StateId, TestCommand, TestResult, Time};
+use crate::model::{StateId, TestResult};
 
-/// The exit status by which a command says that it cannot judge a state.
-pub const SKIP: i32 = 125;
-
+/// What a run of the tests in the project itself found.
 pub struct Tested {
     pub result: TestResult,
-    /// The state that was there when the run began. `None` if the run says nothing about it,
-    /// because the command could not start or asked for a skip.
+    /// The state that was there when the run began. It is `None` if the run says nothing about that
+    /// state, because the command could not start or asked for a skip.
     pub state: Option<StateId>,
     /// Whether recorded files changed during the run.
     pub files_changed: bool,
-}
-
-impl Ran {
-    pub fn result(&self, command: &TestCommand) -> TestResult {
-        TestResult {
-            command: command.clone(),
-            status: self.status,
-            time: Time::now(),
-            took: self.took,
-        }
-    }
 }
 
 /// Runs the tests in the project itself, and attaches the result to the present state.
@@ -43,18 +31,21 @@ pub fn run_tests(
     let state = query::get_head(&engine.snapshot()?)?.state;
     let shell = Shell {
         command: &request.command.text,
-        folder: &request.command.folder.on_disk(engine.root()),
+        dir: &request.command.folder.on_disk(engine.root()),
         environment: &request.environment,
         timeout: request.timeout.unwrap_or(Duration::MAX),
         separate_streams: true,
         cancel: &request.cancel,
         sandbox: None,
     };
-    let ran = shell.run(on_output)?;
-    let result = ran.result(&request.command);
-    let judged = (!ran.could_not_start() && ran.status != Some(SKIP)).then_some(state);
-    record::save_test_results(engine, judged.map(|state| (state, result.clone())))?;
+    let run = shell.run(on_output)?;
+    let result = run.to_test_result(&request.command);
+
+    let has_verdict = !run.could_not_start() && run.status != Some(SKIP_STATUS);
+    let judged_state = has_verdict.then_some(state);
+    record::save_test_results(engine, judged_state.map(|state| (state, result.clone())))?;
+
     record::catch_up(engine)?;
     let files_changed = query::get_head(&engine.snapshot()?)?.state != state;
-    Ok(Tested { result, state: judged, files_changed })
+    Ok(Tested { result, state: judged_state, files_changed })
 }

@@ -2,6 +2,7 @@
 
 mod blame;
 mod changes;
+mod current_dirs;
 mod current_tree;
 mod files;
 mod lineage;
@@ -27,6 +28,7 @@ pub use changes::{
     Row, all_changes, change_count, change_ids, change_row, change_title, changes_beyond,
     find_change, get_change, oldest_change, undone_by,
 };
+pub use current_dirs::current_dirs;
 pub use current_tree::{CurrentFiles, current_files, current_tree, unprotected_paths};
 pub use files::{
     FileChange, FileStatus, Run, change_files, combined_files, entry_bytes, files_between,

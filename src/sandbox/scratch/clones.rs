@@ -1,61 +1,56 @@
-//! Copies of real files and folders that are the same in every state, such as installed dependencies.
+//! Copies of real files and directories that are the same in every state, such as installed
+//! dependencies.
 //!
 //! A link to the real `node_modules` or `.venv` would not do: Node and Python follow it back to
 //! today's code, and `uv run` or `pnpm install` would rewrite the user's. Nor would hard links, since
-//! a write to one changes the real file. So files are cloned, and those in which installers note the
+//! a write to one changes the real file. So files are cloned, and those in which installers store the
 //! project's path are redirected.
 
 use std::collections::HashMap;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::home::remove;
+use super::files::{clonable_entries, copy_file, entries, remove};
 use super::links::{LinkUse, Links};
-use super::redirect::Redirects;
 use crate::platform;
-use crate::sandbox::shell::Cancel;
+use crate::sandbox::cancel::Cancel;
 
-/// What tools keep in `node_modules` about the project's own code, which is today's.
-const CACHES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
+/// The directories that directly hold launchers, editable installs and installers' own files, any of
+/// which may have the project's path in it.
+const DIRS_THAT_NAME_THE_PROJECT: [&str; 5] =
+    ["bin", "Scripts", ".bin", "site-packages", "node_modules"];
 
-/// What conda keeps in its base environment that is no part of it.
-pub const CONDA_STORES: [&str; 2] = ["envs", "pkgs"];
-
-/// Launchers, editable installs and installers' notes lie directly in these.
-const MAY_NAME_THE_PROJECT: [&str; 5] = ["bin", "Scripts", ".bin", "site-packages", "node_modules"];
-
-/// Where a Python package was installed from, and which files an uninstall removes. Poetry lists those
-/// by their absolute paths.
+/// The files that say where a Python package was installed from, and which files an uninstall
+/// removes. Poetry lists those by their absolute paths.
 const INSTALL_RECORDS: [&str; 3] = ["direct_url.json", "RECORD", "installed-files.txt"];
 
-/// A file of this size is not searched for paths.
-const LARGE: u64 = 1 << 20;
-
+/// All the clones of a scratch copy.
 #[derive(Default)]
 pub struct Clones {
-    /// Each real file or folder, with the path of its clone.
+    /// Each real file or directory, with the path of its clone.
     roots: Vec<(PathBuf, PathBuf)>,
     /// Everything in the clones, as it was made.
-    made: HashMap<PathBuf, Made>,
+    made: HashMap<PathBuf, CloneStamp>,
 }
 
-/// Enough to see that a run has changed something. A clone keeps its old time, which any write moves.
+/// Enough metadata to see that a run has changed something. A cloned file keeps its old time, which
+/// any write moves.
 #[derive(PartialEq)]
-enum Made {
-    Folder(Permissions),
+enum CloneStamp {
+    Dir(Permissions),
     File { size: u64, modified: Option<SystemTime>, permissions: Permissions },
 }
 
-impl Made {
-    fn at(path: &Path) -> io::Result<Self> {
+impl CloneStamp {
+    fn of(path: &Path) -> io::Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_dir() {
-            return Ok(Self::Folder(metadata.permissions()));
+            return Ok(Self::Dir(metadata.permissions()));
         }
         Ok(Self::File {
             size: metadata.len(),
@@ -66,7 +61,7 @@ impl Made {
 }
 
 impl Clones {
-    /// Clones a file or folder. If there is none at `from`, only the folder around `to` is made.
+    /// Clones a file or directory. If there is none at `from`, only the directory around `to` is made.
     pub fn add(&mut self, from: &Path, to: &Path, links: &Links, cancel: &Cancel) -> Result<()> {
         self.roots.push((from.to_owned(), to.to_owned()));
         self.fill(from, to, links, cancel)
@@ -80,10 +75,13 @@ impl Clones {
         if self.made.par_iter().all(|(path, _)| self.is_intact(path)) {
             return Ok(());
         }
-        // A clone inside another is reached through the outer one, whose folders are checked first.
+        // A clone inside another is reached through the outer one, which must be checked first.
         self.roots.sort_by(|(_, one), (_, other)| one.cmp(other));
-        for (_, to) in self.roots.iter().filter(|(_, to)| is_reachable(to)) {
-            self.remove_changed(to).with_context(|| format!("cannot reset {}", to.display()))?;
+        for (_, to) in &self.roots {
+            if is_reachable(to) {
+                self.remove_changed(to)
+                    .with_context(|| format!("cannot reset {}", to.display()))?;
+            }
         }
         self.made.retain(|path, _| path.symlink_metadata().is_ok());
         for (from, to) in self.roots.clone() {
@@ -92,6 +90,7 @@ impl Clones {
         Ok(())
     }
 
+    /// Makes whatever is missing of one clone.
     fn fill(&mut self, from: &Path, to: &Path, links: &Links, cancel: &Cancel) -> Result<()> {
         if is_reachable(to) {
             fs::create_dir_all(to.parent().unwrap_or(to))?;
@@ -101,15 +100,17 @@ impl Clones {
         Ok(())
     }
 
+    /// Returns whether `path` is part of a clone, and is still as it was made.
     fn is_intact(&self, path: &Path) -> bool {
-        Made::at(path).is_ok_and(|now| self.made.get(path) == Some(&now))
+        CloneStamp::of(path).is_ok_and(|stamp| self.made.get(path) == Some(&stamp))
     }
 
+    /// Removes all that a run has changed or added at or below `path`.
     fn remove_changed(&self, path: &Path) -> io::Result<()> {
         if !self.is_intact(path) {
             return remove(path);
         }
-        if !matches!(self.made.get(path), Some(Made::Folder(_))) {
+        if !matches!(self.made.get(path), Some(CloneStamp::Dir(_))) {
             return Ok(());
         }
         entries(path)?.par_iter().try_for_each(|entry| self.remove_changed(&entry.path()))
@@ -122,123 +123,76 @@ impl Clones {
         to: &Path,
         links: &Links,
         cancel: &Cancel,
-    ) -> Result<Vec<(PathBuf, Made)>> {
+    ) -> Result<Vec<(PathBuf, CloneStamp)>> {
         cancel.check()?;
         let cannot_copy = || format!("cannot copy {} for the tests", from.display());
         let Some(metadata) = if_readable(fs::symlink_metadata(from)).with_context(cannot_copy)?
         else {
             return Ok(Vec::new());
         };
-        if !metadata.is_dir() {
-            if self.made.contains_key(to) {
-                return Ok(Vec::new());
-            }
-            let cloned = clone_file(from, &metadata, to, links).and_then(|()| Made::at(to));
-            let made = if_readable(cloned).with_context(cannot_copy)?;
-            return Ok(made.map(|made| (to.to_owned(), made)).into_iter().collect());
-        }
 
-        fs::create_dir_all(to).with_context(cannot_copy)?;
-        let inner = if_readable(entries(from)).with_context(cannot_copy)?.unwrap_or_default();
-        let below: Vec<_> = inner
-            .into_par_iter()
-            .filter(|entry| !is_left_out(&entry.path()))
-            .map(|entry| {
-                self.clone_missing(&entry.path(), &to.join(entry.file_name()), links, cancel)
-            })
-            .collect::<Result<_>>()?;
-        let folder = (to.to_owned(), Made::at(to)?);
-        Ok(below.into_iter().flatten().chain([folder]).collect())
+        let mut made = Vec::new();
+        if metadata.is_dir() {
+            fs::create_dir_all(to).with_context(cannot_copy)?;
+            let entries = if_readable(clonable_entries(from)).with_context(cannot_copy)?;
+            let made_below: Vec<_> = entries
+                .unwrap_or_default()
+                .into_par_iter()
+                .map(|entry| {
+                    self.clone_missing(&entry.path(), &to.join(entry.file_name()), links, cancel)
+                })
+                .collect::<Result<_>>()?;
+            made.extend(made_below.into_iter().flatten());
+            made.push((to.to_owned(), CloneStamp::of(to)?));
+        } else if !self.made.contains_key(to) {
+            let cloned = clone_file(from, &metadata, to, links);
+            if let Some(stamp) = if_readable(cloned).with_context(cannot_copy)? {
+                made.push((to.to_owned(), stamp));
+            }
+        }
+        Ok(made)
     }
 }
 
-/// Tells whether only folders lie above `path`. A past state may have a file or a link in place of
-/// one, and nothing is written or removed through a link.
+/// Returns whether only directories lie above `path`. A past state may have a file or a link in
+/// place of one, and nothing is written or removed through a link.
 fn is_reachable(path: &Path) -> bool {
     let mut existing = path.ancestors().skip(1).filter_map(|above| above.symlink_metadata().ok());
     existing.all(|metadata| metadata.is_dir())
 }
 
-fn entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
-    fs::read_dir(folder)?.collect()
-}
-
-/// Turns the error for a file that has vanished or is closed into `None`: the tests could not use it.
-fn if_readable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    use io::ErrorKind::{NotFound, PermissionDenied};
-    match result {
-        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-fn is_left_out(path: &Path) -> bool {
-    let is_named = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
-    let folder = path.parent().unwrap_or(path);
-    is_named(&CACHES) && folder.ends_with("node_modules")
-        || is_named(&CONDA_STORES) && folder.join("conda-meta").is_dir()
-}
-
-/// Tells whether a clone of `path` would stay within so many files and bytes.
-pub fn is_within(path: &Path, most_files: usize, most_bytes: u64) -> bool {
-    let mut pending = vec![path.to_owned()];
-    let mut files = 0;
-    let mut bytes = 0;
-    while let Some(path) = pending.pop() {
-        let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
-        files += 1;
-        bytes += metadata.len();
-        if files > most_files || bytes > most_bytes {
-            return false;
-        }
-        if metadata.is_dir() {
-            let inner = entries(&path).unwrap_or_default().into_iter().map(|entry| entry.path());
-            pending.extend(inner.filter(|path| !is_left_out(path)));
-        }
-    }
-    true
-}
-
-fn clone_file(from: &Path, metadata: &Metadata, to: &Path, links: &Links) -> io::Result<()> {
-    let folder = from.parent().unwrap_or(from);
-    if metadata.is_symlink() {
-        let target = links.target(folder, &fs::read_link(from)?, LinkUse::Dependency)?;
-        return platform::create_link(&target, to, from.is_dir());
-    }
-    if !metadata.is_file() {
-        // A socket or a pipe holds nothing, and is of use only as itself.
-        return platform::create_link(from, to, from.is_dir());
-    }
-    let may_name_the_project = INSTALL_RECORDS.iter().any(|name| from.ends_with(name))
-        || MAY_NAME_THE_PROJECT.iter().any(|name| folder.ends_with(name));
-    copy_file(from, to, may_name_the_project.then_some(links.redirects()))
-}
-
-/// Copies a file and keeps its time, so that `.pyc` files stay valid and a build product stays older
-/// than any source. The OS shares the bytes where the filesystem can.
-pub fn copy_file(from: &Path, to: &Path, redirects: Option<&Redirects>) -> io::Result<()> {
-    let metadata = fs::metadata(from)?;
-    let mut modified = metadata.modified()?;
-    let redirected = match redirects {
-        Some(redirects) if metadata.len() < LARGE => redirects.file(&fs::read(from)?),
-        _ => None,
+/// Turns the error for a file that has vanished or may not be read into `None`, since the tests
+/// could not use that file either.
+fn if_readable<T>(result: Result<T, impl Into<anyhow::Error>>) -> Result<Option<T>> {
+    let error: anyhow::Error = match result {
+        Ok(value) => return Ok(Some(value)),
+        Err(error) => error.into(),
     };
-    match redirected {
-        Some(text) => {
-            fs::write(to, text)?;
-            fs::set_permissions(to, metadata.permissions())?;
-            // The `.pyc` of an editable install's finder must not match, even at the same size.
-            modified -= Duration::from_secs(2);
-        }
-        None => drop(fs::copy(from, to)?),
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => Ok(None),
+        _ => Err(error),
     }
-    // Windows needs write access for this, and its copies keep their times anyway.
-    let _ = File::open(to).and_then(|copy| copy.set_modified(modified));
-    Ok(())
 }
 
-/// Lets tests ask git for the root, a version or a list of files. The repository borrows the real
-/// one's objects, and has none of its remotes or hooks.
+/// Clones anything but a directory, and returns the stamp of the clone.
+fn clone_file(from: &Path, metadata: &Metadata, to: &Path, links: &Links) -> Result<CloneStamp> {
+    let dir = from.parent().unwrap_or(from);
+    if metadata.is_symlink() {
+        let target = links.target(dir, &fs::read_link(from)?, LinkUse::Dependency)?;
+        platform::create_link(&target, to, from.is_dir())?;
+    } else if metadata.is_file() {
+        let may_name_the_project = INSTALL_RECORDS.iter().any(|name| from.ends_with(name))
+            || DIRS_THAT_NAME_THE_PROJECT.iter().any(|name| dir.ends_with(name));
+        copy_file(from, to, may_name_the_project.then_some(links.redirects()))?;
+    } else {
+        // A socket or a pipe holds nothing, and is of use only as itself.
+        platform::create_link(from, to, from.is_dir())?;
+    }
+    Ok(CloneStamp::of(to)?)
+}
+
+/// Gives the copy a git repository, so that tests can ask git for the root, a version or a list of
+/// files. It borrows the real one's objects, and has none of its remotes or hooks.
 pub fn borrow_repository(
     project: &Path,
     copy: &Path,
@@ -246,18 +200,19 @@ pub fn borrow_repository(
     cancel: &Cancel,
 ) -> Result<()> {
     let real = project.join(".git");
-    let own = copy.join(".git");
+    let borrowed = copy.join(".git");
     if !real.join("HEAD").is_file() || !real.join("refs").is_dir() {
         return Ok(());
     }
     let refs = dunce::canonicalize(real.join("refs"))?;
-    Clones::default().add(&refs, &own.join("refs"), links, cancel)?;
+    Clones::default().add(&refs, &borrowed.join("refs"), links, cancel)?;
     for name in ["HEAD", "packed-refs", "shallow", "index"] {
         if real.join(name).is_file() {
-            copy_file(&real.join(name), &own.join(name), None)?;
+            copy_file(&real.join(name), &borrowed.join(name), None)?;
         }
     }
-    let info = own.join("objects").join("info");
+    let info = borrowed.join("objects").join("info");
     fs::create_dir_all(&info)?;
-    Ok(fs::write(info.join("alternates"), real.join("objects").as_os_str().as_encoded_bytes())?)
+    fs::write(info.join("alternates"), real.join("objects").as_os_str().as_encoded_bytes())?;
+    Ok(())
 }

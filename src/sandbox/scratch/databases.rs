@@ -3,32 +3,37 @@
 //! SQLite replays whatever log it finds beside a database, and so would mix the rows of two states.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::model::ProjectPath;
+use crate::worktree::database;
 
-const SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
+/// What every SQLite database starts with.
+const MAGIC: &[u8] = b"SQLite format 3\0";
 
-const HEADER: &[u8; 16] = b"SQLite format 3\0";
-
-/// Returns the name of the database that a file of this name would be a side file of.
-pub fn database_name(name: &[u8]) -> Option<&[u8]> {
-    SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix.as_bytes()))
+/// Returns the database that `path` would be a side file of, going by its name alone.
+pub fn database_of(path: &ProjectPath) -> Option<ProjectPath> {
+    database::database_of(path.as_bytes()).map(ProjectPath::new)
 }
 
 /// Returns the paths that the side files of a database at `path` would have.
 pub fn side_files(path: &ProjectPath) -> [ProjectPath; 3] {
-    SUFFIXES
-        .map(|suffix| ProjectPath::new([path.as_bytes(), suffix.as_bytes()].concat().as_slice()))
+    database::SIDE_ENDINGS
+        .map(|ending| ProjectPath::new([path.as_bytes(), ending].concat().as_slice()))
 }
 
-/// Tells whether there is a file at `path` that is no database, as `notes` is beside `notes-journal`.
+/// Returns whether something that is no database is at `path`, as `notes` may be beside
+/// `notes-journal`. An empty or unreadable file may be a database.
 pub fn is_other_file(path: &Path) -> bool {
+    if !path.is_file() {
+        return path.is_dir();
+    }
+    read_magic(path).is_ok_and(|start| !start.is_empty() && start != MAGIC)
+}
+
+fn read_magic(path: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    let has_read = path.is_file()
-        && File::open(path)
-            .and_then(|file| file.take(HEADER.len() as u64).read_to_end(&mut start))
-            .is_ok();
-    path.is_dir() || has_read && !start.is_empty() && start != HEADER
+    File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    Ok(start)
 }

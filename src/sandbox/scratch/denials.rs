@@ -10,20 +10,19 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::bisect::Denial;
 use crate::platform::{Sandbox, resolve_existing_part};
-use crate::sandbox::TestRequest;
+use crate::sandbox::request::TestRequest;
 use crate::sandbox::shell::Shell;
 
-/// How programs word a refused write. Applications use the same words for their own refusals, so these
-/// count only beside a path that the sandbox denies.
+/// Matches how programs word a refused write. Applications use the same words for their own
+/// refusals, so these count only beside a path that the sandbox denies.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     let words = "permission denied|operation not permitted|cross-device link|\
         AccessDeniedException|UnauthorizedAccessException|PermissionError|EACCES|EPERM";
     Regex::new(&format!(r"(?i)\b(?:{words})\b")).expect("a valid pattern")
 });
 
-/// These come from the system and name no path, so any of them may be the sandbox's doing.
+/// The system's refusals that name no path, so that any of them may be the sandbox's doing.
 const REFUSALS_WITHOUT_PATH: [&str; 9] = [
     "kind: PermissionDenied",
     "(os error 13)",
@@ -37,60 +36,84 @@ const REFUSALS_WITHOUT_PATH: [&str; 9] = [
     "sandbox_apply",
 ];
 
-/// What stands between a path and the words around it.
+/// Matches what stands between a path and the words around it.
 static DELIMITER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#": |['"`‘’“”„«»()\[\]]"#).expect("a valid pattern"));
 
-/// A place in the source, as in `a/b.go:12` or `tests/a.py::test_b`, is not what was written to.
-static SOURCE_PLACE: LazyLock<Regex> =
+/// Matches a location in source code, as in `a/b.go:12` or `tests/a.py::test_b`. Such a path is not
+/// what was written to.
+static SOURCE_LOCATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r":\d|::").expect("a valid pattern"));
 
+/// The exit status of a command that was found and could not be executed.
 const CANNOT_EXECUTE: i32 = 126;
 
-const LONGEST_LINE: usize = 4096;
+/// How much of each line of output is read.
+const MAX_LINE_BYTES: usize = 4096;
 
-const MOST_DENIALS: usize = 100;
+/// How many different denials of one run are kept.
+const MAX_DENIALS: usize = 100;
+
+/// A write that the sandbox refused, as far as the command's output tells.
+#[derive(Clone, Debug)]
+pub struct Denial {
+    /// The real file, if the output names it.
+    pub path: Option<PathBuf>,
+    /// The line of output that tells of it.
+    pub message: String,
+}
+
+impl Denial {
+    /// Returns whether one of `others` is the same write.
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| {
+            self.path == other.path && (self.path.is_some() || self.message == other.message)
+        })
+    }
+}
 
 /// Returns "Permission denied" as the command's programs would word it, in the user's language.
-pub fn local_wording(test: &TestRequest, folder: &Path) -> Result<Option<String>> {
+pub fn local_wording(test: &TestRequest, dir: &Path) -> Result<Option<String>> {
     if !cfg!(target_os = "linux") {
         return Ok(None);
     }
     let shell = Shell {
-        // Nobody may execute the root folder, not even root.
+        // Nobody may execute the root directory, not even root.
         command: "env /",
-        folder,
+        dir,
         environment: &test.environment,
         timeout: Duration::from_secs(10),
         separate_streams: false,
         cancel: &test.cancel,
         sandbox: None,
     };
-    let ran = shell.run(&mut |_, _| {})?;
-    if ran.status != Some(CANNOT_EXECUTE) {
+    let result = shell.run(&mut |_, _| {})?;
+    if result.status != Some(CANNOT_EXECUTE) {
         return Ok(None);
     }
-    Ok(ran.output.rsplit_once(": ").map(|(_, wording)| wording.to_owned()))
+    Ok(result.output.rsplit_once(": ").map(|(_, wording)| wording.to_owned()))
 }
 
-/// Reads one run's output as it comes.
+/// Finds the denials in one run's output, as it comes.
 pub struct DenialFinder<'a> {
     sandbox: &'a Sandbox,
-    /// The folder that the command runs in.
-    folder: &'a Path,
+    /// The directory that the command runs in.
+    dir: &'a Path,
     local_wording: Option<&'a str>,
+    /// The line that is being read.
     line: String,
     with_path: Vec<Denial>,
+    /// The first refusal that named no path.
     without_path: Option<Denial>,
     /// Whether any refusal named a path, which then accounts for those that name none.
     saw_path: bool,
 }
 
 impl<'a> DenialFinder<'a> {
-    pub fn new(sandbox: &'a Sandbox, folder: &'a Path, local_wording: Option<&'a str>) -> Self {
+    pub fn new(sandbox: &'a Sandbox, dir: &'a Path, local_wording: Option<&'a str>) -> Self {
         Self {
             sandbox,
-            folder,
+            dir,
             local_wording,
             line: String::new(),
             with_path: Vec::new(),
@@ -102,7 +125,7 @@ impl<'a> DenialFinder<'a> {
     /// Takes the next piece of output, which may be cut anywhere.
     pub fn push(&mut self, text: &str) {
         for piece in text.split_inclusive('\n') {
-            let room = LONGEST_LINE.saturating_sub(self.line.len());
+            let room = MAX_LINE_BYTES.saturating_sub(self.line.len());
             self.line.push_str(&piece[..piece.floor_char_boundary(room)]);
             if piece.ends_with('\n') {
                 self.end_line();
@@ -110,11 +133,13 @@ impl<'a> DenialFinder<'a> {
         }
     }
 
+    /// Returns the denials, once the output has ended.
     pub fn finish(mut self) -> Vec<Denial> {
         self.end_line();
         if self.saw_path { self.with_path } else { self.without_path.into_iter().collect() }
     }
 
+    /// Looks for a denial in the line that has been read.
     fn end_line(&mut self) {
         let line = std::mem::take(&mut self.line);
         let line = line.trim();
@@ -124,7 +149,7 @@ impl<'a> DenialFinder<'a> {
         self.saw_path |= !paths.is_empty();
         if let Some(path) = paths.into_iter().rfind(|path| self.sandbox.denies(path)) {
             let denial = Denial { path: Some(path), message: line.to_owned() };
-            if self.with_path.len() < MOST_DENIALS && !denial.is_among(&self.with_path) {
+            if self.with_path.len() < MAX_DENIALS && !denial.is_among(&self.with_path) {
                 self.with_path.push(denial);
             }
         } else if REFUSALS_WITHOUT_PATH.iter().any(|words| line.contains(words)) {
@@ -145,16 +170,19 @@ impl<'a> DenialFinder<'a> {
         parts.into_iter().filter_map(|part| self.path_at_end_of(part)).collect()
     }
 
+    /// Returns where the path at the end of a part of a message leads, if it looks like a real one.
     fn path_at_end_of(&self, words: &str) -> Option<PathBuf> {
         let first_slash = words.find('/');
-        let start = words[..first_slash.unwrap_or(words.len())].rfind(' ').map_or(0, |at| at + 1);
+        // A path may have spaces in it after its first slash.
+        let before_slash = &words[..first_slash.unwrap_or(words.len())];
+        let start = before_slash.rfind(' ').map_or(0, |space| space + 1);
         let name = &words[start..];
-        if name.is_empty() || SOURCE_PLACE.is_match(name) {
+        if name.is_empty() || SOURCE_LOCATION.is_match(name) {
             return None;
         }
-        let path = self.folder.join(name);
+        let path = self.dir.join(name);
         let is_plausible = match first_slash {
-            // An address such as `/admin/users` starts with no folder that exists.
+            // An address such as `/admin/users` starts with no directory that exists.
             Some(_) => path.ancestors().any(|above| above.parent().is_some() && above.exists()),
             None => path.exists(),
         };
@@ -182,7 +210,9 @@ mod tests {
         let found_in = |output: &str| {
             let mut finder = DenialFinder::new(&sandbox, &copy, Some("Keine Berechtigung"));
             let output = output.replace("REAL", real.to_str().unwrap());
-            output.split_inclusive(' ').for_each(|piece| finder.push(piece));
+            for piece in output.split_inclusive(' ') {
+                finder.push(piece);
+            }
             finder.finish().into_iter().map(|denial| denial.path).collect::<Vec<_>>()
         };
 

@@ -1,68 +1,111 @@
-//! The user's environment, changed so that nothing in it leads a test back to the project.
+//! Changes the user's environment variables so that none of them leads a test back to the project.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::dependencies::Dependencies;
+use super::env_paths;
 use super::redirect::Redirects;
-use crate::model::{ProjectPath, Tree};
+use crate::model::Tree;
 use crate::platform::TREE_MARK;
-use crate::sandbox::shell::Environment;
+use crate::sandbox::request::Environment;
 
-/// git sets these for its hooks and aliases. They would aim a test's git at the real repository.
-fn locates_repository(name: &OsStr) -> bool {
-    const HARMLESS: [&str; 7] =
-        ["AUTHOR_", "COMMITTER_", "CONFIG_", "EXEC_PATH", "SSH", "SSL_", "TERMINAL_"];
-    let rest = name.to_str().and_then(|name| name.strip_prefix("GIT_"));
-    rest.is_some_and(|rest| !HARMLESS.iter().any(|start| rest.starts_with(start)))
-}
-
-pub struct Places<'a> {
-    /// The folder that holds the copy, and anything that has no place in it.
-    pub home: &'a Path,
-    /// The real folder that the command was given in.
-    pub real_folder: &'a Path,
-    pub redirects: &'a Redirects,
-}
-
-pub fn for_copy(users: &Environment, places: &Places) -> Environment {
-    let kept = users.iter().filter(|(name, _)| !locates_repository(name));
-    let mut environment: Environment =
-        kept.map(|(name, value)| (name.clone(), places.redirects.value(value))).collect();
-    // Bytecode must lie beside its source, where a rewrite of that source drops it.
+/// Returns the user's environment as a command in the copy gets it. `real_dir` is the directory of
+/// the project that the command was given in.
+pub fn for_copy(
+    user_environment: &Environment,
+    real_dir: &Path,
+    scratch: &Path,
+    redirects: &Redirects,
+) -> Environment {
+    let mut environment: Environment = user_environment
+        .iter()
+        .filter(|(name, _)| !locates_repository(name))
+        .map(|(name, value)| (name.clone(), redirects.rewrite_value(value)))
+        .collect();
+    // Bytecode must lie beside its source, where a rewrite of that source removes it.
     environment.remove(OsStr::new("PYTHONPYCACHEPREFIX"));
-    environment.insert("GIT_CEILING_DIRECTORIES".into(), places.home.into());
-    environment.insert(TREE_MARK.into(), places.home.into());
+    environment.insert("GIT_CEILING_DIRECTORIES".into(), scratch.into());
+    environment.insert(TREE_MARK.into(), scratch.into());
     // To pnpm the clone looks moved, and it would install everything again.
     environment.insert("pnpm_config_verify_deps_before_run".into(), "false".into());
 
-    let configured = |key| cargo_setting(users, places.real_folder, key);
-    for (name, setting) in [
-        (
-            "CARGO_TARGET_DIR",
-            users
-                .get(OsStr::new("CARGO_BUILD_TARGET_DIR"))
-                .map(PathBuf::from)
-                .or_else(|| configured("target-dir")),
-        ),
-        ("CARGO_BUILD_BUILD_DIR", configured("build-dir")),
-        ("UV_PROJECT_ENVIRONMENT", None),
-    ] {
-        let Some(folder) = users.get(OsStr::new(name)).map(PathBuf::from).or(setting) else {
-            continue;
-        };
-        // Other relative folders already lie in the copy. Cargo's templates start with a brace.
-        let leaves = folder.starts_with("..") || folder.to_string_lossy().starts_with('{');
-        if folder.is_absolute() || leaves {
-            let own = places.redirects.path(&folder).filter(|_| !leaves);
-            environment.insert(name.into(), own.unwrap_or_else(|| places.home.join(name)).into());
+    for (name, dir) in output_dirs(user_environment, real_dir) {
+        let Some(dir) = dir else { continue };
+        // Any other relative directory already lies in the copy.
+        if dir.is_absolute() || may_leave_project(&dir) {
+            let mapped = if dir.is_absolute() { redirects.map_path(&dir) } else { None };
+            environment.insert(name.into(), mapped.unwrap_or_else(|| scratch.join(name)).into());
         }
     }
     environment
 }
 
-/// Makes what the command installs stay in the scratch folder, and share no file with a real install.
+/// Returns whether a variable may aim a test's git at the real repository. git sets such variables
+/// for its hooks and aliases.
+fn locates_repository(name: &OsStr) -> bool {
+    const HARMLESS: [&str; 7] =
+        ["AUTHOR_", "COMMITTER_", "CONFIG_", "EXEC_PATH", "SSH", "SSL_", "TERMINAL_"];
+    let rest = name.to_str().and_then(|name| name.strip_prefix("GIT_"));
+    rest.is_some_and(|rest| !HARMLESS.iter().any(|prefix| rest.starts_with(prefix)))
+}
+
+/// Returns each variable that tells cargo or uv where to write, with the directory that the user
+/// has chosen by that variable or by other means.
+fn output_dirs(environment: &Environment, real_dir: &Path) -> [(&'static str, Option<PathBuf>); 3] {
+    let variable = |name| env_paths::path(environment, name);
+    let target_dir = variable("CARGO_TARGET_DIR")
+        .or_else(|| variable("CARGO_BUILD_TARGET_DIR"))
+        .or_else(|| cargo_setting(environment, real_dir, "target-dir"));
+    let build_dir = variable("CARGO_BUILD_BUILD_DIR")
+        .or_else(|| cargo_setting(environment, real_dir, "build-dir"));
+    [
+        ("CARGO_TARGET_DIR", target_dir),
+        ("CARGO_BUILD_BUILD_DIR", build_dir),
+        ("UV_PROJECT_ENVIRONMENT", variable("UV_PROJECT_ENVIRONMENT")),
+    ]
+}
+
+/// Returns whether a relative directory climbs upwards, or is one of cargo's templates, which start
+/// with a brace.
+fn may_leave_project(dir: &Path) -> bool {
+    dir.starts_with("..") || dir.to_string_lossy().starts_with('{')
+}
+
+/// Returns a directory from the `[build]` table of the cargo config that is in force in `dir`.
+fn cargo_setting(environment: &Environment, dir: &Path, key: &str) -> Option<PathBuf> {
+    dir.ancestors()
+        .map(|above| above.join(".cargo"))
+        .chain(cargo_home(environment))
+        .flat_map(|cargo_dir| [cargo_dir.join("config"), cargo_dir.join("config.toml")])
+        .find_map(|file| read_cargo_setting(&file, key))
+}
+
+fn cargo_home(environment: &Environment) -> Option<PathBuf> {
+    let variable = |name| env_paths::path(environment, name);
+    variable("CARGO_HOME").or_else(|| {
+        let home = variable("HOME").or_else(|| variable("USERPROFILE"))?;
+        Some(home.join(".cargo"))
+    })
+}
+
+/// Reads a directory from the `[build]` table of one config file.
+fn read_cargo_setting(file: &Path, key: &str) -> Option<PathBuf> {
+    if !file.is_file() {
+        return None;
+    }
+    let config: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
+    let setting = config.get("build")?.get(key)?.as_str()?;
+    if setting.starts_with('{') || setting.starts_with("..") {
+        return Some(setting.into());
+    }
+    // The setting is relative to the directory that holds `.cargo`.
+    Some(file.parent()?.parent()?.join(setting))
+}
+
+/// Makes what the command installs stay in the scratch directory, and share no file with a real
+/// install.
 pub fn contain_installs(
     environment: &mut Environment,
     scratch: &Path,
@@ -74,7 +117,7 @@ pub fn contain_installs(
         environment.insert(name.into(), scratch.join("environments").join(name).into());
     }
     environment.insert("CONDA_REGISTER_ENVS".into(), "false".into());
-    for name in &dependencies.switches {
+    for name in &dependencies.switch_variables {
         environment.insert(name.into(), "true".into());
     }
 
@@ -108,48 +151,16 @@ pub fn refuse_global_installs(
     environment.insert("npm_config_prefix".into(), scratch.join("npm").into());
 }
 
-/// A folder in the `[build]` table of the cargo config that is in force in `folder`.
-fn cargo_setting(users: &Environment, folder: &Path, key: &str) -> Option<PathBuf> {
-    let variable = |name: &str| users.get(OsStr::new(name)).map(PathBuf::from);
-    let user = || Some(variable("HOME").or_else(|| variable("USERPROFILE"))?.join(".cargo"));
-    let folders = folder
-        .ancestors()
-        .map(|above| above.join(".cargo"))
-        .chain(variable("CARGO_HOME").or_else(user));
-    folders.flat_map(|cargo| [cargo.join("config"), cargo.join("config.toml")]).find_map(|file| {
-        let config: toml::Table =
-            file.is_file().then(|| fs::read_to_string(&file))?.ok()?.parse().ok()?;
-        let setting = config.get("build")?.get(key)?.as_str()?;
-        match setting.starts_with('{') || setting.starts_with("..") {
-            true => Some(setting.into()),
-            false => Some(file.parent()?.parent()?.join(setting)),
-        }
-    })
-}
-
-/// The folders that an editable install of the project's Python packages would put on `sys.path`.
-pub fn python_sources(project: &Path, tree: &Tree, folder: &ProjectPath) -> Vec<ProjectPath> {
-    let manifests =
-        tree.keys().filter(|path| path.name() == "pyproject.toml" || path.name() == "setup.py");
-    let mut sources = Vec::new();
-    for package in manifests.filter_map(ProjectPath::parent) {
-        let (src, is_tested) = (package.join(b"src"), folder.is_within(&package));
-        // Deeper ones are fixtures and examples more often than packages of a workspace.
-        if src.on_disk(project).is_dir() && (is_tested || package.names().count() <= 2) {
-            sources.push(src);
-        } else if is_tested {
-            sources.push(package);
-        }
-    }
-    sources.dedup();
-    sources
-}
-
-/// Puts the copy's packages ahead of any install of the real ones in an interpreter that is not cloned.
-pub fn add_python_path(environment: &mut Environment, folders: &[PathBuf]) {
+/// Puts the copy's packages ahead of any install of the real ones in an interpreter that is not
+/// cloned.
+pub fn add_python_path(environment: &mut Environment, dirs: &[PathBuf]) {
     let name = OsString::from("PYTHONPATH");
-    let users = environment.get(&name).into_iter().flat_map(std::env::split_paths);
-    if let Ok(joined) = std::env::join_paths(users.chain(folders.iter().cloned()))
+    let mut python_path = Vec::new();
+    if let Some(existing) = environment.get(&name) {
+        python_path.extend(std::env::split_paths(existing));
+    }
+    python_path.extend_from_slice(dirs);
+    if let Ok(joined) = std::env::join_paths(python_path)
         && !joined.is_empty()
     {
         environment.insert(name, joined);
@@ -160,16 +171,16 @@ pub fn add_python_path(environment: &mut Environment, folders: &[PathBuf]) {
 mod tests {
     use super::*;
 
+    /// Returns a function that looks up a variable in the copy's environment.
     fn changed(
         project: &Path,
         variables: &[(&str, &str)],
     ) -> impl Fn(&str) -> Option<String> + use<> {
         let mut redirects = Redirects::default();
         redirects.add(project, Path::new("/copy/app"));
-        let users = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let places =
-            Places { home: Path::new("/copy"), real_folder: project, redirects: &redirects };
-        let environment = for_copy(&users, &places);
+        let user_environment =
+            variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let environment = for_copy(&user_environment, project, Path::new("/copy"), &redirects);
         move |name| environment.get(OsStr::new(name)).map(|value| value.to_string_lossy().into())
     }
 

@@ -1,301 +1,261 @@
-//! Keeps a folder equal to a wanted set of files, writing only those that differ.
+//! Keeps a directory equal to a wanted set of files, and writes only those that differ.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 
-use super::clones::copy_file;
-use super::databases::database_name;
-use super::home::remove;
-use super::links::{LinkUse, Links};
-use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Stamp, Time};
-use crate::platform::{self, Dir, NodeKind, Stat};
-use crate::sandbox::shell::Cancel;
+use super::file_writer::FileWriter;
+use super::sources::FileSource;
+use crate::model::{ProjectPath, Stamp, Time};
+use crate::platform::{Dir, NodeKind};
+use crate::worktree::database::database_of;
 
+/// What to do with the files that earlier runs have left in the copy, such as build output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    Recorded(Entry),
-    /// Copied from the project as it is now.
-    Disk,
+pub enum Leftovers {
+    /// They stay, which makes the next build faster but may make it stale.
+    Keep,
+    /// They are removed.
+    Remove,
 }
 
-pub type ReadContent<'a> = dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync + 'a;
-
-pub struct Writer<'a> {
-    pub project: &'a Path,
-    pub copy: &'a Path,
-    pub links: &'a Links,
-    pub read: &'a ReadContent<'a>,
-    pub cancel: &'a Cancel,
-    /// Whether to remove what runs have left.
-    pub clean: bool,
-}
-
+/// One directory of the copy: what it should hold, and what was last written to it.
 #[derive(Default)]
 pub struct Mirror {
-    files: BTreeMap<BString, Mirrored>,
-    folders: BTreeMap<BString, Mirror>,
-    /// Names that are someone else's to fill, and are left alone.
+    files: BTreeMap<BString, MirroredFile>,
+    dirs: BTreeMap<BString, Mirror>,
+    /// The names that are filled by other means, such as clones, and are left alone.
     reserved: BTreeSet<BString>,
-    /// It exists even with no files.
-    pinned: bool,
-    /// What runs have left here.
+    /// Whether the directory must exist even with no files.
+    is_pinned: bool,
+    /// The names that runs have left here.
     leftovers: Vec<BString>,
-    /// While it matches the disk, `leftovers` is complete.
-    stamp: Option<Stamp>,
-    /// Something here or below must be written.
-    is_behind: bool,
+    /// The directory's stamp when it was listed. While that matches, `leftovers` is complete.
+    listed_stamp: Option<Stamp>,
+    /// Whether something here or below must be written.
+    is_dirty: bool,
 }
 
 #[derive(Default)]
-struct Mirrored {
-    wanted: Option<Source>,
-    written: Option<(Source, Stamp)>,
+struct MirroredFile {
+    wanted: Option<FileSource>,
+    /// What was last written, unless a run has changed the file since.
+    written: Option<Written>,
 }
 
-impl Mirrored {
-    fn is_behind(&self) -> bool {
-        self.wanted != self.written.map(|(source, _)| source)
+#[derive(Clone, Copy)]
+struct Written {
+    source: FileSource,
+    stamp: Stamp,
+}
+
+impl MirroredFile {
+    fn written_source(&self) -> Option<FileSource> {
+        self.written.map(|written| written.source)
+    }
+
+    fn is_dirty(&self) -> bool {
+        self.wanted != self.written_source()
     }
 }
 
 impl Mirror {
-    /// `None` if the path lies in a reserved folder.
-    fn folder(&mut self, path: &ProjectPath) -> Option<&mut Self> {
-        self.is_behind = true;
-        path.names().try_fold(self, |parent, name| {
-            if parent.reserved.contains(name) {
+    /// Sets what a file must be after the next write. With no source, the file is removed.
+    pub fn want(&mut self, path: &ProjectPath, source: Option<FileSource>) {
+        if let Some(dir) = self.dirty_dir(&path.parent().unwrap_or_default())
+            && !dir.reserved.contains(path.name())
+        {
+            dir.files.entry(path.name().into()).or_default().wanted = source;
+        }
+    }
+
+    /// Makes a directory exist even while it has no files.
+    pub fn pin(&mut self, path: &ProjectPath) {
+        if let Some(dir) = self.dirty_dir(path) {
+            dir.is_pinned = true;
+        }
+    }
+
+    /// Makes the mirror leave a path, and all that is below it, alone.
+    pub fn reserve(&mut self, path: &ProjectPath) {
+        if let Some(dir) = self.dirty_dir(&path.parent().unwrap_or_default()) {
+            dir.reserved.insert(path.name().into());
+        }
+    }
+
+    /// Returns the directory at `path`, and marks it and those above it as dirty. Returns `None` if
+    /// it lies in a reserved directory.
+    fn dirty_dir(&mut self, path: &ProjectPath) -> Option<&mut Self> {
+        let mut dir = self;
+        dir.is_dirty = true;
+        for name in path.names() {
+            if dir.reserved.contains(name) {
                 return None;
             }
-            let folder = parent.folders.entry(name.into()).or_default();
-            folder.is_behind = true;
-            Some(folder)
-        })
-    }
-
-    pub fn want(&mut self, path: &ProjectPath, source: Option<Source>) {
-        if let Some(folder) = self.folder(&path.parent().unwrap_or_default())
-            && !folder.reserved.contains(path.name())
-        {
-            folder.files.entry(path.name().into()).or_default().wanted = source;
+            dir = dir.dirs.entry(name.into()).or_default();
+            dir.is_dirty = true;
         }
+        Some(dir)
     }
 
-    pub fn pin(&mut self, folder: &ProjectPath) {
-        if let Some(folder) = self.folder(folder) {
-            folder.pinned = true;
-        }
-    }
-
-    pub fn reserve(&mut self, path: &ProjectPath) {
-        if let Some(folder) = self.folder(&path.parent().unwrap_or_default()) {
-            folder.reserved.insert(path.name().into());
-        }
-    }
-
+    /// Returns whether the directory must exist.
     fn is_wanted(&self) -> bool {
-        self.pinned
+        self.is_pinned
             || !self.reserved.is_empty()
             || self.files.values().any(|file| file.wanted.is_some())
-            || self.folders.values().any(Self::is_wanted)
+            || self.dirs.values().any(Self::is_wanted)
     }
 
-    /// Notes what a run changed: tests rewrite lock files, snapshots and databases. Returns whether
-    /// runs have left anything that could be stale. `clock` is a time that has surely passed.
-    pub fn survey(&mut self, root: &Dir, path: &ProjectPath, clock: Time) -> bool {
-        let Some(stat) = root.stat_below(path).ok().filter(|stat| stat.kind == NodeKind::Folder)
-        else {
-            self.forget();
-            return false;
-        };
-        let stamp = stat.settled_stamp(clock);
-        if (stamp.is_none() || stamp != self.stamp)
-            && let Ok(dir) = root.descend(path)
-        {
-            let names = dir.list().unwrap_or_default().into_iter().map(|(name, _)| name);
-            self.leftovers =
-                names.filter(|name| !self.expects(name) && !is_sound_cache(&dir, name)).collect();
-            self.stamp = stamp;
-        }
-        for (name, file) in &mut self.files {
-            let now = || root.stat_below(&path.join(name)).ok().map(|stat| stat.stamp);
-            file.written.take_if(|(_, stamp)| now() != Some(*stamp));
-            self.is_behind |= file.is_behind();
-        }
-        let below = self
-            .folders
-            .par_iter_mut()
-            .map(|(name, folder)| folder.survey(root, &path.join(name), clock));
-        let has_leftovers = below.reduce(|| false, |a, b| a || b) || !self.leftovers.is_empty();
-        self.is_behind |= has_leftovers || self.folders.values().any(|folder| folder.is_behind);
-        has_leftovers
-    }
-
-    fn expects(&self, name: &BString) -> bool {
+    /// Returns whether a name in this directory is one of the mirror's, and so no leftover.
+    fn knows(&self, name: &BString) -> bool {
         self.files.contains_key(name)
-            || self.folders.contains_key(name)
+            || self.dirs.contains_key(name)
             || self.reserved.contains(name)
     }
 
-    fn forget(&mut self) {
-        (self.is_behind, self.stamp) = (true, None);
-        self.leftovers.clear();
-        self.files.values_mut().for_each(|file| file.written = None);
-        self.folders.values_mut().for_each(Self::forget);
+    /// Finds what a run has changed in this directory, which is `path` below `root`: tests rewrite
+    /// lock files, snapshots and databases. Returns whether runs have left anything that could be
+    /// stale. `clock` is a time that the filesystem's clock has surely passed.
+    pub fn scan(&mut self, root: &Dir, path: &ProjectPath, clock: Time) -> bool {
+        let stamp = match root.stat_below(path) {
+            Ok(stat) if stat.kind == NodeKind::Folder => stat.settled_stamp(clock),
+            _ => {
+                self.forget_written();
+                return false;
+            }
+        };
+        let may_have_new_names = stamp.is_none() || stamp != self.listed_stamp;
+        if may_have_new_names && let Ok(dir) = root.descend(path) {
+            let names = dir.list().unwrap_or_default().into_iter().map(|(name, _)| name);
+            self.leftovers =
+                names.filter(|name| !self.knows(name) && !is_safe_cache(&dir, name)).collect();
+            self.listed_stamp = stamp;
+        }
+
+        for (name, file) in &mut self.files {
+            if let Some(written) = file.written
+                && !root.stat_below(&path.join(name)).is_ok_and(|stat| stat.stamp == written.stamp)
+            {
+                file.written = None;
+            }
+            self.is_dirty |= file.is_dirty();
+        }
+
+        // Every directory must be scanned, so this cannot stop at the first that has leftovers.
+        let has_leftovers_below = self
+            .dirs
+            .par_iter_mut()
+            .map(|(name, dir)| dir.scan(root, &path.join(name), clock))
+            .reduce(|| false, |a, b| a || b);
+        let has_leftovers = has_leftovers_below || !self.leftovers.is_empty();
+        self.is_dirty |= has_leftovers || self.dirs.values().any(|dir| dir.is_dirty);
+        has_leftovers
     }
 
-    /// Keeps each SQLite database with its own log. If one of the two must be written, so must the
-    /// other. Returns the side files that runs have left, which must be removed.
-    fn take_stale_side_files(&mut self) -> Vec<BString> {
+    /// Records that the directory is gone from the disk, with all that was written to it.
+    fn forget_written(&mut self) {
+        self.is_dirty = true;
+        self.listed_stamp = None;
+        self.leftovers.clear();
+        for file in self.files.values_mut() {
+            file.written = None;
+        }
+        for dir in self.dirs.values_mut() {
+            dir.forget_written();
+        }
+    }
+
+    /// Makes `dir`, which is `path` in the copy, hold what is wanted.
+    pub fn write(
+        &mut self,
+        dir: &Dir,
+        path: &ProjectPath,
+        writer: &FileWriter,
+        leftovers: Leftovers,
+    ) -> Result<()> {
+        writer.cancel.check()?;
+        self.keep_databases_with_their_logs();
+
+        // Removals come first: a file may become a directory, or change only the case of its name.
+        let mut changed_names = self.take_unwanted(leftovers);
+        for name in &changed_names {
+            writer.remove(&path.join(name))?;
+        }
+
+        for (name, file) in &mut self.files {
+            if let Some(source) = file.wanted
+                && file.is_dirty()
+            {
+                let path = path.join(name);
+                let stat = writer
+                    .write(dir, &path, source, file.written_source())
+                    .with_context(|| format!("cannot write {path} in the scratch copy"))?;
+                file.written = stat.map(|stat| Written { source, stamp: stat.stamp });
+                changed_names.push(name.clone());
+            }
+        }
+        remove_bytecode(dir, &changed_names);
+
+        let dirty_dirs: Vec<_> = self
+            .dirs
+            .iter_mut()
+            .filter(|(name, mirror)| mirror.is_dirty && !self.files.contains_key(*name))
+            .collect();
+        dirty_dirs.into_par_iter().try_for_each(|(name, mirror)| {
+            let path = path.join(name);
+            let child = writer
+                .open_or_create_dir(dir, &path)
+                .with_context(|| format!("cannot make {path} in the scratch copy"))?;
+            mirror.write(&child, &path, writer, leftovers)
+        })?;
+        self.is_dirty = false;
+        Ok(())
+    }
+
+    /// Marks both a SQLite database and its side file to be written, if either must be.
+    fn keep_databases_with_their_logs(&mut self) {
         let mut to_rewrite = Vec::new();
         for (name, side_file) in &self.files {
-            if let Some(database) = database_name(name).map(BString::from)
-                && self
-                    .files
-                    .get(&database)
-                    .is_some_and(|it| it.is_behind() || side_file.is_behind())
+            if let Some(database_name) = database_of(name)
+                && let Some(database) = self.files.get(database_name.as_bstr())
+                && (database.is_dirty() || side_file.is_dirty())
             {
-                to_rewrite.extend([database, name.clone()]);
+                to_rewrite.extend([BString::from(database_name), name.clone()]);
             }
         }
         for name in to_rewrite {
             self.files.entry(name).or_default().written = None;
         }
-        let is_side_file = |name: &mut BString| {
-            database_name(name).is_some_and(|database| self.files.contains_key(database.as_bstr()))
-        };
-        self.leftovers.extract_if(.., is_side_file).collect()
     }
 
-    pub fn write(&mut self, dir: &Dir, path: &ProjectPath, writer: &Writer) -> Result<()> {
-        writer.cancel.check()?;
-        // Removals come first: a file may become a folder, or change only its name's case.
-        let mut gone = if writer.clean { std::mem::take(&mut self.leftovers) } else { Vec::new() };
-        gone.extend(self.take_stale_side_files());
-        gone.retain(|name| !self.expects(name));
-        gone.extend(
-            self.files.extract_if(.., |_, file| file.wanted.is_none()).map(|(name, _)| name),
-        );
-        gone.extend(
-            self.folders
-                .extract_if(.., |_, folder| folder.is_behind && !folder.is_wanted())
-                .map(|(name, _)| name),
-        );
-        for name in &gone {
-            writer.remove(&path.join(name))?;
+    /// Drops from the mirror, and returns, the names that must be removed from the disk.
+    fn take_unwanted(&mut self, leftovers: Leftovers) -> Vec<BString> {
+        let mut unwanted: Vec<_> = match leftovers {
+            Leftovers::Remove => std::mem::take(&mut self.leftovers),
+            // The side files that a run left beside a mirrored database go in any case.
+            Leftovers::Keep => self
+                .leftovers
+                .extract_if(.., |name| {
+                    database_of(name).is_some_and(|name| self.files.contains_key(name.as_bstr()))
+                })
+                .collect(),
+        };
+        unwanted.retain(|name| !self.knows(name));
+        for (name, _) in self.files.extract_if(.., |_, file| file.wanted.is_none()) {
+            unwanted.push(name);
         }
-
-        let mut rewritten = gone;
-        for (name, file) in self.files.iter_mut().filter(|(_, file)| file.is_behind()) {
-            let (path, Some(source)) = (path.join(name), file.wanted) else { continue };
-            let stat = writer.write_file(dir, &path, source, file.written.map(|(was, _)| was));
-            let stat = stat.with_context(|| format!("cannot write {path} in the scratch copy"))?;
-            file.written = stat.map(|stat| (source, stat.stamp));
-            rewritten.push(name.clone());
+        for (name, _) in self.dirs.extract_if(.., |_, dir| dir.is_dirty && !dir.is_wanted()) {
+            unwanted.push(name);
         }
-        drop_bytecode(dir, &rewritten);
-
-        let behind = self
-            .folders
-            .iter_mut()
-            .filter(|(name, folder)| folder.is_behind && !self.files.contains_key(*name));
-        behind.collect::<Vec<_>>().into_par_iter().try_for_each(|(name, folder)| {
-            let path = path.join(name);
-            let child = writer.open_folder(dir, &path);
-            folder.write(
-                &child.with_context(|| format!("cannot make {path} in the scratch copy"))?,
-                &path,
-                writer,
-            )
-        })?;
-        self.is_behind = false;
-        Ok(())
+        unwanted
     }
 }
 
-impl Writer<'_> {
-    fn remove(&self, path: &ProjectPath) -> io::Result<()> {
-        remove(&path.on_disk(self.copy))
-    }
-
-    /// Runs `create`, and again after removing whatever was in its way.
-    fn replace<T>(&self, path: &ProjectPath, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
-        create().or_else(|_| self.remove(path).and_then(|()| create()))
-    }
-
-    fn open_folder(&self, parent: &Dir, path: &ProjectPath) -> io::Result<Dir> {
-        parent.child(path.name()).or_else(|_| {
-            self.replace(path, || parent.create_folder(path.name()))?;
-            parent.child(path.name())
-        })
-    }
-
-    /// `None` if a file of today's has vanished or cannot be read: the tests could not use it either.
-    fn write_file(
-        &self,
-        dir: &Dir,
-        path: &ProjectPath,
-        source: Source,
-        was: Option<Source>,
-    ) -> Result<Option<Stat>> {
-        let link = |target: &Path| {
-            let (real, copy) = (path.on_disk(self.project), path.on_disk(self.copy));
-            let folder = real.parent().unwrap_or(self.project);
-            let target = self.links.target(folder, target, LinkUse::Data)?;
-            self.replace(path, || platform::create_link(&target, &copy, real.is_dir()))
-        };
-        let Source::Recorded(entry) = source else {
-            let real = path.on_disk(self.project);
-            self.remove(path)?;
-            match fs::read_link(&real) {
-                Ok(target) => link(&target)?,
-                Err(_) if !real.is_file() || fs::File::open(&real).is_err() => return Ok(None),
-                Err(_) => copy_file(&real, &path.on_disk(self.copy), Some(self.links.redirects()))?,
-            }
-            return Ok(Some(dir.stat(path.name())?));
-        };
-        let bytes = (self.read)(entry.hash)?;
-        let FileKind::File { mode } = entry.kind else {
-            link(&bytes.to_path_lossy())?;
-            return Ok(Some(dir.stat(path.name())?));
-        };
-        self.links.add_siblings(path, &bytes);
-        let bytes = self.links.redirects().source_file(&bytes).unwrap_or(bytes);
-        // Writing over a file that is still as it was left spares the filesystem a new inode.
-        let is_reusable = matches!(was, Some(Source::Recorded(was)) if was.kind == entry.kind);
-        let reused = is_reusable.then(|| dir.reopen_file(path.name()).ok()).flatten();
-        let file = match reused {
-            Some(mut file) => file
-                .write_all(&bytes)
-                .and_then(|()| file.set_len(bytes.len() as u64))
-                .map(|()| file)?,
-            None => self.replace(path, || dir.create_file(path.name(), &bytes, mode & 0o777))?,
-        };
-        // Finer than the filesystem's own clock, so even a write in the same tick changes the stamp.
-        // A recorded build product may be older than its source, and must not look newer.
-        let age = if is_build_product(path, mode, &bytes) {
-            Duration::from_secs(86_400)
-        } else {
-            Duration::ZERO
-        };
-        file.set_modified(SystemTime::now() - age)?;
-        Ok(Some(Stat::of_file(&file)?))
-    }
-}
-
-fn is_build_product(path: &ProjectPath, mode: u16, bytes: &[u8]) -> bool {
-    let is_program = bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"\xcf\xfa\xed\xfe");
-    matches!(path.extension(), Some("o" | "class" | "exe")) || is_program && mode & 0o100 != 0
-}
-
-/// What a run may leave that never stands in for a source, or whose tool sees every change.
-fn is_sound_cache(dir: &Dir, name: &[u8]) -> bool {
+/// Returns whether a name that a run left in `dir` can stay: it never stands in for a source, or its
+/// tool sees every change.
+fn is_safe_cache(dir: &Dir, name: &[u8]) -> bool {
     match name {
         b"__pycache__" | b".pytest_cache" | b"node_modules" | b".venv" => true,
         b"target" => dir.child(name).and_then(|target| target.stat(b"CACHEDIR.TAG")).is_ok(),
@@ -303,12 +263,17 @@ fn is_sound_cache(dir: &Dir, name: &[u8]) -> bool {
     }
 }
 
-/// Python reuses bytecode if its source has the same size and was written in the same second.
-fn drop_bytecode(dir: &Dir, names: &[BString]) {
-    let stems: Vec<_> = names.iter().filter_map(|name| name.strip_suffix(b"py")).collect();
-    let Some(Ok(cache)) = (!stems.is_empty()).then(|| dir.child(b"__pycache__")) else { return };
+/// Removes the bytecode of the Python files among `names`. Python would reuse it if its source had
+/// the same size and was written in the same second.
+fn remove_bytecode(dir: &Dir, names: &[BString]) {
+    // The bytecode of `a.py` has a name such as `a.cpython-312.pyc`.
+    let prefixes: Vec<_> = names.iter().filter_map(|name| name.strip_suffix(b"py")).collect();
+    if prefixes.is_empty() {
+        return;
+    }
+    let Ok(cache) = dir.child(b"__pycache__") else { return };
     for (name, _) in cache.list().unwrap_or_default() {
-        if stems.iter().any(|stem| name.starts_with(stem)) {
+        if prefixes.iter().any(|prefix| name.starts_with(prefix)) {
             let _ = cache.remove_file(&name);
         }
     }

@@ -7,8 +7,6 @@ use std::path::PathBuf;
 use super::*;
 use crate::support::{Files, files_on_disk};
 
-/// With the sandbox, and with only what the copy itself provides.
-const BOTH_WAYS: [&str; 2] = ["", "--no-sandbox"];
 const TEST: &str = "sh -e test.sh";
 /// The project's real path, as a shell word in which whydid cannot see it.
 const WORKED_OUT_PATH: &str = "$ABOVE/project";
@@ -52,6 +50,18 @@ fn real_files(project: &Project) -> Files {
     files
 }
 
+/// Bisects with the sandbox, and then with only what the copy itself provides.
+#[track_caller]
+fn assert_blames_and_changes_no_real_file(project: &Project, culprit: &str) {
+    let before = real_files(project);
+    for option in ["", "--no-sandbox"] {
+        let bisected = Bisected::by(&mut bisect_command(project, option, TEST));
+        // `assert_eq!` would print every file, and some are megabytes long.
+        assert!(real_files(project) == before, "`bisect {option}` changed a real file");
+        bisected.blames(culprit);
+    }
+}
+
 #[test]
 fn a_write_to_a_large_library_changes_neither_the_real_one_nor_the_next_run() {
     let project = Project::bare();
@@ -66,12 +76,7 @@ fn a_write_to_a_large_library_changes_neither_the_real_one_nor_the_next_run() {
         : > {addon}; chmod +x {fast}; chmod u-w .venv/lib"
     );
     let ids = record_turns_with_step(&project, &step, |_| true);
-    let before = real_files(&project);
-    for way in BOTH_WAYS {
-        let bisected = Bisected::by(&mut bisect_command(&project, way, TEST));
-        assert!(real_files(&project) == before, "{way}");
-        bisected.blames(&ids[6]);
-    }
+    assert_blames_and_changes_no_real_file(&project, &ids[6]);
 }
 
 #[test]
@@ -92,12 +97,7 @@ fn writes_through_links_that_lead_out_go_to_clones() {
         rm data/file; echo lost > local; echo new > log; echo x > quiet; echo >> roundabout
         echo lost > data/onward/file || true";
     let ids = record_turns_with_step(&project, step, |number| number < 7);
-    let before = real_files(&project);
-    for way in BOTH_WAYS {
-        let bisected = Bisected::by(&mut bisect_command(&project, way, TEST));
-        assert!(real_files(&project) == before, "{way}");
-        bisected.blames(&ids[6]);
-    }
+    assert_blames_and_changes_no_real_file(&project, &ids[6]);
 }
 
 #[test]
@@ -123,12 +123,7 @@ fn the_projects_path_in_a_recorded_file_leads_to_the_copy() {
     project.write("notes", "real\n");
     let step = format!("echo lost > {root}/notes; grep -q good {root}/value; rm {root}/notes");
     let ids = record_turns_with_step(&project, &step, |_| true);
-    let before = real_files(&project);
-    for way in BOTH_WAYS {
-        let bisected = Bisected::by(&mut bisect_command(&project, way, TEST));
-        assert_eq!(real_files(&project), before, "{way}");
-        bisected.blames(&ids[6]);
-    }
+    assert_blames_and_changes_no_real_file(&project, &ids[6]);
 }
 
 #[test]
@@ -142,12 +137,7 @@ fn a_package_beside_the_project_can_be_read_and_not_written() {
     let step = "grep -q real ../library/file; grep -q real node_modules/linked/file
         echo lost > ../library/file || true; echo lost > node_modules/linked/file || true";
     let ids = record_turns_with_step(&project, step, |number| number > 2);
-    let before = real_files(&project);
-    for way in BOTH_WAYS {
-        let bisected = Bisected::by(&mut bisect_command(&project, way, TEST));
-        assert_eq!(real_files(&project), before, "{way}");
-        bisected.blames(&ids[6]);
-    }
+    assert_blames_and_changes_no_real_file(&project, &ids[6]);
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! Simulates searches with tests that pass, fail, skip or are flaky at chosen points.
+
 use super::Finding::{Fail, Pass, Skip};
 use super::*;
 
@@ -9,17 +11,22 @@ fn broken_from(first_bad: usize) -> impl Fn(usize) -> Finding {
     move |point| if point < first_bad { Pass } else { Fail(0) }
 }
 
-fn boundary(bad: usize) -> End {
-    End::Boundary { good: bad - 1, bad }
+fn range_of(points: usize) -> SearchRange {
+    SearchRange { points, first_is_good: false }
 }
 
-/// How the search ends, and in how many runs.
-fn finish(mut search: Search, mut finding: impl FnMut(usize) -> Finding) -> (End, usize) {
-    (search.run(&mut |probe| clean(finding(probe.point))).unwrap(), search.runs)
+fn boundary(bad: usize) -> SearchEnd {
+    SearchEnd::Boundary { good: bad - 1, bad }
 }
 
-fn search(points: usize, finding: impl FnMut(usize) -> Finding) -> (End, usize) {
-    finish(Search::new(points, false, &[]), finding)
+/// Runs a search. Returns how it ends, and in how many runs.
+fn finish(mut search: Search, mut finding: impl FnMut(usize) -> Finding) -> (SearchEnd, usize) {
+    let end = search.run(&mut |probe| clean(finding(probe.point))).unwrap();
+    (end, search.runs)
+}
+
+fn search(points: usize, finding: impl FnMut(usize) -> Finding) -> (SearchEnd, usize) {
+    finish(Search::new(range_of(points), &[]), finding)
 }
 
 #[test]
@@ -28,7 +35,10 @@ fn every_break_is_found_within_the_bound() {
         let bound = 2.0 * ((points - 1).max(2) as f64).log2() + 4.0;
         for bad in 1..points {
             for first_is_good in [false, true] {
-                let (end, runs) = finish(Search::new(points, first_is_good, &[]), broken_from(bad));
+                let (end, runs) = finish(
+                    Search::new(SearchRange { points, first_is_good }, &[]),
+                    broken_from(bad),
+                );
                 assert_eq!(end, boundary(bad));
                 assert!(runs as f64 <= bound, "{runs} runs for {bad} of {points}");
             }
@@ -38,14 +48,17 @@ fn every_break_is_found_within_the_bound() {
 
 #[test]
 fn a_search_that_cannot_name_a_change_says_why() {
-    assert_eq!(search(50, |_| Pass), (End::PresentPasses, 1));
-    assert_eq!(search(50, |_| Skip), (End::PresentSkipped, 1));
-    assert_eq!(search(1, |_| Fail(0)).0, End::NothingPassed { oldest_failure: 0 });
+    assert_eq!(search(50, |_| Pass), (SearchEnd::PresentPasses, 1));
+    assert_eq!(search(50, |_| Skip), (SearchEnd::PresentSkipped, 1));
+    assert_eq!(search(1, |_| Fail(0)).0, SearchEnd::NothingPassed { oldest_failure: 0 });
     assert_eq!(
         search(200, |_| Fail(0)),
-        (End::NothingPassed { oldest_failure: 0 }, run_bound(200))
+        (SearchEnd::NothingPassed { oldest_failure: 0 }, run_bound(200))
     );
-    assert_eq!(finish(Search::new(50, true, &[]), |_| Fail(0)), (End::GoodFails, 2));
+    assert_eq!(
+        finish(Search::new(SearchRange { points: 50, first_is_good: true }, &[]), |_| Fail(0)),
+        (SearchEnd::GoodFails, 2)
+    );
 }
 
 #[test]
@@ -54,9 +67,9 @@ fn skips_leave_the_tightest_range() {
         search(200, |point| if skipped.contains(&point) { Skip } else { broken_from(100)(point) })
     };
     assert_eq!(skipping(20..98).0, boundary(100));
-    assert_eq!(skipping(100..101).0, End::Boundary { good: 99, bad: 101 });
+    assert_eq!(skipping(100..101).0, SearchEnd::Boundary { good: 99, bad: 101 });
     let (end, runs) = skipping(10..190);
-    assert_eq!(end, End::Boundary { good: 9, bad: 190 });
+    assert_eq!(end, SearchEnd::Boundary { good: 9, bad: 190 });
     assert!(runs <= 3 * run_bound(200) + 2);
 }
 
@@ -77,7 +90,7 @@ fn a_break_that_was_mended_gives_way_to_the_later_one() {
         160.. => clean(Fail(2)),
         _ => clean(Pass),
     };
-    let mut search = Search::new(200, false, &[]);
+    let mut search = Search::new(range_of(200), &[]);
     assert_eq!(search.run(&mut test).unwrap(), boundary(100));
     assert!(search.find_later_pass(&mut test, &[]).unwrap());
     assert_eq!(search.run(&mut test).unwrap(), boundary(160));
@@ -87,41 +100,43 @@ fn a_break_that_was_mended_gives_way_to_the_later_one() {
 #[test]
 fn remembered_results_save_runs_but_never_decide() {
     let right = [(99, Pass), (100, Fail(0))];
-    let (end, runs) = finish(Search::new(200, false, &right), broken_from(100));
-    assert_eq!((end, runs), (boundary(100), 1 + 2 * MOST_ROUNDS));
+    let (end, runs) = finish(Search::new(range_of(200), &right), broken_from(100));
+    assert_eq!((end, runs), (boundary(100), 1 + 2 * MAX_ROUNDS));
     for wrong in [&[(150, Pass)][..], &[(10, Pass), (11, Fail(0))], &[(0, Fail(0)), (199, Pass)]] {
-        assert_eq!(finish(Search::new(200, false, wrong), broken_from(100)).0, boundary(100));
+        assert_eq!(finish(Search::new(range_of(200), wrong), broken_from(100)).0, boundary(100));
     }
 }
 
 #[test]
 fn a_stale_build_cannot_name_the_wrong_change() {
-    let mut test = |probe: Probe| match probe.clean {
-        true => clean(broken_from(100)(probe.point)),
-        false => Ok(Trial {
+    let mut test = |probe: Probe| match probe.leftovers {
+        Leftovers::Remove => clean(broken_from(100)(probe.point)),
+        Leftovers::Keep => Ok(Trial {
             finding: broken_from(30)(probe.point),
             basis: Basis::Warm,
             took: Duration::ZERO,
         }),
     };
-    assert_eq!(Search::new(200, false, &[]).run(&mut test).unwrap(), boundary(100));
+    assert_eq!(Search::new(range_of(200), &[]).run(&mut test).unwrap(), boundary(100));
 }
 
 #[test]
 fn a_test_that_alternates_is_flaky() {
     let mut findings = [Fail(0), Pass].into_iter().cycle();
-    assert_eq!(search(3, |_| findings.next().unwrap()).0, End::Flaky(1));
+    assert_eq!(search(3, |_| findings.next().unwrap()).0, SearchEnd::Flaky(1));
 }
 
 #[test]
 fn a_test_that_fails_at_random_is_hardly_ever_blamed_on_a_change() {
     let mut random = fastrand::Rng::with_seed(5);
     for percent in [10, 30, 50, 70] {
-        let mut is_blamed = || {
+        let mut blamed = 0;
+        for _ in 0..2000 {
             let end = search(200, |_| if random.u8(..100) < percent { Fail(0) } else { Pass }).0;
-            matches!(end, End::Boundary { .. })
-        };
-        let blamed = (0..2000).filter(|_| is_blamed()).count();
+            if matches!(end, SearchEnd::Boundary { .. }) {
+                blamed += 1;
+            }
+        }
         assert!(blamed <= 20, "{blamed} of 2000 at {percent}%");
     }
 }
