@@ -22,11 +22,12 @@ const MOST_FILES: usize = 200;
 const PROMPT_DIFF_LINES: usize = 150;
 
 /// A text for the user, and what they should know about how it was made.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct GeneratedText {
     pub text: String,
     /// The model that wrote it, if one did.
     pub by: Option<Provider>,
+    #[serde(skip)]
     pub note: Option<String>,
 }
 

@@ -6,7 +6,6 @@ mod claude;
 mod client;
 mod codex;
 mod explainer;
-mod forgetting;
 mod http;
 mod prose;
 mod provider;
@@ -18,13 +17,14 @@ mod usage;
 
 pub use asking::{GeneratedText, Goal, agent_prompt, ask, generate};
 pub use explainer::Explainer;
-pub use forgetting::{forget_texts_everywhere, gc_with_errors, secrets_held};
 pub use http::Server;
-pub use prose::{brief, markdown_block, markdown_code, markdown_text, plain, shorten};
+pub use prose::{
+    brief, brief as shorten_to_line, markdown_block, markdown_code, markdown_text, plain, shorten,
+};
 pub use provider::Ai;
 pub use request::{Request, Task};
-pub use shareable::{Body, SharedFile, Sharing, new_sharing};
+pub use shareable::{Body, SharedFile, Sharing, new_sharing, secrets_in_env_versions};
 pub use summaries::{
     AiStatus, WhenBusy, ai_status, summarize, summary_backlog, summary_request, work_off_backlog,
 };
-pub use usage::forgive_failures;
+pub use usage::{erase_last_errors, forgive_failures};

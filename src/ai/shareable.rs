@@ -116,6 +116,24 @@ pub fn new_sharing<'h>(explainer: &Explainer, snapshot: &'h Snapshot) -> Result<
     })
 }
 
+/// Returns the secrets in those of `contents` that are versions of `.env` files.
+pub fn secrets_in_env_versions(
+    snapshot: &Snapshot,
+    contents: &HashSet<crate::model::ContentHash>,
+) -> Result<std::collections::BTreeSet<String>> {
+    let mut versions = env_versions(snapshot)?;
+    for path in record::current_files_named(snapshot, redact::is_env_file)? {
+        versions.extend(query::current_files(snapshot).slot(&path)?.entry());
+    }
+    let mut secrets = std::collections::BTreeSet::new();
+    for entry in versions.into_iter().filter(|entry| contents.contains(&entry.hash)) {
+        // A damaged version has no secrets left to read.
+        let text = store::read_blob(snapshot, entry.hash).unwrap_or_default();
+        secrets.extend(redact::secrets_in_env_file(&text));
+    }
+    Ok(secrets)
+}
+
 /// Returns every version that an edit has shown of a `.env` file.
 pub fn env_versions(snapshot: &Snapshot) -> Result<Vec<Entry>> {
     let hint = regex::bytes::Regex::new(r"(?i-u)\.(?:env|dev\.vars|flaskenv)")?;

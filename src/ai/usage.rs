@@ -88,6 +88,18 @@ pub fn forgive_failures(outside: &UserEnv) -> Result<()> {
     }
 }
 
+/// Erases the wording of each provider's last error, which may quote a request.
+pub fn erase_last_errors(env: &UserEnv) -> Result<()> {
+    if Usage::read(env).is_ok_and(|usage| !usage.failing.is_empty()) {
+        Usage::update(env, |usage| {
+            for failing in usage.failing.values_mut() {
+                failing.last_error = "its error was removed along with part of a history".into();
+            }
+        })?;
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,6 +12,11 @@ pub mod system;
 // Undoing, restoring and bisecting.
 
 // Explaining.
+pub mod doctor;
+pub mod explain;
+pub mod forget;
+pub mod gc;
+pub mod license;
 
 // Settings and agents.
 pub mod agents;

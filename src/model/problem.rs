@@ -1,8 +1,13 @@
 //! A fault in the set-up, and its remedy.
 
-/// A problem with the set-up.
-#[derive(Clone, Debug, PartialEq, Eq)]
+use serde::Serialize;
+
+use super::error::ErrorReport;
+
+/// Describes something that is wrong with the set-up, and what the user can do about it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Problem {
+    #[serde(rename = "problem")]
     pub what: String,
     pub fix: String,
 }
@@ -13,11 +18,44 @@ impl Problem {
     }
 }
 
-/// An error names its cause and then gives a hint.
+/// The error's message is the problem, and its hints are the fix.
+impl From<ErrorReport> for Problem {
+    fn from(report: ErrorReport) -> Self {
+        if report.hints.is_empty() {
+            return Self::new(report.message, "correct it");
+        }
+        let hints: Vec<_> = report.hints.iter().map(ToString::to_string).collect();
+        Self::new(report.message, hints.join("; "))
+    }
+}
+
 impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
-        let message = format!("{error:#}");
-        let (what, fix) = message.split_once("\nhint: ").unwrap_or((&message, "correct it"));
-        Self::new(what, fix)
+        ErrorReport::of(&error).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Error, ErrorKind, Hint};
+
+    #[test]
+    fn the_hints_of_an_error_become_the_fix() {
+        let error = Error::new(ErrorKind::NotFound, "no key")
+            .hint(Hint::run("whydid key openai", "stores one"))
+            .hint(Hint::advice("or set the variable"));
+        assert_eq!(
+            Problem::from(anyhow::Error::from(error).context("cannot ask")),
+            Problem::new(
+                "cannot ask: no key",
+                "`whydid key openai` stores one; or set the variable"
+            )
+        );
+    }
+
+    #[test]
+    fn an_error_with_no_hint_still_has_a_fix() {
+        assert_eq!(Problem::from(anyhow::anyhow!("bad")), Problem::new("bad", "correct it"));
     }
 }

@@ -1,15 +1,20 @@
-//! Context for the next agent: the instructions that tell it of `whydid context`, and the files of
-//! decisions that a user may ask for.
+//! Writes context for the next agent into the project: the instructions that tell it of
+//! `whydid context`, and the files of decisions that a user may ask for.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::{Result, bail};
 
 use super::decisions::{self, Prompts};
+use crate::agents;
 use crate::ai::Explainer;
-use crate::engine::record::{self, CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, PROJECT_NOTES};
-use crate::model::wording::counted;
-use crate::model::{Problem, ProjectPath};
+use crate::engine::project::Engine;
+use crate::engine::record::{self, FOLDER_NOTES, PROJECT_NOTES};
+use crate::model::wording::some_of;
+use crate::model::{Error, ErrorKind, Hint, Problem, ProjectPath};
 
-const NAMED_FILES: usize = 10;
+/// The most files that a problem names.
+const MAX_NAMED_FILES: usize = 10;
 
 const INSTRUCTIONS: &str = "\
 ## Recent decisions
@@ -22,73 +27,73 @@ whydid records each change to this project with the prompt behind it.
 - `whydid why FILE` and `whydid why FILE:LINE` say why code is as it is; `whydid search TEXT` finds earlier work.
 ";
 
-/// For each file that a command meant to change: its path if it did, or why it could not.
+/// For each file that needed editing: its path if it was edited, or why it could not be.
 pub type Written = Vec<Result<ProjectPath>>;
 
 /// Adds the instructions to the files that agents read at the start of a session.
 pub fn install_instructions(explainer: &Explainer) -> Written {
     let root = explainer.engine.root();
     let mut sections = Vec::new();
-    for name in INSTRUCTION_FILES {
-        // Often one of the two is a link to the other.
-        let target = dunce::canonicalize(root.join(name)).ok();
-        let is_link_to_other = root.join(name).is_symlink()
-            && INSTRUCTION_FILES.iter().any(|other| target == Some(root.join(other)));
-        if !is_link_to_other {
-            sections.push((name.into(), INSTRUCTIONS.to_owned()));
+    for file in agents::instruction_files() {
+        // Often one of these files is a link to another, which gets the section.
+        if !links_to_instruction_file(root, file.path) {
+            sections.push((file.path.into(), INSTRUCTIONS.to_owned()));
         }
     }
-    sections.push((CURSOR_RULE.into(), INSTRUCTIONS.to_owned()));
-    write_sections(explainer, sections)
+    write_sections(explainer.engine, sections)
 }
 
-/// Saves the project's recent decisions, and those of each of `folders`, with no prompt in them.
-pub fn write_context(explainer: &Explainer, folders: &[ProjectPath]) -> Result<Written> {
-    let mut targets = vec![(ProjectPath::from(PROJECT_NOTES), ProjectPath::root())];
-    for folder in folders {
-        ensure!(
-            folder.on_disk(explainer.engine.root()).is_dir(),
-            "{folder} is not a folder, so nothing was written\nhint: --write takes the folders that are to get a {FOLDER_NOTES}"
-        );
-        targets.push((folder.join(FOLDER_NOTES.as_bytes()), folder.clone()));
+fn links_to_instruction_file(root: &Path, name: &str) -> bool {
+    let path = root.join(name);
+    if !path.is_symlink() {
+        return false;
     }
-    record::as_one_change(explainer.engine, || {
-        let mut sections = Vec::new();
-        for (file, folder) in targets {
-            let found = decisions::recent_decisions(explainer, &folder, Prompts::Withheld)?;
-            sections.push((file, decisions::markdown(&folder, &found)));
+    let Ok(target) = dunce::canonicalize(path) else { return false };
+    agents::instruction_files().iter().any(|file| target == root.join(file.path))
+}
+
+/// Saves the project's recent decisions, and those of each of `dirs`, with no prompt in them.
+pub fn write_context(explainer: &Explainer, dirs: &[ProjectPath]) -> Result<Written> {
+    let engine = explainer.engine;
+    let mut targets = vec![(ProjectPath::from(PROJECT_NOTES), ProjectPath::root())];
+    for dir in dirs {
+        if !dir.on_disk(engine.root()).is_dir() {
+            let message = format!("{dir} is not a folder, so nothing was written");
+            let advice = format!("--write takes the folders that are to get a {FOLDER_NOTES}");
+            bail!(Error::new(ErrorKind::InvalidInput, message).hint(Hint::advice(advice)));
         }
-        Ok(write_sections(explainer, sections))
+        targets.push((dir.join(FOLDER_NOTES.as_bytes()), dir.clone()));
+    }
+    record::as_one_change(engine, || {
+        let mut sections = Vec::new();
+        for (file, dir) in targets {
+            let found = decisions::recent_decisions(explainer, &dir, Prompts::Withheld)?;
+            sections.push((file, decisions::decisions_markdown(&dir, &found)));
+        }
+        Ok(write_sections(engine, sections))
     })
 }
 
-/// Takes all of whydid's sections out of the project, the instructions included.
-pub fn remove_context(explainer: &Explainer) -> Result<Written> {
-    record::as_one_change(explainer.engine, || record::remove_sections(explainer.engine))
-}
-
-/// Names the files that still quote prompts, from when whydid rewrote them in the background.
-pub fn context_problem(explainer: &Explainer) -> Result<Option<Problem>> {
-    let paths = record::background_sections(explainer.engine)?;
+/// Returns a problem that names the files in which an earlier version of whydid quoted prompts,
+/// when it rewrote them in the background.
+pub fn quoted_prompts_problem(engine: &Engine) -> Result<Option<Problem>> {
+    let paths = record::background_sections(engine)?;
     if paths.is_empty() {
         return Ok(None);
     }
-    let mut names: Vec<_> = paths.iter().take(NAMED_FILES).map(ToString::to_string).collect();
-    if paths.len() > NAMED_FILES {
-        names.push(format!("and {}", counted(paths.len() - NAMED_FILES, "other file")));
-    }
     Ok(Some(Problem::new(
-        format!("an earlier whydid quoted your prompts in {}", names.join(", ")),
+        format!("an earlier whydid quoted your prompts in {}", some_of(&paths, MAX_NAMED_FILES)),
         "`whydid context --remove` takes them out; commits and builds made since keep their copies",
     )))
 }
 
-fn write_sections(explainer: &Explainer, sections: Vec<(ProjectPath, String)>) -> Written {
+/// Writes each file's marked section. One failure does not stop the rest.
+fn write_sections(engine: &Engine, sections: Vec<(ProjectPath, String)>) -> Written {
     let mut written = Vec::new();
     for (path, body) in sections {
-        match record::write_section(explainer.engine, &path, Some(&body)) {
-            Ok(true) => written.push(Ok(path)),
-            Ok(false) => {}
+        match record::write_section(engine, &path, Some(&body)) {
+            Ok(has_changed) if has_changed => written.push(Ok(path)),
+            Ok(_) => {}
             Err(error) => written.push(Err(error)),
         }
     }

@@ -173,7 +173,7 @@ impl Decision {
 }
 
 /// Returns the decisions about `path` as a Markdown section.
-pub fn markdown(path: &ProjectPath, decisions: &[Decision]) -> String {
+pub fn decisions_markdown(path: &ProjectPath, decisions: &[Decision]) -> String {
     let mut text = String::from("## Recent decisions");
     if !path.is_root() {
         text += &format!(" in {}", markdown_code(&path.to_string()));

@@ -1,4 +1,4 @@
-//! Write-ups, recaps, exports and context files.
+//! Builds documents from the history: write-ups, recaps, exports and context files.
 
 mod context;
 mod decisions;
@@ -8,8 +8,20 @@ mod quotation;
 mod recap;
 mod writeup;
 
-pub use context::{Written, install_instructions, remove_context, write_context};
-pub use decisions::{Decision, Prompts, markdown, recent_decisions};
-pub use export::{Format, export, export_to};
-pub use recap::{Period, Recap, find_problems, recap};
-pub use writeup::{Style, Work, write_up};
+pub use context::{Written, install_instructions, quoted_prompts_problem, write_context};
+pub use decisions::{Decision, Prompts, decisions_markdown, recent_decisions};
+pub use export::{Format, export};
+pub use recap::{Churn, LastTest, Period, Recap, count_recap};
+pub use writeup::{Style, Work, WrittenBy, write_up};
+
+#[deprecated(note = "use app::explain::recap")]
+pub fn recap(explainer: &crate::ai::Explainer, period: Period) -> anyhow::Result<Recap> {
+    count_recap(explainer.engine, period)
+}
+
+#[deprecated(note = "use app::doctor::problems")]
+pub fn find_problems(
+    explainer: &crate::ai::Explainer,
+) -> anyhow::Result<Vec<crate::model::Problem>> {
+    crate::app::doctor::problems_of(explainer)
+}

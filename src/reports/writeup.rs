@@ -32,6 +32,15 @@ pub enum Style {
     Markdown,
 }
 
+/// Says what words a write-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WrittenBy {
+    /// whydid puts it together from the prompts and replies.
+    Template,
+    /// A model is asked for it.
+    Model,
+}
+
 /// One thing that was done, redacted.
 pub struct Point {
     /// What it did, as a commit's subject would say it.
@@ -50,7 +59,7 @@ pub fn write_up(
     explainer: &Explainer,
     work: &Work,
     style: Style,
-    with_ai: bool,
+    written_by: WrittenBy,
 ) -> Result<Option<GeneratedText>> {
     let snapshot = explainer.engine.snapshot()?;
     let Uncommitted { changes, files } = match work {
@@ -67,7 +76,7 @@ pub fn write_up(
     if changes.is_empty() {
         return Ok(None);
     }
-    if with_ai {
+    if written_by == WrittenBy::Model {
         drop(snapshot);
         let task = if style == Style::Markdown { Task::WriteUp } else { Task::CommitMessage };
         let only: Vec<_> = files.into_iter().map(|file| file.path).collect();

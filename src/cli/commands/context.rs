@@ -1,18 +1,16 @@
+//! `whydid context`: the recent decisions, for the next agent.
+
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use anyhow::{Result, bail, ensure};
 
-use crate::ai::Explainer;
-use crate::cli::Context;
-use crate::cli::context::is_or_was;
+use crate::app::App;
+use crate::app::explain::{self, EditedFiles};
+use crate::cli::context::{Context, is_or_was};
 use crate::cli::output::{note, warn};
-use crate::cli::render::json;
-use crate::engine::record::is_notes_file;
-use crate::model::ProjectPath;
 use crate::model::wording::{counted, printable};
-use crate::reports::{self, Decision, Prompts, Written, markdown};
+use crate::model::{Error, ErrorKind, Hint, ProjectPath};
 
 /// Print the recent decisions, for an agent that is about to start
 ///
@@ -35,102 +33,88 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let explainer = Explainer::new(&engine);
+        let app = context.open()?;
         if self.remove {
-            return report_removed(context, reports::remove_context(&explainer)?);
-        }
-        if let Some(folders) = &self.write {
-            let folders = context.paths(&engine, folders)?;
-            return report_written(context, reports::write_context(&explainer, &folders)?);
-        }
-
-        context.catch_up(&engine);
-        let mut path = ProjectPath::root();
-        if let Some(given) = &self.path {
-            path = context.path(&engine, given)?;
-        }
-        let decisions = reports::recent_decisions(&explainer, &path, Prompts::Shown)?;
-        if let Some(given) = &self.path {
-            ensure!(
-                !decisions.is_empty() || is_or_was(&engine, &context.folder.join(given)),
-                "{path} is neither in the project nor in its history\nhint: paths are relative to the current folder"
-            );
-        }
-        let mut out = context.output();
-        if context.json {
-            for decision in &decisions {
-                out.json(&to_json(decision))?;
-            }
+            remove(context, &app)
+        } else if let Some(dirs) = &self.write {
+            write(context, &app, dirs)
         } else {
-            for line in markdown(&path, &decisions).lines() {
-                writeln!(out, "{}", printable(line))?;
-            }
+            print(context, &app, self.path.as_deref())
         }
-        out.finish()
     }
 }
 
-fn report_written(context: &Context, written: Written) -> Result<()> {
-    let edited = report(context, written, "Wrote", "The saved decisions are up to date.")?;
-    if !edited.is_empty() {
+/// Prints the decisions about the path that the user typed, or else about the whole project.
+fn print(context: &Context, app: &App, typed_path: Option<&Path>) -> Result<()> {
+    context.catch_up(app);
+    let path = match typed_path {
+        Some(typed) => context.path(app, typed)?,
+        None => ProjectPath::root(),
+    };
+    let found = explain::decisions(app, &path)?;
+    if let Some(typed) = typed_path
+        && found.decisions.is_empty()
+        && !is_or_was(app, &context.folder.join(typed))
+    {
+        let message = format!("{path} is neither in the project nor in its history");
+        let hint = Hint::advice("paths are relative to the current folder");
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+    }
+    let mut out = context.output();
+    if context.json {
+        for decision in &found.decisions {
+            out.json(decision)?;
+        }
+    } else {
+        for line in found.markdown.lines() {
+            writeln!(out, "{}", printable(line))?;
+        }
+    }
+    out.finish()
+}
+
+fn write(context: &Context, app: &App, dirs: &[PathBuf]) -> Result<()> {
+    let files = explain::write_context(app, &context.paths(app, dirs)?)?;
+    report_edited(context, &files, "Wrote", "The saved decisions are up to date.")?;
+    if !files.edited.is_empty() {
         note("Read them before you commit: they draw on the agents' replies.");
     }
     Ok(())
 }
 
-fn report_removed(context: &Context, written: Written) -> Result<()> {
-    let nothing = "No file has a section of whydid's.";
-    let edited = report(context, written, "Took whydid's section out of", nothing)?;
-    if !edited.iter().all(is_notes_file) {
+fn remove(context: &Context, app: &App) -> Result<()> {
+    let files = explain::remove_context(app)?;
+    let if_none = "No file has a section of whydid's.";
+    report_edited(context, &files, "Took whydid's section out of", if_none)?;
+    if files.has_instruction_file() {
         note("`whydid init --agents` puts back the instructions for agents.");
     }
     Ok(())
 }
 
-/// Names the files that were edited, and returns them. Fails at the end if any could not be.
-fn report(
+/// Prints each edited file after `action`, or `if_none` if there was nothing to do. Fails at the end
+/// if any file could not be edited.
+fn report_edited(
     context: &Context,
-    written: Written,
-    done: &str,
-    nothing: &str,
-) -> Result<Vec<ProjectPath>> {
-    let mut edited = Vec::new();
-    let mut failures = 0;
-    for outcome in written {
-        match outcome {
-            Ok(path) => edited.push(path),
-            Err(error) => {
-                warn(format_args!("{error:#}"));
-                failures += 1;
-            }
-        }
+    files: &EditedFiles,
+    action: &str,
+    if_none: &str,
+) -> Result<()> {
+    for failure in &files.failures {
+        warn(failure);
     }
     let mut out = context.output();
     if context.json {
-        out.json(&json!({ "edited": edited.iter().map(json::path).collect::<Vec<_>>() }))?;
-    } else if edited.is_empty() && failures == 0 {
-        writeln!(out, "{nothing}")?;
+        out.json(files)?;
+    } else if files.edited.is_empty() && files.failures.is_empty() {
+        writeln!(out, "{if_none}")?;
     } else {
-        for path in &edited {
-            writeln!(out, "{done} {path}")?;
+        for path in &files.edited {
+            writeln!(out, "{action} {path}")?;
         }
     }
     out.finish()?;
+    let failures = files.failures.len();
     ensure!(failures == 0, "{} could not be changed", counted(failures, "file"));
-    Ok(edited)
-}
-
-fn to_json(decision: &Decision) -> Value {
-    json!({
-        "id": decision.id.to_string(),
-        "time": json::time(decision.time),
-        "agent": decision.agent,
-        "title": decision.title,
-        "asked": decision.asked,
-        "outcome": decision.outcome,
-        "decisions": decision.choices,
-        "risk": decision.risk,
-        "files": decision.files,
-    })
+    Ok(())
 }

@@ -1,20 +1,24 @@
+//! `whydid forget`: removes a file's contents, or a text, from all history.
+
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
-use serde_json::json;
+use anyhow::{Result, bail, ensure};
 
-use crate::ai::{self, Explainer};
+use crate::app::App;
+use crate::app::forget::{
+    self, ForgottenPath, ForgottenText, LONGEST_FORGOTTEN_TEXT, PathPreview, QuoteCounts,
+};
+use crate::cli::ask;
 use crate::cli::busy::busy;
+use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
-use crate::cli::render::json;
 use crate::cli::render::style::GOOD;
-use crate::cli::{Context, ask};
-use crate::engine::maintenance::{self, LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText};
-use crate::engine::project::{self, Engine};
 use crate::model::wording::{counted, printable};
+use crate::model::{Error, ErrorKind, Hint};
 
-const NAMED_FILES: usize = 10;
+/// The most files that a warning names.
+const MAX_NAMED_FILES: usize = 10;
 
 /// Remove a file's contents or a text from all history, such as a secret
 ///
@@ -40,158 +44,158 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
+        let app = context.open()?;
         match (&self.path, self.text.as_deref()) {
-            (Some(path), _) => self.forget_path(context, &engine, path),
-            (None, Some("-") | None) => self.forget_text(context, &engine, &read_text()?),
-            (None, Some(text)) => self.forget_text(context, &engine, text),
+            (Some(path), _) => self.forget_path(context, &app, path),
+            (None, Some("-") | None) => self.forget_text(context, &app, &read_stdin()?),
+            (None, Some(text)) => self.forget_text(context, &app, text),
         }
     }
 
-    fn forget_path(&self, context: &Context, engine: &Engine, path: &Path) -> Result<()> {
-        let path = context.path(engine, path)?;
-        context.catch_up(engine);
-        let explainer = Explainer::new(engine);
-        let plan = maintenance::plan_forget(&engine.snapshot()?, &path)?;
-        let secrets = ai::secrets_held(&explainer, &plan)?;
-        if !plan.contents.is_empty() && !self.yes {
-            let versions = counted(plan.contents.len(), "version");
-            note(format_args!("This removes {versions} of {path} from the history, for good."));
-            for name in &plan.other_names {
-                note(format_args!("  also as {name}"));
-            }
-            if !secrets.is_empty() {
-                let secrets = counted(secrets.len(), "secret");
-                note(format_args!(
-                    "It also masks its {secrets} in prompts, replies and summaries."
-                ));
-            }
-            ask::confirm("Go ahead?")?;
+    fn forget_path(&self, context: &Context, app: &App, path: &Path) -> Result<()> {
+        let path = context.path(app, path)?;
+        context.catch_up(app);
+        let preview = forget::preview_path(app, path)?;
+        if preview.needs_consent() && !self.yes {
+            confirm_path(&preview)?;
         }
-        let done = busy("Forgetting", || {
-            // First, since the secrets cannot be read once the versions are gone.
-            ai::forget_texts_everywhere(&explainer, &secrets)?;
-            maintenance::forget(engine, &path)
-        })?;
-        context.catch_up(engine);
-        warn_of_set_aside(engine);
+        let forgotten = busy("Forgetting", || forget::forget_path(app, preview))?;
+        context.catch_up(app);
+        warn_of_set_aside(forgotten.set_aside_dir.as_deref());
         let mut out = context.output();
         if context.json {
-            let names: Vec<_> = done.other_names.iter().map(json::path).collect();
-            let fields = json!({
-                "versions": done.contents.len(),
-                "other_names": names,
-                "secrets": secrets.len(),
-            });
-            out.json(&json::with_path(&path, fields))?;
-        } else if done.contents.is_empty() {
-            writeln!(out, "Nothing to forget: the history holds no version of {path}.")?;
+            out.json(&forgotten)?;
         } else {
-            let versions = counted(done.contents.len(), "version");
-            writeln!(out, "{GOOD}Forgot {versions} of {path}{GOOD:#}")?;
-            done.other_names.iter().try_for_each(|name| writeln!(out, "  also as {name}"))?;
-            if !secrets.is_empty() {
-                let secrets = counted(secrets.len(), "secret");
-                writeln!(out, "Masked its {secrets} in prompts, replies and summaries.")?;
-            }
-            writeln!(out, "It is now under \"exclude\" in the config, and is not recorded again.")?;
+            write_forgotten_path(&mut out, &forgotten)?;
         }
         out.finish()
     }
 
-    fn forget_text(&self, context: &Context, engine: &Engine, text: &str) -> Result<()> {
-        let texts = [SecretText::new(text)?];
-        context.catch_up(engine);
-        let quotes = maintenance::quotes_of(engine, &texts)?;
-        let is_quoted = quotes != Quotes::default();
-        if is_quoted && !self.yes {
-            note(format_args!("This masks the text in {}, for good.", listed(quotes)));
+    fn forget_text(&self, context: &Context, app: &App, text: &str) -> Result<()> {
+        context.catch_up(app);
+        let preview = forget::preview_text(app, text)?;
+        if preview.needs_consent() && !self.yes {
+            let places = describe_quotes(preview.quotes);
+            note(format_args!("This masks the text in {places}, for good."));
             ask::confirm("Go ahead?")?;
         }
-        let remains = busy("Forgetting", || {
-            ai::forget_texts_everywhere(&Explainer::new(engine), &texts)?;
-            maintenance::remains_of(engine, &texts[0])
-        })?;
-        context.catch_up(engine);
+        let forgotten = busy("Forgetting", || forget::forget_text(app, preview))?;
+        context.catch_up(app);
         let mut out = context.output();
         if context.json {
-            out.json(&json!({
-                "turns": quotes.turns,
-                "messages": quotes.messages,
-                "summaries": quotes.summaries,
-                "still_in_files": remains.files.iter().map(json::path).collect::<Vec<_>>(),
-                "still_in": remains.places,
-            }))?;
+            out.json(&forgotten)?;
         } else {
-            if is_quoted {
-                writeln!(out, "{GOOD}Masked the text in {}{GOOD:#}", listed(quotes))?;
-            } else {
-                writeln!(
-                    out,
-                    "No stored prompt, reply, message or summary holds exactly that text."
-                )?;
-            }
-            writeln!(
-                out,
-                "It is masked in any later one too. Your agent keeps its own transcripts."
-            )?;
+            write_forgotten_text(&mut out, forgotten.quotes)?;
         }
         out.finish()?;
-        warn_of_remains(&remains);
-        warn_of_set_aside(engine);
+        warn_of_remains(&forgotten);
+        warn_of_set_aside(forgotten.set_aside_dir.as_deref());
         Ok(())
     }
 }
 
-fn read_text() -> Result<String> {
+/// Says what would be removed, and fails unless the user agrees.
+fn confirm_path(preview: &PathPreview) -> Result<()> {
+    let versions = counted(preview.versions, "version");
+    note(format_args!("This removes {versions} of {} from the history, for good.", preview.path));
+    for name in &preview.other_names {
+        note(format_args!("  also as {name}"));
+    }
+    if preview.secret_count() > 0 {
+        let secrets = counted(preview.secret_count(), "secret");
+        note(format_args!("It also masks its {secrets} in prompts, replies and summaries."));
+    }
+    ask::confirm("Go ahead?")
+}
+
+fn write_forgotten_path(out: &mut impl Write, forgotten: &ForgottenPath) -> Result<()> {
+    let path = &forgotten.path;
+    if forgotten.versions == 0 {
+        writeln!(out, "Nothing to forget: the history holds no version of {path}.")?;
+        return Ok(());
+    }
+    let versions = counted(forgotten.versions, "version");
+    writeln!(out, "{GOOD}Forgot {versions} of {path}{GOOD:#}")?;
+    for name in &forgotten.other_names {
+        writeln!(out, "  also as {name}")?;
+    }
+    if forgotten.secrets > 0 {
+        let secrets = counted(forgotten.secrets, "secret");
+        writeln!(out, "Masked its {secrets} in prompts, replies and summaries.")?;
+    }
+    writeln!(out, "It is now under \"exclude\" in the config, and is not recorded again.")?;
+    Ok(())
+}
+
+fn write_forgotten_text(out: &mut impl Write, quotes: QuoteCounts) -> Result<()> {
+    if quotes.is_empty() {
+        writeln!(out, "No stored prompt, reply, message or summary holds exactly that text.")?;
+    } else {
+        writeln!(out, "{GOOD}Masked the text in {}{GOOD:#}", describe_quotes(quotes))?;
+    }
+    writeln!(out, "It is masked in any later one too. Your agent keeps its own transcripts.")?;
+    Ok(())
+}
+
+/// Reads the text to forget from stdin.
+fn read_stdin() -> Result<String> {
     if io::stdin().is_terminal() {
         let end_of_input = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
         note(format_args!("Paste the text, then press Enter and {end_of_input}."));
     }
     let mut bytes = Vec::new();
     io::stdin().take(LONGEST_FORGOTTEN_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= LONGEST_FORGOTTEN_TEXT,
-        "stdin holds over {} KiB, which is longer than any stored prompt\nhint: give only the secret",
-        LONGEST_FORGOTTEN_TEXT >> 10
-    );
-    // PowerShell saves a text as UTF-16.
+    if bytes.len() > LONGEST_FORGOTTEN_TEXT {
+        let kib = LONGEST_FORGOTTEN_TEXT >> 10;
+        let message = format!("stdin holds over {kib} KiB, which is longer than any stored prompt");
+        let hint = Hint::advice("give only the secret");
+        bail!(Error::new(ErrorKind::InvalidInput, message).hint(hint));
+    }
+    // This also reads UTF-16 with a byte order mark, which is how PowerShell saves a text.
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    (!is_malformed).then(|| text.into_owned()).context("stdin is not UTF-8 text")
+    ensure!(!is_malformed, "stdin is not UTF-8 text");
+    Ok(text.into_owned())
 }
 
-fn listed(quotes: Quotes) -> String {
+/// Returns the counts that are not zero as text: "2 turns, 1 summary".
+fn describe_quotes(quotes: QuoteCounts) -> String {
     let counts =
         [(quotes.turns, "turn"), (quotes.messages, "message"), (quotes.summaries, "summary")];
-    let parts = counts.into_iter().filter(|(count, _)| *count > 0);
-    let parts = parts.map(|(count, noun)| counted(count, noun).replace("summarys", "summaries"));
-    parts.collect::<Vec<_>>().join(", ")
+    let mut parts = Vec::new();
+    for (count, noun) in counts {
+        if count > 0 {
+            parts.push(counted(count, noun));
+        }
+    }
+    parts.join(", ")
 }
 
-fn warn_of_remains(remains: &Remains) {
-    if !remains.files.is_empty() {
+/// Warns of each place where a forgotten text still stands.
+fn warn_of_remains(forgotten: &ForgottenText) {
+    let files = &forgotten.still_in_files;
+    if !files.is_empty() {
         warn(format_args!(
-            "recorded versions of {} still hold it. Exports and requests mask it there, and `whydid forget PATH` removes them:",
-            counted(remains.files.len(), "file")
+            "recorded versions of {} still hold it. Exports and requests mask it there, and \
+             `whydid forget PATH` removes them:",
+            counted(files.len(), "file")
         ));
-        for path in remains.files.iter().take(NAMED_FILES) {
+        for path in files.iter().take(MAX_NAMED_FILES) {
             note(format_args!("  {path}"));
         }
-        if remains.files.len() > NAMED_FILES {
+        if files.len() > MAX_NAMED_FILES {
             note("  and more, which --json lists");
         }
     }
-    for place in &remains.places {
+    for place in &forgotten.still_in {
         warn(format_args!("it stays in {}, as a name or a setting", printable(place)));
     }
 }
 
-fn warn_of_set_aside(engine: &Engine) {
-    let earlier = project::set_aside_folder(engine.location());
-    if earlier.exists() {
+fn warn_of_set_aside(dir: Option<&Path>) {
+    if let Some(dir) = dir {
         warn(format_args!(
             "histories that were set aside earlier may hold it too; delete {} to be rid of them",
-            earlier.display()
+            dir.display()
         ));
     }
 }

@@ -1,15 +1,16 @@
+//! `whydid gc`: shrinks the history, and drops old changes if asked.
+
 use std::io::Write;
 
 use anyhow::Result;
 use jiff::{Span, SpanRelativeTo, ZonedDateTime};
-use serde_json::json;
 
-use crate::ai::{self, Explainer};
+use crate::app::gc::{self, GcPreview, GcView};
+use crate::cli::ask;
 use crate::cli::busy::busy;
+use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
-use crate::cli::{Context, ask};
-use crate::engine::maintenance;
 use crate::model::Time;
 use crate::model::wording::{counted, size};
 
@@ -28,37 +29,18 @@ pub struct Args {
     yes: bool,
 }
 
-fn time_ago(text: &str) -> Result<Time, String> {
-    let now = ZonedDateTime::now();
-    let age = text
-        .parse::<Span>()
-        .and_then(|age| age.abs().negate().to_duration(SpanRelativeTo::from(&now)));
-    age.map(|age| Time::now() - age.unsigned_abs())
-        .map_err(|_| "give a number and a unit, such as 12h, 30d, 2w or 6mo".into())
-}
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
+        let app = context.open()?;
         if let Some(time) = self.older_than {
-            context.catch_up(&engine);
-            let snapshot = engine.snapshot()?;
-            let changes = maintenance::changes_before(&snapshot, time)?.len();
-            let idle_turns = maintenance::idle_turns_before(&snapshot, time)?;
-            drop(snapshot);
-            if changes + idle_turns > 0 && !self.yes {
-                let changes = counted(changes, "change");
-                note(format_args!("This drops {changes} for good, with their prompts."));
-                if idle_turns > 0 {
-                    let prompts = counted(idle_turns, "prompt");
-                    note(format_args!("It also drops {prompts} that changed nothing."));
-                }
-                ask::confirm("Go ahead?")?;
+            context.catch_up(&app);
+            let preview = gc::preview(&app, time)?;
+            if preview.needs_consent() && !self.yes {
+                confirm(preview)?;
             }
         }
-        let done =
-            busy("Collecting", || ai::gc_with_errors(&Explainer::new(&engine), self.older_than))?;
-        if done.lacked_room {
+        let result = busy("Collecting", || gc::apply(&app, self.older_than))?;
+        if !result.finished {
             warn(
                 "the disk is too full to finish, and nothing is harmed; free 100 MB and run this again",
             );
@@ -68,28 +50,47 @@ impl Args {
         }
         let mut out = context.output();
         if context.json {
-            out.json(&json!({
-                "pruned_changes": done.pruned_changes,
-                "pruned_turns": done.pruned_turns,
-                "thinned_states": done.thinned_states,
-                "bytes_before": done.bytes_before,
-                "store_bytes": done.bytes_after,
-                "finished": !done.lacked_room,
-            }))?;
-            return out.finish();
+            out.json(&result)?;
+        } else {
+            self.write_result(&mut out, &result)?;
         }
-        if self.older_than.is_some() {
-            writeln!(out, "Dropped {}.", counted(done.pruned_changes, "change"))?;
-            if done.pruned_turns > 0 {
-                writeln!(out, "Dropped the words of {}.", counted(done.pruned_turns, "turn"))?;
-            }
-        }
-        if done.thinned_states > 0 {
-            let states = counted(done.thinned_states, "state");
-            writeln!(out, "Short of room, so {states} inside old changes were thinned out.")?;
-        }
-        let (before, after) = (size(done.bytes_before), size(done.bytes_after));
-        writeln!(out, "{GOOD}The history takes {after}{GOOD:#}; it took {before}.")?;
         out.finish()
     }
+
+    fn write_result(&self, out: &mut impl Write, result: &GcView) -> Result<()> {
+        if self.older_than.is_some() {
+            writeln!(out, "Dropped {}.", counted(result.pruned_changes, "change"))?;
+            if result.pruned_turns > 0 {
+                writeln!(out, "Dropped the words of {}.", counted(result.pruned_turns, "turn"))?;
+            }
+        }
+        if result.thinned_states > 0 {
+            let states = counted(result.thinned_states, "state");
+            writeln!(out, "Short of room, so {states} inside old changes were thinned out.")?;
+        }
+        let before = size(result.bytes_before);
+        let after = size(result.store_bytes);
+        writeln!(out, "{GOOD}The history takes {after}{GOOD:#}; it took {before}.")?;
+        Ok(())
+    }
+}
+
+/// Parses an age such as `30d`, and returns the time that long ago by the local calendar.
+fn time_ago(text: &str) -> Result<Time, &'static str> {
+    const USAGE: &str = "give a number and a unit, such as 12h, 30d, 2w or 6mo";
+    let span: Span = text.parse().map_err(|_| USAGE)?;
+    let now = ZonedDateTime::now();
+    let age = span.abs().negate().to_duration(SpanRelativeTo::from(&now)).map_err(|_| USAGE)?;
+    Ok(Time::from(now.timestamp()) - age.unsigned_abs())
+}
+
+/// Says what would be dropped, and fails unless the user agrees.
+fn confirm(preview: GcPreview) -> Result<()> {
+    let changes = counted(preview.changes, "change");
+    note(format_args!("This drops {changes} for good, with their prompts."));
+    if preview.idle_turns > 0 {
+        let prompts = counted(preview.idle_turns, "prompt");
+        note(format_args!("It also drops {prompts} that changed nothing."));
+    }
+    ask::confirm("Go ahead?")
 }

@@ -1,10 +1,13 @@
+//! `whydid prompt`: a prompt that has an agent revert or continue a change.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::ai::{self, Explainer, Goal};
+use crate::app::explain::{self, Goal, PromptRequest};
+use crate::cli::context::Context;
+use crate::cli::numbers;
 use crate::cli::render::told;
-use crate::cli::{Context, numbers};
 
 /// Write a prompt that has an agent revert or continue a change to a file
 ///
@@ -34,24 +37,30 @@ enum Mode {
     Continue,
 }
 
+impl Mode {
+    fn goal(self) -> Goal {
+        match self {
+            Self::Revert => Goal::Revert,
+            Self::Continue => Goal::Continue,
+        }
+    }
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let change =
-            self.change.map(|name| numbers::resolve_change(&engine, &name, false)).transpose()?;
-        context.catch_up(&engine);
-        let goal = match (self.mode, &self.instruction) {
-            (Some(Mode::Continue), _) | (None, Some(_)) => Goal::Continue,
-            _ => Goal::Revert,
+        let app = context.open()?;
+        // A number is resolved before catching up, which could move it.
+        let change = match &self.change {
+            Some(name) => Some(numbers::resolve_change(&app, name, false)?.id),
+            None => None,
         };
-        let (path, change) = (context.path(&engine, &self.file)?, change.map(|change| change.id));
-        let told = ai::agent_prompt(
-            &Explainer::new(&engine),
-            &path,
+        context.catch_up(&app);
+        let request = PromptRequest {
+            path: context.path(&app, &self.file)?,
             change,
-            goal,
-            self.instruction.as_deref(),
-        )?;
-        told::print(context, &told)
+            goal: self.mode.map(Mode::goal),
+            instruction: self.instruction,
+        };
+        told::print(context, &explain::agent_prompt(&app, &request)?)
     }
 }

@@ -1,20 +1,25 @@
+//! `whydid recap`, or `doctor`: a period's figures, and any problem with the set-up.
+
 use std::io::Write;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::ai::Explainer;
-use crate::cli::Context;
+use crate::app::doctor;
+use crate::app::explain::{self, LastTestView, Period, RecapView};
 use crate::cli::busy::busy;
+use crate::cli::context::Context;
 use crate::cli::output::width;
 use crate::cli::render::style::{ADDED, DIM, GOOD, ID, MODIFIED, REMOVED, STRONG};
-use crate::cli::render::{change, json, told};
+use crate::cli::render::{change, told};
 use crate::model::wording::{counted, one_line};
-use crate::model::{Risk, Time};
-use crate::reports::{self, Period, Recap};
+use crate::model::{Problem, Time};
 
 const BAR_WIDTH: usize = 30;
+
+/// An hour's bar at each level of activity.
+const HOUR_BARS: [&str; 9] = ["··", "▁▁", "▂▂", "▃▃", "▄▄", "▅▅", "▆▆", "▇▇", "██"];
 
 /// Sum up the last day or week, and check the set-up
 ///
@@ -27,41 +32,28 @@ pub struct Args {
     week: bool,
 }
 
+/// Holds what `--json` prints: the two views, as one object.
+#[derive(Serialize)]
+struct JsonLine<'a> {
+    #[serde(flatten)]
+    recap: &'a RecapView,
+    problems: &'a [Problem],
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open_with_watcher()?;
-        context.catch_up(&engine);
-        let (explainer, period) =
-            (Explainer::new(&engine), if self.week { Period::Week } else { Period::Day });
-        let (recap, problems) = (
-            busy("Counting", || reports::recap(&explainer, period))?,
-            reports::find_problems(&explainer)?,
-        );
+        let app = context.open_with_watcher()?;
+        context.catch_up(&app);
+        let period = if self.week { Period::Week } else { Period::Day };
+        let recap = busy("Counting", || explain::recap(&app, period))?;
+        let problems = doctor::problems(&app)?;
+
         let mut out = context.output();
         if context.json {
-            let mut line = to_json(&recap);
-            line["problems"] = told::problems_to_json(&problems);
-            out.json(&line)?;
+            out.json(&JsonLine { recap: &recap, problems: &problems })?;
             return out.finish();
         }
-        let title = if self.week { "Last 7 days" } else { "Last 24 hours" };
-        writeln!(out, "{STRONG}{title}:{STRONG:#} {}", counted(recap.changes, "change"))?;
-        if recap.changes > 0 {
-            write_chart(&mut out, &recap, period)?;
-            write_figures(&mut out, &recap)?;
-        }
-        let test = recap.test.as_ref().map(|(test, is_current)| {
-            let (command, since) = (
-                one_line(&test.command.text, 60),
-                if *is_current { "" } else { ", before the latest edits" },
-            );
-            format!("{} {}{since}  {DIM}{command}{DIM:#}", test.word(), change::age(test.time))
-        });
-        field(
-            &mut out,
-            "Tests",
-            test.as_deref().unwrap_or("not run yet; `whydid test` runs them"),
-        )?;
+        write_recap(&mut out, &recap, period)?;
         writeln!(out)?;
         if problems.is_empty() {
             writeln!(out, "{GOOD}No problem with the set-up.{GOOD:#}")?;
@@ -71,103 +63,96 @@ impl Args {
     }
 }
 
-fn write_chart(out: &mut impl Write, recap: &Recap, period: Period) -> Result<()> {
-    let most = recap.activity.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1);
-    let zone = TimeZone::system();
-    let label = |time: Time, format| {
-        time.timestamp().to_zoned_datetime(zone.clone()).strftime(format).to_string()
+fn write_recap(out: &mut impl Write, recap: &RecapView, period: Period) -> Result<()> {
+    let title = match period {
+        Period::Day => "Last 24 hours",
+        Period::Week => "Last 7 days",
     };
-    writeln!(out)?;
-    if period == Period::Week {
-        for &(day, count) in &recap.activity {
-            let bar = "█".repeat((count * BAR_WIDTH).div_ceil(most));
-            writeln!(
-                out,
-                "  {DIM}{}{DIM:#} {count:>5} {MODIFIED}{bar}{MODIFIED:#}",
-                label(day, "%a %d")
-            )?;
+    writeln!(out, "{STRONG}{title}:{STRONG:#} {}", counted(recap.changes, "change"))?;
+    if recap.changes > 0 {
+        writeln!(out)?;
+        match period {
+            Period::Day => write_hour_chart(out, recap)?,
+            Period::Week => write_day_chart(out, recap)?,
         }
-    } else {
-        let levels = ["··", "▁▁", "▂▂", "▃▃", "▄▄", "▅▅", "▆▆", "▇▇", "██"];
-        let bars: String =
-            recap.activity.iter().map(|(_, count)| levels[(count * 8).div_ceil(most)]).collect();
-        let hours = recap.activity.iter().step_by(4).map(|(hour, _)| label(*hour, "%H:%M   "));
-        writeln!(out, "  {MODIFIED}{bars}{MODIFIED:#}  {DIM}up to {most} an hour{DIM:#}")?;
-        writeln!(out, "  {DIM}{}{DIM:#}", hours.collect::<String>().trim_end())?;
+        writeln!(out)?;
+        write_field(out, "By", &recap.authors_text())?;
+        write_churn(out, recap)?;
+        write_risks(out, recap)?;
     }
-    Ok(writeln!(out)?)
+    match &recap.test {
+        Some(test) => write_field(out, "Tests", &describe_test(test)),
+        None => write_field(out, "Tests", "not run yet; `whydid test` runs them"),
+    }
 }
 
-fn write_figures(out: &mut impl Write, recap: &Recap) -> Result<()> {
-    let lines = |added, removed| format!("{ADDED}+{added}{ADDED:#} {REMOVED}-{removed}{REMOVED:#}");
-    let authors =
-        recap.authors.iter().map(|(name, count)| format!("{} {count}", one_line(name, 20)));
-    field(out, "By", &authors.collect::<Vec<_>>().join(", "))?;
-    let undone = if recap.undone > 0 {
-        format!("; {} undone", counted(recap.undone, "change"))
-    } else {
-        String::new()
-    };
-    field(
-        out,
-        "Churn",
-        &format!(
-            "{} in {}{undone}",
-            lines(recap.added, recap.removed),
-            counted(recap.files, "file")
-        ),
-    )?;
-    for (index, file) in recap.most_edited.iter().enumerate() {
-        let (label, changes) =
-            (if index == 0 { "Most edited" } else { "" }, counted(file.changes, "change"));
-        field(
-            out,
-            label,
-            &format!("{}  {DIM}{changes}{DIM:#}  {}", file.path, lines(file.added, file.removed)),
-        )?;
-    }
-    let risks: Vec<_> =
-        recap.risks.iter().rev().map(|(risk, count)| format!("{count} {risk}")).collect();
-    if !risks.is_empty() {
-        field(out, "Risk", &risks.join(", "))?;
-    }
-    for row in &recap.risky {
-        let Some(summary) = &row.summary else { continue };
-        let (id, text) = (row.change.id, one_line(&summary.summary, width().saturating_sub(36)));
-        field(out, "", &format!("{ID}{id}{ID:#}  {}  {text}", change::risk_mark(summary.risk)))?;
+/// Writes a row with a bar for each day.
+fn write_day_chart(out: &mut impl Write, recap: &RecapView) -> Result<()> {
+    let busiest = recap.busiest();
+    for day in &recap.activity {
+        let label = local_time(day.start, "%a %d");
+        let bar = "█".repeat((day.changes * BAR_WIDTH).div_ceil(busiest));
+        writeln!(out, "  {DIM}{label}{DIM:#} {:>5} {MODIFIED}{bar}{MODIFIED:#}", day.changes)?;
     }
     Ok(())
 }
 
-fn field(out: &mut impl Write, label: &str, value: &str) -> Result<()> {
-    Ok(writeln!(out, "{DIM}{label:13}{DIM:#}{value}")?)
+/// Writes one row with a bar for each hour, and the time beneath every fourth.
+fn write_hour_chart(out: &mut impl Write, recap: &RecapView) -> Result<()> {
+    let bars: String = recap.activity_levels().map(|level| HOUR_BARS[level]).collect();
+    let labels: String =
+        recap.activity.iter().step_by(4).map(|hour| local_time(hour.start, "%H:%M   ")).collect();
+    let busiest = recap.busiest();
+    writeln!(out, "  {MODIFIED}{bars}{MODIFIED:#}  {DIM}up to {busiest} an hour{DIM:#}")?;
+    writeln!(out, "  {DIM}{}{DIM:#}", labels.trim_end())?;
+    Ok(())
 }
 
-fn to_json(recap: &Recap) -> Value {
-    let activity = recap
-        .activity
-        .iter()
-        .map(|(start, count)| json!({ "start": json::time(*start), "changes": count }));
-    let files = recap.most_edited.iter().map(|file| {
-        json::with_path(
-            &file.path,
-            json!({ "changes": file.changes, "added": file.added, "removed": file.removed }),
-        )
-    });
-    let risks = Risk::ALL.map(|risk| (risk.name(), recap.risks.get(&risk).copied().unwrap_or(0)));
-    json!({
-        "changes": recap.changes,
-        "undone": recap.undone,
-        "activity": activity.collect::<Value>(),
-        "authors": recap.authors.iter().cloned().collect::<Value>(),
-        "files": recap.files,
-        "added": recap.added,
-        "removed": recap.removed,
-        "most_edited": files.collect::<Value>(),
-        "risk": risks.into_iter().collect::<Value>(),
-        "test": recap.test.as_ref().map(|(test, is_current)| {
-            json!({ "passed": test.passed(), "time": json::time(test.time), "current": is_current })
-        }),
-        "risky": recap.risky.iter().map(|row| row.change.id.to_string()).collect::<Value>(),
-    })
+fn local_time(time: Time, format: &str) -> String {
+    time.timestamp().to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
+}
+
+fn write_churn(out: &mut impl Write, recap: &RecapView) -> Result<()> {
+    let lines = line_counts(recap.added, recap.removed);
+    let mut churn = format!("{lines} in {}", counted(recap.files, "file"));
+    if recap.undone > 0 {
+        churn += &format!("; {} undone", counted(recap.undone, "change"));
+    }
+    write_field(out, "Churn", &churn)?;
+    for (index, file) in recap.most_edited.iter().enumerate() {
+        let label = if index == 0 { "Most edited" } else { "" };
+        let changes = counted(file.changes, "change");
+        let lines = line_counts(file.added, file.removed);
+        write_field(out, label, &format!("{}  {DIM}{changes}{DIM:#}  {lines}", file.path))?;
+    }
+    Ok(())
+}
+
+fn line_counts(added: usize, removed: usize) -> String {
+    format!("{ADDED}+{added}{ADDED:#} {REMOVED}-{removed}{REMOVED:#}")
+}
+
+fn write_risks(out: &mut impl Write, recap: &RecapView) -> Result<()> {
+    let risks = recap.risks_text();
+    if !risks.is_empty() {
+        write_field(out, "Risk", &risks)?;
+    }
+    for risky in &recap.risky {
+        let mark = change::risk_mark(risky.risk);
+        let summary = one_line(&risky.summary, width().saturating_sub(36));
+        write_field(out, "", &format!("{ID}{}{ID:#}  {mark}  {summary}", risky.id))?;
+    }
+    Ok(())
+}
+
+fn describe_test(test: &LastTestView) -> String {
+    let outcome = test.result.word();
+    let age = change::age(test.time);
+    let staleness = if test.is_current { "" } else { ", before the latest edits" };
+    let command = one_line(&test.result.command.text, 60);
+    format!("{outcome} {age}{staleness}  {DIM}{command}{DIM:#}")
+}
+
+fn write_field(out: &mut impl Write, label: &str, value: &str) -> Result<()> {
+    Ok(writeln!(out, "{DIM}{label:13}{DIM:#}{value}")?)
 }

@@ -1,11 +1,12 @@
+//! `whydid summary`: a commit message or a pull-request description.
+
 use anyhow::Result;
 
-use crate::ai::Explainer;
-use crate::cli::Context;
+use crate::app::explain::{self, Style, Work, WriteUpRequest, WrittenBy};
 use crate::cli::busy::busy;
+use crate::cli::context::Context;
 use crate::cli::output::note;
 use crate::cli::render::told;
-use crate::reports::{self, Style, Work};
 
 /// Write a commit message, or a pull-request description, for the work since the last commit
 ///
@@ -29,21 +30,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let style = if self.markdown { Style::Markdown } else { Style::CommitMessage };
-        let work = self.session.map_or(Work::SinceCommit, Work::Session);
-        match (
-            busy("Writing it up", || {
-                reports::write_up(&Explainer::new(&engine), &work, style, self.ai)
-            })?,
-            work,
-        ) {
-            (Some(told), _) => return told::print(context, &told),
-            (None, Work::SinceCommit) => {
-                note("Nothing to write up: no recorded change since the last commit.")
-            }
-            (None, _) => note("Nothing to write up: that session has no change that still stands."),
+        let app = context.open()?;
+        context.catch_up(&app);
+        let request = WriteUpRequest {
+            work: self.session.map_or(Work::SinceCommit, Work::Session),
+            style: if self.markdown { Style::Markdown } else { Style::CommitMessage },
+            written_by: if self.ai { WrittenBy::Model } else { WrittenBy::Template },
+        };
+        if let Some(text) = busy("Writing it up", || explain::write_up(&app, &request))? {
+            return told::print(context, &text);
+        }
+        if request.work == Work::SinceCommit {
+            note("Nothing to write up: no recorded change since the last commit.");
+        } else {
+            note("Nothing to write up: that session has no change that still stands.");
         }
         Ok(())
     }

@@ -1,30 +1,33 @@
-//! Text that whydid or a model wrote for the user, and the state of AI summaries.
+//! Prints text that whydid or a model wrote, problems with the set-up, and the state of AI.
 
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::style::{HINT, WARNING};
-use crate::ai::{self, AiStatus, Explainer, GeneratedText};
-use crate::cli::Context;
+use crate::app::explain::{AiStatusView, EditedFiles, GeneratedText};
+use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
-use crate::config::OffBecause;
+use crate::model::Problem;
 use crate::model::wording::printable;
-use crate::model::{Problem, Provider};
-use crate::reports;
 
-/// Only the text goes to stdout, so that it can be piped.
-pub fn print(context: &Context, told: &GeneratedText) -> Result<()> {
-    told.note.iter().flat_map(|text| text.lines()).for_each(note);
+/// Prints a generated text. Its note goes to stderr, so that the text alone can be piped.
+pub fn print(context: &Context, generated: &GeneratedText) -> Result<()> {
+    for line in generated.note.as_deref().unwrap_or_default().lines() {
+        note(line);
+    }
     let mut out = context.output();
-    match context.json {
-        true => out.json(&json!({ "text": told.text, "by": told.by }))?,
-        false => told.text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?,
+    if context.json {
+        out.json(generated)?;
+    } else {
+        for line in generated.text.lines() {
+            writeln!(out, "{}", printable(line))?;
+        }
     }
     out.finish()
 }
 
+/// Writes each problem as a warning, with its fix beneath.
 pub fn problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
     for Problem { what, fix } in problems {
         writeln!(out, "{WARNING}warning:{WARNING:#} {}", printable(what))?;
@@ -33,61 +36,45 @@ pub fn problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
     Ok(())
 }
 
-pub fn problems_to_json(problems: &[Problem]) -> Value {
-    problems.iter().map(|problem| json!({ "problem": problem.what, "fix": problem.fix })).collect()
-}
-
-/// Whether summaries are on, what they use, and how to turn them off.
-pub fn ai_status(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
-    let status = ai::ai_status(explainer);
-    if let Ok(status) = &status {
-        writeln!(out, "{}", status.description)?;
-        if status.provider != Provider::Off {
-            writeln!(out, "To turn them off: whydid config ai.provider off")?;
-        } else if status.off_because == Some(OffBecause::Variable) {
-            writeln!(out, "To keep them off everywhere: whydid config ai.provider off")?;
-        }
+/// Writes whether summaries are on, what they send, how to turn them off, and any problem.
+pub fn write_ai_status(out: &mut impl Write, status: &AiStatusView) -> Result<()> {
+    if let Some(description) = &status.description {
+        writeln!(out, "{description}")?;
     }
-    problems(out, &AiStatus::problems_in(status))
-}
-
-pub fn ai_usage(status: &AiStatus) -> String {
-    let AiStatus { provider, usage, monthly_limit, .. } = status;
-    match provider {
-        Provider::Off => match status.off_because {
-            None | Some(OffBecause::Variable) => "off".into(),
-            Some(off) => format!("off, because {}; to turn it on, {}", off.reason(), off.remedy()),
-        },
-        _ => format!(
-            "{provider}, with {} of {monthly_limit} requests used this month",
-            usage.requests
-        ),
+    if let Some(advice) = status.how_to_turn_off {
+        writeln!(out, "{advice}")?;
     }
+    problems(out, &status.problems)
 }
 
-pub fn ai_to_json(status: Result<AiStatus>) -> Value {
-    let known = status.as_ref().ok();
-    json!({
-        "provider": known.map(|status| status.provider),
-        "off_because": known.and_then(|status| status.off_because).map(OffBecause::reason),
-        "requests": known.map(|status| status.usage.requests),
-        "input_tokens": known.map(|status| status.usage.input_tokens),
-        "output_tokens": known.map(|status| status.usage.output_tokens),
-        "monthly_limit": known.map(|status| status.monthly_limit),
-        "problems": problems_to_json(&AiStatus::problems_in(status)),
-    })
-}
-
-pub fn install_instructions(out: &mut impl Write, explainer: &Explainer) -> Result<()> {
-    let mut names = Vec::new();
-    for written in reports::install_instructions(explainer) {
-        match written {
-            Ok(path) => names.push(path.to_string()),
-            Err(error) => warn(format_args!("{error:#}")),
-        }
+/// Names the files that got the instructions for agents, and warns of those that could not.
+pub fn write_installed(out: &mut impl Write, files: &EditedFiles) -> Result<()> {
+    for failure in &files.failures {
+        warn(failure);
     }
-    if !names.is_empty() {
+    if !files.edited.is_empty() {
+        let names: Vec<_> = files.edited.iter().map(ToString::to_string).collect();
         writeln!(out, "Told agents to run `whydid context`, in {}.", names.join(", "))?;
     }
     Ok(())
+}
+
+#[deprecated(note = "use write_ai_status with app::explain::ai_status")]
+pub fn ai_status(out: &mut impl Write, explainer: &crate::ai::Explainer) -> Result<()> {
+    write_ai_status(out, &AiStatusView::new(crate::ai::ai_status(explainer)))
+}
+
+#[deprecated(note = "use AiStatusView::usage_line")]
+pub fn ai_usage(status: &crate::ai::AiStatus) -> String {
+    AiStatusView::new(Ok(status.clone())).usage_line.unwrap_or_default()
+}
+
+#[deprecated(note = "serialise app::explain::ai_status")]
+pub fn ai_to_json(status: Result<crate::ai::AiStatus>) -> serde_json::Value {
+    serde_json::to_value(AiStatusView::new(status)).unwrap_or_default()
+}
+
+#[deprecated(note = "use write_installed")]
+pub fn install_instructions(out: &mut impl Write, explainer: &crate::ai::Explainer) -> Result<()> {
+    write_installed(out, &crate::reports::install_instructions(explainer).into())
 }

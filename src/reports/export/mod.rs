@@ -4,7 +4,6 @@ mod html;
 mod markdown;
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -102,16 +101,6 @@ pub fn export(explainer: &Explainer, format: Format, out: &mut dyn Write) -> Res
     renderer.end(out)?;
     out.flush()?;
     Ok(heading.changes)
-}
-
-/// Makes or replaces an owner-only file. A failure leaves neither half an export nor a spoilt
-/// earlier one.
-pub fn export_to(explainer: &Explainer, format: Format, path: &Path) -> Result<usize> {
-    let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    let changes = export(explainer, format, &mut draft.as_file())?;
-    draft.persist(path)?;
-    Ok(changes)
 }
 
 fn stamp(time: Time) -> String {

@@ -1,111 +1,120 @@
-//! Texts made from the history, to be copied or saved: write-ups, agent prompts and exports.
+//! The menus for texts made from the history: write-ups, prompts for an agent, and exports.
 
-use std::path::Path;
-
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 
 use super::reader::Page;
 use super::{Ask, Menu, Reader};
-use crate::ai::{self, Explainer, GeneratedText, Goal};
 use crate::app::App;
+use crate::app::explain::{
+    self, ExportFormat, GeneratedText, Goal, IfExists, PromptRequest, SaveOutcome, Style, Work,
+    WriteUpRequest, WrittenBy,
+};
 use crate::model::wording::counted;
 use crate::model::{ChangeId, ProjectPath};
-use crate::reports::{self, Format, Style, Work};
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::pane::Context;
 use crate::tui::widgets::Field;
 
-fn page(told: GeneratedText) -> Page {
-    let mut document = Document::of_text(&told.text);
-    if let Some(note) = told.note {
+/// Returns the menu of ways to write up `work`.
+pub fn write_up(work: Work) -> Menu {
+    let choices = [
+        ("Commit message", Style::CommitMessage, WrittenBy::Template),
+        ("Markdown, for a pull request", Style::Markdown, WrittenBy::Template),
+        ("Commit message, by AI", Style::CommitMessage, WrittenBy::Model),
+        ("Markdown, by AI", Style::Markdown, WrittenBy::Model),
+    ];
+    let mut menu = Menu::new("Write up", "");
+    for (label, style, written_by) in choices {
+        let detail = match written_by {
+            WrittenBy::Template => "from the prompts",
+            WrittenBy::Model => "makes one request",
+        };
+        let request = WriteUpRequest { work: work.clone(), style, written_by };
+        menu = menu.choice(label, detail, move |cx| show_write_up(label, request, cx));
+    }
+    menu
+}
+
+fn show_write_up(title: &str, request: WriteUpRequest, cx: &mut Context) {
+    cx.open(Reader::loading(title, cx, move |app| {
+        Ok(match explain::write_up(app, &request)? {
+            Some(generated) => page_of(generated),
+            None => "There is nothing to write up.".to_owned().into(),
+        })
+    }));
+}
+
+/// Returns the menu of prompts about what `change` did to `path`.
+pub fn agent_prompt(path: ProjectPath, change: ChangeId) -> Menu {
+    let question = format!("A prompt to paste into your agent, about what {change} did to {path}.");
+    let to_revert =
+        PromptRequest { path, change: Some(change), goal: Some(Goal::Revert), instruction: None };
+    let to_continue = PromptRequest { goal: Some(Goal::Continue), ..to_revert.clone() };
+    Menu::new("Agent prompt", &question)
+        .choice("Revert it", "and keep later work", |cx| show_prompt(to_revert, cx))
+        .choice("Continue from it", "", |cx| ask_for_instruction(to_continue, cx))
+}
+
+fn ask_for_instruction(mut request: PromptRequest, cx: &mut Context) {
+    cx.open(Ask::new("What should the agent do next?", "", Field::default(), move |text, cx| {
+        if !text.is_empty() {
+            request.instruction = Some(text);
+        }
+        show_prompt(request, cx);
+    }));
+}
+
+fn show_prompt(request: PromptRequest, cx: &mut Context) {
+    cx.open(Reader::loading("Prompt for your agent", cx, move |app| {
+        explain::agent_prompt(app, &request).map(page_of)
+    }));
+}
+
+/// Returns a page that shows a text with its note beneath. Only the text is copied.
+fn page_of(generated: GeneratedText) -> Page {
+    let mut document = Document::of_text(&generated.text);
+    if let Some(note) = generated.note {
         document.gap();
         describe::add_warning(&mut document, note);
     }
-    Page { document, text: told.text, row: 0 }
+    Page { document, text: generated.text, row: 0 }
 }
 
-pub fn write_up(work: Work) -> Menu {
-    let forms = [
-        ("Commit message", Style::CommitMessage, false),
-        ("Markdown, for a pull request", Style::Markdown, false),
-        ("Commit message, by AI", Style::CommitMessage, true),
-        ("Markdown, by AI", Style::Markdown, true),
-    ];
-    forms.into_iter().fold(Menu::new("Write up", ""), |menu, (label, style, with_ai)| {
-        let work = work.clone();
-        menu.choice(
-            label,
-            if with_ai { "makes one request" } else { "from the prompts" },
-            move |cx| {
-                cx.open(Reader::loading(label, cx, move |engine| {
-                    let told = reports::write_up(&Explainer::new(engine), &work, style, with_ai)?;
-                    Ok(told.map_or_else(|| "There is nothing to write up.".to_owned().into(), page))
-                }));
-            },
-        )
-    })
-}
-
-pub fn agent_prompt(path: ProjectPath, change: ChangeId) -> Menu {
-    let question = format!("A prompt to paste into your agent, about what {change} did to {path}.");
-    let write = move |goal, instruction: Option<String>, cx: &mut Context| {
-        cx.open(Reader::loading("Prompt for your agent", cx, move |engine| {
-            ai::agent_prompt(
-                &Explainer::new(engine),
-                &path,
-                Some(change),
-                goal,
-                instruction.as_deref(),
-            )
-            .map(page)
-        }));
-    };
-    let revert = write.clone();
-    Menu::new("Agent prompt", &question)
-        .choice("Revert it", "and keep later work", |cx| revert(Goal::Revert, None, cx))
-        .choice("Continue from it", "", |cx| {
-            let then = |text: String, cx: &mut Context| {
-                write(Goal::Continue, Some(text).filter(|it| !it.is_empty()), cx)
-            };
-            cx.open(Ask::new("What should the agent do next?", "", Field::default(), then));
-        })
-}
-
+/// Returns the menu of export formats.
 pub fn export() -> Menu {
-    let formats = [
-        ("HTML", "html", Format::Html),
-        ("Markdown", "md", Format::Markdown),
-        ("JSON", "json", Format::Json),
+    let choices = [
+        ("HTML", "html", ExportFormat::Html),
+        ("Markdown", "md", ExportFormat::Markdown),
+        ("JSON", "json", ExportFormat::Json),
     ];
-    let menu = Menu::new("Export", "The whole history, with secrets redacted.");
-    formats.into_iter().fold(menu, |menu, (label, ending, format)| {
-        menu.choice(label, "", move |cx| {
-            let project = cx.app.root().file_name().unwrap_or_default().to_string_lossy();
-            let field = Field::new(&format!("~/{project}-history.{ending}"));
-            cx.open(Ask::new(
-                "Export to",
-                "A file that does not exist yet.",
-                field,
-                move |name, cx| {
-                    cx.perform(
-                        "Exporting",
-                        move |engine| save(engine, format, &name),
-                        |said, cx| cx.report(&said),
-                    );
-                },
-            ));
-        })
-    })
+    let mut menu = Menu::new("Export", "The whole history, with secrets redacted.");
+    for (label, extension, format) in choices {
+        menu = menu.choice(label, "", move |cx| ask_for_export_path(format, extension, cx));
+    }
+    menu
 }
 
-fn save(engine: &App, format: Format, name: &str) -> Result<String> {
-    let path = name
-        .strip_prefix("~/")
-        .map_or(Path::new(name).to_owned(), |rest| engine.user().home.join(rest));
-    let failure = || format!("cannot create {}", path.display());
-    ensure!(path.symlink_metadata().is_err(), "{}: it exists already", failure());
-    let changes =
-        reports::export_to(&Explainer::new(engine), format, &path).with_context(failure)?;
-    Ok(format!("Exported {} to {name}", counted(changes, "change")))
+fn ask_for_export_path(format: ExportFormat, extension: &str, cx: &mut Context) {
+    let project = cx.app.root().file_name().unwrap_or_default().to_string_lossy();
+    let field = Field::new(&format!("~/{project}-history.{extension}"));
+    cx.open(Ask::new("Export to", "A file that does not exist yet.", field, move |name, cx| {
+        cx.perform(
+            "Exporting",
+            move |app| save_export(app, format, &name),
+            |message, cx| cx.report(&message),
+        );
+    }));
+}
+
+/// Exports to the file that the user named, and returns the message to show.
+fn save_export(app: &App, format: ExportFormat, name: &str) -> Result<String> {
+    let path = explain::expand_home(app, name);
+    let failure = format!("cannot create {}", path.display());
+    match explain::save_export(app, format, &path, IfExists::Keep).context(failure.clone())? {
+        SaveOutcome::Saved { changes } => {
+            Ok(format!("Exported {} to {name}", counted(changes, "change")))
+        }
+        SaveOutcome::AlreadyExists => bail!("{failure}: it exists already"),
+    }
 }
