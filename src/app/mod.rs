@@ -8,6 +8,7 @@ pub mod json;
 pub mod system;
 
 // Reading the history.
+pub mod history;
 
 // Undoing, restoring and bisecting.
 

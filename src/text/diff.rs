@@ -1,18 +1,22 @@
+//! Compares two texts line by line, and groups the differences into hunks.
+
 use std::hash::Hash;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
-use super::{count_lines, lines};
+use super::lines::{count_lines, lines};
 
-/// What is left to compare after this long counts as replaced whole: coarser, and still right.
+/// The time limit of one comparison. What is left by then counts as replaced whole, which is coarser
+/// but still correct.
 const LONGEST_SEARCH: Duration = Duration::from_secs(5);
 
-/// The lines of context in the hunks that users pick from.
+/// The number of context lines around the hunks that users pick from.
 pub const CONTEXT: usize = 3;
 
+/// Says which versions a line of a diff is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineKind {
     Context,
@@ -20,23 +24,37 @@ pub enum LineKind {
     Added,
 }
 
+impl LineKind {
+    /// Returns the character that starts such a line in a unified diff.
+    pub fn sign(self) -> char {
+        match self {
+            Self::Context => ' ',
+            Self::Removed => '-',
+            Self::Added => '+',
+        }
+    }
+}
+
+/// One line of a diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line<'a> {
     pub kind: LineKind,
-    /// With its line end.
+    /// The line's bytes, with its line end.
     pub text: &'a [u8],
 }
 
-/// Nearby differences with their context. The ranges count lines from 0.
+/// Holds nearby differences with their context. The ranges count lines from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk<'a> {
+    /// Its place among the hunks of its file, from 0.
+    pub number: usize,
     pub old: Range<usize>,
     pub new: Range<usize>,
     pub lines: Vec<Line<'a>>,
 }
 
 impl Hunk<'_> {
-    /// Its first line in a unified diff.
+    /// Returns the hunk's first line in a unified diff.
     pub fn header(&self) -> String {
         let range = |lines: &Range<usize>| {
             format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
@@ -45,126 +63,175 @@ impl Hunk<'_> {
     }
 }
 
-/// One stretch of items that was replaced by another. Either may be empty.
+/// Holds one range of items that was replaced by another. Either may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delta {
     pub old: Range<usize>,
     pub new: Range<usize>,
 }
 
+/// Counts the lines that a diff adds and removes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LineCounts {
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl AddAssign for LineCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.added += other.added;
+        self.removed += other.removed;
+    }
+}
+
+/// Returns the hunks in which two texts differ, each with `context` unchanged lines around it.
 pub fn diff<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Vec<Hunk<'a>> {
-    let deltas = line_deltas(old, new);
-    let (old, new) = (lines(old), lines(new));
-    let are_near = |a: &Delta, b: &Delta| b.old.start - a.old.end <= context.saturating_mul(2);
-    let hunk = |group: &[Delta]| {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (lead, trail) = (context.min(first.old.start), context.min(old.len() - last.old.end));
+    hunks_of(old, new, &line_deltas(old, new), context)
+}
+
+/// Splits deltas into the groups that share a hunk, because their context would touch.
+pub(super) fn hunk_groups(deltas: &[Delta], context: usize) -> impl Iterator<Item = &[Delta]> {
+    deltas
+        .chunk_by(move |above, below| below.old.start - above.old.end <= context.saturating_mul(2))
+}
+
+/// Builds the hunks of two texts from their [`line_deltas`], numbered from 0.
+pub(super) fn hunks_of<'a>(
+    old: &'a [u8],
+    new: &'a [u8],
+    deltas: &[Delta],
+    context: usize,
+) -> Vec<Hunk<'a>> {
+    let old = lines(old);
+    let new = lines(new);
+    let mut hunks = Vec::new();
+    for (number, group) in hunk_groups(deltas, context).enumerate() {
+        let first = &group[0];
+        let last = &group[group.len() - 1];
+        let leading = context.min(first.old.start);
+        let trailing = context.min(old.len() - last.old.end);
         let mut lines = Vec::new();
         let mut add = |kind, texts: &[&'a [u8]]| {
             lines.extend(texts.iter().map(|&text| Line { kind, text }));
         };
-        let mut at = first.old.start - lead;
+        let mut next_old = first.old.start - leading;
         for delta in group {
-            add(LineKind::Context, &old[at..delta.old.start]);
+            add(LineKind::Context, &old[next_old..delta.old.start]);
             add(LineKind::Removed, &old[delta.old.clone()]);
             add(LineKind::Added, &new[delta.new.clone()]);
-            at = delta.old.end;
+            next_old = delta.old.end;
         }
-        add(LineKind::Context, &old[at..at + trail]);
-        Hunk {
-            old: first.old.start - lead..last.old.end + trail,
-            new: first.new.start - lead..last.new.end + trail,
+        add(LineKind::Context, &old[next_old..next_old + trailing]);
+        hunks.push(Hunk {
+            number,
+            old: first.old.start - leading..last.old.end + trailing,
+            new: first.new.start - leading..last.new.end + trailing,
             lines,
-        }
-    };
-    deltas.chunk_by(are_near).map(hunk).collect()
+        });
+    }
+    hunks
 }
 
-/// How many lines were added, and how many removed.
+/// Returns how many lines were added, and how many removed.
+#[deprecated(note = "use FileDiff::line_counts")]
 pub fn line_counts(old: &[u8], new: &[u8]) -> (usize, usize) {
-    if old.is_empty() || new.is_empty() {
-        return (count_lines(new), count_lines(old));
-    }
     let add =
         |(added, removed), delta: &Delta| (added + delta.new.len(), removed + delta.old.len());
     line_deltas(old, new).iter().fold((0, 0), add)
 }
 
-/// `after` with just the picked hunks of `diff(before, after, CONTEXT)` put back.
+/// Returns `after` with just the picked hunks of `diff(before, after, CONTEXT)` put back.
 pub fn revert_hunks(before: &[u8], after: &[u8], picked: &[usize]) -> Vec<u8> {
-    let (old, new) = (lines(before), lines(after));
+    revert_picked(before, after, &diff(before, after, CONTEXT), picked)
+}
+
+/// Returns `new` with the old lines back in those of `hunks` whose numbers are picked.
+pub(super) fn revert_picked(old: &[u8], new: &[u8], hunks: &[Hunk], picked: &[usize]) -> Vec<u8> {
+    let old = lines(old);
+    let new = lines(new);
     let mut result = Vec::new();
-    let mut at = 0;
-    for (index, hunk) in diff(before, after, CONTEXT).into_iter().enumerate() {
-        if picked.contains(&index) {
-            result.extend(&new[at..hunk.new.start]);
-            result.extend(&old[hunk.old]);
-            at = hunk.new.end;
-        }
+    let mut next_new = 0;
+    for hunk in hunks.iter().filter(|hunk| picked.contains(&hunk.number)) {
+        result.extend(&new[next_new..hunk.new.start]);
+        result.extend(&old[hunk.old.clone()]);
+        next_new = hunk.new.end;
     }
-    result.extend(&new[at..]);
+    result.extend(&new[next_new..]);
     bstr::concat::<&[u8], _>(result)
 }
 
-/// The lines that differ, in order. The same texts give the same answer, unless comparing them
-/// takes longer than `LONGEST_SEARCH`.
+/// Returns the ranges of lines that differ, in order. The same texts give the same answer, unless
+/// comparing them takes longer than `LONGEST_SEARCH`.
 pub fn line_deltas(old: &[u8], new: &[u8]) -> Vec<Delta> {
     // Some equal blocks are left for a hunk to slide into.
     let (head, tail) = shared_ends::<1024>(old, new, 4);
     let skipped = count_lines(&old[..head]);
-    let (old, new) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
-    let has_lone_return =
-        |text: &[u8]| memchr::memchr_iter(b'\r', text).any(|at| text.get(at + 1) != Some(&b'\n'));
+    let old = &old[head..old.len() - tail];
+    let new = &new[head..new.len() - tail];
     // `diff_lines` places hunks as git does, but it would also end a line at a lone CR.
-    let found = match has_lone_return(old) || has_lone_return(new) {
-        true => deltas(&lines(old), &lines(new)),
-        false => from_ops(
-            TextDiff::configure()
-                .timeout(LONGEST_SEARCH)
-                .indent_heuristic(true)
-                .diff_lines(old, new)
-                .ops(),
-        ),
+    let found = if has_lone_carriage_return(old) || has_lone_carriage_return(new) {
+        deltas(&lines(old), &lines(new))
+    } else {
+        let diff = TextDiff::configure()
+            .timeout(LONGEST_SEARCH)
+            .indent_heuristic(true)
+            .diff_lines(old, new);
+        deltas_from_ops(diff.ops())
     };
     let shift = |range: Range<usize>| range.start + skipped..range.end + skipped;
     found.into_iter().map(|delta| Delta { old: shift(delta.old), new: shift(delta.new) }).collect()
 }
 
-/// The items that differ, in order.
-pub(super) fn deltas<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Delta> {
-    let deadline = Some(Instant::now() + LONGEST_SEARCH);
-    from_ops(&similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline))
+fn has_lone_carriage_return(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', text).any(|index| text.get(index + 1) != Some(&b'\n'))
 }
 
-fn from_ops(ops: &[DiffOp]) -> Vec<Delta> {
+/// Returns the ranges of items that differ, in order.
+pub(super) fn deltas<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Delta> {
+    let deadline = Some(Instant::now() + LONGEST_SEARCH);
+    deltas_from_ops(&similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline))
+}
+
+/// Turns `similar`'s operations into deltas, and joins those that touch.
+fn deltas_from_ops(ops: &[DiffOp]) -> Vec<Delta> {
     let mut deltas: Vec<Delta> = Vec::new();
-    let (mut old, mut new) = (0, 0);
+    let mut old_start = 0;
+    let mut new_start = 0;
     for op in ops {
-        let (old_end, new_end) = (old + op.old_range().len(), new + op.new_range().len());
-        match deltas.last_mut() {
-            _ if op.tag() == DiffTag::Equal => {}
-            Some(last) if last.old.end == old => (last.old.end, last.new.end) = (old_end, new_end),
-            _ => deltas.push(Delta { old: old..old_end, new: new..new_end }),
+        let old_end = old_start + op.old_range().len();
+        let new_end = new_start + op.new_range().len();
+        if op.tag() != DiffTag::Equal {
+            match deltas.last_mut() {
+                Some(last) if last.old.end == old_start => {
+                    last.old.end = old_end;
+                    last.new.end = new_end;
+                }
+                _ => deltas.push(Delta { old: old_start..old_end, new: new_start..new_end }),
+            }
         }
-        (old, new) = (old_end, new_end);
+        old_start = old_end;
+        new_start = new_end;
     }
     deltas
 }
 
-/// How many bytes of whole lines are the same at the start, and then at the end. It compares blocks
-/// of `BLOCK` bytes, and leaves out the innermost `margin` of them.
+/// Returns how many bytes of whole lines are the same at the start, and then at the end. It compares
+/// blocks of `BLOCK` bytes, and leaves out the innermost `margin` of them.
 pub(super) fn shared_ends<const BLOCK: usize>(
     old: &[u8],
     new: &[u8],
     margin: usize,
 ) -> (usize, usize) {
-    let shared = |blocks: usize| blocks.saturating_sub(margin) * BLOCK;
-    let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK));
-    let head = shared(head.take_while(|(a, b)| a == b).count());
+    let shared_bytes = |blocks: usize| blocks.saturating_sub(margin) * BLOCK;
+
+    let blocks = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK));
+    let head = shared_bytes(blocks.take_while(|(old, new)| old == new).count());
     let head = old[..head].rfind_byte(b'\n').map_or(0, |end| end + 1);
-    let tail = old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK));
-    let tail = shared(tail.take_while(|(a, b)| a == b).count());
-    (head, old[old.len() - tail..].find_byte(b'\n').map_or(0, |end| tail - end - 1))
+
+    let blocks = old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK));
+    let tail = shared_bytes(blocks.take_while(|(old, new)| old == new).count());
+    let tail = old[old.len() - tail..].find_byte(b'\n').map_or(0, |end| tail - end - 1);
+    (head, tail)
 }
 
 #[cfg(test)]
@@ -181,7 +248,8 @@ mod tests {
         let new = old.replace("line 9000\n", "first\nsecond\n");
         let hunks = diff(old.as_bytes(), new.as_bytes(), 3);
         assert_eq!((hunks.len(), &hunks[0].old, &hunks[0].new), (1, &(8997..9004), &(8997..9005)));
-        assert_eq!(line_counts(old.as_bytes(), new.as_bytes()), (2, 1));
+        let count = |kind| hunks[0].lines.iter().filter(|line| line.kind == kind).count();
+        assert_eq!((count(LineKind::Added), count(LineKind::Removed)), (2, 1));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Pure functions on bytes: diff, undo merge, line origins, names defined and used.
 
 mod diff;
+mod file_diff;
 mod likeness;
 mod lines;
 mod merge;
@@ -12,6 +13,7 @@ mod shape;
 mod syntax;
 
 pub use diff::*;
+pub use file_diff::*;
 pub use likeness::*;
 pub use lines::*;
 pub use merge::*;

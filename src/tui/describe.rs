@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::document::{Document, Link, line_counts};
+use super::document::{Document, Link, counts_label, line_counts};
 use super::rich::{Rich, one_line, rich, tail};
 use super::theme::Role;
-use crate::engine::query::{self, FileStatus, Row};
+use crate::app::history::{ChangeInfo, FileDiff, FileStatus, LineCounts, TestView};
+use crate::engine::query;
 use crate::model::wording::counted;
-use crate::model::{Cause, Change, Entry, FileKind, ProjectPath, Risk, TestResult, Time};
+use crate::model::{Cause, Change, Entry, FileKind, ProjectPath, Risk, Time};
 use crate::store::Snapshot;
 use crate::text::{self};
 
@@ -99,36 +100,39 @@ pub fn clock(time: Time) -> String {
         .to_string()
 }
 
-pub fn author(row: &Row) -> Rich {
-    let role = match row.change.cause {
+/// Returns who made a change, coloured by what sort of author that is.
+pub fn author(change: &ChangeInfo) -> Rich {
+    let role = match change.cause {
         Cause::Turn(_) => Role::Agent,
         Cause::Hand => Role::Person,
         Cause::Candidates(_) => Role::Warning,
         _ => Role::Accent,
     };
-    rich(role, row.author())
+    rich(role, &change.author)
 }
 
-pub fn title(row: &Row) -> Rich {
-    let role = match row.undone_by {
-        Some(_) => Role::Struck,
-        None if row.change.is_plain_edit() => Role::Dim,
-        None => Role::Text,
+/// Returns a change's title on one line, struck through if the change is undone.
+pub fn change_title(change: &ChangeInfo) -> Rich {
+    let role = if change.undone_by.is_some() {
+        Role::Struck
+    } else if change.is_plain_edit {
+        Role::Dim
+    } else {
+        Role::Text
     };
-    rich(role, one_line(&row.title))
+    rich(role, one_line(&change.title))
 }
 
-/// Its id, author and title.
-pub fn headline(row: &Row) -> Rich {
-    Rich::join([rich(Role::Id, row.change.id), author(row), title(row)], " ")
-}
-
-pub fn standing(row: &Row) -> Rich {
-    match row.undone_by {
-        Some(_) => rich(Role::Warning, "undone"),
-        None if row.is_partly_undone => rich(Role::Warning, "partly undone"),
-        None if row.is_running => rich(Role::Good, "● running"),
-        None => Rich::default(),
+/// Returns whether a change is undone or still running, in a word or two. It is usually empty.
+pub fn status_badge(change: &ChangeInfo) -> Rich {
+    if change.undone_by.is_some() {
+        rich(Role::Warning, "undone")
+    } else if change.is_partly_undone {
+        rich(Role::Warning, "partly undone")
+    } else if change.is_running {
+        rich(Role::Good, "● running")
+    } else {
+        Rich::default()
     }
 }
 
@@ -140,8 +144,9 @@ pub fn risk(risk: Risk) -> Rich {
     }
 }
 
-pub fn test(result: &TestResult) -> Rich {
-    if result.passed() { rich(Role::Good, "✓ tests") } else { rich(Role::Bad, "✗ tests") }
+/// Returns a mark for whether the tests passed.
+pub fn test_badge(test: &TestView) -> Rich {
+    if test.passed { rich(Role::Good, "✓ tests") } else { rich(Role::Bad, "✗ tests") }
 }
 
 pub fn milestone(label: &str) -> Rich {
@@ -161,39 +166,47 @@ pub fn file_name(path: &ProjectPath, status: FileStatus) -> Rich {
     status_letter(status).and(Role::Text, format!(" {path}"))
 }
 
-/// Adds the diff between two entries of a file, and returns its line counts.
-pub fn add_diff(
-    document: &mut Document,
-    path: &ProjectPath,
-    (before, after): (Option<Entry>, Option<Entry>),
-    read: impl Fn(Option<Entry>) -> Result<Vec<u8>>,
-) -> Result<(usize, usize)> {
-    let kind = |entry: Entry| match entry.kind {
+/// Adds a file's diff under its name, and returns its line counts. A huge file is not compared.
+pub fn add_file_diff(document: &mut Document, diff: &FileDiff) -> LineCounts {
+    let title = diff_title(diff);
+    document.gap();
+    if diff.is_huge() {
+        let title = title.and(Role::Dim, "  too large to compare here");
+        document.add_file_bar(&diff.path, title, Rich::default());
+        return LineCounts::default();
+    }
+    document.add_diff(title, diff)
+}
+
+/// Returns the file's name, and what happened to it other than to its lines.
+fn diff_title(diff: &FileDiff) -> Rich {
+    let describe = |kind| match kind {
         FileKind::File { mode } => format!("{mode:o}"),
         FileKind::Symlink => "link".to_owned(),
     };
-    let mut title = file_name(path, FileStatus::of(before, after));
-    match (before.map(kind), after.map(kind)) {
-        (Some(old), Some(new)) if old != new => {
-            title = title.and(Role::Dim, format!("  {old} → {new}"))
+    let name = file_name(&diff.path, FileStatus::of(diff.before, diff.after));
+    match (diff.before.map(|entry| entry.kind), diff.after.map(|entry| entry.kind)) {
+        (Some(before), Some(after)) if before != after => {
+            name.and(Role::Dim, format!("  {} → {}", describe(before), describe(after)))
         }
-        (old, new) if new.as_deref().or(old.as_deref()) == Some("link") => {
-            title = title.and(Role::Dim, "  link")
+        (Some(FileKind::Symlink), _) | (_, Some(FileKind::Symlink)) => {
+            name.and(Role::Dim, "  link")
         }
-        _ => {}
+        _ => name,
     }
-    let contents = contents((before, after), read)?;
-    let title =
-        title.and(Role::Dim, if contents.is_none() { "  too large to compare here" } else { "" });
-    let (old, new) = contents.unwrap_or_default();
-    document.gap();
-    Ok(document.diff(path, title, &old, &new))
 }
 
-/// A line that leads to a change.
-pub fn add_link(document: &mut Document, lead: Rich, row: &Row, counts: (usize, usize)) {
-    let notes = Rich::join([standing(row), line_counts(counts)], "  ");
-    document.entry(lead.then(headline(row)), notes, Some(Link::Change(row.change.id)));
+/// Adds a line that leads to a change: `lead`, then its id, author and title.
+pub fn add_change_link(
+    document: &mut Document,
+    lead: Rich,
+    change: &ChangeInfo,
+    counts: LineCounts,
+) {
+    let headline =
+        Rich::join([rich(Role::Id, change.id), author(change), change_title(change)], " ");
+    let notes = Rich::join([status_badge(change), counts_label(counts)], "  ");
+    document.entry(lead.then(headline), notes, Some(Link::Change(change.id)));
 }
 
 pub fn add_prompt(document: &mut Document, prompt: &str) {
@@ -206,4 +219,35 @@ pub fn add_reply(document: &mut Document, reply: &str) {
 
 pub fn add_warning(document: &mut Document, text: impl std::fmt::Display) {
     document.hanging(rich(Role::Warning, "! "), rich(Role::Warning, text));
+}
+
+#[deprecated(note = "use describe::change_title with a ChangeInfo")]
+pub fn title(row: &crate::engine::query::Row) -> Rich {
+    change_title(&row.clone().into())
+}
+
+#[deprecated(note = "use describe::test_badge with a TestView")]
+pub fn test(result: &crate::model::TestResult) -> Rich {
+    test_badge(&result.into())
+}
+
+#[deprecated(note = "use describe::add_file_diff with a FileDiff")]
+pub fn add_diff(
+    document: &mut Document,
+    path: &ProjectPath,
+    (before, after): (Option<crate::model::Entry>, Option<crate::model::Entry>),
+    read: impl Fn(Option<crate::model::Entry>) -> anyhow::Result<Vec<u8>>,
+) -> anyhow::Result<(usize, usize)> {
+    let counts = add_file_diff(document, &FileDiff::read(path, before, after, read)?);
+    Ok((counts.added, counts.removed))
+}
+
+#[deprecated(note = "use describe::add_change_link with a ChangeInfo")]
+pub fn add_link(
+    document: &mut Document,
+    lead: Rich,
+    row: &crate::engine::query::Row,
+    (added, removed): (usize, usize),
+) {
+    add_change_link(document, lead, &row.clone().into(), LineCounts { added, removed });
 }

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::cli::render::diff::Versions;
 use crate::cli::render::style::{DIM, STRONG};
-use crate::cli::render::{change, json, patch};
+use crate::cli::render::{change, diff, json};
 use crate::cli::{Context, numbers};
 use crate::engine::project::Engine;
 use crate::engine::query::{self, FileChange, Point};
@@ -57,8 +56,8 @@ impl Args {
         files.retain(|file| file.path.is_picked_by(&picks));
         if self.patch {
             let mut bytes = Vec::new();
-            for versions in files.iter().flat_map(|file| runs(&snapshot, file)) {
-                patch::write(&mut bytes, &versions?)?;
+            for versions in files.iter().flat_map(|file| query::file_diffs(&snapshot, file)) {
+                crate::text::write_git_patch(&mut bytes, &versions?)?;
             }
             return context.print_bytes(&bytes);
         }
@@ -108,11 +107,11 @@ impl Args {
                 writeln!(out, "{}", change::named(file.status(), &file.path))?;
                 continue;
             }
-            for versions in runs(&snapshot, file) {
+            for versions in query::file_diffs(&snapshot, file) {
                 if self.stat {
-                    versions?.write_stat(&mut out)?
+                    diff::write_stat(&mut out, &versions?)?
                 } else {
-                    versions?.write(&mut out)?
+                    diff::write_diff(&mut out, &versions?)?
                 }
             }
         }
@@ -161,26 +160,19 @@ fn resolve(context: &Context, engine: &Engine, text: &str) -> Result<Subject> {
     })
 }
 
-fn runs<'a>(
-    snapshot: &Snapshot,
-    file: &'a FileChange,
-) -> impl Iterator<Item = Result<Versions<'a>>> {
-    file.runs.iter().map(|run| {
-        Versions::read(&file.path, (run.before, run.after), |entry| {
-            query::entry_bytes(snapshot, entry)
-        })
-    })
-}
-
 fn to_json(snapshot: &Snapshot, file: &FileChange, stat: bool) -> Result<Value> {
     let mut counts = Some((0, 0));
     let mut diff = Vec::new();
-    for versions in runs(snapshot, file) {
+    for versions in query::file_diffs(snapshot, file) {
         let versions = versions?;
-        counts =
-            counts.zip(versions.line_counts()).map(|(sum, run)| (sum.0 + run.0, sum.1 + run.1));
+        counts = counts
+            .zip(versions.line_counts())
+            .map(|(sum, run)| (sum.0 + run.added, sum.1 + run.removed));
         if !stat {
-            versions.write_plain_hunks(&mut diff)?;
+            match versions.binary_note() {
+                Some(note) => writeln!(diff, "{note}")?,
+                None => crate::text::write_unified_hunks(&mut diff, &versions.hunks())?,
+            }
         }
     }
     let mut value = json::file(file);

@@ -118,10 +118,11 @@ fn write_row(
     let labels: String =
         lines.chain(milestones).chain(abandoned).map(|label| format!("  {label}")).collect();
     let taken = indent + anstream::adapter::strip_str(&labels).to_string().chars().count();
-    let headline = change::headline_within(
+    let headline = change::headline(
         number,
-        &query::change_row(snapshot, row.change.clone())?,
+        &query::change_row(snapshot, row.change.clone())?.into(),
         width().saturating_sub(taken),
+        snapshot.now(),
     );
     Ok(writeln!(out, "{MODIFIED}{:indent$}{MODIFIED:#}{headline}{labels}", row.graph)?)
 }

@@ -137,7 +137,16 @@ fn write_file(
             change::heading(out, number, &row)?;
             writeln!(out, "\n{STRONG}History of {path}{STRONG:#}")?;
         }
-        change::headline(out, &format!("{number:>digits$}"), &row)?;
+        writeln!(
+            out,
+            "{}",
+            change::headline(
+                &format!("{number:>digits$}"),
+                &row.clone().into(),
+                width(),
+                snapshot.now()
+            )
+        )?;
         let said = row.summary.as_ref().map(|summary| summary.summary.as_str()).or(row.reply());
         if let Some(said) = said.filter(|_| index > 0) {
             writeln!(out, "{:digits$}  {DIM}↳{DIM:#} {}", "", one_line(said, room))?;

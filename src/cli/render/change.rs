@@ -1,33 +1,25 @@
-//! A change as a row of a list, and as the heading of a diff.
+//! Draws a change as a row of a list, and as the heading of a diff.
 
 use std::io::Write;
 use std::time::Duration;
 
-use anstyle::Style;
 use anyhow::Result;
 
 use super::style::{ADDED, AUTHOR, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
+use crate::app::history::{ChangeInfo, ChangeView, FileStatus, FileView, InitFiles, StateView};
 use crate::cli::output::width;
-use crate::engine::query::{self, FileChange, FileStatus, Row};
 use crate::model::wording::{counted, one_line, printable, span};
-use crate::model::{Cause, ProjectPath, Risk, StateId, Time};
-use crate::store::Snapshot;
+use crate::model::{Cause, ProjectPath, Risk, Time};
 
-/// In a list, a shorter gap in watching is not worth a line.
-const NOTABLE_GAP: Duration = Duration::from_secs(60);
+/// The shortest gap in watching that a row of a list mentions, in seconds.
+const NOTABLE_GAP: u64 = 60;
 
-pub fn age(time: Time) -> String {
-    format!("{} ago", span(Time::now().since(time)))
+/// Returns how long before `now` a time is: "5m ago".
+pub fn ago(time: Time, now: Time) -> String {
+    format!("{} ago", span(now.since(time)))
 }
 
-pub fn status_letter(status: FileStatus) -> (char, Style) {
-    match status {
-        FileStatus::Added => ('A', ADDED),
-        FileStatus::Modified => ('M', MODIFIED),
-        FileStatus::Deleted => ('D', REMOVED),
-    }
-}
-
+/// Returns a risk in words, coloured by its level.
 pub fn risk_mark(risk: Risk) -> String {
     let style = match risk {
         Risk::High => REMOVED.bold(),
@@ -37,82 +29,88 @@ pub fn risk_mark(risk: Risk) -> String {
     format!("{style}{risk} risk{style:#}")
 }
 
-/// What sets a change apart, in a few words each.
-fn marks(row: &Row) -> Vec<String> {
-    let marks = [
-        row.undone_by.map(|undo| format!("undone by {undo}")),
-        row.is_partly_undone.then(|| "partly undone".into()),
-        row.test.as_ref().map(|test| format!("tests {}", test.word())),
-        row.is_running.then(|| "still running".into()),
-        row.change
-            .message
-            .as_ref()
-            .filter(|message| **message != row.title)
-            .map(|message| one_line(message, 40)),
-    ];
-    marks.into_iter().flatten().collect()
+/// Returns what sets a change apart, as a few words in brackets each.
+fn marks(change: &ChangeInfo) -> String {
+    let mut marks = Vec::new();
+    if let Some(undo) = change.undone_by {
+        marks.push(format!("undone by {undo}"));
+    }
+    if change.is_partly_undone {
+        marks.push("partly undone".to_owned());
+    }
+    if let Some(test) = &change.test {
+        marks.push(format!("tests {}", test.outcome));
+    }
+    if change.is_running {
+        marks.push("still running".to_owned());
+    }
+    if let Some(message) = change.extra_message() {
+        marks.push(one_line(message, 40));
+    }
+    marks.iter().map(|mark| format!(" [{mark}]")).collect()
 }
 
-fn gap_note(gap: Duration) -> String {
-    format!("found by catching up: nobody was watching for up to {}", span(gap))
+fn gap_note(seconds: u64) -> String {
+    let gap = span(Duration::from_secs(seconds));
+    format!("found by catching up: nobody was watching for up to {gap}")
 }
 
-/// The first line of a row. `number` is padded already.
-pub fn headline(out: &mut impl Write, number: &str, row: &Row) -> Result<()> {
-    Ok(writeln!(out, "{}", headline_within(number, row, width()))?)
-}
-
-pub fn headline_within(number: &str, row: &Row, width: usize) -> String {
-    let marks: String = marks(row).iter().map(|mark| format!(" [{mark}]")).collect();
-    let (age, author) = (age(row.change.time), one_line(row.author(), 12));
-    let used = number.len() + 22 + author.len().max(7) + marks.len();
-    let title = one_line(&row.title, width.saturating_sub(used).max(24));
-    let weight = if row.change.is_plain_edit() || row.undone_by.is_some() { DIM } else { STRONG };
-    let id = row.change.id;
+/// Returns the first line of a row, to fit `width` columns. `label` stands first, and is usually the
+/// change's number, padded.
+pub fn headline(label: &str, change: &ChangeInfo, width: usize, now: Time) -> String {
+    let marks = marks(change);
+    let age = ago(change.time, now);
+    let author = one_line(&change.author, 12);
+    let used = label.len() + 22 + author.len().max(7) + marks.len();
+    let title = one_line(&change.title, width.saturating_sub(used).max(24));
+    let weight = if change.is_plain_edit || change.undone_by.is_some() { DIM } else { STRONG };
+    let id = change.id;
     let lead =
-        format!("{number}  {ID}{id}{ID:#}  {DIM}{age:>7}{DIM:#}  {AUTHOR}{author:7}{AUTHOR:#}");
+        format!("{label}  {ID}{id}{ID:#}  {DIM}{age:>7}{DIM:#}  {AUTHOR}{author:7}{AUTHOR:#}");
     format!("{lead}  {weight}{title}{weight:#}{WARNING}{marks}{WARNING:#}")
 }
 
-/// A state, by the change that it ends or is part of.
-pub fn state(snapshot: &Snapshot, state: StateId) -> Result<String> {
-    let change = query::change_of(snapshot, state)?;
-    let when = if change.last_state() == state { "after" } else { "during" };
-    let (id, title) = (change.id, one_line(&query::change_title(snapshot, &change)?, 70));
-    let age = age(query::get_state(snapshot, state)?.time);
-    Ok(format!("{ID}{state}{ID:#} {DIM}({age}){DIM:#}, {when} {ID}{id}{ID:#}  {title}"))
+/// Describes a state on one line, by the change that it ends or is part of.
+pub fn state_line(state: &StateView, now: Time) -> String {
+    let StateView { id, change, .. } = state;
+    let when = if state.ends_change { "after" } else { "during" };
+    let title = one_line(&state.title, 70);
+    let age = ago(state.time, now);
+    format!("{ID}{id}{ID:#} {DIM}({age}){DIM:#}, {when} {ID}{change}{ID:#}  {title}")
 }
 
-pub fn row(out: &mut impl Write, snapshot: &Snapshot, number: &str, row: &Row) -> Result<()> {
-    headline(out, number, row)?;
-    let indent = " ".repeat(number.len() + 2);
-    let room = width().saturating_sub(indent.len());
-    if let Some(reply) = row.reply() {
+/// Writes a change as a row of a list: its [`headline`], its reply, its summary and its files.
+pub fn write_row(out: &mut impl Write, label: &str, view: &ChangeView, now: Time) -> Result<()> {
+    let change = &view.info;
+    let width = width();
+    writeln!(out, "{}", headline(label, change, width, now))?;
+    let indent = " ".repeat(label.len() + 2);
+    let room = width.saturating_sub(indent.len());
+    if let Some(reply) = &change.reply {
         writeln!(out, "{indent}{DIM}↳{DIM:#} {}", one_line(reply, room.saturating_sub(2)))?;
     }
-    if let Some(summary) = &row.summary {
+    if let Some(summary) = &change.summary {
         let text = one_line(&summary.summary, room.saturating_sub(17));
         writeln!(out, "{indent}{DIM}AI:{DIM:#} {text}  {}", risk_mark(summary.risk))?;
     }
-    match row.change.cause {
-        Cause::Init { files } => {
-            writeln!(out, "{indent}{DIM}{}{DIM:#}", counted(files as usize, "file"))?
-        }
-        _ => writeln!(
-            out,
-            "{indent}{}",
-            file_line(&query::change_files(snapshot, &row.change)?, room)
-        )?,
+    if let Cause::Init { files } = change.cause {
+        writeln!(out, "{indent}{DIM}{}{DIM:#}", counted(files as usize, "file"))?;
+    } else {
+        writeln!(out, "{indent}{}", files_line(&view.files, room))?;
     }
-    if let Some(gap) = row.unwatched.filter(|gap| *gap >= NOTABLE_GAP) {
+    if let Some(gap) = change.unwatched_seconds.filter(|gap| *gap >= NOTABLE_GAP) {
         writeln!(out, "{indent}{DIM}{}{DIM:#}", gap_note(gap))?;
     }
     Ok(())
 }
 
-/// As many files as fit in `room` columns, and a count of the rest.
-pub fn file_line(files: &[FileChange], room: usize) -> String {
-    let (mut line, mut used) = (String::new(), 0);
+/// Returns as many files as fit in `room` columns, and a count of the rest.
+pub fn files_line(files: &[FileView], room: usize) -> String {
+    if files.is_empty() {
+        return format!("{DIM}no net change{DIM:#}");
+    }
+    let mut line = String::new();
+    let mut used = 0;
     for (index, file) in files.iter().enumerate() {
         let mark = if file.inferred { " (inferred)" } else { "" };
         used += file.path.as_bytes().len() + mark.len() + 4;
@@ -120,48 +118,92 @@ pub fn file_line(files: &[FileChange], room: usize) -> String {
             return format!("{line}  {DIM}+{} more{DIM:#}", files.len() - index);
         }
         let gap = if index > 0 { "  " } else { "" };
-        line += &format!("{gap}{}{DIM}{mark}{DIM:#}", named(file.status(), &file.path));
+        line += &format!("{gap}{}{DIM}{mark}{DIM:#}", named(file.status, &file.path));
     }
-    if files.is_empty() { format!("{DIM}no net change{DIM:#}") } else { line }
+    line
 }
 
+/// Returns a path after the coloured letter for what happened to it.
 pub fn named(status: FileStatus, path: &ProjectPath) -> String {
-    let (letter, style) = status_letter(status);
+    let (letter, style) = match status {
+        FileStatus::Added => ('A', ADDED),
+        FileStatus::Modified => ('M', MODIFIED),
+        FileStatus::Deleted => ('D', REMOVED),
+    };
     format!("{style}{letter}{style:#} {path}")
 }
 
-/// Everything known of a change but its files, with the prompt and the reply in full.
-pub fn heading(out: &mut impl Write, number: usize, row: &Row) -> Result<()> {
-    let (id, author) = (row.change.id, printable(row.author()));
-    let marks: String = marks(row).iter().map(|mark| format!(" [{mark}]")).collect();
+/// Writes everything known of a change but its files, with the prompt and the reply in full.
+pub fn write_heading(
+    out: &mut impl Write,
+    number: usize,
+    change: &ChangeInfo,
+    now: Time,
+) -> Result<()> {
+    let id = change.id;
+    let author = printable(&change.author);
     write!(out, "{STRONG}Change {number}{STRONG:#}  {ID}{id}{ID:#}  {AUTHOR}{author}{AUTHOR:#}  ")?;
-    writeln!(out, "{DIM}{}{DIM:#}{WARNING}{marks}{WARNING:#}", age(row.change.time))?;
-    let prompt = row.turn.as_ref().and_then(|turn| turn.prompt());
-    if prompt.as_ref() != Some(&row.title) {
-        labelled(out, "What", &row.title)?;
+    writeln!(out, "{DIM}{}{DIM:#}{WARNING}{}{WARNING:#}", ago(change.time, now), marks(change))?;
+    if change.prompt.as_ref() != Some(&change.title) {
+        labelled(out, "What", &change.title)?;
     }
-    for (label, text) in [("Prompt", prompt.as_deref()), ("Reply", row.reply())] {
-        text.map(|text| labelled(out, label, text)).transpose()?;
+    if let Some(prompt) = &change.prompt {
+        labelled(out, "Prompt", prompt)?;
     }
-    if let Some(summary) = &row.summary {
+    if let Some(reply) = &change.reply {
+        labelled(out, "Reply", reply)?;
+    }
+    if let Some(summary) = &change.summary {
         labelled(out, "AI", &summary.summary)?;
         labelled(out, "Reason", &summary.reason)?;
         labelled(out, "Chose", &summary.decisions.join("\n"))?;
     }
-    if row.change.cause.kind() == "edit" {
-        labelled(out, "Risk", row.risk().name())?;
+    if matches!(change.cause, Cause::Hand | Cause::Turn(_) | Cause::Candidates(_)) {
+        labelled(out, "Risk", change.risk().name())?;
     }
-    if let Some(gap) = row.unwatched.filter(|gap| gap.as_secs() > 0) {
+    if let Some(gap) = change.unwatched_seconds.filter(|gap| *gap > 0) {
         labelled(out, "Note", &gap_note(gap))?;
     }
     Ok(())
 }
 
-/// Text of any length after a label, with its later lines lined up under its first.
+/// Writes text of any length after a label, with its later lines lined up under its first.
 pub fn labelled(out: &mut impl Write, label: &str, text: &str) -> Result<()> {
     let mut label = format!("{label}:");
     for line in text.trim().lines() {
-        writeln!(out, "{DIM}{:8}{DIM:#}{}", std::mem::take(&mut label), printable(line))?;
+        writeln!(out, "{DIM}{label:8}{DIM:#}{}", printable(line))?;
+        label.clear();
     }
     Ok(())
+}
+
+#[deprecated(note = "use change::ago(time, app.now())")]
+pub fn age(time: Time) -> String {
+    ago(time, Time::now())
+}
+
+#[deprecated(note = "use change::state_line with a StateView")]
+pub fn state(snapshot: &crate::store::Snapshot, state: crate::model::StateId) -> Result<String> {
+    Ok(state_line(&StateView::read(snapshot, state)?, snapshot.now()))
+}
+
+#[deprecated(note = "use change::write_row with a ChangeView")]
+pub fn row(
+    out: &mut impl Write,
+    snapshot: &crate::store::Snapshot,
+    number: &str,
+    row: &crate::engine::query::Row,
+) -> Result<()> {
+    let view = ChangeView::from_row(snapshot, 0, row.clone(), InitFiles::Omit)?;
+    write_row(out, number, &view, snapshot.now())
+}
+
+#[deprecated(note = "use change::files_line with FileViews")]
+pub fn file_line(files: &[crate::engine::query::FileChange], room: usize) -> String {
+    files_line(&FileView::list(files), room)
+}
+
+#[deprecated(note = "use change::write_heading with a ChangeInfo")]
+pub fn heading(out: &mut impl Write, number: usize, row: &crate::engine::query::Row) -> Result<()> {
+    write_heading(out, number, &row.clone().into(), Time::now())
 }

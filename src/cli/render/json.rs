@@ -1,4 +1,5 @@
 //! The JSON that scripts rely on. Fields may be added, but none may change or go.
+#![allow(deprecated)]
 
 use base64::Engine as _;
 use serde_json::{Value, json};
@@ -6,23 +7,28 @@ use serde_json::{Value, json};
 use crate::engine::query::{FileChange, Row};
 use crate::model::{ChangeId, ProjectPath, Risk, Summary, TestResult, Time, Turn};
 
+#[deprecated(note = "serialise a view, with app::json::time")]
 pub fn time(time: Time) -> String {
     format!("{:.3}", time.timestamp())
 }
 
+#[deprecated(note = "serialise a view, with app::json::optional_text")]
 pub fn id(id: Option<ChangeId>) -> Option<String> {
     id.map(|id| id.to_string())
 }
 
+#[deprecated(note = "serialise a view, with app::json::texts")]
 pub fn ids(ids: &[ChangeId]) -> Vec<String> {
     ids.iter().map(ChangeId::to_string).collect()
 }
 
+#[deprecated(note = "serialise a view, with app::json::path")]
 pub fn path(path: &ProjectPath) -> String {
     String::from_utf8_lossy(path.as_bytes()).into_owned()
 }
 
 /// `object` with a `path`, and for a name that is not UTF-8 also its exact bytes in `path_base64`.
+#[deprecated(note = "serialise a view, with app::json::path_fields")]
 pub fn with_path(name: &ProjectPath, mut object: Value) -> Value {
     object["path"] = path(name).into();
     if str::from_utf8(name.as_bytes()).is_err() {
@@ -31,10 +37,12 @@ pub fn with_path(name: &ProjectPath, mut object: Value) -> Value {
     object
 }
 
+#[deprecated(note = "serialise a view, with history::FileView")]
 pub fn file(file: &FileChange) -> Value {
     with_path(&file.path, json!({ "status": file.status().name(), "inferred": file.inferred }))
 }
 
+#[deprecated(note = "serialise a view, with history::TestView")]
 pub fn test(result: &TestResult) -> Value {
     json!({
         "command": result.command.text,
@@ -45,6 +53,7 @@ pub fn test(result: &TestResult) -> Value {
     })
 }
 
+#[deprecated(note = "serialise a view, with history::ChangeView")]
 pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
     let turn = row.turn.as_ref();
     let candidate = |turn: &Turn| json!({ "agent": turn.agent, "session": turn.session, "prompt": turn.prompt() });
@@ -71,6 +80,7 @@ pub fn change(number: usize, row: &Row, files: &[FileChange]) -> Value {
     line
 }
 
+#[deprecated(note = "serialise a view, with history::summary_fields")]
 pub fn add_summary(object: &mut Value, summary: Option<&Summary>) {
     object["risk"] = json!(Risk::of(summary));
     object["summary"] = json!(summary.map(|summary| &summary.summary));

@@ -5,7 +5,6 @@ pub mod bisect_report;
 pub mod change;
 pub mod diff;
 pub mod json;
-pub mod patch;
 pub mod plan;
 pub mod style;
 pub mod told;

@@ -4,6 +4,7 @@ mod blame;
 mod changes;
 mod current_dirs;
 mod current_tree;
+mod diffs;
 mod files;
 mod lineage;
 mod numbering;
@@ -30,6 +31,7 @@ pub use changes::{
 };
 pub use current_dirs::current_dirs;
 pub use current_tree::{CurrentFiles, current_files, current_tree, unprotected_paths};
+pub use diffs::{file_diffs, file_diffs_with};
 pub use files::{
     FileChange, FileStatus, Run, change_files, combined_files, entry_bytes, files_between,
 };

@@ -68,9 +68,9 @@ fn read_blame(engine: &App, path: &ProjectPath) -> Result<Document> {
             let row = query::change_row(&snapshot, change.clone())?;
             let note = match change.cause {
                 Cause::Init { .. } => rich(Role::Gutter, format!("    {}", row.title)),
-                _ => {
-                    age(change.time).then(describe::author(&row).fit(7)).then(describe::title(&row))
-                }
+                _ => age(change.time)
+                    .then(describe::author(&row.clone().into()).fit(7))
+                    .then(describe::title(&row)),
             };
             known.insert(change.id, note);
         }

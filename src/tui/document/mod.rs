@@ -14,6 +14,7 @@ pub use pager::{Pager, Presentation};
 use self::source::{Lines, Source};
 use super::rich::{Rich, rich};
 use super::theme::Role;
+use crate::app::history::{FileDiff, LineCounts};
 use crate::model::{ChangeId, ProjectPath};
 use crate::text::{self, LineKind};
 
@@ -175,35 +176,31 @@ impl Document {
         self.sources.append(&mut other.sources);
     }
 
-    /// Adds one file's diff under a bar with `title`. Returns the lines added and removed.
-    pub fn diff(
-        &mut self,
-        path: &ProjectPath,
-        title: Rich,
-        old: &[u8],
-        new: &[u8],
-    ) -> (usize, usize) {
-        let source = self.sources.len();
-        // Hunks are numbered on through a file's runs, as an undo takes them.
-        let earlier =
-            self.sources.last().filter(|last| last.path == *path).map_or(0, |last| last.hunks);
-        if text::is_binary(old) || text::is_binary(new) {
-            self.add_source(path, b"", b"", earlier + 1);
-            let note = rich(Role::Dim, format!("binary, {} → {} bytes", old.len(), new.len()));
-            self.rows.push(Row::File { source, title, note });
-            return (0, 0);
-        }
-        let hunks = text::diff(old, new, text::CONTEXT);
-        self.add_source(path, old, new, earlier + hunks.len().max(1));
-        let count = |kind| {
-            hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind).count()
+    /// Adds one file's diff under a bar with `title`, and returns its line counts.
+    pub fn add_diff(&mut self, title: Rich, diff: &FileDiff) -> LineCounts {
+        let Some(counts) = diff.line_counts() else {
+            let sizes = format!("{} → {}", diff.old_bytes().len(), diff.new_bytes().len());
+            self.add_file_bar(&diff.path, title, rich(Role::Dim, format!("binary, {sizes} bytes")));
+            return LineCounts::default();
         };
-        let counts = (count(LineKind::Added), count(LineKind::Removed));
-        self.rows.push(Row::File { source, title, note: line_counts(counts) });
-        for (index, hunk) in hunks.iter().enumerate() {
-            self.add_hunk(source, earlier + index, hunk);
+        let source = self.sources.len();
+        self.add_source(&diff.path, diff.old_bytes(), diff.new_bytes(), diff.hunk_numbers().end);
+        self.rows.push(Row::File { source, title, note: counts_label(counts) });
+        for hunk in diff.hunks() {
+            self.add_hunk(source, hunk.number, &hunk);
         }
         counts
+    }
+
+    /// Adds the bar of a file whose lines are not shown.
+    pub fn add_file_bar(&mut self, path: &ProjectPath, title: Rich, note: Rich) {
+        self.rows.push(Row::File { source: self.sources.len(), title, note });
+        self.add_source(path, b"", b"", 0);
+    }
+
+    #[deprecated(note = "use Document::add_diff with a FileDiff")]
+    pub fn diff(&mut self, path: &ProjectPath, title: Rich, old: &[u8], new: &[u8]) {
+        self.add_diff(title, &FileDiff::new(path.clone(), None, None, old.to_vec(), new.to_vec()));
     }
 
     /// Adds a whole file, with a note beside each line.
@@ -320,11 +317,16 @@ impl Document {
     }
 }
 
-/// `+3 -1`, without the parts that are zero.
-pub fn line_counts((added, removed): (usize, usize)) -> Rich {
+/// Returns line counts as `+3 -1`, without the parts that are zero.
+pub fn counts_label(counts: LineCounts) -> Rich {
     let part = |role, sign, count| match count {
         0 => Rich::default(),
         _ => rich(role, format!("{sign}{count}")),
     };
-    Rich::join([part(Role::Good, '+', added), part(Role::Bad, '-', removed)], " ")
+    Rich::join([part(Role::Good, '+', counts.added), part(Role::Bad, '-', counts.removed)], " ")
+}
+
+#[deprecated(note = "use document::counts_label with LineCounts")]
+pub fn line_counts((added, removed): (usize, usize)) -> Rich {
+    counts_label(LineCounts { added, removed })
 }

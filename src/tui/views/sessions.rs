@@ -75,8 +75,10 @@ fn read_log(engine: &App, session: &Session) -> Result<Document> {
             let row = query::change_row(&snapshot, query::get_change(&snapshot, *id)?)?;
             let size = Size::of(&snapshot, std::slice::from_ref(&row.change))?;
             let name = rich(Role::Dim, "→ ").and(Role::Id, row.change.id);
-            let line =
-                Rich::join([name, size.files(40), size.lines(), describe::standing(&row)], "  ");
+            let line = Rich::join(
+                [name, size.files(40), size.lines(), describe::status_badge(&row.clone().into())],
+                "  ",
+            );
             log.entry(line, Rich::default(), Some(Link::Change(row.change.id)));
         }
         if turn.changes.is_empty() {

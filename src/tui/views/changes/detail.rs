@@ -32,7 +32,10 @@ impl Detail {
                 add_account(&mut document, row);
                 add_notes(&mut document, item);
                 let time = rich(Role::Dim, describe::clock(row.change.time));
-                Rich::join([rich(Role::Id, row.change.id), describe::author(row), time], " · ")
+                Rich::join(
+                    [rich(Role::Id, row.change.id), describe::author(&row.clone().into()), time],
+                    " · ",
+                )
             }
             edits => {
                 document.line(rich(Role::Dim, "Shown as one. Enter in the list unfolds them."));
@@ -125,12 +128,11 @@ fn add_files(
     document.gap();
     for (index, file) in files.iter().enumerate() {
         let mut lines = (0, 0);
-        for run in file.runs.iter().filter(|_| index < most) {
-            let (added, removed) =
-                describe::add_diff(&mut diffs, &file.path, (run.before, run.after), |entry| {
-                    query::entry_bytes(snapshot, entry)
-                })?;
-            lines = (lines.0 + added, lines.1 + removed);
+        if index < most {
+            for diff in query::file_diffs(snapshot, file) {
+                let counts = describe::add_file_diff(&mut diffs, &diff?);
+                lines = (lines.0 + counts.added, lines.1 + counts.removed);
+            }
         }
         if files.len() > 1 {
             let inferred = rich(Role::Dim, if file.inferred { "  inferred" } else { "" });

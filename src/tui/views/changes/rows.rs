@@ -21,7 +21,8 @@ pub struct Columns {
 impl Columns {
     pub fn fitting(items: &[Item], height: u16, now: Time) -> Self {
         let number = items.last().map_or(1, |item| item.number.max(1).ilog10() as usize + 1);
-        let author = items.iter().map(|item| describe::author(&item.row).width()).max();
+        let author =
+            items.iter().map(|item| describe::author(&item.row.clone().into()).width()).max();
         let graph =
             items.iter().filter_map(|item| Some(item.lanes.as_ref()?.graph.chars().count())).max();
         Self { number, author: author.unwrap_or(0).min(8), graph: graph.unwrap_or(0), height, now }
@@ -42,7 +43,7 @@ impl Columns {
             .then(graph(|lanes| &lanes.graph))
             .and(Role::Dim, format!("{:>1$} ", item.number, self.number))
             .and(Role::Dim, format!("{:>3} ", describe::age(row.change.time, self.now)))
-            .then(describe::author(row).fit(self.author))
+            .then(describe::author(&row.clone().into()).fit(self.author))
             .and(Role::Text, ' ');
         let (indent, room) = (lead.width(), width.saturating_sub(lead.width() + 1));
         let title = match item.folded.len() {
@@ -93,7 +94,10 @@ fn badges(item: &Item) -> Rich {
     let risk = Some(Risk::of(item.row.summary.as_ref()))
         .filter(|risk| *risk >= Risk::Medium)
         .map(describe::risk);
-    let badges =
-        [Some(describe::standing(&item.row)), risk, item.row.test.as_ref().map(describe::test)];
+    let badges = [
+        Some(describe::status_badge(&item.row.clone().into())),
+        risk,
+        item.row.test.as_ref().map(describe::test),
+    ];
     Rich::join(badges.into_iter().flatten(), " ")
 }

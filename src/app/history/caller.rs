@@ -1,0 +1,47 @@
+//! What a use case knows of whoever called it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::engine::project::Engine;
+use crate::engine::record;
+use crate::store;
+
+/// Holds something to tell the user that does not stop the use case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    Warning(String),
+    Note(String),
+}
+
+/// Describes the caller of a use case. The default has no terminal, and drops every notice.
+#[derive(Clone)]
+pub struct Caller {
+    /// The name of the terminal that the user types in. With one, a change's number means the row
+    /// that the last list on that terminal showed.
+    pub terminal: Option<String>,
+    /// The directory that the user's paths are relative to. With one, a path that stands where a
+    /// change belongs is pointed out.
+    pub dir: Option<PathBuf>,
+    /// Receives each notice as it arises, even if the use case then fails.
+    pub notify: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl Default for Caller {
+    fn default() -> Self {
+        Self { terminal: None, dir: None, notify: Arc::new(drop) }
+    }
+}
+
+impl Caller {
+    /// Records the latest edits, for a use case that only reads. A failure is only a warning, since
+    /// the history is still worth showing if it cannot be added to.
+    pub(in crate::app) fn catch_up(&self, engine: &Engine) {
+        let Err(error) = record::catch_up(engine) else { return };
+        let report = crate::model::ErrorReport::of(&error);
+        (self.notify)(Notice::Warning(format!("the latest edits are not recorded: {report}")));
+        if store::is_database_damage(&error) {
+            (self.notify)(Notice::Note(store::DAMAGE_HINT.to_string()));
+        }
+    }
+}
