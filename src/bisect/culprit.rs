@@ -8,9 +8,9 @@ use super::progress::Run;
 use crate::engine::query;
 use crate::model::{ChangeId, Entry, ProjectPath};
 use crate::store::Snapshot;
-use crate::text;
+use crate::text::FileDiff;
 
-/// One run of edits to a file. `old` and `new` differ only in the hunks that broke the tests.
+#[deprecated(note = "use `text::FileDiff`")]
 pub struct Excerpt {
     pub path: ProjectPath,
     pub before: Option<Entry>,
@@ -50,56 +50,32 @@ impl Culprit {
         }
     }
 
-    /// Returns the edits that broke the tests, for showing as a diff.
-    pub fn excerpts(&self, snapshot: &Snapshot) -> Result<Vec<Excerpt>> {
-        let mut excerpts = Vec::new();
+    /// Returns a diff for each run of edits in `parts`, with only the hunks that broke the tests.
+    pub fn diffs(&self, snapshot: &Snapshot) -> Result<Vec<FileDiff>> {
+        let mut diffs = Vec::new();
         for file in query::change_files(snapshot, &query::get_change(snapshot, self.change)?)? {
             let Some(part) = self.parts.iter().find(|part| part.path == file.path) else {
                 continue;
             };
-            let mut runs = Vec::new();
-            for run in &file.runs {
-                let (path, before, after) = (file.path.clone(), run.before, run.after);
-                let (old, new) =
-                    (query::entry_bytes(snapshot, before)?, query::entry_bytes(snapshot, after)?);
-                runs.push((run.hunk_count(&old, &new), Excerpt { path, before, after, old, new }));
+            for diff in query::file_diffs(snapshot, &file) {
+                if let Some(picked) = part.pick_from(diff?) {
+                    diffs.push(picked);
+                }
             }
-            excerpts.extend(picked(runs, part.hunks.as_deref()));
         }
-        Ok(excerpts)
+        Ok(diffs)
     }
-}
 
-/// Each run comes with its number of hunks, since `hunks` are counted on through all of them.
-fn picked(runs: Vec<(usize, Excerpt)>, hunks: Option<&[usize]>) -> Vec<Excerpt> {
-    let mut first = 0;
-    let narrow = |(count, mut run): (usize, Excerpt)| {
-        let is_picked = |hunk: &usize| hunks.is_none_or(|hunks| hunks.contains(&(first + hunk)));
-        let own: Vec<_> = (0..count).filter(is_picked).collect();
-        first += count;
-        if own.is_empty() {
-            return None;
-        }
-        if own.len() < count {
-            run.old = text::revert_hunks(&run.old, &run.new, &own);
-        }
-        Some(run)
-    };
-    runs.into_iter().filter_map(narrow).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hunks_are_counted_on_through_a_files_runs() {
-        let text =
-            |top: &str, end: &str| format!("{top}\n{}{end}\n", "same\n".repeat(9)).into_bytes();
-        let run = |old, new| (2, Excerpt { path: "a".into(), before: None, after: None, old, new });
-        let runs = vec![run(text("a", "b"), text("c", "d")), run(text("e", "f"), text("g", "h"))];
-        let shown: Vec<_> =
-            picked(runs, Some(&[3])).into_iter().map(|it| (it.old, it.new)).collect();
-        assert_eq!(shown, [(text("g", "f"), text("g", "h"))]);
+    #[deprecated(note = "use `diffs`")]
+    #[allow(deprecated)]
+    pub fn excerpts(&self, snapshot: &Snapshot) -> Result<Vec<Excerpt>> {
+        let excerpts = self.diffs(snapshot)?.into_iter().map(|diff| Excerpt {
+            old: diff.old_bytes().to_owned(),
+            new: diff.new_bytes().to_owned(),
+            path: diff.path,
+            before: diff.before,
+            after: diff.after,
+        });
+        Ok(excerpts.collect())
     }
 }

@@ -21,7 +21,9 @@ mod search;
 mod shrink;
 
 pub use self::candidates::Point;
-pub use self::culprit::{Culprit, Excerpt};
+pub use self::culprit::Culprit;
+#[allow(deprecated)]
+pub use self::culprit::Excerpt;
 pub use self::fix::Fix;
 pub use self::part::Part;
 pub use self::progress::{Progress, Purpose, Run, Setup, Step, Verdict};

@@ -2,6 +2,7 @@
 
 use crate::engine::rewind::UndoRequest;
 use crate::model::{ChangeId, ProjectPath};
+use crate::text::FileDiff;
 
 /// A file of a change, or some of its hunks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +27,15 @@ impl Part {
         request
     }
 
-    /// That undo as a command line, to be run in `folder`.
+    /// Returns what this part picks from one of its file's diffs, or `None` if that is nothing.
+    pub(super) fn pick_from(&self, diff: FileDiff) -> Option<FileDiff> {
+        match &self.hunks {
+            Some(hunks) => diff.narrowed_to(hunks),
+            None => Some(diff),
+        }
+    }
+
+    #[deprecated(note = "spell the command in `app`, from the parts")]
     pub fn undo_command(change: ChangeId, parts: &[Self], folder: &ProjectPath) -> String {
         let mut words = vec!["whydid".into(), "undo".into(), change.to_string()];
         for part in parts {
@@ -47,5 +56,35 @@ impl Part {
             }
         }
         crate::platform::shell_line(&words)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{ContentHash, Entry, FileKind};
+
+    /// Returns a text whose first and last lines are too far apart to share a hunk.
+    fn text(first: &str, last: &str) -> Vec<u8> {
+        format!("{first}\n{}{last}\n", "same\n".repeat(9)).into_bytes()
+    }
+
+    fn diff(old: Vec<u8>, new: Vec<u8>) -> FileDiff {
+        let entry =
+            |bytes| Entry { hash: ContentHash::of(bytes), kind: FileKind::File { mode: 0o644 } };
+        FileDiff::new("a".into(), Some(entry(&old)), Some(entry(&new)), old, new)
+    }
+
+    #[test]
+    fn hunks_are_counted_on_through_a_files_runs() {
+        let first = diff(text("a", "b"), text("c", "d"));
+        let second = diff(text("e", "f"), text("g", "h")).numbered_from(first.hunk_numbers().end);
+        let part = Part { path: "a".into(), hunks: Some(vec![3]) };
+        let shown: Vec<_> = [first, second]
+            .into_iter()
+            .filter_map(|diff| part.pick_from(diff))
+            .map(|diff| (diff.old_bytes().to_owned(), diff.new_bytes().to_owned()))
+            .collect();
+        assert_eq!(shown, [(text("g", "f"), text("g", "h"))]);
     }
 }

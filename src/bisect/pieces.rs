@@ -1,4 +1,4 @@
-//! A change's hunks, ranked by how likely each is to be behind a failure. The ranking only decides
+//! Ranks a change's hunks by how likely each is to be behind a failure. The ranking only decides
 //! what is tried first.
 
 use std::collections::{HashMap, HashSet};
@@ -9,9 +9,15 @@ use bstr::ByteSlice;
 use crate::engine::query::{self, FileChange};
 use crate::model::ProjectPath;
 use crate::store::Snapshot;
-use crate::text;
 
-/// From the least to the most wanted as an answer. Undoing a test makes it pass too, but mends nothing.
+/// Words with fewer letters than this say nothing about a failure.
+const MIN_WORD_LETTERS: usize = 3;
+
+/// The distinct words of a text, in lower case.
+type Words = HashSet<Vec<u8>>;
+
+/// What a file is for, from the least to the most wanted as an answer. Undoing a test makes it pass
+/// too, but mends nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Prose,
@@ -20,87 +26,99 @@ pub enum Role {
 }
 
 impl Role {
+    /// Guesses a file's role from its path.
     fn of(path: &ProjectPath) -> Self {
-        let mut words = path.as_bytes().fields_with(|letter| !letter.is_alphanumeric());
         if matches!(path.extension(), Some("md" | "rst" | "adoc")) {
-            Self::Prose
-        } else if words.any(|word| {
-            matches!(word, b"test" | b"tests" | b"spec" | b"specs" | b"conftest" | b"snapshots")
-        }) {
-            Self::Test
-        } else {
-            Self::Code
+            return Self::Prose;
         }
+        let mut words = path.as_bytes().fields_with(|character| !character.is_alphanumeric());
+        let is_test = words.any(|word| {
+            matches!(word, b"test" | b"tests" | b"spec" | b"specs" | b"conftest" | b"snapshots")
+        });
+        if is_test { Self::Test } else { Self::Code }
     }
 }
 
-/// One hunk, or a file that has no more than one.
+/// The smallest part of a change that can be undone: a hunk, or an edit that has no hunks to pick.
 #[derive(Clone, Debug)]
 pub struct Piece {
     pub path: ProjectPath,
-    /// Counted as `undo` counts them.
+    /// The number by which an undo picks it.
     pub hunk: usize,
     pub role: Role,
     /// How much it has in common with the failure's output.
     pub likeness: f64,
 }
 
-/// The likeliest piece comes last.
+/// Returns the pieces of some files, with the one most likely to be behind the `failure` last.
 pub fn ranked(snapshot: &Snapshot, files: &[FileChange], failure: &str) -> Result<Vec<Piece>> {
-    let (mut pieces, mut texts) = (Vec::new(), Vec::new());
+    let mut pieces = Vec::new();
+    let mut words_of_pieces = Vec::new();
     for file in files {
-        let first = texts.len();
-        for run in &file.runs {
-            let (before, after) = (
-                query::entry_bytes(snapshot, run.before)?,
-                query::entry_bytes(snapshot, run.after)?,
-            );
-            let (count, is_text) = (
-                run.hunk_count(&before, &after),
-                !text::is_binary(&before) && !text::is_binary(&after),
-            );
-            let hunks =
-                if is_text { text::diff(&before, &after, text::CONTEXT) } else { Vec::new() };
-            for hunk in 0..count {
-                let lines =
-                    hunks.get(hunk).into_iter().flat_map(|hunk| &hunk.lines).map(|line| line.text);
-                texts.push(lines.chain([file.path.as_bytes()]).flat_map(words).collect());
+        let role = Role::of(&file.path);
+        for diff in query::file_diffs(snapshot, file) {
+            let diff = diff?;
+            let hunks = diff.hunks();
+            for (index, number) in diff.hunk_numbers().enumerate() {
+                let mut piece_words: Words = words(file.path.as_bytes()).collect();
+                if let Some(hunk) = hunks.get(index) {
+                    piece_words.extend(hunk.lines.iter().flat_map(|line| words(line.text)));
+                }
+                words_of_pieces.push(piece_words);
+                pieces.push(Piece { path: file.path.clone(), hunk: number, role, likeness: 0.0 });
             }
         }
-        let (path, role) = (&file.path, Role::of(&file.path));
-        pieces.extend((0..texts.len() - first).map(|hunk| Piece {
-            path: path.clone(),
-            hunk,
-            role,
-            likeness: 0.0,
-        }));
     }
-    for (piece, likeness) in pieces.iter_mut().zip(likenesses(&texts, failure)) {
-        piece.likeness = likeness;
+
+    let counts = count_words(failure, &words_of_pieces);
+    for (piece, piece_words) in pieces.iter_mut().zip(&words_of_pieces) {
+        piece.likeness = likeness(piece_words, &counts);
     }
     pieces.sort_by(|a, b| a.role.cmp(&b.role).then(a.likeness.total_cmp(&b.likeness)));
     Ok(pieces)
 }
 
-/// A word counts for more the oftener the failure has it, and the fewer of the texts do.
-fn likenesses(texts: &[HashSet<Vec<u8>>], failure: &str) -> Vec<f64> {
-    let mut counts: HashMap<_, (f64, f64)> = HashMap::new();
-    words(failure.as_bytes()).for_each(|word| counts.entry(word).or_default().0 += 1.0);
-    for word in texts.iter().flatten() {
-        counts.get_mut(word).into_iter().for_each(|count| count.1 += 1.0);
-    }
-    let likeness = |text: &HashSet<Vec<u8>>| {
-        let shared = text.iter().filter_map(|word| counts.get(word));
-        // In whole numbers, so that the order of the words cannot change the sum.
-        let sum: u64 = shared
-            .map(|(in_failure, in_texts)| (1000.0 * libm::log1p(*in_failure) / in_texts) as u64)
-            .sum();
-        sum as f64 / text.len().max(1) as f64
-    };
-    texts.iter().map(likeness).collect()
+/// How common one of the failure's words is.
+#[derive(Default)]
+struct WordCount {
+    /// How often the failure has it.
+    in_failure: u32,
+    /// How many pieces have it.
+    in_pieces: u32,
 }
 
+impl WordCount {
+    /// Returns what the word counts for: more the more often the failure has it, and the fewer
+    /// pieces do. It is a whole number, so that the order of the words cannot change a sum.
+    fn weight(&self) -> u64 {
+        (1000.0 * libm::log1p(f64::from(self.in_failure)) / f64::from(self.in_pieces)) as u64
+    }
+}
+
+/// Counts each word of the failure, there and in the pieces.
+fn count_words(failure: &str, words_of_pieces: &[Words]) -> HashMap<Vec<u8>, WordCount> {
+    let mut counts: HashMap<_, WordCount> = HashMap::new();
+    for word in words(failure.as_bytes()) {
+        counts.entry(word).or_default().in_failure += 1;
+    }
+    for word in words_of_pieces.iter().flatten() {
+        if let Some(count) = counts.get_mut(word) {
+            count.in_pieces += 1;
+        }
+    }
+    counts
+}
+
+/// Returns the mean weight of a piece's words. A word that the failure lacks weighs nothing.
+fn likeness(piece_words: &Words, counts: &HashMap<Vec<u8>, WordCount>) -> f64 {
+    let total: u64 =
+        piece_words.iter().filter_map(|word| counts.get(word)).map(WordCount::weight).sum();
+    total as f64 / piece_words.len().max(1) as f64
+}
+
+/// Returns the runs of ASCII letters in a text that are long enough to count, in lower case.
 fn words(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let words = text.split(|byte| !byte.is_ascii_alphabetic());
-    words.filter(|word| word.len() > 2).map(<[u8]>::to_ascii_lowercase)
+    text.split(|byte| !byte.is_ascii_alphabetic())
+        .filter(|word| word.len() >= MIN_WORD_LETTERS)
+        .map(<[u8]>::to_ascii_lowercase)
 }

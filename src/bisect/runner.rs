@@ -323,11 +323,11 @@ impl<'a> Runner<'a> {
         // The first run is on today's files, which `new` has checked out.
         let is_first = self.runs == 1;
         let mut is_warm = if is_first { false } else { self.check_out(&version, leftovers)? };
-        let (mut ran, mut denied) = self.run_command()?;
+        let (mut result, mut denied) = self.run_command()?;
         if self.copy.replace_home_if_denied(&denied)? {
             let leftovers = if is_first { Leftovers::Remove } else { leftovers };
             is_warm = self.check_out(&version, leftovers)?;
-            (ran, denied) = self.run_command()?;
+            (result, denied) = self.run_command()?;
         }
 
         for denial in &denied {
@@ -335,8 +335,8 @@ impl<'a> Runner<'a> {
                 self.other_denials.push(denial.clone());
             }
         }
-        self.saw_project |= self.copy.names_real_file(&ran.output);
-        let run = Run { step, verdict: self.judge(&ran, &denied)?, ran, denied };
+        self.saw_project |= self.copy.names_real_file(&result.output);
+        let run = Run { step, verdict: self.judge(&result, &denied)?, ran: result, denied };
         (self.on_progress)(Progress::Finished(run.clone()));
         let past = PastRun { run, was_clean: !is_warm };
         self.past_runs.insert(version, past.clone());

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use super::files::{clonable_entries, copy_file, entries, remove};
 use super::links::{LinkUse, Links};
-use crate::platform;
+use crate::platform::{self, PathKind};
 use crate::sandbox::cancel::Cancel;
 
 /// The directories that directly hold launchers, editable installs and installers' own files, any of
@@ -179,14 +179,14 @@ fn clone_file(from: &Path, metadata: &Metadata, to: &Path, links: &Links) -> Res
     let dir = from.parent().unwrap_or(from);
     if metadata.is_symlink() {
         let target = links.target(dir, &fs::read_link(from)?, LinkUse::Dependency)?;
-        platform::create_link(&target, to, from.is_dir())?;
+        platform::create_symlink(&target, to, PathKind::of(from))?;
     } else if metadata.is_file() {
         let may_name_the_project = INSTALL_RECORDS.iter().any(|name| from.ends_with(name))
             || DIRS_THAT_NAME_THE_PROJECT.iter().any(|name| dir.ends_with(name));
         copy_file(from, to, may_name_the_project.then_some(links.redirects()))?;
     } else {
         // A socket or a pipe holds nothing, and is of use only as itself.
-        platform::create_link(from, to, from.is_dir())?;
+        platform::create_symlink(from, to, PathKind::of(from))?;
     }
     Ok(CloneStamp::of(to)?)
 }

@@ -12,7 +12,7 @@ use super::files::{copy_file, remove};
 use super::links::{LinkUse, Links};
 use super::sources::FileSource;
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath};
-use crate::platform::{self, Dir, Stat};
+use crate::platform::{self, Dir, PathKind, Stat};
 use crate::sandbox::cancel::Cancel;
 
 /// How far back a recorded build product is dated. It may be older than its source, and so must not
@@ -124,7 +124,7 @@ impl FileWriter<'_> {
         let real_dir = real.parent().unwrap_or(self.project);
         let target = self.links.target(real_dir, real_target, LinkUse::Data)?;
         let link = path.on_disk(self.copy);
-        Ok(self.replace(path, || platform::create_link(&target, &link, real.is_dir()))?)
+        Ok(self.replace(path, || platform::create_symlink(&target, &link, PathKind::of(&real)))?)
     }
 
     /// Runs `create`. If that fails, removes whatever is at `path` and runs it again.

@@ -16,7 +16,7 @@ use super::redirect::Redirects;
 use super::scratch_dir::{LEVELS_ABOVE_COPY, ScratchPaths};
 use super::size_limit::MAX_COPY_SIZE;
 use crate::model::{Error, ErrorKind, Hint, ProjectPath};
-use crate::platform::{self, resolve_existing_part};
+use crate::platform::{self, PathKind, resolve_existing_part};
 
 /// The files in which a package names the packages that it depends on by their paths.
 const MANIFESTS: [&str; 11] = [
@@ -147,7 +147,7 @@ impl Links {
             return Ok(());
         }
         let target = self.target(real_dir, &real, LinkUse::Dependency)?;
-        Ok(platform::create_link(&target, &copy_dir.join(name), real.is_dir())?)
+        Ok(platform::create_symlink(&target, &copy_dir.join(name), PathKind::of(&real))?)
     }
 
     /// Returns the path of the clone that stands in for `real`, or `None` if it is used where it

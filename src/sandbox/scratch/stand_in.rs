@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::env_paths::absolute_path;
 use super::redirect::Redirects;
-use crate::platform::{self, Sandbox};
+use crate::platform::{self, PathKind, Sandbox};
 use crate::sandbox::request::Environment;
 
 /// Each XDG variable, with the directory below the home that it defaults to.
@@ -82,7 +82,7 @@ fn link_entries(
             link_entries(&real, &stand_in, sandbox, redirects)?;
         } else {
             let target = redirects.map_path(&real).unwrap_or(real);
-            platform::create_link(&target, &stand_in, target.is_dir())?;
+            platform::create_symlink(&target, &stand_in, PathKind::of(&target))?;
         }
     }
     Ok(())
