@@ -213,7 +213,7 @@ impl<'a> Runner<'a> {
         // Lists show stored results, so only a clean run's verdict on the state as it was is stored.
         let is_unaltered = self.request.with.is_empty() && self.mended_breaks.is_empty();
         if was_clean && is_unaltered && run.verdict != Verdict::Skip && run.denied.is_empty() {
-            let result = run.ran.to_test_result(&self.request.test.command);
+            let result = run.ran.to_test_result(&self.request.test.command, self.engine.now());
             self.results.insert(run.step.point.state, result);
         }
 

@@ -34,13 +34,8 @@ impl Ran {
         digest(&[&self.status.unwrap_or(0).to_le_bytes(), letters.as_bytes()])
     }
 
-    /// Returns what the history stores of this run of `command`, which has just ended.
-    pub fn to_test_result(&self, command: &TestCommand) -> TestResult {
-        TestResult {
-            command: command.clone(),
-            status: self.status,
-            time: Time::now(),
-            took: self.took,
-        }
+    /// Returns what the history stores of this run of `command`, which ended at `time`.
+    pub fn to_test_result(&self, command: &TestCommand, time: Time) -> TestResult {
+        TestResult { command: command.clone(), status: self.status, time, took: self.took }
     }
 }

@@ -39,7 +39,7 @@ pub fn run_tests(
         sandbox: None,
     };
     let run = shell.run(on_output)?;
-    let result = run.to_test_result(&request.command);
+    let result = run.to_test_result(&request.command, engine.now());
 
     let has_verdict = !run.could_not_start() && run.status != Some(SKIP_STATUS);
     let judged_state = has_verdict.then_some(state);
