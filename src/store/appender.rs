@@ -3,49 +3,97 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::folders::Folders;
-use super::pack::{self, Packs, Place, Tail};
+use super::folders::{Folders, unless_missing};
+use super::layout::{PACKS_DIR, pack_path};
+use super::pack::{self, RecordLocation, Tail};
+use super::pack_reader::PackReader;
 use crate::model::ContentHash;
-use crate::platform;
+use crate::platform::{self, Dir};
 
-/// Small enough that repacking one needs little spare room.
-const PACK_BYTES: u64 = 64 << 20;
+/// A pack is full at this size, which is small enough that repacking one needs little free space.
+const FULL_PACK_BYTES: u64 = 64 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
 
+/// The locations of records that are in the packs, and that the index does not know yet.
+pub(super) type Unindexed = BTreeMap<ContentHash, RecordLocation>;
+
+/// Writes records at the end of the newest pack, and starts the next pack when that one is full.
 pub(super) struct Appender {
-    folders: Arc<Folders>,
+    dirs: Arc<Folders>,
     file: BufWriter<File>,
+    /// Where the next record goes.
     tail: Tail,
-    /// Records that the index does not know yet.
-    pub added: BTreeMap<ContentHash, Place>,
+    unindexed: Unindexed,
 }
 
 impl Appender {
-    /// Takes over whatever lies past `tail`: a killed writer's whole records are kept, so that an
+    /// Opens the newest pack, given the `tail` that the index knows.
+    ///
+    /// Whatever lies past that was left by a killed writer. Its whole records are kept, so that an
     /// interrupted scan need not store them again, and its half-written one is cut off.
-    pub fn open(packs: &Packs, tail: Tail) -> Result<Self> {
-        let length = packs.length(tail.pack)?;
-        // In a pack that lost its end, the index still points at the offsets that would come next.
-        let tail = if length < tail.length { next_pack(tail) } else { tail };
-        let (file, added) = (open_pack(&packs.folders, tail)?, BTreeMap::new());
-        let mut appender = Self { folders: packs.folders.clone(), file, tail, added };
+    pub fn open(packs: &PackReader, mut tail: Tail) -> Result<Self> {
+        // A pack that has lost its end takes no more: the index still points at the offsets that
+        // would come next.
+        if packs.length(tail.pack)? < tail.length {
+            tail = tail.next_pack();
+        }
+        let file = open_pack(&packs.dirs, tail)?;
+        let mut appender =
+            Self { dirs: packs.dirs.clone(), file, tail, unindexed: Unindexed::new() };
         appender.adopt_leftovers()?;
-        while packs.length(next_pack(appender.tail).pack)? > 0 {
+        while packs.length(appender.tail.next_pack().pack)? > 0 {
             appender.start_next_pack()?;
             appender.adopt_leftovers()?;
         }
         Ok(appender)
     }
 
+    /// Returns whether a blob has been appended or adopted since the last commit.
+    pub fn contains(&self, hash: ContentHash) -> bool {
+        self.unindexed.contains_key(&hash)
+    }
+
+    /// Adds one record, given in parts, unless [`Self::contains`] holds for its blob.
+    pub fn append(&mut self, hash: ContentHash, record: &[&[u8]]) -> io::Result<()> {
+        if self.contains(hash) {
+            return Ok(());
+        }
+        if self.tail.length >= FULL_PACK_BYTES {
+            self.start_next_pack()?;
+        }
+        for part in record {
+            self.file.write_all(part)?;
+        }
+        self.advance_past(hash, record.iter().map(|part| part.len()).sum());
+        Ok(())
+    }
+
+    /// Makes sure that nothing more is added to a pack.
+    pub fn seal(&mut self, pack: u32) -> io::Result<()> {
+        while self.tail.pack <= pack {
+            self.start_next_pack()?;
+        }
+        Ok(())
+    }
+
+    /// Makes the records durable, and returns what the index must learn.
+    pub fn finish(mut self) -> io::Result<(Tail, Unindexed)> {
+        self.sync()?;
+        Ok((self.tail, self.unindexed))
+    }
+
+    /// Takes over the whole records between the tail and the end of its pack, and cuts off the rest.
     fn adopt_leftovers(&mut self) -> io::Result<()> {
         let mut leftovers = Vec::new();
         self.file.get_mut().read_to_end(&mut leftovers)?;
         let mut rest = leftovers.as_slice();
         while let Some((record, length)) = pack::decode(rest) {
-            self.note(record.header.hash, length);
+            self.advance_past(record.header.hash, length);
             rest = &rest[length..];
         }
         if !rest.is_empty() {
@@ -55,83 +103,57 @@ impl Appender {
         Ok(())
     }
 
-    /// Adds one record, given in parts.
-    pub fn append(&mut self, hash: ContentHash, record: &[&[u8]]) -> io::Result<()> {
-        if self.added.contains_key(&hash) {
-            return Ok(());
-        }
-        if self.tail.length >= PACK_BYTES {
-            self.start_next_pack()?;
-        }
-        record.iter().try_for_each(|part| self.file.write_all(part))?;
-        self.note(hash, record.iter().map(|part| part.len()).sum());
-        Ok(())
-    }
-
-    fn note(&mut self, hash: ContentHash, length: usize) {
-        let place = Place { pack: self.tail.pack, offset: self.tail.length, length: length as u32 };
-        self.added.insert(hash, place);
+    /// Remembers that a blob's record starts at the tail, and moves the tail past it.
+    fn advance_past(&mut self, hash: ContentHash, length: usize) {
+        let Tail { pack, length: offset } = self.tail;
+        self.unindexed.insert(hash, RecordLocation { pack, offset, length: length as u32 });
         self.tail.length += length as u64;
-    }
-
-    /// Makes sure that nothing more is added to this pack.
-    pub fn leave(&mut self, pack: u32) -> io::Result<()> {
-        while self.tail.pack <= pack {
-            self.start_next_pack()?;
-        }
-        Ok(())
     }
 
     fn start_next_pack(&mut self) -> io::Result<()> {
         self.sync()?;
-        self.tail = next_pack(self.tail);
-        self.file = open_pack(&self.folders, self.tail)?;
+        self.tail = self.tail.next_pack();
+        self.file = open_pack(&self.dirs, self.tail)?;
         Ok(())
     }
 
-    /// Hands the records to the OS, and returns the pack, for syncing.
+    /// Makes the records in the newest pack durable.
     fn sync(&mut self) -> io::Result<()> {
         self.file.flush()?;
         self.file.get_ref().sync_data()
     }
-
-    /// Makes the records durable, and returns what the index must learn.
-    pub fn finish(mut self) -> io::Result<(Tail, BTreeMap<ContentHash, Place>)> {
-        self.sync()?;
-        Ok((self.tail, self.added))
-    }
 }
 
-fn next_pack(tail: Tail) -> Tail {
-    Tail { pack: tail.pack.saturating_add(1), length: 0 }
-}
-
+/// Opens the pack of `tail` for writing there, creating it if need be.
+///
 /// A new pack gets its name in the spare first, so that deleting `.whydid/` cannot take it unseen.
-fn open_pack(folders: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
-    let (name, in_use) = (pack::name(tail.pack), folders.in_use());
-    let mut options = platform::private_file();
-    let mut file = match folders.open(&name, options.read(true).write(true)) {
+fn open_pack(dirs: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
+    let path = pack_path(tail.pack);
+    let in_use = dirs.in_use();
+    let mut file = match dirs.open(&path, platform::private_file().read(true).write(true)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let mut create = |folder: &std::path::Path| {
-                let _ = fs::create_dir(folder.join(pack::FOLDER));
-                options.create(true).open(folder.join(&name))
-            };
+            let spare_if_any = in_use[in_use.len() - 1];
             // A sandbox may keep this process from the spare.
-            create(in_use[in_use.len() - 1]).or_else(|_| create(in_use[0]))?
+            create_pack(spare_if_any, &path).or_else(|_| create_pack(in_use[0], &path))?
         }
         file => file?,
     };
     if tail.length == 0 {
         if let [own, spare] = in_use[..]
-            && !own.join(&name).try_exists()?
+            && !own.join(&path).try_exists()?
         {
-            super::folders::unless_missing(fs::hard_link(spare.join(&name), own.join(&name)))?;
+            unless_missing(fs::hard_link(spare.join(&path), own.join(&path)))?;
         }
-        for folder in in_use {
-            let folder = platform::Dir::open(&folder.join(pack::FOLDER));
-            super::folders::unless_missing(folder.and_then(|folder| folder.sync()))?;
+        for dir in in_use {
+            unless_missing(Dir::open(&dir.join(PACKS_DIR)).and_then(|packs_dir| packs_dir.sync()))?;
         }
     }
     file.seek(SeekFrom::Start(tail.length))?;
-    Ok(BufWriter::with_capacity(256 << 10, file))
+    Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
+}
+
+/// Creates the pack at `path` within `dir`.
+fn create_pack(dir: &Path, path: &Path) -> io::Result<File> {
+    let _ = fs::create_dir(dir.join(PACKS_DIR));
+    platform::private_file().read(true).write(true).create(true).open(dir.join(path))
 }

@@ -1,58 +1,82 @@
-//! Refusing large contents when there is no room for them.
+//! Measuring the store's size, and refusing large blobs when there is no room for them.
 
 use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 
-use super::Store;
-use super::writer::Writer;
+use super::folders::Folders;
+use super::layout::PACKS_DIR;
 use crate::model::{ContentHash, Gap, Refused};
 use crate::platform;
 
 /// A version that takes less than this is always stored, which covers any ordinary source file.
 const LARGE_BYTES: u64 = 128 << 10;
-
-/// Below this, what a version took is not worth keeping count of.
-const NOTABLE_BYTES: u64 = 16 << 10;
-
+/// What a version took is kept count of only from this size on.
+const MIN_COUNTED_BYTES: u64 = 16 << 10;
 /// A disk is nearly full with less than this free, or a twentieth of a small one.
 const RESERVE_BYTES: u64 = 1 << 30;
 
+/// Holds one writer's size limit, and the space that it has spent on each large blob.
 #[derive(Default)]
-pub(super) struct Spending {
-    /// The most that the store may take. There is none during the first snapshot.
-    limit: Option<u64>,
+pub(super) struct Budget {
+    /// The most that the store may take. There is no limit during the first snapshot.
+    pub limit: Option<u64>,
     costs: Mutex<HashMap<ContentHash, u64>>,
 }
 
-impl Spending {
-    pub fn note(&self, hash: ContentHash, bytes: u64) {
-        if bytes >= NOTABLE_BYTES {
+impl Budget {
+    /// Fails with [`Refused`] if `bytes` is large, and the store or its disk has no room for that.
+    pub fn check_room(&self, dirs: &Folders, bytes: u64) -> Result<()> {
+        if let Some(limit) = self.limit
+            && bytes >= LARGE_BYTES
+        {
+            ensure!(!lacks_room(dirs, bytes, limit), Refused(Gap::OverBudget));
+        }
+        Ok(())
+    }
+
+    /// Remembers that storing a blob took `bytes`, unless that is little.
+    pub fn add_cost(&self, hash: ContentHash, bytes: u64) {
+        if bytes >= MIN_COUNTED_BYTES {
             self.costs.lock().unwrap_or_else(PoisonError::into_inner).insert(hash, bytes);
         }
     }
+
+    /// Returns what [`Self::add_cost`] has remembered for a blob, or zero.
+    pub fn cost_of(&self, hash: ContentHash) -> u64 {
+        let costs = self.costs.lock().unwrap_or_else(PoisonError::into_inner);
+        costs.get(&hash).copied().unwrap_or(0)
+    }
 }
 
-/// Whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
-pub fn lacks_room(store: &Store, bytes: u64, limit: u64) -> bool {
-    let is_full = |disk: platform::Space| disk.free < bytes + RESERVE_BYTES.min(disk.total / 20);
-    store.disk_use() + bytes > limit || platform::space(store.dir()).is_ok_and(is_full)
+/// Returns whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
+pub(super) fn lacks_room(dirs: &Folders, bytes: u64, limit: u64) -> bool {
+    if disk_use(dirs) + bytes > limit {
+        return true;
+    }
+    platform::space(dirs.current())
+        .is_ok_and(|disk| disk.free < bytes + RESERVE_BYTES.min(disk.total / 20))
 }
 
-pub fn limit_size(writer: &mut Writer, limit: u64) {
-    writer.spending.limit = Some(limit);
+/// Returns the bytes that the store takes on disk.
+pub(super) fn disk_use(dirs: &Folders) -> u64 {
+    disk_use_of_entries(dirs.current()) + pack_use(dirs)
 }
 
-/// The space that this writer has just spent on a content; zero if that is little.
-pub fn cost_of(writer: &Writer, hash: ContentHash) -> u64 {
-    let costs = writer.spending.costs.lock().unwrap_or_else(PoisonError::into_inner);
-    costs.get(&hash).copied().unwrap_or(0)
+/// Returns the bytes that the packs take on disk.
+pub(super) fn pack_use(dirs: &Folders) -> u64 {
+    disk_use_of_entries(&dirs.current().join(PACKS_DIR))
 }
 
-pub fn afford(writer: &Writer, bytes: u64) -> Result<()> {
-    let limit = writer.spending.limit.filter(|_| bytes >= LARGE_BYTES);
-    let lacks_room = limit.is_some_and(|limit| self::lacks_room(writer.store, bytes, limit));
-    ensure!(!lacks_room, Refused(Gap::OverBudget));
-    Ok(())
+/// Returns the bytes that the entries directly in `dir` take on disk.
+fn disk_use_of_entries(dir: &Path) -> u64 {
+    let Ok(entries) = fs::read_dir(dir) else { return 0 };
+    entries
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|metadata| platform::disk_use(&metadata))
+        .sum()
 }

@@ -7,10 +7,11 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::spare::Note;
-use super::{DATABASE, format};
+use super::layout::{DATABASE, read_id};
+use super::spare_note::Note;
 use crate::platform::Identity;
 
+/// Holds the directories in which a store can be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Folders {
     /// The project's `.whydid/`, whether or not it is there.
@@ -38,7 +39,7 @@ impl Folders {
             Ok(own) if own.is(&spare) => Standing::Linked,
             _ if self.has_moved(&spare) => Standing::Alone,
             // A copy that is still being written may not have its id yet.
-            Ok(_) => match (format::id(&self.own), format::id(&self.spare)) {
+            Ok(_) => match (read_id(&self.own), read_id(&self.spare)) {
                 (Some(own), Some(spare)) if own != spare => Standing::Alone,
                 _ => Standing::Copied,
             },
@@ -56,12 +57,12 @@ impl Folders {
         self.own.parent().unwrap_or(&self.own)
     }
 
-    /// The folder that holds the store now.
+    /// Returns the directory that holds the store now.
     pub fn current(&self) -> &Path {
         self.in_use()[0]
     }
 
-    /// Every folder that names the store's files, the current one first.
+    /// Returns every directory that names the store's files, the current one first.
     pub(super) fn in_use(&self) -> Vec<&Path> {
         match self.standing() {
             Standing::Alone => vec![&self.own],
@@ -72,8 +73,8 @@ impl Folders {
 
     /// Opens a file by whichever name it still has: `.whydid/` is deleted one file at a time.
     pub(super) fn open(&self, name: &Path, options: &OpenOptions) -> io::Result<File> {
-        for folder in self.in_use() {
-            match options.open(folder.join(name)) {
+        for dir in self.in_use() {
+            match options.open(dir.join(name)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 result => return result,
             }
@@ -83,12 +84,17 @@ impl Folders {
 
     /// Removes a file under all its names.
     pub(super) fn remove(&self, name: &Path) -> io::Result<()> {
-        let remove = |folder: &Path| unless_missing(fs::remove_file(folder.join(name)));
-        self.in_use().into_iter().try_for_each(remove)
+        for dir in self.in_use() {
+            unless_missing(fs::remove_file(dir.join(name)))?;
+        }
+        Ok(())
     }
 }
 
+/// Turns an error that says that a file is not there into success.
 pub fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
 }

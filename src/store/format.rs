@@ -1,29 +1,27 @@
-//! Whether a folder holds a store that this whydid may open. `docs/architecture.md` describes the
-//! format.
+//! Checking that a directory holds a store that this whydid may open. `docs/architecture.md`
+//! describes the format.
 //!
-//! The version stands in a file of its own, so that a store from a newer whydid is refused before anything
-//! else in it is opened.
+//! The version stands in a file of its own, so that a store from a newer whydid is refused before
+//! anything else in it is opened.
 
 use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
-use super::Store;
 use super::folders::Folders;
-use super::migration::MIGRATIONS;
-use crate::platform;
+use super::layout::{self, FORMAT_FILE, ID_FILE};
+use super::migrations::MIGRATIONS;
+use crate::model::{Error, ErrorKind, Hint};
+use crate::platform::{self, Dir};
 
+/// The version of the format that this whydid reads and writes.
 pub(super) const VERSION: u64 = MIGRATIONS.len() as u64 + 1;
 
-pub(super) const FILE: &str = "format";
-
-/// Tells a copy of a history from another history.
-const ID_FILE: &str = "id";
-
-pub(super) fn write(dir: &Path) -> Result<()> {
-    for (name, number) in [(ID_FILE, getrandom::u64()?), (FILE, VERSION)] {
+/// Gives a new store a random id and this format's version, durably.
+pub(super) fn write_id_and_version(dir: &Path) -> Result<()> {
+    for (name, number) in [(ID_FILE, getrandom::u64()?), (FORMAT_FILE, VERSION)] {
         let mut options = platform::private_file();
         let mut file = options.write(true).create(true).truncate(true).open(dir.join(name))?;
         file.write_all(format!("{number}\n").as_bytes())?;
@@ -32,88 +30,99 @@ pub(super) fn write(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn read_number(file: &Path) -> Result<u64> {
-    Ok(str::from_utf8(&platform::read_private_file(file)?)?.trim().parse()?)
-}
-
-pub(super) fn id(dir: &Path) -> Option<u64> {
-    read_number(&dir.join(ID_FILE)).ok()
-}
-
+/// Returns the format version of the store in `dir`.
 pub(super) fn version(dir: &Path) -> Result<u64> {
-    let file = dir.join(FILE);
-    read_number(&file).with_context(|| {
-        format!("cannot read {}; `whydid reset` sets a damaged history aside", file.display())
-    })
+    let file = dir.join(FORMAT_FILE);
+    let version = layout::read_number(&file).map_err(|cause| {
+        Error::new(ErrorKind::Failed, format!("cannot read {}", file.display()))
+            .hint(Hint::run("whydid reset", "sets a damaged history aside"))
+            .caused_by(cause)
+    })?;
+    Ok(version)
 }
 
-/// Replaces the format file in one durable step.
+/// Replaces the format file, atomically and durably.
 pub(super) fn set_version(dir: &Path, version: u64) -> Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(dir)?;
     draft.write_all(format!("{version}\n").as_bytes())?;
     draft.as_file().sync_all()?;
-    draft.persist(dir.join(FILE))?;
-    Ok(platform::Dir::open(dir)?.sync()?)
+    draft.persist(dir.join(FORMAT_FILE))?;
+    Ok(Dir::open(dir)?.sync()?)
 }
 
-/// Fails unless the history has just this whydid's format.
+/// Fails unless the store has just this whydid's format.
 pub(super) fn check(dir: &Path) -> Result<()> {
-    require(dir, version(dir)?)
+    require_own_version(dir, version(dir)?)
 }
 
-/// Fails if the format of a history that is open has changed. Its format file may be missing for a
-/// moment, while `.whydid/` is deleted.
-pub(super) fn check_unchanged(folders: &Folders) -> Result<()> {
-    let dir = folders.current();
-    version(dir).map_or(Ok(()), |version| require(dir, version))
+/// Fails if the format of a store that is open has changed.
+pub(super) fn check_unchanged(dirs: &Folders) -> Result<()> {
+    let dir = dirs.current();
+    // The format file may be missing for a moment, while `.whydid/` is deleted.
+    let Ok(version) = version(dir) else { return Ok(()) };
+    require_own_version(dir, version)
 }
 
-fn require(dir: &Path, version: u64) -> Result<()> {
-    ensure!(
-        version == VERSION,
-        "the history in {} has format {version}, and this whydid reads format {VERSION}\n\
-         hint: upgrade whydid; the history is untouched",
+fn require_own_version(dir: &Path, version: u64) -> Result<()> {
+    if version == VERSION {
+        return Ok(());
+    }
+    let message = format!(
+        "the history in {} has format {version}, and this whydid reads format {VERSION}",
         dir.display()
     );
-    Ok(())
+    let hint = Hint::advice("upgrade whydid; the history is untouched");
+    Err(Error::new(ErrorKind::Refused, message).hint(hint).into())
 }
 
-/// Refuses a folder that holds a history which this whydid did not write.
+/// Fails if `dir` holds a history that this whydid cannot read: a newer one's, or the Node.js one's.
 pub fn refuse_foreign(dir: &Path) -> Result<()> {
-    if dir.join(FILE).exists() {
-        // An older format is migrated when the store is opened.
+    if dir.join(FORMAT_FILE).exists() {
         let version = version(dir)?;
-        return if (1..VERSION).contains(&version) { Ok(()) } else { require(dir, version) };
+        // An older format is migrated when the store is opened.
+        if (1..VERSION).contains(&version) {
+            return Ok(());
+        }
+        return require_own_version(dir, version);
     }
-    let is_its = |path: &Path| {
-        let is_sqlite = |ending| ending == "db" || ending == "sqlite" || ending == "sqlite3";
-        path.ends_with("objects") || path.extension().is_some_and(is_sqlite)
-    };
-    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    if entries.any(|entry| is_its(&entry.path())) && !Store::exists(dir) {
-        bail!(
-            "{} holds a history of the Node.js whydid, which this one cannot read\n\
-             hint: `whydid reset` moves it out of the project, intact, and starts afresh",
+    if has_nodejs_files(dir) && !layout::has_database(dir) {
+        let message = format!(
+            "{} holds a history of the Node.js whydid, which this one cannot read",
             dir.display()
         );
+        let effect = "moves it out of the project, intact, and starts afresh";
+        let hint = Hint::run("whydid reset", effect);
+        return Err(Error::new(ErrorKind::Refused, message).hint(hint).into());
     }
     Ok(())
 }
 
-/// A cloned project can bring a `.whydid` whose links would lead our writes out of it.
+/// Returns whether `dir` has what the Node.js whydid keeps there: `objects`, or a SQLite database.
+fn has_nodejs_files(dir: &Path) -> bool {
+    let Ok(entries) = fs::read_dir(dir) else { return false };
+    entries.flatten().any(|entry| {
+        let path = entry.path();
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        path.ends_with("objects") || matches!(extension, Some("db" | "sqlite" | "sqlite3"))
+    })
+}
+
+/// Fails if `dir`, or anything directly in it, is a symlink. A cloned project can bring a `.whydid`
+/// whose links would lead whydid's writes out of it.
 pub(super) fn refuse_symlinks(dir: &Path) -> Result<()> {
-    let refuse = |path: &Path, kind: fs::FileType| {
-        ensure!(
-            !kind.is_symlink(),
-            "{} is a symlink, and whydid keeps its history only in real files\nhint: remove the link",
-            path.display()
-        );
-        Ok(())
-    };
-    refuse(dir, fs::symlink_metadata(dir)?.file_type())?;
+    refuse_symlink(dir, fs::symlink_metadata(dir)?.file_type())?;
     for entry in fs::read_dir(dir).with_context(|| format!("cannot open {}", dir.display()))? {
         let entry = entry?;
-        refuse(&entry.path(), entry.file_type()?)?;
+        refuse_symlink(&entry.path(), entry.file_type()?)?;
     }
     Ok(())
+}
+
+fn refuse_symlink(path: &Path, file_type: fs::FileType) -> Result<()> {
+    if !file_type.is_symlink() {
+        return Ok(());
+    }
+    let message =
+        format!("{} is a symlink, and whydid keeps its history only in real files", path.display());
+    Err(Error::new(ErrorKind::Refused, message).hint(Hint::advice("remove the link")).into())
 }

@@ -5,93 +5,130 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::Store;
 use super::folders::Folders;
-use crate::model::Time;
+use super::layout;
+use crate::model::{Error, ErrorKind, Hint, Time};
 use crate::platform::{self, Identity, Stat};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MIN_PAUSE: Duration = Duration::from_micros(100);
+const MAX_PAUSE: Duration = Duration::from_millis(20);
 
-const LOCK: &str = "lock";
+const LOCK_FILE: &str = "lock";
+/// The file that holds the id of the process that has the lock, or spaces if none has. It is apart
+/// from the lock file, which Windows lets nobody else read.
+const HOLDER_FILE: &str = "lock-holder";
+/// The width of the id in the holder file. It is fixed so that the file is overwritten in place, and
+/// needs no new space on a full disk.
+const HOLDER_WIDTH: usize = 10;
 
-const HOLDER: &str = "lock-holder";
-
+/// Holds the store's lock until it is dropped.
 pub(super) struct Lock {
     file: File,
-    note: File,
-    /// The last holder died holding it.
+    holder_file: File,
+    /// Whether the last holder died holding the lock.
     pub was_abandoned: bool,
     /// What the filesystem's own clock read once the lock was held.
-    pub clock: Time,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "the history has been locked for {seconds} s by process {holder}\n\
-     hint: let that process finish, or end it if it is stuck",
-    seconds = LONGEST_WAIT.as_secs()
-)]
-pub(super) struct Busy {
-    holder: String,
+    pub acquired_at: Time,
 }
 
 impl Lock {
-    /// Unless the store `is_new`, nothing is made in a folder that has lost its database.
-    pub fn acquire(folders: &Folders, is_new: bool) -> Result<Self> {
-        let cannot = || format!("cannot write to {}", folders.current().display());
-        let open = |name: &str| {
-            let mut options = platform::private_file();
-            match folders.open(Path::new(name), options.read(true).write(true)) {
-                Err(error)
-                    if error.kind() == io::ErrorKind::NotFound
-                        && (is_new || Store::exists(folders.current())) =>
-                {
-                    options.create(true).open(folders.current().join(name))
-                }
-                result => result,
-            }
-        };
-        // The store may have been replaced while this process waited.
-        let is_current = |file: &File| {
-            io::Result::Ok(Identity::of_file(file)?.is(&Identity::of_file(&open(LOCK)?)?))
-        };
-        let (mut file, started) = (open(LOCK).with_context(cannot)?, Instant::now());
+    /// Waits up to [`TIMEOUT`] for the lock of a store. Nothing is created in a directory that has lost
+    /// its database.
+    pub fn acquire(dirs: &Folders) -> Result<Self> {
+        Self::wait_for(&LockFiles { dirs, is_new_store: false })
+    }
+
+    /// Waits up to [`TIMEOUT`] for the lock of a store that may have no database yet.
+    pub fn acquire_for_new_store(dirs: &Folders) -> Result<Self> {
+        Self::wait_for(&LockFiles { dirs, is_new_store: true })
+    }
+
+    fn wait_for(files: &LockFiles) -> Result<Self> {
+        let failure = || format!("cannot write to {}", files.dirs.current().display());
+        let mut file = files.open(LOCK_FILE).with_context(failure)?;
+        let started = Instant::now();
         loop {
             match file.try_lock() {
-                Ok(()) if is_current(&file).with_context(cannot)? => break,
-                Ok(()) => file = open(LOCK).with_context(cannot)?,
-                Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(
-                    (started.elapsed() / 8)
-                        .clamp(Duration::from_micros(100), Duration::from_millis(20)),
-                ),
+                Ok(()) if files.is_lock_file(&file).with_context(failure)? => break,
+                // The store was replaced while this process waited, so it is the new one's lock that counts.
+                Ok(()) => file = files.open(LOCK_FILE).with_context(failure)?,
+                Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
+                Err(TryLockError::WouldBlock) => {
+                    std::thread::sleep((started.elapsed() / 8).clamp(MIN_PAUSE, MAX_PAUSE));
+                }
             }
-            if started.elapsed() > LONGEST_WAIT {
-                let holder = fs::read_to_string(folders.current().join(HOLDER)).unwrap_or_default();
-                bail!(Busy { holder: holder.trim().into() });
+            if started.elapsed() > TIMEOUT {
+                return Err(timeout_error(files.dirs).into());
             }
         }
-        // Apart from the lock, which Windows lets nobody else read. Overwritten in place, so that
-        // it needs no new space on a full disk.
-        let sign = || {
-            let mut note = open(HOLDER)?;
-            let mut first = [b' '];
-            let was_abandoned = note.read(&mut first)? == 1 && first != [b' '];
-            note.rewind()?;
-            note.write_all(format!("{:<10}\n", std::process::id()).as_bytes())?;
-            io::Result::Ok((Stat::of_file(&note)?.changed, was_abandoned, note))
-        };
-        let (clock, was_abandoned, note) = sign().with_context(cannot)?;
-        Ok(Self { file, note, was_abandoned, clock })
+        Self::become_holder(files, file).with_context(failure)
+    }
+
+    /// Writes this process's id into the holder file, once it has locked `file`.
+    fn become_holder(files: &LockFiles, file: File) -> io::Result<Self> {
+        let mut holder_file = files.open(HOLDER_FILE)?;
+        let mut first_byte = [b' '];
+        let was_abandoned = holder_file.read(&mut first_byte)? == 1 && first_byte != [b' '];
+        holder_file.rewind()?;
+        holder_file.write_all(format!("{:<HOLDER_WIDTH$}\n", std::process::id()).as_bytes())?;
+        let acquired_at = Stat::of_file(&holder_file)?.changed;
+        Ok(Self { file, holder_file, was_abandoned, acquired_at })
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        let _ = self.note.rewind().and_then(|()| self.note.write_all(b"          "));
+        if self.holder_file.rewind().is_ok() {
+            let _ = self.holder_file.write_all(&[b' '; HOLDER_WIDTH]);
+        }
         // Closing is not enough while a child that another thread is starting shares the file.
         let _ = self.file.unlock();
     }
+}
+
+/// Opens the lock file and the holder file of one store.
+struct LockFiles<'a> {
+    dirs: &'a Folders,
+    /// Whether the files may be created even though there is no database.
+    is_new_store: bool,
+}
+
+impl LockFiles<'_> {
+    fn open(&self, name: &str) -> io::Result<File> {
+        let mut options = platform::private_file();
+        match self.dirs.open(Path::new(name), options.read(true).write(true)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && self.may_create() => {
+                options.create(true).open(self.dirs.current().join(name))
+            }
+            result => result,
+        }
+    }
+
+    fn may_create(&self) -> bool {
+        self.is_new_store || layout::has_database(self.dirs.current())
+    }
+
+    /// Returns whether `file` is still the store's lock file.
+    fn is_lock_file(&self, file: &File) -> io::Result<bool> {
+        Ok(Identity::of_file(file)?.is(&Identity::of_file(&self.open(LOCK_FILE)?)?))
+    }
+}
+
+fn timeout_error(dirs: &Folders) -> Error {
+    let holder = fs::read_to_string(dirs.current().join(HOLDER_FILE)).unwrap_or_default();
+    let message = format!(
+        "the history has been locked for {} s by process {}",
+        TIMEOUT.as_secs(),
+        holder.trim()
+    );
+    Error::new(ErrorKind::Busy, message)
+        .hint(Hint::advice("let that process finish, or end it if it is stuck"))
+}
+
+/// Returns whether an error from [`Lock::acquire`] says that another process kept the lock.
+pub(super) fn is_timeout(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Error>().is_some_and(|error| error.kind == ErrorKind::Busy)
 }

@@ -1,75 +1,41 @@
-//! Pack files: contents laid end to end. Each record names and checks itself, so the index can be
-//! rebuilt from the packs alone.
+//! The format of pack files, in which blobs are laid end to end as records. Each record names and
+//! checks itself, so the index can be rebuilt from the packs alone.
 //!
 //! ```text
-//! "wd"  check: 4 bytes  body length: u32 LE  body: postcard Header, then the payload
+//! "wd"  checksum: 4 bytes  body length: u32 LE  body: postcard Header, then the payload
 //! ```
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::folders::{Folders, unless_missing};
 use crate::model::ContentHash;
-use crate::platform;
 
-/// Larger contents are stored in pieces of this size, which bounds the memory that any takes.
+/// Larger blobs are stored in pieces of this size, which bounds the memory that any takes.
 pub(super) const PIECE_BYTES: usize = 4 << 20;
-
-/// No record is longer, even of a piece that compression made larger.
-const LONGEST_RECORD: usize = 2 * PIECE_BYTES;
+/// No record is longer than this, even of a piece that compression made larger.
+pub(super) const MAX_RECORD_BYTES: usize = 2 * PIECE_BYTES;
 
 const MAGIC: &[u8; 2] = b"wd";
-
+/// The length of what comes before a record's body: the magic, the checksum and the body's length.
 const FRAME_BYTES: usize = 10;
 
+/// One blob, or one piece of a blob, as a pack holds it.
+pub(super) struct Record {
+    pub header: Header,
+    pub payload: Vec<u8>,
+}
+
+/// Says which blob a record holds, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Header {
     pub hash: ContentHash,
-    /// The content's own length.
+    /// The length of the blob once it is decoded.
     pub size: u64,
     pub coding: Coding,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Coding {
-    /// A zstd frame.
-    Whole,
-    /// A zstd frame with `base` as its prefix, `depth` versions after a whole content.
-    Delta { base: ContentHash, depth: u8 },
-    /// The hashes of its pieces.
-    Pieces,
-}
-
-/// Where a record lies.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub pack: u32,
-    pub offset: u64,
-    pub length: u32,
-}
-
-/// The end of the last record that the index knows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tail {
-    pub pack: u32,
-    pub length: u64,
-}
-
-pub(super) const FOLDER: &str = "packs";
-
-/// A pack's path within the store.
-pub(super) fn name(pack: u32) -> PathBuf {
-    Path::new(FOLDER).join(format!("{pack:06}.pack"))
-}
-
 impl Header {
-    /// `None` for a list of pieces.
+    /// Returns how many versions after a whole blob this one comes, or `None` for a list of pieces.
     pub fn depth(&self) -> Option<u8> {
         match self.coding {
             Coding::Whole => Some(0),
@@ -78,6 +44,7 @@ impl Header {
         }
     }
 
+    /// Returns the blob that this one is a delta on, if it is a delta.
     pub fn base(&self) -> Option<ContentHash> {
         match self.coding {
             Coding::Delta { base, .. } => Some(base),
@@ -86,117 +53,83 @@ impl Header {
     }
 }
 
-fn check(body: &[&[u8]]) -> [u8; 4] {
-    let mut hasher = blake3::Hasher::new();
-    let hash = body.iter().fold(&mut hasher, |hasher, part| hasher.update(part)).finalize();
-    std::array::from_fn(|index| hash.as_bytes()[index])
+/// What a record's payload is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Coding {
+    /// A zstd frame.
+    Whole,
+    /// A zstd frame with `base` as its prefix, `depth` versions after a whole blob.
+    Delta { base: ContentHash, depth: u8 },
+    /// The hashes of the blob's pieces.
+    Pieces,
 }
 
-/// The part of a record that comes before its payload.
-pub(super) fn lead(header: &Header, payload: &[u8]) -> Result<Vec<u8>> {
+/// Says where a record lies.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Place")]
+pub struct RecordLocation {
+    pub pack: u32,
+    pub offset: u64,
+    pub length: u32,
+}
+
+/// Says where the last record that the index knows ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tail {
+    pub pack: u32,
+    pub length: u64,
+}
+
+impl Tail {
+    /// Returns the start of the pack after this one.
+    pub fn next_pack(self) -> Self {
+        Self { pack: self.pack.saturating_add(1), length: 0 }
+    }
+}
+
+/// Returns the part of a record that comes before its payload.
+pub(super) fn encode_prefix(header: &Header, payload: &[u8]) -> Result<Vec<u8>> {
     let header = postcard::to_stdvec(header)?;
     let length = u32::try_from(header.len() + payload.len())?.to_le_bytes();
-    Ok([&MAGIC[..], &check(&[&header, payload]), &length, &header].concat())
+    Ok([&MAGIC[..], &checksum(&[&header, payload]), &length, &header].concat())
 }
 
-pub(super) struct Record {
-    pub header: Header,
-    pub payload: Vec<u8>,
-}
-
-/// The intact record at the start of `bytes`, and its length.
+/// Returns the record at the start of `bytes` and its length, or `None` unless it is intact.
 pub(super) fn decode(bytes: &[u8]) -> Option<(Record, usize)> {
-    let (expected, rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<4>()?;
+    let (expected_checksum, rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk::<4>()?;
     let (length, rest) = rest.split_first_chunk::<4>()?;
     let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
-    let (header, payload) =
-        postcard::take_from_bytes(body).ok().filter(|_| check(&[body]) == *expected)?;
+    let (header, payload) = postcard::take_from_bytes(body).ok()?;
+    if checksum(&[body]) != *expected_checksum {
+        return None;
+    }
     Some((Record { header, payload: payload.to_vec() }, FRAME_BYTES + body.len()))
 }
 
-/// Every intact record in a pack's bytes, on either side of any damage.
-pub(super) fn records(pack: u32, bytes: &[u8]) -> impl Iterator<Item = (ContentHash, Place)> {
+/// Finds every intact record in a pack's bytes, on either side of any damage.
+pub(super) fn find_records(pack: u32, bytes: &[u8]) -> Vec<(ContentHash, RecordLocation)> {
+    let mut records = Vec::new();
     let mut offset = 0;
-    std::iter::from_fn(move || {
-        loop {
-            offset += memchr::memmem::find(&bytes[offset..], MAGIC)?;
-            let rest = &bytes[offset..];
-            if let Some((record, length)) = decode(&rest[..rest.len().min(LONGEST_RECORD)]) {
-                let place = Place { pack, offset: offset as u64, length: length as u32 };
-                offset += length;
-                return Some((record.header.hash, place));
-            }
+    while let Some(skipped) = memchr::memmem::find(&bytes[offset..], MAGIC) {
+        offset += skipped;
+        let rest = &bytes[offset..];
+        let Some((record, length)) = decode(&rest[..rest.len().min(MAX_RECORD_BYTES)]) else {
             offset += 1;
-        }
-    })
-}
-
-/// The packs, opened for reading as they are needed.
-pub(super) struct Packs {
-    pub folders: Arc<Folders>,
-    open: Mutex<HashMap<u32, Arc<File>>>,
-}
-
-impl Packs {
-    pub fn new(folders: Arc<Folders>) -> Self {
-        Self { folders, open: Mutex::default() }
-    }
-
-    pub fn numbers(&self) -> io::Result<BTreeSet<u32>> {
-        let mut numbers = BTreeSet::new();
-        for folder in self.folders.in_use() {
-            let mut list = || {
-                for entry in fs::read_dir(folder.join(FOLDER))? {
-                    let name = entry?.file_name();
-                    let number = name.to_str().and_then(|name| name.strip_suffix(".pack"));
-                    numbers.extend(number.and_then(|number| number.parse::<u32>().ok()));
-                }
-                Ok(())
-            };
-            unless_missing(list())?;
-        }
-        Ok(numbers)
-    }
-
-    pub fn open(&self, pack: u32) -> io::Result<File> {
-        self.folders.open(&name(pack), platform::private_file().read(true))
-    }
-
-    /// Zero for a pack that is not there.
-    pub fn length(&self, pack: u32) -> io::Result<u64> {
-        match self.open(pack) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
-            file => Ok(file?.metadata()?.len()),
-        }
-    }
-
-    pub fn read(&self, place: Place) -> Result<Record> {
-        let read = || {
-            let bytes = self.read_raw(place)?;
-            decode(&bytes).map(|(record, _)| record).context("the record fails its check")
+            continue;
         };
-        read().with_context(|| {
-            let path = self.folders.current().join(name(place.pack));
-            format!("{} at byte {}", path.display(), place.offset)
-        })
+        let location = RecordLocation { pack, offset: offset as u64, length: length as u32 };
+        records.push((record.header.hash, location));
+        offset += length;
     }
+    records
+}
 
-    pub fn read_raw(&self, place: Place) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; (place.length as usize).min(LONGEST_RECORD)];
-        platform::read_exact_at(&*self.file(place.pack)?, &mut bytes, place.offset)?;
-        Ok(bytes)
+/// Returns the checksum of a record's body, which is given in parts.
+fn checksum(body: &[&[u8]]) -> [u8; 4] {
+    let mut hasher = blake3::Hasher::new();
+    for part in body {
+        hasher.update(part);
     }
-
-    fn file(&self, pack: u32) -> Result<Arc<File>> {
-        const MOST_OPEN: usize = 64;
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(file) = open.get(&pack) {
-            return Ok(file.clone());
-        }
-        if open.len() >= MOST_OPEN {
-            open.clear();
-        }
-        let file = self.open(pack)?;
-        Ok(open.entry(pack).or_insert(Arc::new(file)).clone())
-    }
+    let hash = hasher.finalize();
+    std::array::from_fn(|index| hash.as_bytes()[index])
 }

@@ -9,32 +9,35 @@ use crate::model::{
 /// A file that an operation replaced, and that a program may still be writing to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Displaced {
+    /// The random number that the file is named by while it waits.
     pub name: u64,
     pub path: ProjectPath,
-    /// When its wait begins. For a file that an unseen process may have open, that is in the future.
+    /// When the file's wait begins. For a file that an unseen process may have open, that is in the future.
     pub since: Time,
-    /// What the history holds of it.
+    /// The version of the file that the history holds.
     pub hash: ContentHash,
     pub stamp: Option<Stamp>,
 }
 
-/// What states do not hold about a folder.
+/// Holds what states do not say about a directory.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FolderFacts {
     pub mode: u16,
-    /// When it first stood empty, if it ever has. Then it is there for its own sake, not its files'.
+    /// When the directory first stood empty, if it ever has. From then on it is there for its own sake,
+    /// and not just to hold its files.
     pub empty_since: Option<Time>,
     /// At the top of a repository, a digest of the paths in git's index, and since when it has held.
     pub tracked_paths: Option<(u64, Time)>,
 }
 
 impl FolderFacts {
+    /// Returns whether the directory had stood empty at or before `time`.
     pub fn stood_empty_by(&self, time: Time) -> bool {
         self.empty_since.is_some_and(|since| since <= time)
     }
 }
 
-/// When an agent last reported anything.
+/// Holds when an agent last reported anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Heard {
     pub by_hook: Option<Time>,
@@ -42,11 +45,11 @@ pub struct Heard {
     pub reports_tools: bool,
 }
 
-/// How far git's moves have been taken in.
+/// Holds how far HEAD's reflog has been taken into the history.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReflogProgress {
     pub cursor: ReflogCursor,
-    /// The present when the log last grew. What was saved by then is no later move's doing.
+    /// The latest state when the reflog last grew. No later move of HEAD caused the edits up to it.
     pub state: StateId,
     /// The change that the next step of a rebase joins.
     pub change: Option<ChangeId>,

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_reflection::{ContainerFormat, Format, Named, Tracer, TracerConfig, VariantFormat};
 
 use super::format;
-use super::key::{Cell, Key, Table};
+use super::key::Key;
 use super::pack::{Coding, Header};
+use super::table::{Cell, Table};
 use super::tables::{self, Visitor};
 use crate::model::{
     Cause, FileKind, Gap, Operation, ProjectPath, Reach, Risk, Seen, Slot, Source, Tree,
@@ -19,18 +20,21 @@ use crate::model::{
 /// The shape of each table, cell and type, by a name such as `table states` or `type State`.
 type Shapes = BTreeMap<String, String>;
 
-struct Survey {
+/// Collects shapes, by tracing how each type is deserialised.
+struct ShapeCollector {
     tracer: Tracer,
     shapes: Shapes,
 }
 
-impl Survey {
+impl ShapeCollector {
     fn new() -> Self {
         Self { tracer: Tracer::new(TracerConfig::default()), shapes: Shapes::new() }
     }
 
+    /// Returns the shape of `V`, and remembers those of the types in it.
     fn trace<V: DeserializeOwned>(&mut self) -> String {
-        describe(&self.tracer.trace_simple_type::<V>().unwrap().0)
+        let (format, _samples) = self.tracer.trace_simple_type::<V>().unwrap();
+        describe(&format)
     }
 
     /// Returns the shapes with those of all the types that were met, each named after `heading`.
@@ -39,11 +43,11 @@ impl Survey {
         for (name, shape) in types {
             let shape = match shape {
                 ContainerFormat::UnitStruct => "()".into(),
-                ContainerFormat::NewTypeStruct(inner) => tuple(&[*inner]),
-                ContainerFormat::TupleStruct(parts) => tuple(&parts),
-                ContainerFormat::Struct(named) => fields(&named),
-                ContainerFormat::Enum(all) => {
-                    all.values().map(variant).collect::<Vec<_>>().join(" | ")
+                ContainerFormat::NewTypeStruct(inner) => describe_tuple(&[*inner]),
+                ContainerFormat::TupleStruct(parts) => describe_tuple(&parts),
+                ContainerFormat::Struct(named) => describe_fields(&named),
+                ContainerFormat::Enum(variants) => {
+                    variants.values().map(describe_variant).collect::<Vec<_>>().join(" | ")
                 }
             };
             self.shapes.insert(format!("{heading} {name}"), shape);
@@ -52,14 +56,14 @@ impl Survey {
     }
 }
 
-impl Visitor for Survey {
+impl Visitor for ShapeCollector {
     fn table<K: Key, V: Serialize + DeserializeOwned>(&mut self, table: Table<K, V>) {
         let value = if table.name == tables::CURSORS.name {
             // A tracer knows a generic type by its name alone, and cursors hold another `Reach`.
-            let mut apart = Survey::new();
-            apart.trace::<Reach<PathBuf>>();
-            let value = apart.trace::<V>();
-            self.shapes.extend(apart.finish("cursor type"));
+            let mut separate = ShapeCollector::new();
+            separate.trace::<Reach<PathBuf>>();
+            let value = separate.trace::<V>();
+            self.shapes.extend(separate.finish("cursor type"));
             value
         } else {
             self.trace::<V>()
@@ -76,54 +80,55 @@ impl Visitor for Survey {
     }
 }
 
+/// Returns the shape of everything that is stored.
 fn shapes() -> Shapes {
-    let mut survey = Survey::new();
+    let mut collector = ShapeCollector::new();
     // Only an enum that is traced by itself shows all its variants. Those inside others come first.
-    survey.trace::<FileKind>();
-    survey.trace::<Gap>();
-    survey.trace::<Slot>();
-    survey.trace::<Seen>();
-    survey.trace::<Operation>();
-    survey.trace::<Cause>();
-    survey.trace::<Source>();
-    survey.trace::<Risk>();
-    survey.trace::<Coding>();
-    survey.trace::<Reach<ProjectPath>>();
-    tables::visit_all(&mut survey);
-    for (name, shape) in
-        [("header", survey.trace::<Header>()), ("manifest", survey.trace::<Tree>())]
-    {
-        survey.shapes.insert(format!("pack {name}"), shape);
-    }
-    survey.finish("type")
+    collector.trace::<FileKind>();
+    collector.trace::<Gap>();
+    collector.trace::<Slot>();
+    collector.trace::<Seen>();
+    collector.trace::<Operation>();
+    collector.trace::<Cause>();
+    collector.trace::<Source>();
+    collector.trace::<Risk>();
+    collector.trace::<Coding>();
+    collector.trace::<Reach<ProjectPath>>();
+    tables::visit_all(&mut collector);
+    let header = collector.trace::<Header>();
+    collector.shapes.insert("pack header".into(), header);
+    let manifest = collector.trace::<Tree>();
+    collector.shapes.insert("pack manifest".into(), manifest);
+    collector.finish("type")
 }
 
+/// Writes a shape as the snapshot has it.
 fn describe(format: &Format) -> String {
     match format {
         Format::TypeName(name) => name.clone(),
         Format::Option(inner) => format!("Option<{}>", describe(inner)),
         Format::Seq(inner) => format!("[{}]", describe(inner)),
         Format::Map { key, value } => format!("[{} => {}]", describe(key), describe(value)),
-        Format::Tuple(parts) => tuple(parts),
+        Format::Tuple(parts) => describe_tuple(parts),
         Format::TupleArray { content, size } => format!("[{}; {size}]", describe(content)),
         plain => format!("{plain:?}").to_lowercase(),
     }
 }
 
-fn tuple(parts: &[Format]) -> String {
+fn describe_tuple(parts: &[Format]) -> String {
     format!("({})", parts.iter().map(describe).collect::<Vec<_>>().join(", "))
 }
 
-fn fields(named: &[Named<Format>]) -> String {
+fn describe_fields(named: &[Named<Format>]) -> String {
     let fields = named.iter().map(|field| format!("{}: {}", field.name, describe(&field.value)));
     format!("{{ {} }}", fields.collect::<Vec<_>>().join(", "))
 }
 
-fn variant(Named { name, value }: &Named<VariantFormat>) -> String {
+fn describe_variant(Named { name, value }: &Named<VariantFormat>) -> String {
     match value {
         VariantFormat::NewType(inner) => format!("{name}({})", describe(inner)),
-        VariantFormat::Tuple(parts) => format!("{name}{}", tuple(parts)),
-        VariantFormat::Struct(named) => format!("{name} {}", fields(named)),
+        VariantFormat::Tuple(parts) => format!("{name}{}", describe_tuple(parts)),
+        VariantFormat::Struct(named) => format!("{name} {}", describe_fields(named)),
         VariantFormat::Unit | VariantFormat::Variable(_) => name.clone(),
     }
 }
@@ -135,7 +140,7 @@ fn every_stored_type_has_the_shape_of_this_format() {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(&name);
     let snapshot = fs::read_to_string(file).unwrap_or_default();
     let mut known: BTreeMap<_, _> =
-        snapshot.lines().filter_map(|it| it.split_once(" = ")).collect();
+        snapshot.lines().filter_map(|line| line.split_once(" = ")).collect();
     let mut complaints = Vec::new();
     for (item, shape) in shapes() {
         match known.remove(item.as_str()) {

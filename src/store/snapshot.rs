@@ -1,63 +1,86 @@
-//! Reading the tables.
+//! Reading the tables as they were at one moment.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Bound, RangeBounds};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use redb::{
     ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, ReadableTableMetadata,
-    TableDefinition, TableError,
+    TableError,
 };
 use serde::de::DeserializeOwned;
 
-use super::Handles;
-use super::decoded::Decoded;
+use super::blob_cache::BlobCache;
+use super::database::{Handles, SharedDatabase};
 use super::folders::Folders;
-use super::key::{Cell, Key, Role, Table};
-use super::pack::Packs;
+use super::key::Key;
+use super::pack_reader::PackReader;
+use super::table::{Cell, Role, Table, raw_definition};
 use super::tables::REVISION;
 use crate::model::{Clock, Time};
 
 type RawTable = ReadOnlyTable<&'static [u8], &'static [u8]>;
 
-/// Rows to be written, or with `None` removed, at the next commit.
-pub(super) type Pending = BTreeMap<&'static str, BTreeMap<Vec<u8>, Option<Vec<u8>>>>;
+/// The encoded rows that the next commit writes, by table and key. A value of `None` removes the row.
+pub(super) type PendingRows = BTreeMap<&'static str, BTreeMap<Vec<u8>, Option<Vec<u8>>>>;
 
-pub(super) fn definition(name: &str) -> TableDefinition<'_, &'static [u8], &'static [u8]> {
-    TableDefinition::new(name)
-}
-
+/// The order of keys in which rows are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     Ascending,
     Descending,
 }
 
-/// The history at one moment. Seen through a `Writer`, it includes that writer's pending rows.
+impl Order {
+    /// Compares two encoded keys. `Less` means that `one` comes first in this order.
+    fn compare(self, one: &[u8], other: &[u8]) -> Ordering {
+        match self {
+            Self::Ascending => one.cmp(other),
+            Self::Descending => other.cmp(one),
+        }
+    }
+
+    /// Returns ascending `rows` in this order.
+    fn apply<I: DoubleEndedIterator>(self, mut rows: I) -> impl Iterator<Item = I::Item> {
+        std::iter::from_fn(move || match self {
+            Self::Ascending => rows.next(),
+            Self::Descending => rows.next_back(),
+        })
+    }
+}
+
+/// The history at one moment. A writer's snapshot also includes that writer's pending rows.
 ///
-/// This module gives it rows and contents; the engine adds the queries.
+/// It gives typed rows. The queries on them are in `engine::query`.
 pub struct Snapshot {
-    transaction: Option<ReadTransaction>,
-    tables: Mutex<HashMap<&'static str, Option<Arc<RawTable>>>>,
-    pub(super) pending: Pending,
-    pub(super) packs: Packs,
-    pub(super) decoded: Mutex<Decoded>,
+    /// This is `None` during a commit, and stays so after one that failed.
+    tx: Option<ReadTransaction>,
+    /// The tables that have been asked for, with `None` for one that was never written to.
+    open_tables: Mutex<HashMap<&'static str, Option<Arc<RawTable>>>>,
+    pub(super) pending: PendingRows,
+    pub(super) packs: PackReader,
+    blob_cache: Mutex<BlobCache>,
     handles: Arc<Handles>,
     clock: Clock,
 }
 
 impl Snapshot {
-    pub(super) fn new(folders: Arc<Folders>, handles: Arc<Handles>, clock: Clock) -> Result<Self> {
-        let (tables, pending, decoded) = Default::default();
-        let transaction = Some(handles.reader.begin_read()?);
+    /// Takes a snapshot of a store's database.
+    pub(super) fn of(database: &SharedDatabase, clock: Clock) -> Result<Self> {
+        Self::new(database.dirs.clone(), database.handles()?, clock)
+    }
+
+    /// Takes a snapshot of any open database file, whose blobs are in the packs of `dirs`.
+    pub(super) fn new(dirs: Arc<Folders>, handles: Arc<Handles>, clock: Clock) -> Result<Self> {
+        let tx = Some(handles.reader.begin_read()?);
         Ok(Self {
-            transaction,
-            tables,
-            pending,
-            decoded,
-            packs: Packs::new(folders),
+            tx,
+            open_tables: Mutex::default(),
+            pending: PendingRows::new(),
+            packs: PackReader::new(dirs),
+            blob_cache: Mutex::default(),
             handles,
             clock,
         })
@@ -68,59 +91,38 @@ impl Snapshot {
         self.clock.now()
     }
 
-    /// The history as it is by now.
-    pub(super) fn latest(&self) -> Result<Self> {
-        Self::new(self.packs.folders.clone(), self.handles.clone(), self.clock.clone())
-    }
-
-    /// Lets go of the snapshot, so that a commit can reuse the pages that it pins.
-    pub(super) fn release(&mut self) {
-        self.tables = Mutex::default();
-        self.transaction = None;
-    }
-
-    fn raw(&self, name: &'static str) -> Result<Option<Arc<RawTable>>> {
-        let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(table) = tables.get(name) {
-            return Ok(table.clone());
-        }
-        let transaction =
-            self.transaction.as_ref().context("the last write to the history failed")?;
-        let table = match transaction.open_table(definition(name)) {
-            Err(TableError::TableDoesNotExist(_)) => None,
-            table => Some(Arc::new(table?)),
-        };
-        Ok(tables.entry(name).or_insert(table).clone())
-    }
-
+    /// Returns the value of the row with this key. In a cache, a row that does not decode is missing.
     pub fn get<K: Key, V: DeserializeOwned>(
         &self,
         table: Table<K, V>,
         key: &K,
     ) -> Result<Option<V>> {
         let key = key.to_bytes();
-        if let Some(row) = self.pending.get(table.name).and_then(|rows| rows.get(&key)) {
-            return row.as_deref().map(|value| decode(table.name, value)).transpose();
+        if let Some(pending) = self.pending.get(table.name).and_then(|rows| rows.get(&key)) {
+            return pending.as_deref().map(|value| decode_value(table.name, value)).transpose();
         }
-        let Some(raw) = self.raw(table.name)? else { return Ok(None) };
-        match raw.get(key.as_slice())?.map(|value| decode(table.name, value.value())) {
-            Some(Err(_)) if table.role == Role::Cache => Ok(None),
-            row => row.transpose(),
+        let Some(raw) = self.open_table(table.name)? else { return Ok(None) };
+        let Some(value) = raw.get(key.as_slice())? else { return Ok(None) };
+        match decode_value(table.name, value.value()) {
+            Err(_) if table.role == Role::Cache => Ok(None),
+            value => value.map(Some),
         }
     }
 
+    /// Returns the value of a cell, if it has one.
     pub fn cell<V: DeserializeOwned>(&self, cell: Cell<V>) -> Result<Option<V>> {
         self.get(cell.table, &cell.name.to_owned())
     }
 
-    /// Differs whenever anything in the history does.
+    /// Returns a number that changes with every commit.
     pub fn revision(&self) -> Result<u64> {
         Ok(self.cell(REVISION)?.unwrap_or(0))
     }
 
-    /// How many rows were committed.
+    /// Returns how many committed rows a table has.
     pub fn count<K, V>(&self, table: Table<K, V>) -> Result<usize> {
-        Ok(self.raw(table.name)?.map_or(Ok(0), |raw| raw.len())? as usize)
+        let Some(raw) = self.open_table(table.name)? else { return Ok(0) };
+        Ok(raw.len()? as usize)
     }
 
     /// Visits the committed rows whose encoded value `may_match`, and decodes no others.
@@ -130,7 +132,7 @@ impl Snapshot {
         may_match: impl Fn(&[u8]) -> bool,
         mut visit: impl FnMut(K, V),
     ) -> Result<()> {
-        let Some(raw) = self.raw(table.name)? else { return Ok(()) };
+        let Some(raw) = self.open_table(table.name)? else { return Ok(()) };
         for row in raw.iter()? {
             let (key, value) = row?;
             if may_match(value.value()) {
@@ -141,46 +143,58 @@ impl Snapshot {
         Ok(())
     }
 
-    /// The rows with keys in `range`, read lazily.
+    /// Returns the rows with keys in `range`, which are read lazily. In a cache, rows that do not
+    /// decode are left out.
     pub fn rows<K: Key, V: DeserializeOwned, R: RangeBounds<K>>(
         &self,
         table: Table<K, V>,
         range: R,
         order: Order,
     ) -> Result<impl Iterator<Item = Result<(K, V)>> + use<'_, K, V, R>> {
-        let (start, end) =
-            (range.start_bound().map(K::to_bytes), range.end_bound().map(K::to_bytes));
+        let start = range.start_bound().map(K::to_bytes);
+        let end = range.end_bound().map(K::to_bytes);
         let bounds = (start.as_ref().map(Vec::as_slice), end.as_ref().map(Vec::as_slice));
-        let wanted = !is_empty(bounds);
-        let stored = self.raw(table.name)?.filter(|_| wanted);
-        let stored = stored.map(|raw| raw.range_owned(bounds)).transpose()?;
-        let pending = self.pending.get(table.name).filter(|_| wanted);
-        let pending = pending.map(|rows| rows.range::<[u8], _>(bounds));
-        let mut stored = in_order(stored.into_iter().flatten(), order).peekable();
-        let mut pending = in_order(pending.into_iter().flatten(), order).peekable();
+        let raw = self.open_table(table.name)?;
+        let mut committed = None;
+        let mut pending = None;
+        // A map panics when it is asked for a range that ends before it starts.
+        if !is_empty_range(bounds) {
+            committed = raw.map(|raw| raw.range_owned(bounds)).transpose()?;
+            pending = self.pending.get(table.name).map(|rows| rows.range::<[u8], _>(bounds));
+        }
+        let mut committed = order.apply(committed.into_iter().flatten()).peekable();
+        let mut pending = order.apply(pending.into_iter().flatten()).peekable();
 
+        // The two lists are merged. A pending row replaces or removes the committed one with its key.
         let mut has_failed = false;
         Ok(std::iter::from_fn(move || {
             loop {
-                let first = match (stored.peek(), pending.peek()) {
-                    (Some(Ok((stored, _))), Some((pending, _))) => match order {
-                        Order::Ascending => stored.value().cmp(pending.as_slice()),
-                        Order::Descending => pending.as_slice().cmp(stored.value()),
-                    },
+                let committed_position = match (committed.peek(), pending.peek()) {
+                    (Some(Ok((committed_key, _))), Some((pending_key, _))) => {
+                        order.compare(committed_key.value(), pending_key)
+                    }
                     (Some(_), _) => Ordering::Less,
                     (None, _) => Ordering::Greater,
                 };
-                if first == Ordering::Less {
-                    let row = stored.next().filter(|_| !has_failed)?.map_err(anyhow::Error::from);
-                    // The database would give the same error for ever.
-                    has_failed = row.is_err();
-                    match row.map(|(k, v)| decode_row(table.name, k.value(), v.value())) {
-                        Ok(Err(_)) if table.role == Role::Cache => continue,
-                        row => return Some(row.flatten()),
+                if committed_position == Ordering::Less {
+                    // After one error the database would give the same for ever.
+                    if has_failed {
+                        return None;
+                    }
+                    let (key, value) = match committed.next()? {
+                        Ok(row) => row,
+                        Err(error) => {
+                            has_failed = true;
+                            return Some(Err(error.into()));
+                        }
+                    };
+                    match decode_row(table.name, key.value(), value.value()) {
+                        Err(_) if table.role == Role::Cache => continue,
+                        row => return Some(row),
                     }
                 }
-                if first == Ordering::Equal {
-                    stored.next();
+                if committed_position == Ordering::Equal {
+                    committed.next();
                 }
                 if let (key, Some(value)) = pending.next()? {
                     return Some(decode_row(table.name, key, value));
@@ -188,32 +202,46 @@ impl Snapshot {
             }
         }))
     }
-}
 
-fn is_empty((start, end): (Bound<&[u8]>, Bound<&[u8]>)) -> bool {
-    match (start, end) {
-        (Bound::Included(start), Bound::Included(end)) => start > end,
-        (
-            Bound::Included(start) | Bound::Excluded(start),
-            Bound::Included(end) | Bound::Excluded(end),
-        ) => start >= end,
-        _ => false,
+    /// Takes a new snapshot of the same database file, which has any commits since this one.
+    pub(super) fn latest(&self) -> Result<Self> {
+        Self::new(self.packs.dirs.clone(), self.handles.clone(), self.clock.clone())
+    }
+
+    /// Ends the read transaction, so that a commit can reuse the pages that it pins.
+    pub(super) fn release(&mut self) {
+        self.open_tables = Mutex::default();
+        self.tx = None;
+    }
+
+    /// Locks the cache of the blobs that were decoded through this snapshot.
+    pub(super) fn blob_cache(&self) -> MutexGuard<'_, BlobCache> {
+        self.blob_cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns a table's committed rows, or `None` if it was never written to.
+    fn open_table(&self, name: &'static str) -> Result<Option<Arc<RawTable>>> {
+        let mut open_tables = self.open_tables.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(table) = open_tables.get(name) {
+            return Ok(table.clone());
+        }
+        let tx = self.tx.as_ref().context("the last write to the history failed")?;
+        let table = match tx.open_table(raw_definition(name)) {
+            Err(TableError::TableDoesNotExist(_)) => None,
+            table => Some(Arc::new(table?)),
+        };
+        open_tables.insert(name, table.clone());
+        Ok(table)
     }
 }
 
-fn in_order<I: DoubleEndedIterator>(mut rows: I, order: Order) -> impl Iterator<Item = I::Item> {
-    std::iter::from_fn(move || match order {
-        Order::Ascending => rows.next(),
-        Order::Descending => rows.next_back(),
-    })
-}
-
-fn damaged(table: &str) -> String {
-    format!("a row in the history's \"{table}\" table is damaged")
-}
-
-fn decode<V: DeserializeOwned>(table: &str, value: &[u8]) -> Result<V> {
-    postcard::from_bytes(value).with_context(|| damaged(table))
+fn is_empty_range(bounds: (Bound<&[u8]>, Bound<&[u8]>)) -> bool {
+    use Bound::{Excluded, Included};
+    match bounds {
+        (Included(start), Included(end)) => start > end,
+        (Included(start) | Excluded(start), Included(end) | Excluded(end)) => start >= end,
+        _ => false,
+    }
 }
 
 fn decode_row<K: Key, V: DeserializeOwned>(
@@ -221,5 +249,14 @@ fn decode_row<K: Key, V: DeserializeOwned>(
     mut key: &[u8],
     value: &[u8],
 ) -> Result<(K, V)> {
-    Ok((K::read(&mut key).with_context(|| damaged(table))?, decode(table, value)?))
+    let key = K::read(&mut key).with_context(|| damaged_row_message(table))?;
+    Ok((key, decode_value(table, value)?))
+}
+
+fn decode_value<V: DeserializeOwned>(table: &str, value: &[u8]) -> Result<V> {
+    postcard::from_bytes(value).with_context(|| damaged_row_message(table))
+}
+
+fn damaged_row_message(table: &str) -> String {
+    format!("a row in the history's \"{table}\" table is damaged")
 }

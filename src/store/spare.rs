@@ -13,49 +13,24 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
+use super::blob_index::retired_packs;
 use super::folders::{Folders, Standing, unless_missing};
+use super::layout::{DATABASE, FORMAT_FILE, PACKS_DIR, pack_path};
 use super::snapshot::Snapshot;
-use super::{DATABASE, format, pack, repack};
+use super::spare_note::Note;
 use crate::model::{STORE_FOLDER, Time};
 use crate::platform::{self, Dir, Identity, Stat};
 
 pub const SPARE_LIFE: Duration = Duration::from_secs(14 * 86_400);
 
-const NOTE: &str = "project";
-
 const GONE: &str = "gone";
-
-/// The project that a spare is for.
-pub(super) struct Note {
-    /// The number that its filesystem knows its folder by.
-    pub folder: u64,
-    pub root: PathBuf,
-}
-
-impl Note {
-    pub fn read(spare: &Path) -> Option<Self> {
-        let text = fs::read(spare.with_file_name(NOTE)).ok()?;
-        let (folder, root) = text.split_once_str(" ")?;
-        Some(Self {
-            folder: folder.to_str().ok()?.parse().ok()?,
-            root: root.to_path().ok()?.into(),
-        })
-    }
-
-    fn write(spare: &Path, root: &Path) -> io::Result<()> {
-        let folder = format!("{} ", Identity::of(root).map_or(0, |folder| folder.file));
-        let text = [folder.as_bytes(), root.as_os_str().as_encoded_bytes()].concat();
-        platform::replace_private_file(&spare.with_file_name(NOTE), &text)
-    }
-}
 
 /// The files that make up the store in `dir`. The database is last, so that a store that is built
 /// in this order is whole or not there.
 fn file_names(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut names = Vec::new();
-    for folder in ["", pack::FOLDER] {
+    for folder in ["", PACKS_DIR] {
         for entry in fs::read_dir(dir.join(folder))? {
             let entry = entry?;
             let name = entry.file_name();
@@ -69,7 +44,7 @@ fn file_names(dir: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn sync_names(dir: &Path) -> io::Result<()> {
-    [&dir.join(pack::FOLDER), dir].into_iter().try_for_each(|dir| Dir::open(dir)?.sync())
+    [&dir.join(PACKS_DIR), dir].into_iter().try_for_each(|dir| Dir::open(dir)?.sync())
 }
 
 /// Gives each file of the store in `from` its name in `to` as well.
@@ -97,7 +72,7 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 fn write_all<'f>(files: impl Iterator<Item = (&'f Path, &'f File)>, to: &Path) -> io::Result<()> {
     let mut files: Vec<_> = files.collect();
     files.sort_by_key(|(name, _)| *name == Path::new(DATABASE));
-    platform::create_private_folder(&to.join(pack::FOLDER))?;
+    platform::create_private_folder(&to.join(PACKS_DIR))?;
     for (name, mut file) in files {
         let mut copy = tempfile::NamedTempFile::new_in(to)?;
         file.rewind()?;
@@ -155,7 +130,7 @@ fn make_room_for_spare(folders: &Folders) -> io::Result<()> {
         fs::rename(spare_home(folders), aside)?;
     }
     drop_spare(folders)?;
-    platform::create_private_folder(&folders.spare.join(pack::FOLDER))?;
+    platform::create_private_folder(&folders.spare.join(PACKS_DIR))?;
     Note::write(&folders.spare, folders.root())
 }
 
@@ -168,9 +143,9 @@ pub fn claim_spare(folders: &Folders) -> io::Result<()> {
 /// Gives `.whydid/` back any pack that has only its name in the spare left.
 pub fn mend_from_spare(folders: &Folders) -> io::Result<()> {
     if folders.standing() == Standing::Linked {
-        platform::create_private_folder(&folders.own.join(pack::FOLDER))?;
+        platform::create_private_folder(&folders.own.join(PACKS_DIR))?;
         for name in file_names(&folders.spare)? {
-            if name.starts_with(pack::FOLDER) && !folders.own.join(&name).try_exists()? {
+            if name.starts_with(PACKS_DIR) && !folders.own.join(&name).try_exists()? {
                 fs::hard_link(folders.spare.join(&name), folders.own.join(&name))?;
             }
         }
@@ -188,7 +163,7 @@ pub fn drop_spare(folders: &Folders) -> io::Result<()> {
 pub fn put_back_from_spare(folders: &Folders) -> io::Result<()> {
     // Links would tie it to a backup, or to the project as it lives on elsewhere.
     let is_shared = Identity::of(&folders.spare.join(DATABASE))?.links > 1;
-    platform::create_private_folder(&folders.own.join(pack::FOLDER))?;
+    platform::create_private_folder(&folders.own.join(PACKS_DIR))?;
     platform::make_folder_private(&folders.own)?;
     if !is_shared && link_all(&folders.spare, &folders.own).is_ok() {
         return claim_spare(folders);
@@ -201,7 +176,7 @@ pub fn put_back_from_spare(folders: &Folders) -> io::Result<()> {
 
 /// When `.whydid/` was deleted: that changed the link count of a file that is never written.
 pub fn lost_at(folders: &Folders) -> io::Result<Time> {
-    Ok(Stat::of_file(&File::open(folders.spare.join(format::FILE))?)?.changed)
+    Ok(Stat::of_file(&File::open(folders.spare.join(FORMAT_FILE))?)?.changed)
 }
 
 pub fn expire_spares(folders: &Folders) {
@@ -258,8 +233,8 @@ impl Held {
             self.0.clear();
             return Ok(());
         }
-        for pack in repack::retired_packs(snapshot)? {
-            self.0.remove(&pack::name(pack));
+        for pack in retired_packs(snapshot)? {
+            self.0.remove(&pack_path(pack));
         }
         if folders.own.join(DATABASE).try_exists()? {
             return Ok(unless_missing(self.add(&folders.own))?);

@@ -1,21 +1,22 @@
 //! Every table of a history. No table can be declared anywhere else.
 //!
 //! Values are encoded by position, so any edit to a type named here, or to one inside it, makes a new
-//! format: see [`super::migration`]. A new table does not. `snapshots/format-N.txt` holds the shapes.
+//! format: see `migrations.rs`. A new table does not. `snapshots/format-N.txt` holds the shapes.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::key::{Cell, Key, Role, Table};
-use super::pack::{Place, Tail};
+use super::key::Key;
+use super::pack::{RecordLocation, Tail};
 use super::rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
+use super::table::{Cell, Role, Table};
 use crate::model::{
     Change, ChangeId, ContentHash, Folder, Head, Journal, ProjectPath, RouteEvidence, Session,
     State, StateId, Summary, TestResult, TextDigest, Time, TranscriptCursor, Turn, TurnId,
     Unfinished,
 };
 
-/// Is shown each table and cell in turn, with its types.
+/// Does something with each table and cell in turn, knowing its types. See [`visit_all`].
 pub(super) trait Visitor {
     fn table<K: Key, V: Serialize + DeserializeOwned>(&mut self, table: Table<K, V>);
 
@@ -31,6 +32,7 @@ macro_rules! schema {
         $($(#[$table_doc])* $table_vis const $table: Table<$key, $value> = Table::new($name, Role::$role);)*
         $($(#[$cell_doc])* $cell_vis const $cell: Cell<$content> = Cell::new($cell_name, Role::$cell_role);)*
 
+        /// Shows every table and cell to `visitor`.
         pub(super) fn visit_all(visitor: &mut impl Visitor) {
             $(visitor.table($table);)*
             $(visitor.cell($cell);)*
@@ -40,17 +42,20 @@ macro_rules! schema {
 
 schema! {
     tables {
+        /// Every recorded state of the project.
         pub STATES: <StateId, State> = "states", Record;
-        /// The whole tree at some states, stored as a content.
+        /// The whole tree at some states, stored as a blob.
         pub MANIFESTS: <StateId, ContentHash> = "manifests", Derived;
         /// The states that edit each path, by the path's digest.
         pub FILE_STATES: <(u64, StateId), ()> = "file states", Derived;
-        /// The tip of each named line of work other than the present one.
+        /// The tip of each branch other than the current one.
         pub LINES: <String, StateId> = "lines", Record;
+        /// The state that each milestone names.
         pub MILESTONES: <String, StateId> = "milestones", Record;
-        /// By the state and the digest of the command.
+        /// The result of each test run, by the state and the digest of the command.
         pub TEST_RESULTS: <(StateId, u64), TestResult> = "test results", Record;
 
+        /// Every change, by its id.
         pub CHANGES: <ChangeId, Change> = "changes", Record;
         /// Changes by their last edit.
         pub CHANGE_ORDER: <(StateId, Time, ChangeId), ()> = "change order", Derived;
@@ -58,18 +63,20 @@ schema! {
         pub CHANGES_IN_BLOCK: <u64, u64> = "changes in block", Derived;
         /// Where the edits of a change went when relabelling emptied it.
         pub FORWARDS: <ChangeId, ChangeId> = "forwards", Record;
+        /// The summary of each change that has one.
         pub SUMMARIES: <ChangeId, Summary> = "summaries", Record;
         /// How often a change's summary has been asked for in vain.
         pub FAILED_SUMMARIES: <ChangeId, u32> = "failed summaries", Cache;
         /// The entries of git's index that each undo replaced.
         pub REPLACED_ENTRIES: <ChangeId, Vec<ReplacedEntry>> = "replaced index entries", Record;
 
+        /// Every turn of an agent, by its id.
         pub TURNS: <TurnId, Turn> = "turns", Record;
         /// Turns by the last moment at which they can have written anything.
         pub TURN_ENDS: <(Time, TurnId), ()> = "turn ends", Record;
         /// Turns by digests of the ids that their agents know them by.
         pub TURN_NAMES: <u64, TurnId> = "turn names", Record;
-        /// By the digest of agent and session id.
+        /// Every session, by the digest of its agent and session id.
         pub SESSIONS: <u64, Session> = "sessions", Record;
         /// Each session's turns, by their start.
         pub SESSION_TURNS: <(u64, Time, TurnId), ()> = "session turns", Record;
@@ -82,27 +89,30 @@ schema! {
         /// How far each transcript has been read, by the digest of its path.
         pub CURSORS: <u64, TranscriptCursor> = "transcript cursors", Cache;
 
-        /// The present tree and the stat cache.
+        /// A row for each directory. Together they are the current tree and the stat cache.
         pub FOLDERS: <ProjectPath, Folder> = "folders", Record;
-        /// The folders that hold something that is neither recorded nor ignored.
+        /// The directories that hold something that is neither recorded nor ignored.
         pub FOLDERS_WITH_GAPS: <ProjectPath, ()> = "folders with gaps", Record;
+        /// What states do not say about each directory.
         pub FOLDER_FACTS: <ProjectPath, FolderFacts> = "folder facts", Cache;
-        /// The last facts of each folder that went, by when that was seen.
+        /// The last facts of each directory that was removed, by when that was seen.
         pub GONE_FOLDERS: <(Time, ProjectPath), FolderFacts> = "gone folders", Cache;
         /// The space that each file's large versions take.
         pub HEAVY_FILES: <ProjectPath, u64> = "heavy files", Cache;
 
-        pub CONTENTS: <ContentHash, Place> = "contents", Derived;
+        /// The index of the packs: where each blob's record lies.
+        pub CONTENTS: <ContentHash, RecordLocation> = "contents", Derived;
         /// The numbers of the packs that `gc` has emptied.
         pub(super) RETIRED_PACKS: <u64, ()> = "retired packs", Record;
-        /// Contents that the user had removed, and that are never stored again.
+        /// The blobs that the user had removed, and that are never stored again.
         pub FORGOTTEN: <ContentHash, ()> = "forgotten", Record;
-        /// In the order in which they were forgotten. Masking a new report of an old prompt in that
-        /// order gives the very text that is stored, so the two are still known for the same prompt.
+        /// Digests of the texts that the user had removed, in the order in which that happened. Masking
+        /// a new report of an old prompt in that order gives the very text that is stored, so the
+        /// two are still known for the same prompt.
         pub FORGOTTEN_TEXTS: <u64, TextDigest> = "forgotten texts", Record;
     }
     cells {
-        /// Missing until the first snapshot is complete.
+        /// Where the history stands now. It is missing until the first snapshot is complete.
         pub HEAD: <Head> = "head", Record;
         /// Counts commits, so that a display can tell cheaply when to reload.
         pub REVISION: <u64> = "revision", Record;
@@ -112,10 +122,11 @@ schema! {
         pub JOURNAL: <Journal> = "journal", Record;
         /// The latest operation that was cut short.
         pub UNFINISHED: <Unfinished> = "unfinished", Record;
-        /// Those that were cut short before it, oldest first.
+        /// The operations that were cut short before it, oldest first.
         pub EARLIER_UNFINISHED: <Vec<Unfinished>> = "earlier unfinished", Record;
         /// The replaced files that are still looked at, newest first.
         pub DISPLACED: <Vec<Displaced>> = "displaced files", Record;
+        /// How far HEAD's reflog has been read.
         pub REFLOG_PROGRESS: <ReflogProgress> = "reflog progress", Cache;
         /// The store's size after the first snapshot, which the budget comes on top of.
         pub FIRST_SNAPSHOT: <u64> = "first snapshot bytes", Record;
@@ -123,6 +134,7 @@ schema! {
         pub LOST_AT: <Time> = "lost at", Record;
         /// The latest time before which `gc` has dropped the turns.
         pub DROPPED_BEFORE: <Time> = "turns dropped before", Record;
+        /// Where the last indexed record ends.
         pub(super) PACK_TAIL: <Tail> = "pack tail", Record;
     }
 }

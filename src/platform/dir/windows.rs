@@ -11,7 +11,7 @@ use bstr::{BString, ByteSlice};
 use crate::platform::files::{create_symlink, set_mode};
 use crate::platform::stat::{NodeKind, PathKind, Stat};
 
-/// How often a read is retried. It is few, since a file that is locked for good makes every scan wait.
+/// How often a read is retried: briefly, since a file that is locked for good makes every scan wait.
 const READ_RETRIES: u32 = 6;
 /// How often a rename or a removal is retried, which comes to about a second.
 const WRITE_RETRIES: u32 = 10;

@@ -1,4 +1,4 @@
-//! zstd, alone or against an earlier version.
+//! Compressing with zstd, alone or against an earlier version.
 
 use std::cell::RefCell;
 
@@ -13,48 +13,52 @@ thread_local! {
     static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
+/// Turns an error code of zstd into an error.
 fn checked(result: zstd_safe::SafeResult) -> Result<usize> {
     result.map_err(|code| anyhow!("zstd: {}", zstd_safe::get_error_name(code)))
 }
 
+/// Compresses `bytes` by themselves.
 pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
-    checked(COMPRESSOR.with_borrow_mut(|context| context.compress(&mut packed, bytes, LEVEL)))?;
-    Ok(packed)
+    let mut compressed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
+    checked(COMPRESSOR.with_borrow_mut(|context| context.compress(&mut compressed, bytes, LEVEL)))?;
+    Ok(compressed)
 }
 
+/// Compresses `bytes` as a delta on `base`.
 pub(super) fn compress_against(base: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
     // `decompress` would take such a base for a trained dictionary instead of plain bytes.
     ensure!(
         !base.starts_with(&zstd_safe::MAGIC_DICTIONARY.to_le_bytes()),
         "the base is a zstd dictionary"
     );
-    let span = (base.len() + bytes.len()).max(1 << 10);
-    let window = span.next_power_of_two().ilog2();
-    let mut packed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
+    let total_bytes = (base.len() + bytes.len()).max(1 << 10);
+    let window_log = total_bytes.next_power_of_two().ilog2();
+    let mut compressed = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
     COMPRESSOR.with_borrow_mut(|context| {
         for parameter in [
             CParameter::CompressionLevel(LEVEL),
-            CParameter::WindowLog(window),
+            CParameter::WindowLog(window_log),
             // Clearing tables of the usual size takes longer than finding a small edit.
-            CParameter::HashLog((window - 4).min(17)),
-            CParameter::ChainLog((window - 4).min(16)),
+            CParameter::HashLog((window_log - 4).min(17)),
+            CParameter::ChainLog((window_log - 4).min(16)),
             // The ordinary match finder forgets most of a large base.
-            CParameter::EnableLongDistanceMatching(span > 256 << 10),
+            CParameter::EnableLongDistanceMatching(total_bytes > 256 << 10),
         ] {
             checked(context.set_parameter(parameter))?;
         }
-        checked(context.compress_with_prefix(&mut packed, bytes, base))
+        checked(context.compress_with_prefix(&mut compressed, bytes, base))
     })?;
-    Ok(packed)
+    Ok(compressed)
 }
 
-/// `base` is empty for a content that was compressed alone.
-pub(super) fn decompress(base: &[u8], packed: &[u8], size: usize) -> Result<Vec<u8>> {
+/// Returns the `size` bytes that were compressed against `base`, which is empty if they were compressed
+/// by themselves.
+pub(super) fn decompress(base: &[u8], compressed: &[u8], size: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size);
     checked(
         DECOMPRESSOR
-            .with_borrow_mut(|context| context.decompress_using_dict(&mut bytes, packed, base)),
+            .with_borrow_mut(|context| context.decompress_using_dict(&mut bytes, compressed, base)),
     )?;
     Ok(bytes)
 }
