@@ -21,6 +21,9 @@ pub mod license;
 
 // Settings and agents.
 pub mod agents;
+pub mod config;
+pub mod config_overview;
+pub mod key;
 
 // Running and looking after a project.
 

@@ -1,185 +1,225 @@
-//! Keeping off what the user has turned off, until they turn it on.
+//! Keeps off what the user has turned off, until they turn it on.
 //!
 //! A config can be emptied or deleted, and the next watcher can be started from another environment.
 //! Neither is a choice to send anything, so each switch that is seen off is noted apart from them.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::ai_settings::{self, UserConfig};
-use super::user_env::{UserEnv, read_json, write_json};
-use crate::ai::Explainer;
-use crate::engine::project::{self, Location};
-use crate::model::{AiConfig, ContentHash, Provider};
+use super::file::ConfigFile;
+use super::project::{Project, ProjectDirs};
+use super::setting::Values;
+use super::state_file::{read_json, write_json};
+use super::table::{PROVIDER, SEND_DIFF, SEND_PROMPT};
+use super::user_config::{read_user_config_at, user_config_path};
+use super::user_env::{AI_VARIABLE, UserEnv};
+use crate::model::{Provider, UserDirs, means_off};
 
-const FILE: &str = "ai-off.json";
+const FILE_NAME: &str = "ai-off.json";
 
-/// The switches that were off when a project's settings, or the user's own, last set them.
+/// Notes which switches were off when a project's settings, or the user's own, last set them.
+/// A true field means that its switch is off.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct KeptOff {
+struct KeptOff {
     provider: bool,
     send_prompt: bool,
     send_diff: bool,
-    /// A watcher was started with `WHYDID_AI=off`.
-    pub watcher: bool,
+    /// Whether a watcher was started with `WHYDID_AI=off`.
+    watcher: bool,
     /// The user's own config files that have turned something off. A process with another
     /// `XDG_CONFIG_HOME`, such as an editor's, would not find them.
     user_configs: BTreeSet<PathBuf>,
 }
 
 impl KeptOff {
+    /// Returns the switches that `values` turns off.
+    fn of(values: &Values) -> Self {
+        let mut switches = Self::default();
+        switches.follow(values);
+        switches
+    }
+
     /// Reads the note from each of its copies. What is off in any of them is off.
     fn read(copies: &[PathBuf]) -> Result<Self> {
         let mut all = Self::default();
         for path in copies {
             // A cloned project can bring a link to a device that never ends.
             ensure!(!path.is_symlink(), "{} is a symlink; delete it", path.display());
-            let copy: Self = read_json(path)?;
-            all.provider |= copy.provider;
-            all.send_prompt |= copy.send_prompt;
-            all.send_diff |= copy.send_diff;
-            all.watcher |= copy.watcher;
-            all.user_configs.extend(copy.user_configs);
+            all.add(read_json(path)?);
         }
         Ok(all)
     }
 
-    /// Edits the note, and writes it only if that changed it.
+    /// Edits the note, and writes its copies only if that changed it.
     fn update(copies: &[PathBuf], edit: impl FnOnce(&mut Self)) -> Result<()> {
         let old = Self::read(copies)?;
         let mut new = old.clone();
         edit(&mut new);
         if new != old {
-            copies.iter().try_for_each(|path| write_json(path, &new))?;
+            for path in copies {
+                write_json(path, &new)?;
+            }
         }
         Ok(())
     }
 
-    /// Takes over each switch that `config` sets, either way.
-    fn follow(&mut self, config: &AiConfig) {
-        self.provider = config.provider.map_or(self.provider, |chosen| chosen == Provider::Off);
-        self.send_prompt = config.send_prompt.map_or(self.send_prompt, |sends| !sends);
-        self.send_diff = config.send_diff.map_or(self.send_diff, |sends| !sends);
+    /// Turns off all that is off in `other`.
+    fn add(&mut self, other: Self) {
+        self.provider |= other.provider;
+        self.send_prompt |= other.send_prompt;
+        self.send_diff |= other.send_diff;
+        self.watcher |= other.watcher;
+        self.user_configs.extend(other.user_configs);
     }
 
-    /// Turns off each switch that is kept off and that `config` does not set.
-    fn fill(&self, config: &mut AiConfig) {
-        config.provider = config.provider.or(self.provider.then_some(Provider::Off));
-        config.send_prompt = config.send_prompt.or(self.send_prompt.then_some(false));
-        config.send_diff = config.send_diff.or(self.send_diff.then_some(false));
+    /// Takes over each switch that `values` sets, whether to on or to off.
+    fn follow(&mut self, values: &Values) {
+        if let Some(provider) = values.get(PROVIDER) {
+            self.provider = provider == Provider::Off.name();
+        }
+        if let Some(sends) = values.get(SEND_PROMPT) {
+            self.send_prompt = sends.as_bool() == Some(false);
+        }
+        if let Some(sends) = values.get(SEND_DIFF) {
+            self.send_diff = sends.as_bool() == Some(false);
+        }
     }
 
-    /// Lets go of a setting that the user has just set or unset, and takes over the rest.
-    fn choose(&mut self, key: &str, config: &AiConfig) {
+    /// Turns off in `values` each switch that is kept off and that `values` does not set.
+    fn fill(&self, values: &mut Values) {
+        if self.provider {
+            values.entry(PROVIDER).or_insert(Provider::Off.name().into());
+        }
+        if self.send_prompt {
+            values.entry(SEND_PROMPT).or_insert(false.into());
+        }
+        if self.send_diff {
+            values.entry(SEND_DIFF).or_insert(false.into());
+        }
+    }
+
+    /// Releases the switch `key`, which the user has just set or unset, and then keeps off all that
+    /// their file, with these `values`, turns off. Any other key changes nothing.
+    fn release(&mut self, key: &str, values: &Values) {
         match key {
-            "ai.provider" => {
+            PROVIDER => {
                 self.provider = false;
                 self.watcher = false;
             }
-            "ai.send_prompt" => self.send_prompt = false,
-            "ai.send_diff" => self.send_diff = false,
+            SEND_PROMPT => self.send_prompt = false,
+            SEND_DIFF => self.send_diff = false,
             _ => return,
         }
-        let seen = Self::of(config);
-        self.provider |= seen.provider;
-        self.send_prompt |= seen.send_prompt;
-        self.send_diff |= seen.send_diff;
-    }
-
-    fn of(config: &AiConfig) -> Self {
-        let mut switches = Self::default();
-        switches.follow(config);
-        switches
+        self.add(Self::of(values));
     }
 }
 
-fn kept_off_file(env: &UserEnv) -> [PathBuf; 1] {
-    [env.dirs.state.join(FILE)]
+/// Says what keeps AI off in a project, whichever provider its config names.
+pub(super) struct Holds {
+    /// Whether a watcher's `WHYDID_AI=off` still holds.
+    pub by_watcher: bool,
+    /// Whether a user's config that this process would not read has a key that holds AI off.
+    pub by_unknown_key: bool,
 }
 
-/// Returns the user's own `ai` settings, with what they turned off and no longer mention.
-pub fn with_kept_off(env: &UserEnv, mut config: AiConfig) -> Result<AiConfig> {
-    // In a sandbox nothing can be written, and what the config says now holds all the same.
-    let _ = KeptOff::update(&kept_off_file(env), |kept| kept.follow(&config));
-    KeptOff::read(&kept_off_file(env))?.fill(&mut config);
-    Ok(config)
+/// Returns the one copy of the note about the user's own settings.
+fn user_copies(user: &UserDirs) -> [PathBuf; 1] {
+    [user.state.join(FILE_NAME)]
 }
 
-pub fn note_user_choice(env: &UserEnv, key: &str, config: &AiConfig) -> Result<()> {
-    KeptOff::update(&kept_off_file(env), |kept| kept.choose(key, config))
+/// Returns the two copies of a project's note. The one in the project goes with it when it moves,
+/// and the one in the user's directory outlasts `git clean` and `reset`.
+fn project_copies(project: &ProjectDirs, user: &UserDirs) -> [PathBuf; 2] {
+    [project.state_file(user, "ai-off"), project.own.join(FILE_NAME)]
 }
 
-/// A project's note has two copies. The one in the project goes with it when it moves, and the
-/// one in the user's folder outlasts `git clean` and `reset`.
-fn user_kept_off_files(env: &UserEnv, project: &Location) -> [PathBuf; 2] {
-    let name = ContentHash::of(project.root.as_os_str().as_encoded_bytes());
-    [env.dirs.state.join("ai-off").join(format!("{name}.json")), project.dir().join(FILE)]
+/// Notes what the user's own `values` turn off, and adds to them what the user turned off earlier.
+pub(super) fn apply_to_user(user: &UserDirs, values: &mut Values) -> Result<()> {
+    let copies = user_copies(user);
+    // In a sandbox nothing can be written, and what the config says holds all the same.
+    let _ = KeptOff::update(&copies, |kept| kept.follow(values));
+    KeptOff::read(&copies)?.fill(values);
+    Ok(())
 }
 
-fn kept_off_files(explainer: &Explainer) -> [PathBuf; 2] {
-    user_kept_off_files(&explainer.outside, explainer.engine.location())
-}
-
-/// Adds to the project's `ai` settings all that is kept off for it. Returns whether a watcher's
-/// `WHYDID_AI=off` still holds.
-pub fn add_kept_off(explainer: &Explainer, config: &mut AiConfig) -> Result<bool> {
-    let own_config = ai_settings::user_config_file(&explainer.outside);
-    let user_has_switched_off =
-        KeptOff::of(&ai_settings::user_config(&explainer.outside)?.ai) != KeptOff::default();
-    // In a sandbox nothing can be written, and what the config says now holds all the same.
-    let _ = KeptOff::update(&kept_off_files(explainer), |kept| {
-        kept.follow(config);
-        if user_has_switched_off {
+/// Notes what a project's trusted `values` turn off, and adds to them all that is kept off for it.
+pub(super) fn apply_to_project(
+    project: &impl Project,
+    user: &UserDirs,
+    user_config: &ConfigFile,
+    values: &mut Values,
+) -> Result<Holds> {
+    let copies = project_copies(&project.dirs(), user);
+    let own_config = user_config_path(user);
+    let user_turns_off =
+        KeptOff::of(&user_config.values) != KeptOff::default() || user_config.holds_ai_off();
+    // In a sandbox nothing can be written, and what the config says holds all the same.
+    let _ = KeptOff::update(&copies, |kept| {
+        kept.follow(values);
+        if user_turns_off {
             kept.user_configs.insert(own_config.clone());
         }
     });
-    let mut notes = vec![KeptOff::read(&kept_off_files(explainer))?];
-    let mut is_off_for_watcher = notes[0].watcher;
+
+    let mut kept = KeptOff::read(&copies)?;
     // A worktree follows its main checkout in whatever it does not set itself.
-    if let Some(parent) = project::parent_project(explainer.engine.location()) {
-        let inherited = KeptOff::read(&user_kept_off_files(&explainer.outside, &parent))?;
-        is_off_for_watcher |= inherited.watcher && config.provider.is_none();
-        notes.push(inherited);
+    if let Some(main_checkout) = project.main_checkout() {
+        let mut inherited = KeptOff::read(&project_copies(&main_checkout, user))?;
+        if values.contains_key(PROVIDER) {
+            inherited.watcher = false;
+        }
+        kept.add(inherited);
     }
-    for note in &notes {
-        note.fill(config);
-        for path in note.user_configs.iter().filter(|path| **path != own_config) {
-            KeptOff::of(&other_user_config(path)?).fill(config);
+    kept.fill(values);
+
+    let mut holds = Holds { by_watcher: kept.watcher, by_unknown_key: false };
+    for path in &kept.user_configs {
+        if *path != own_config && path.is_file() {
+            let other_config = read_user_config_at(path)?;
+            KeptOff::of(&other_config.values).fill(values);
+            holds.by_unknown_key |= other_config.holds_ai_off();
         }
     }
-    Ok(is_off_for_watcher)
+    Ok(holds)
 }
 
-pub fn note_choice(explainer: &Explainer, key: &str) -> Result<()> {
-    let config = explainer.engine.config().ai;
-    KeptOff::update(&kept_off_files(explainer), |kept| kept.choose(key, &config))
+/// Notes that the user has just set or unset `key` in their own config, which now has `values`.
+pub(super) fn note_user_choice(user: &UserDirs, key: &str, values: &Values) -> Result<()> {
+    KeptOff::update(&user_copies(user), |kept| kept.release(key, values))
+}
+
+/// Notes that the user has just set or unset `key` in a project's config, which now has `values`.
+pub(super) fn note_project_choice(
+    project: &ProjectDirs,
+    user: &UserDirs,
+    key: &str,
+    values: &Values,
+) -> Result<()> {
+    KeptOff::update(&project_copies(project, user), |kept| kept.release(key, values))
 }
 
 /// Makes this process's `WHYDID_AI=off`, if it has that, hold for every later watcher too.
-pub fn keep_watcher_off(explainer: &Explainer) -> Result<()> {
-    if !explainer.outside.is_off("WHYDID_AI") {
+pub fn keep_own_ai_off(project: &impl Project, env: &UserEnv) -> Result<()> {
+    if !env.is_off(AI_VARIABLE) {
         return Ok(());
     }
-    KeptOff::update(&kept_off_files(explainer), |kept| kept.watcher = true)
+    KeptOff::update(&project_copies(&project.dirs(), &env.dirs), |kept| kept.watcher = true)
 }
 
-/// Does the same for the environment of a watcher that is about to be replaced.
-pub fn keep_off_after(explainer: &Explainer, environment: &[std::ffi::OsString]) -> Result<()> {
-    let mut values =
-        environment.iter().filter_map(|pair| pair.to_str()?.strip_prefix("WHYDID_AI="));
-    if !values.any(crate::model::means_off) {
+/// Does the same for a watcher that is about to be replaced, given its `NAME=VALUE` pairs.
+pub fn keep_watchers_ai_off(
+    project: &impl Project,
+    user: &UserDirs,
+    environment: &[OsString],
+) -> Result<()> {
+    let mut pairs = environment.iter().filter_map(|pair| pair.to_str()?.split_once('='));
+    if !pairs.any(|(name, value)| name == AI_VARIABLE && means_off(value)) {
         return Ok(());
     }
-    KeptOff::update(&kept_off_files(explainer), |kept| kept.watcher = true)
-}
-
-fn other_user_config(path: &Path) -> Result<AiConfig> {
-    if !path.is_file() {
-        return Ok(AiConfig::default());
-    }
-    Ok(read_json::<UserConfig>(path)?.ai)
+    KeptOff::update(&project_copies(&project.dirs(), user), |kept| kept.watcher = true)
 }

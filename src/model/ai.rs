@@ -1,9 +1,11 @@
+//! The providers of AI summaries, and what they make of a change.
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// What a model made of one change.
+/// Holds what a model made of one change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub summary: String,
@@ -14,6 +16,7 @@ pub struct Summary {
     pub by: String,
 }
 
+/// Says how likely a change is to break something, by a model's judgement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
@@ -25,12 +28,15 @@ pub enum Risk {
 }
 
 impl Risk {
+    /// Every risk, the highest first.
     pub const ALL: [Self; 4] = [Self::High, Self::Medium, Self::Low, Self::Unrated];
 
+    /// Returns the risk of a change that has this summary, or none.
     pub fn of(summary: Option<&Summary>) -> Self {
         summary.map_or(Self::Unrated, |summary| summary.risk)
     }
 
+    /// Returns the word that is used on the command line and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Unrated => "unrated",
@@ -56,10 +62,11 @@ impl FromStr for Risk {
     }
 }
 
+/// Names who is asked for summaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
-    /// Claude Code for its own changes, Codex for its own, and nobody for the rest.
+    /// Claude Code is asked about its own changes, Codex about its own, and nobody about the rest.
     Auto,
     Claude,
     Codex,
@@ -70,9 +77,11 @@ pub enum Provider {
 }
 
 impl Provider {
+    /// Every provider, in the order in which they are offered.
     pub const ALL: [Self; 6] =
         [Self::Auto, Self::Claude, Self::Codex, Self::Anthropic, Self::Openai, Self::Off];
 
+    /// Returns the word that is used on the command line and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Auto => "auto",
@@ -94,25 +103,4 @@ impl fmt::Display for Provider {
 /// Returns whether a variable's value turns something off.
 pub fn means_off(value: &str) -> bool {
     ["off", "0", "false", "no"].iter().any(|off| off.eq_ignore_ascii_case(value.trim()))
-}
-
-/// The `ai` section of a project's config or of the user's own. What is unset falls through, from
-/// the project to the user to the default.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AiConfig {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub provider: Option<Provider>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub send_prompt: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub send_diff: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub monthly_limit: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub diff_budget_kib: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_seconds: Option<std::num::NonZeroU16>,
 }

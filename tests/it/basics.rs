@@ -139,7 +139,7 @@ fn bad_input_gets_one_error_with_the_next_step() {
     project.run("list --bogus").fails(2, "--bogus");
     for (config, cause) in [
         ("{", "line 1"),
-        (r#"{"exclde": []}"#, "exclde"),
+        (r#"{"exclude": 3}"#, "exclude"),
         (r#"{"exclude": ["a/{b"]}"#, "bad pattern"),
     ] {
         project.write(".whydid/config.json", config);

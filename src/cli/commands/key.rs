@@ -1,13 +1,17 @@
+//! `whydid key`: stores an API key, or shows where each comes from.
+
 use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::Result;
 use crossterm::event::{self, KeyCode, KeyModifiers};
 use crossterm::terminal;
-use serde_json::json;
 
+use crate::app::key;
 use crate::cli::{Context, ask};
-use crate::config::{self, UserEnv};
 use crate::model::Provider;
+
+/// The most bytes that are read from a pipe.
+const INPUT_LIMIT: u64 = 1 << 16;
 
 /// Store an API key, or show where each comes from
 ///
@@ -30,51 +34,69 @@ enum Service {
     Openai,
 }
 
+impl From<Service> for Provider {
+    fn from(service: Service) -> Self {
+        match service {
+            Service::Anthropic => Self::Anthropic,
+            Service::Openai => Self::Openai,
+        }
+    }
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (outside, mut out) = (UserEnv::of_this_process(context.user.clone()), context.output());
-        let chosen = self.provider.map(|service| match service {
-            Service::Anthropic => Provider::Anthropic,
-            Service::Openai => Provider::Openai,
-        });
-        for provider in chosen.map_or(vec![Provider::Anthropic, Provider::Openai], |one| vec![one])
-        {
-            let place = match chosen {
-                Some(_) if self.remove => config::remove_key(&outside, provider)
-                    .and_then(|_| config::key_place(&outside, provider))?,
-                Some(_) => Some(config::set_key(&outside, provider, &read_secret(provider)?)?),
-                None => config::key_place(&outside, provider)?,
-            };
-            match (place.map(|place| place.to_string()), context.json) {
-                (place, true) => out.json(&json!({ "provider": provider, "place": place }))?,
-                (Some(place), false) => writeln!(out, "{provider}: the key is in {place}")?,
-                (None, false) => writeln!(out, "{provider}: no key")?,
+        let user = &context.user;
+        let views = match self.provider.map(Provider::from) {
+            None => key::list(user)?,
+            Some(provider) if self.remove => vec![key::remove(user, provider)?],
+            Some(provider) => vec![key::store(user, provider, &read_key(provider)?)?],
+        };
+        let mut out = context.output();
+        for view in views {
+            if context.json {
+                out.json(&view)?;
+            } else if let Some(place) = &view.place {
+                writeln!(out, "{}: the key is in {place}", view.provider)?;
+            } else {
+                writeln!(out, "{}: no key", view.provider)?;
             }
         }
         out.finish()
     }
 }
 
-fn read_secret(provider: Provider) -> Result<String> {
-    let mut secret = String::new();
+/// Reads a key from stdin. On a terminal it asks for one, and does not show what is typed.
+fn read_key(provider: Provider) -> Result<String> {
     if !io::stdin().is_terminal() {
-        io::stdin().take(1 << 16).read_to_string(&mut secret)?;
-        return Ok(secret);
+        let mut key = String::new();
+        io::stdin().take(INPUT_LIMIT).read_to_string(&mut key)?;
+        return Ok(key);
     }
     terminal::enable_raw_mode()?;
-    let mut read = || loop {
-        let Some(key) = event::read()?.as_key_press_event() else { continue };
-        match (key.code, key.modifiers == KeyModifiers::CONTROL) {
-            (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return io::Result::Ok(true),
-            (KeyCode::Esc, _) | (KeyCode::Char('c' | 'd'), true) => return Ok(false),
-            (KeyCode::Backspace, _) => drop(secret.pop()),
-            (KeyCode::Char(letter), false) => secret.push(letter),
-            _ => {}
-        }
-    };
-    let is_entered =
-        write!(io::stderr(), "API key for {provider} (not shown): ").and_then(|()| read());
+    // An error must wait until the terminal is back to normal.
+    let typed = ask_in_raw_mode(provider);
     terminal::disable_raw_mode()?;
     writeln!(io::stderr())?;
-    if is_entered? { Ok(secret) } else { Err(ask::declined()) }
+    typed?.ok_or_else(ask::declined)
+}
+
+/// Asks for a key, and reads it up to Enter. Returns `None` if the user cancels.
+fn ask_in_raw_mode(provider: Provider) -> io::Result<Option<String>> {
+    write!(io::stderr(), "API key for {provider} (not shown): ")?;
+    let mut typed = String::new();
+    loop {
+        let Some(press) = event::read()?.as_key_press_event() else { continue };
+        let has_control = press.modifiers == KeyModifiers::CONTROL;
+        match press.code {
+            KeyCode::Enter => return Ok(Some(typed)),
+            KeyCode::Char('j') if has_control => return Ok(Some(typed)),
+            KeyCode::Esc => return Ok(None),
+            KeyCode::Char('c' | 'd') if has_control => return Ok(None),
+            KeyCode::Backspace => {
+                typed.pop();
+            }
+            KeyCode::Char(character) if !has_control => typed.push(character),
+            _ => {}
+        }
+    }
 }

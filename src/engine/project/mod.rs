@@ -1,6 +1,7 @@
 //! Finds and opens a project: its location, settings, watcher lock, spool and backup.
 
 mod backup;
+mod config_access;
 mod engine;
 mod location;
 mod ownership;

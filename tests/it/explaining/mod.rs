@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod clients;
+mod config_file;
 mod context;
 mod exports;
 mod finding;

@@ -38,17 +38,14 @@ fn an_ignore_file_hides_the_same_files() {
 fn the_config_is_obeyed_or_refused_by_name() {
     let mut forms = forms("{\n  \"exclude\": [\"café\", \"secret\"]\n}\n");
     let wide = forms.pop().unwrap();
+    forms.push(r#"{"exclude": ["café", "secret"],} // Mine"#.into());
+    forms.push(r#"{"exlude": ["café", "secret"]}"#.into());
     for form in forms {
         let project = with_secrets(".whydid/config.json", &form);
         project.ok("init");
         assert_eq!(project.recorded_paths(), ["kept"], "{form:?}");
     }
-    for (form, cause) in [
-        (&wide[..], "utf-8"),
-        (br#"{"exclude": ["secret"],}"#, "trailing comma"),
-        (br#"{"exlude": ["secret"]}"#, "exlude"),
-        (br#"{"max_file_mib": 5000}"#, "at most 4096"),
-    ] {
+    for (form, cause) in [(&wide[..], "utf-8"), (br#"{"max_file_mib": 5000}"#, "at most 4096")] {
         with_secrets(".whydid/config.json", form).run("init").fails(1, cause);
     }
 }

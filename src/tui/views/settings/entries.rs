@@ -1,20 +1,25 @@
-//! What the settings view lists.
+//! The rows of the settings view.
 
 use anyhow::Result;
 
-use crate::ai::Explainer;
-use crate::app::App;
 use crate::app::agents::{AgentState, AgentView};
-use crate::config::{self, Setting};
-use crate::engine::query;
+use crate::app::config_overview::{self, ConfigOverview, SettingRow};
+use crate::app::key::KeyView;
+use crate::app::{App, config};
 use crate::model::wording::{counted, size, span};
-use crate::model::{ProjectPath, Provider, Time};
-use crate::sandbox;
+use crate::model::{Provider, Time};
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::{self, Role, Theme};
 
+/// The setting whose row the API key's follows.
+const MODEL_SETTING: &str = "ai.model";
+/// The setting whose choices are the themes, which only the dashboard knows.
+const THEME_SETTING: &str = "theme";
+
+/// Holds one row of the view.
 #[derive(Clone)]
 pub struct Entry {
+    /// The heading of the row's group.
     pub section: &'static str,
     pub label: String,
     pub value: Rich,
@@ -22,7 +27,7 @@ pub struct Entry {
     pub control: Control,
 }
 
-/// What Enter does.
+/// Says what Enter does on a row.
 #[derive(Clone)]
 pub enum Control {
     Nothing,
@@ -32,98 +37,91 @@ pub enum Control {
     Disconnect {
         agent: String,
     },
-    Key(Provider),
-    /// The setting's key, and its value as it would be typed.
-    Text(&'static str, String),
-    Choice(&'static str, String, Vec<String>),
-    Switch(&'static str, bool),
+    /// Asks for this provider's API key.
+    ApiKey(Provider),
+    /// Asks for a setting's value, starting from the `current` one.
+    Text {
+        key: String,
+        current: String,
+    },
+    /// Offers a menu of a setting's values.
+    Choice {
+        key: String,
+        current: String,
+        choices: Vec<String>,
+    },
+    /// Turns a setting on or off.
+    Switch {
+        key: String,
+        is_on: bool,
+    },
 }
 
-const AI: &str = "AI summaries";
-
-/// Section, key, label and help.
-#[rustfmt::skip]
-const SETTINGS: [[&str; 4]; 8] = [
-    ["Tests", "test_command", "Command", "What Find what broke runs, in the project's top folder. Left empty, it is detected."],
-    [AI, "ai.provider", "Provider", "auto has Claude Code and Codex summarise only their own changes, so nobody new sees your code."],
-    [AI, "ai.model", "Model", "Left empty, the provider's default is used."],
-    [AI, "ai.monthly_limit", "Monthly limit", "The most requests to make in a month."],
-    [AI, "ai.send_prompt", "Send prompts", "Whether a request may hold your prompt and the agent's reply. Secrets are redacted."],
-    [AI, "ai.send_diff", "Send diffs", "Whether a request may hold the changed lines. Unchanged source is never sent."],
-    ["Look", "theme", "Theme", "auto follows the terminal's background. A terminal with 16 colours always gets ansi."],
-    ["Look", "mouse", "Mouse", "With this off, the terminal's own text selection works without Shift."],
-];
-
-pub fn read(engine: &App) -> Result<Vec<Entry>> {
-    let (explainer, status) = (Explainer::new(engine), query::project_status(engine)?);
-    let settings = config::project_settings(&explainer)?;
-    let mut entries: Vec<_> = status
-        .agents
-        .iter()
-        .map(|agent| agent_entry(&AgentView::of(agent), engine.now()))
-        .collect();
-    for [section, key, label, help] in SETTINGS {
-        let setting = Setting::named(settings.clone(), key)?;
-        let (value, control) = control(engine, key, &setting);
-        entries.push(Entry { section, label: label.into(), value, help: help.into(), control });
-        if key == "ai.model" {
-            entries.push(api_key(&explainer)?);
+/// Returns every row, from the top.
+pub fn read(app: &App) -> Result<Vec<Entry>> {
+    let overview = config_overview::read(app)?;
+    let mut entries: Vec<_> =
+        overview.agents.iter().map(|agent| agent_entry(agent, app.now())).collect();
+    for row in &overview.settings {
+        entries.push(setting_entry(app, row));
+        if row.setting.key == MODEL_SETTING {
+            entries.push(api_key_entry(row.heading, overview.api_key.as_ref()));
         }
     }
-    let held = format!(
-        "  {} to {}",
-        counted(status.changes, "change"),
-        counted(status.head.files as usize, "file")
-    );
-    entries.push(Entry {
-        section: "Disk",
-        label: "History".into(),
-        value: rich(Role::Text, size(status.store_bytes)).and(Role::Dim, held),
-        help: "`whydid gc` makes it smaller.".into(),
-        control: Control::Nothing,
-    });
+    entries.push(disk_entry(&overview));
     Ok(entries)
 }
 
-fn control(engine: &App, key: &'static str, setting: &Setting) -> (Rich, Control) {
-    let text = setting.text();
-    let value = rich(Role::Text, &text);
-    match (key, setting.value.as_bool()) {
-        (_, Some(true)) => (rich(Role::Good, "● on"), Control::Switch(key, true)),
-        (_, Some(false)) => (rich(Role::Dim, "○ off"), Control::Switch(key, false)),
-        ("ai.provider", _) => {
-            (value, Control::Choice(key, text, Provider::ALL.map(|it| it.to_string()).into()))
-        }
-        ("theme", _) => {
-            (value, Control::Choice(key, text, Theme::names(&theme::folder(engine.user()))))
-        }
-        ("test_command", _) if text.is_empty() => {
-            let detected = sandbox::test_command(engine, &ProjectPath::root())
-                .map(|it| format!("detected: {}", it.command.text));
-            (rich(Role::Dim, detected.as_deref().unwrap_or("none")), Control::Text(key, text))
-        }
-        _ if text.is_empty() => (rich(Role::Dim, "default"), Control::Text(key, text)),
-        _ => (value, Control::Text(key, text)),
-    }
+/// Returns the row of a setting, with the control that fits its type.
+fn setting_entry(app: &App, row: &SettingRow) -> Entry {
+    let key = row.setting.key.clone();
+    let current = row.setting.text();
+    let choices = if key == THEME_SETTING {
+        Theme::names(&theme::folder(config::user_dirs(app)))
+    } else {
+        row.choices.iter().map(|choice| choice.to_string()).collect()
+    };
+    let switch = row.setting.value.as_bool();
+    let value = match switch {
+        Some(true) => rich(Role::Good, "● on"),
+        Some(false) => rich(Role::Dim, "○ off"),
+        None if current.is_empty() => rich(Role::Dim, &row.placeholder),
+        None => rich(Role::Text, &current),
+    };
+    let control = match switch {
+        Some(is_on) => Control::Switch { key, is_on },
+        None if choices.is_empty() => Control::Text { key, current },
+        None => Control::Choice { key, current, choices },
+    };
+    Entry { section: row.heading, label: row.label.into(), value, help: row.help.into(), control }
 }
 
-fn api_key(explainer: &Explainer) -> Result<Entry> {
-    let provider = config::ai_settings(explainer)?.provider;
-    let (value, control) = match provider {
-        Provider::Anthropic | Provider::Openai => {
-            match config::key_place(&explainer.outside, provider)? {
-                Some(place) => (
-                    rich(Role::Good, "● set").and(Role::Dim, format!("  {place}")),
-                    Control::Key(provider),
-                ),
-                None => (rich(Role::Warning, "○ missing"), Control::Key(provider)),
-            }
+/// Returns the row of the provider's API key. `key` is `None` if the provider takes none.
+fn api_key_entry(section: &'static str, key: Option<&KeyView>) -> Entry {
+    let value = match key {
+        None => rich(Role::Dim, "not needed"),
+        Some(KeyView { place: None, .. }) => rich(Role::Warning, "○ missing"),
+        Some(KeyView { place: Some(place), .. }) => {
+            rich(Role::Good, "● set").and(Role::Dim, format!("  {place}"))
         }
-        _ => (rich(Role::Dim, "not needed"), Control::Nothing),
     };
+    let control = key.map_or(Control::Nothing, |key| Control::ApiKey(key.provider));
     let help =
         "For the anthropic and openai providers. It is kept outside the project, and never shown.";
-    Ok(Entry { section: AI, label: "API key".into(), value, help: help.into(), control })
+    Entry { section, label: "API key".into(), value, help: help.into(), control }
+}
+
+/// Returns the row of the history's size.
+fn disk_entry(overview: &ConfigOverview) -> Entry {
+    let content =
+        format!("  {} to {}", counted(overview.changes, "change"), counted(overview.files, "file"));
+    Entry {
+        section: "Disk",
+        label: "History".into(),
+        value: rich(Role::Text, size(overview.store_bytes)).and(Role::Dim, content),
+        help: "`whydid gc` makes it smaller.".into(),
+        control: Control::Nothing,
+    }
 }
 
 /// Returns the row of an agent.

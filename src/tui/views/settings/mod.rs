@@ -1,4 +1,4 @@
-//! Agents and settings. Each change is saved, and in force, at once.
+//! The view of agents and settings. Each change is saved, and in force, at once.
 
 mod entries;
 
@@ -6,9 +6,7 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use self::entries::{Control, Entry};
-use crate::ai::Explainer;
-use crate::app::{App, agents};
-use crate::config;
+use crate::app::{App, agents, config, key};
 use crate::model::Provider;
 use crate::tui::canvas::{Canvas, split_bottom};
 use crate::tui::dialogs::{Ask, Menu};
@@ -20,6 +18,7 @@ use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Field, List};
 
+/// Holds the settings view: its rows, and the job that reads them.
 #[derive(Default)]
 pub struct Settings {
     entries: Vec<Entry>,
@@ -27,70 +26,70 @@ pub struct Settings {
     list: List,
 }
 
-/// Does `work`, says what it returns, and has everything read its settings again.
+/// Runs `work` in the background, shows the message that it returns, and has every pane refresh.
 fn save(cx: &mut Context, work: impl FnOnce(&App) -> Result<String> + Send + 'static) {
-    cx.perform("Saving", work, |said, cx| {
-        cx.report(&said);
+    cx.perform("Saving", work, |message, cx| {
+        cx.report(&message);
         cx.request(Request::Refresh);
     });
 }
 
-/// Empty text unsets it.
-fn set(key: &'static str, text: String, cx: &mut Context) {
-    save(cx, move |engine| {
-        config::set_project_setting(
-            &Explainer::new(engine),
-            key,
-            Some(text.as_str()).filter(|text| !text.is_empty()),
-        )?;
+/// Saves a setting as the user typed it. An empty text unsets it.
+fn save_setting(key: String, text: String, cx: &mut Context) {
+    save(cx, move |app| {
+        let typed = if text.is_empty() { None } else { Some(text.as_str()) };
+        config::set(app, &key, typed)?;
         Ok("Saved".into())
     });
 }
 
-fn connect(agent: String, cx: &mut Context) {
+/// Saves a provider's API key. An empty text removes the stored one.
+fn save_api_key(provider: Provider, text: String, cx: &mut Context) {
     save(cx, move |app| {
-        let edit = agents::connect(app, &agent)?;
-        Ok(format!("Connected {} in {}", edit.title, edit.file))
-    });
-}
-
-fn disconnect(agent: String, cx: &mut Context) {
-    save(cx, move |app| Ok(format!("Disconnected {}", agents::disconnect(app, &agent)?.title)));
-}
-
-fn set_key(provider: Provider, key: String, cx: &mut Context) {
-    save(cx, move |engine| {
-        let outside = Explainer::new(engine).outside;
-        match key.is_empty() {
-            true => config::remove_key(&outside, provider).map(|_| "No key is stored now".into()),
-            false => Ok(format!("Saved: {}", config::set_key(&outside, provider, &key)?)),
+        if text.is_empty() {
+            key::remove(config::user_dirs(app), provider)?;
+            return Ok("No key is stored now".into());
         }
+        let stored = key::store(config::user_dirs(app), provider, &text)?;
+        Ok(format!("Saved: {}", stored.place.unwrap_or_default()))
     });
 }
 
-fn change(entry: Entry, cx: &mut Context) {
-    let (label, help) = (&entry.label, &entry.help);
-    match entry.control {
+/// Does what Enter does on a row.
+fn activate(entry: Entry, cx: &mut Context) {
+    let Entry { label, help, control, .. } = entry;
+    match control {
         Control::Nothing => {}
-        Control::Connect { agent } => connect(agent, cx),
-        Control::Disconnect { agent } => disconnect(agent, cx),
-        Control::Switch(key, is_on) => set(key, (!is_on).to_string(), cx),
-        Control::Text(key, text) => {
-            cx.open(Ask::new(label, help, Field::new(&text), move |text, cx| set(key, text, cx)))
-        }
-        Control::Key(provider) => {
-            let hint =
-                format!("Paste the key for {provider}. Leave this empty to remove the stored one.");
-            cx.open(Ask::new(label, &hint, Field::secret(), move |key, cx| {
-                set_key(provider, key, cx)
+        Control::Connect { agent } => save(cx, move |app| {
+            let edit = agents::connect(app, &agent)?;
+            Ok(format!("Connected {} in {}", edit.title, edit.file))
+        }),
+        Control::Disconnect { agent } => save(cx, move |app| {
+            let edit = agents::disconnect(app, &agent)?;
+            Ok(format!("Disconnected {}", edit.title))
+        }),
+        Control::Switch { key, is_on } => save_setting(key, (!is_on).to_string(), cx),
+        Control::Text { key, current } => {
+            cx.open(Ask::new(&label, &help, Field::new(&current), move |text, cx| {
+                save_setting(key, text, cx)
             }));
         }
-        Control::Choice(key, current, names) => {
-            let add = |menu: Menu, name: String| {
-                let note = if name == current { "in use" } else { "" };
-                menu.choice(&name.clone(), note, move |cx| set(key, name, cx))
-            };
-            cx.open(names.into_iter().fold(Menu::new(label, ""), add).starting_at(&current));
+        Control::ApiKey(provider) => {
+            let hint =
+                format!("Paste the key for {provider}. Leave this empty to remove the stored one.");
+            cx.open(Ask::new(&label, &hint, Field::secret(), move |text, cx| {
+                save_api_key(provider, text, cx)
+            }));
+        }
+        Control::Choice { key, current, choices } => {
+            let mut menu = Menu::new(&label, "");
+            for choice in &choices {
+                let note = if *choice == current { "in use" } else { "" };
+                let key = key.clone();
+                let value = choice.clone();
+                menu = menu.choice(choice, note, move |cx| save_setting(key, value, cx));
+            }
+            cx.open(menu.starting_at(&current));
         }
     }
 }
@@ -106,8 +105,10 @@ impl Pane for Settings {
 
     fn act(&mut self, action: Action, cx: &mut Context) {
         match self.entries.get(self.list.selected) {
-            Some(entry) if action == Action::Accept => change(entry.clone(), cx),
-            _ => drop(self.list.act(action, self.entries.len())),
+            Some(entry) if action == Action::Accept => activate(entry.clone(), cx),
+            _ => {
+                self.list.act(action, self.entries.len());
+            }
         }
     }
 
@@ -118,18 +119,18 @@ impl Pane for Settings {
     }
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
-        let (above, below) = split_bottom(area, 4);
-        let inside = canvas.panel(above, rich(Role::Strong, "Settings"), true);
+        let (list_area, help_area) = split_bottom(area, 4);
+        let inside = canvas.panel(list_area, rich(Role::Strong, "Settings"), true);
         let entries = &self.entries;
         self.list.draw((inside, 1), entries.len(), canvas, |index, _| {
             let entry = &entries[index];
-            let is_first = index == 0 || entries[index - 1].section != entry.section;
+            let starts_section = index == 0 || entries[index - 1].section != entry.section;
             let section =
-                if is_first { rich(Role::Heading, entry.section) } else { Rich::default() };
+                if starts_section { rich(Role::Heading, entry.section) } else { Rich::default() };
             let label = rich(Role::Strong, &entry.label).fit(16);
             vec![rich(Role::Text, ' ').then(section.fit(15)).then(label).then(entry.value.clone())]
         });
-        let inside = canvas.panel(below, Rich::default(), false);
+        let inside = canvas.panel(help_area, Rich::default(), false);
         let help = entries.get(self.list.selected).map_or("", |entry| &entry.help);
         Pager::of(Document::of_text(help)).draw(inside, canvas, cx);
     }
