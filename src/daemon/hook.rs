@@ -1,4 +1,4 @@
-//! Getting a hook's event into the history, from a process that may be cut off at any moment.
+//! Gets a hook's event into the history, from a process that may be cut off at any moment.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,25 +6,43 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::process::{self, Wish};
-use super::worktrees;
+use super::{summaries, worktrees};
 use crate::agents::hook::Call;
 use crate::agents::route::{self, Environment};
-use crate::engine::project::{self, Engine, Location, NoHistory, Request, Spool, Worktree};
+use crate::engine::project::{
+    self, Engine, Location, Message, Request, Spool, WatcherInfo, Worktree,
+};
 use crate::engine::record;
 use crate::model::UserDirs;
 
-/// An agent waits no longer than this, which leaves time to start and to exit within 2 s.
+/// How long an agent waits for a hook. This leaves time to start and to exit within 2 s.
 pub const DEADLINE: Duration = Duration::from_millis(1500);
 
-/// The share of that time which an outdated watcher gets to end in.
-const HANDOVER: Duration = Duration::from_millis(400);
+/// The share of that time which outdated watchers get to end in.
+const HANDOVER_TIMEOUT: Duration = Duration::from_millis(400);
 
-/// Records the event in each project that the agent works in, and returns any note for the agent.
-/// `fallback` is tried if none of the call's own folders is in a project.
+/// Names a project that an agent works in.
+struct Project {
+    location: Location,
+    /// It is set if the project is a worktree that is yet to get its first snapshot.
+    new_worktree: Option<Worktree>,
+}
+
+/// Holds a request that is safe in a project's spool.
+struct Posted {
+    request: Request,
+    /// The watcher that will answer it, if one was listening.
+    listener: Option<WatcherInfo>,
+}
+
+/// Records the event in each project that the agent works in, and returns any notice for the agent.
+/// `fallback` is tried if none of the call's own directories is in a project.
 pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<Option<String>> {
-    let mut projects = projects_around(&call.folders, user)?;
-    if projects.is_empty() {
-        projects = projects_around(fallback.map(Path::to_owned).as_slice(), user)?;
+    let mut projects = find_projects(&call.folders, user)?;
+    if projects.is_empty()
+        && let Some(fallback) = fallback
+    {
+        projects = find_projects(&[fallback.to_owned()], user)?;
     }
     if projects.is_empty() {
         return Ok(None);
@@ -32,61 +50,79 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
     let route = route::observe(call, &Environment::new(user, std::env::vars_os()));
     let has_own_route =
         route.as_ref().is_some_and(|route| route.evidence.may_need_its_environment());
-    // First the steps that cannot stall: after them the event is safe, whatever else does.
-    let mut requests = Vec::new();
-    for (location, _) in &projects {
-        // An outdated watcher would drop the parts of an event that it does not know.
-        let patience = HANDOVER / projects.len() as u32;
-        let has_successor = process::replace_outdated(location, patience).unwrap_or(false);
-        let events = std::slice::from_ref(&call.event);
-        requests.push(Spool::of(location).post_with_route(events, route.clone())?);
-        if !has_successor
-            && project::watcher_info(location).is_none()
-            && process::wish(location) != Wish::Stopped
-        {
-            // Without one, each hook records for itself.
-            let _ = process::spawn(location);
-        }
+    let message = Message { events: vec![call.event.clone()], checkpoint: None, route };
+
+    // Posting cannot stall, so it comes first: after it the event is safe, whatever else stalls.
+    let handover_timeout = HANDOVER_TIMEOUT / projects.len() as u32;
+    let mut all_posted = Vec::new();
+    for project in &projects {
+        all_posted.push(post(&project.location, &message, handover_timeout)?);
     }
-    let mut notes = Vec::new();
-    for ((location, worktree), request) in projects.into_iter().zip(requests) {
-        worktree.map(|worktree| worktree.adopt(user.clone())).transpose()?;
-        let engine = Engine::open(&location.root, user.clone())?;
-        notes.extend(settle(&engine, call, request)?);
+
+    let mut notices = Vec::new();
+    for (project, Posted { request, listener }) in projects.into_iter().zip(all_posted) {
+        if let Some(worktree) = &project.new_worktree {
+            record::adopt_worktree(worktree, user)?;
+        }
+        let engine = Engine::open(&project.location.root, user.clone())?;
+        let had_listener = listener.is_some();
+        // With no listener before, one may have started since.
+        let watcher = listener.or_else(|| project::watcher_info(&project.location));
+        notices.extend(record_and_take_notice(&engine, call, request, watcher.as_ref())?);
         if has_own_route {
-            super::summaries::for_session(&engine);
-        } else if call.event.kind.bounds_turn() {
-            super::summaries::after_recording(&engine);
+            summaries::start_with_session_route(&engine);
+        } else if call.event.kind.bounds_turn() && !had_listener {
+            summaries::after_recording(&engine);
         }
     }
-    Ok((!notes.is_empty()).then(|| notes.join("\n")))
+    Ok((!notices.is_empty()).then(|| notices.join("\n")))
 }
 
-/// Waits until a spooled event is recorded, and returns any note for the agent.
-pub(super) fn settle(engine: &Engine, call: &Call, request: Request) -> Result<Option<String>> {
-    record::wait_recorded(engine, request)?;
-    match call.answer.carries_notes() {
-        true => record::take_notice(engine, &call.event.agent, &call.event.session),
-        false => Ok(None),
+/// Posts a message in a project's spool, and starts a watcher if there is none or it is outdated.
+fn post(location: &Location, message: &Message, handover_timeout: Duration) -> Result<Posted> {
+    let watcher = project::watcher_info(location);
+    // An outdated watcher would drop the parts of an event that it does not know.
+    let has_successor =
+        process::replace_if_outdated(location, watcher.as_ref(), handover_timeout).unwrap_or(false);
+    let request = Spool::of(location).post_message(message)?;
+    if has_successor {
+        return Ok(Posted { request, listener: None });
     }
+    if watcher.is_none() && process::wish(location) != Wish::Stopped {
+        // If none can be started, each hook records for itself.
+        let _ = process::spawn(location);
+    }
+    Ok(Posted { request, listener: watcher.filter(WatcherInfo::is_listening) })
 }
 
-/// Each with its worktree, if that is yet to get its first snapshot.
-fn projects_around(
-    folders: &[PathBuf],
-    user: &UserDirs,
-) -> Result<Vec<(Location, Option<Worktree>)>> {
-    let mut projects = Vec::new();
-    // The agent may have deleted the folder that it stands in.
-    for folder in
-        folders.iter().filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()))
-    {
-        let worktree = Worktree::new_around(folder, user);
-        worktree.as_ref().map(|worktree| worktrees::reserve(worktree, user)).transpose()?;
-        match Location::find(folder, user) {
-            Ok(location) if projects.iter().any(|(known, _)| *known == location) => {}
-            Ok(location) => projects.push((location, worktree)),
-            Err(error) if error.is::<NoHistory>() => {}
+/// Waits until a spooled event is recorded, and returns any notice for the agent.
+pub(super) fn record_and_take_notice(
+    engine: &Engine,
+    call: &Call,
+    request: Request,
+    watcher: Option<&WatcherInfo>,
+) -> Result<Option<String>> {
+    record::wait_recorded(engine, request, watcher)?;
+    if !call.answer.carries_notes() {
+        return Ok(None);
+    }
+    record::take_notice(engine, &call.event.agent, &call.event.session)
+}
+
+/// Returns the projects that hold any of `dirs`. A new worktree among them gets its store here.
+fn find_projects(dirs: &[PathBuf], user: &UserDirs) -> Result<Vec<Project>> {
+    let mut projects: Vec<Project> = Vec::new();
+    for dir in dirs {
+        // The agent may have deleted the directory that it stands in.
+        let Some(dir) = dir.ancestors().find(|ancestor| ancestor.is_dir()) else { continue };
+        let new_worktree = Worktree::find_new(dir, user);
+        if let Some(worktree) = &new_worktree {
+            worktrees::create_store(worktree, user)?;
+        }
+        match Location::find(dir, user) {
+            Ok(location) if projects.iter().any(|known| known.location == location) => {}
+            Ok(location) => projects.push(Project { location, new_worktree }),
+            Err(error) if project::is_no_history(&error) => {}
             Err(error) => return Err(error),
         }
     }

@@ -1,4 +1,4 @@
-//! Recording a file that never stops changing less often.
+//! Records a file that never stops changing less often.
 //!
 //! Each file may add to the store at a steady rate, with a generous allowance for bursts. One that
 //! has used up its allowance waits, unless a command or a hook asks for a record.
@@ -10,25 +10,29 @@ use std::time::{Duration, Instant};
 use crate::model::ProjectPath;
 use crate::worktree::Scope;
 
+/// The steady rate at which one file may add to the store.
 const BYTES_PER_SECOND: u64 = 16 << 10;
 
-/// 16 MiB at that rate.
+/// How far ahead of that rate a file may get, which comes to 16 MiB.
 const ALLOWANCE: Duration = Duration::from_secs(1024);
 
-/// Every version also costs a state, a commit and the time to read it.
-const LEAST_COST: u64 = 64 << 10;
+/// The least that a version counts for, since each also costs a state, a commit and a read.
+const MIN_COST_BYTES: u64 = 64 << 10;
 
+/// The longest that a file waits.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
-const NAMED_FILES: usize = 10;
+/// How many waiting files the watcher's status names.
+const MAX_NAMED_FILES: usize = 10;
 
+/// Limits the rate at which each file's versions are stored.
 #[derive(Default)]
-pub struct Throttle(Mutex<Files>);
+pub(super) struct Throttle(Mutex<Files>);
 
 #[derive(Default)]
 struct Files {
     /// When each file will have paid off what it has cost.
-    paid_off: HashMap<ProjectPath, Instant>,
+    paid_off_at: HashMap<ProjectPath, Instant>,
     /// The files that the next scan leaves alone.
     waiting: HashSet<ProjectPath>,
 }
@@ -38,46 +42,54 @@ impl Throttle {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn puts_off(&self, folder: &ProjectPath, name: &[u8]) -> bool {
+    /// Returns whether the next scan is to leave a file alone.
+    pub(super) fn is_waiting(&self, dir: &ProjectPath, name: &[u8]) -> bool {
         let waiting = &self.files().waiting;
-        !waiting.is_empty() && waiting.contains(&folder.join(name))
+        !waiting.is_empty() && waiting.contains(&dir.join(name))
     }
 
-    /// Adds the files whose wait is over to `scope`, or `all` that are waiting.
-    pub fn release(&self, scope: &mut Scope, all: bool) {
-        let Files { paid_off, waiting } = &mut *self.files();
+    /// Adds the files whose wait is over to `scope`.
+    pub(super) fn release_due(&self, scope: &mut Scope) {
+        let Files { paid_off_at, waiting } = &mut *self.files();
         let limit = Instant::now() + ALLOWANCE;
-        let is_due = |path: &ProjectPath| all || paid_off.get(path).is_none_or(|at| *at <= limit);
-        waiting.extract_if(is_due).for_each(|path| scope.add(&path));
+        for path in waiting.extract_if(|path| paid_off_at.get(path).is_none_or(|at| *at <= limit)) {
+            scope.add(&path);
+        }
     }
 
-    /// Takes in what a scan has just stored.
-    pub fn charge(&self, costs: Vec<(ProjectPath, u64)>) {
-        let (Files { paid_off, waiting }, now) = (&mut *self.files(), Instant::now());
-        paid_off.retain(|_, at| *at > now);
+    /// Ends every file's wait, and adds them all to `scope`.
+    pub(super) fn release_all(&self, scope: &mut Scope) {
+        for path in self.files().waiting.drain() {
+            scope.add(&path);
+        }
+    }
+
+    /// Charges each file for the bytes that a scan has just stored of it.
+    pub(super) fn charge(&self, costs: Vec<(ProjectPath, u64)>) {
+        let Files { paid_off_at, waiting } = &mut *self.files();
+        let now = Instant::now();
+        paid_off_at.retain(|_, at| *at > now);
         for (path, bytes) in costs {
-            let at = paid_off.entry(path.clone()).or_insert(now);
-            let time = Duration::from_secs(bytes.max(LEAST_COST) / BYTES_PER_SECOND);
-            *at = (*at + time).min(now + ALLOWANCE + LONGEST_WAIT);
-            if *at > now + ALLOWANCE {
+            let cost = Duration::from_secs(bytes.max(MIN_COST_BYTES) / BYTES_PER_SECOND);
+            let paid_off = paid_off_at.entry(path.clone()).or_insert(now);
+            *paid_off = (*paid_off + cost).min(now + ALLOWANCE + LONGEST_WAIT);
+            if *paid_off > now + ALLOWANCE {
                 waiting.insert(path);
             }
         }
     }
 
-    pub fn next_due(&self) -> Option<Instant> {
-        let files = self.files();
-        files
-            .waiting
-            .iter()
-            .filter_map(|path| files.paid_off.get(path)?.checked_sub(ALLOWANCE))
-            .min()
+    /// Returns when the next file's wait is over.
+    pub(super) fn next_due(&self) -> Option<Instant> {
+        let Files { paid_off_at, waiting } = &*self.files();
+        waiting.iter().filter_map(|path| paid_off_at.get(path)?.checked_sub(ALLOWANCE)).min()
     }
 
-    pub fn slowed(&self) -> Vec<String> {
+    /// Returns the names of the first few files that are waiting.
+    pub(super) fn waiting_names(&self) -> Vec<String> {
         let mut names: Vec<_> = self.files().waiting.iter().map(ToString::to_string).collect();
         names.sort_unstable();
-        names.truncate(NAMED_FILES);
+        names.truncate(MAX_NAMED_FILES);
         names
     }
 }

@@ -1,118 +1,108 @@
-//! Native file watching. Events are only hints of where to look.
+//! Sets the system's watches on the project, the spool, the agents' logs and git's directories.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use notify::{ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
+use super::event_router::{EventRouter, WATCHES_EACH_DIR};
 use super::inbox::Inbox;
-use super::process;
 use super::throttle::Throttle;
-use crate::agents::transcript;
-use crate::engine::project::{self, Engine, Location, Spool};
+use crate::engine::project::{self, Engine, GitDir, Spool};
 use crate::engine::record::{PathSet, RecordRequest};
-use crate::model::ProjectPath;
-use crate::platform;
-use crate::worktree::Observer;
+use crate::worktree::{ChangedFile, Observer};
+use crate::{agents, platform};
 
-/// Linux has no recursive watch, so each recorded folder gets its own and ignored ones cost nothing.
-/// Elsewhere one watch on the root covers all.
-const WATCHES_EACH_FOLDER: bool = !cfg!(any(target_os = "macos", windows));
-
-pub struct Watches {
+/// Holds the watches. As a scan's observer, it adds one for each directory that the scan enters.
+pub(super) struct Watches {
     engine: Arc<Engine>,
-    /// Or why there is none, and the watcher must poll.
+    /// The system's watcher, or else the reason why there is none and whydid must poll.
     native: Mutex<Result<RecommendedWatcher, String>>,
-    pub throttle: Throttle,
+    pub(super) throttle: Throttle,
     inbox: Arc<Inbox>,
-    git_folders: Mutex<HashSet<(PathBuf, Option<SystemTime>)>>,
+    watched_git_dirs: Mutex<HashSet<GitDir>>,
 }
 
 impl Watches {
-    pub fn start(engine: Arc<Engine>, inbox: Arc<Inbox>) -> Self {
-        let native = if engine.config().poll {
-            Err("the config says \"poll\"".into())
-        } else if platform::is_remote(engine.root()) {
-            Err("the project is on a network or shared drive".into())
-        } else {
-            let router = Router {
-                location: engine.location().clone(),
-                transcripts: transcript::projects_folder(engine.user()),
-                session_roots: project::session_roots(engine.location()),
-                inbox: inbox.clone(),
-            };
-            let config = notify::Config::default()
-                .with_event_kinds(EventKindMask::CORE)
-                .with_follow_symlinks(false);
-            RecommendedWatcher::new(move |event| router.route(event), config)
-                .map_err(|error| explain(&error))
-        };
+    /// Starts to send the system's events to `inbox`, unless the project must be polled.
+    pub(super) fn start(engine: Arc<Engine>, inbox: Arc<Inbox>) -> Self {
+        let native = start_native_watcher(&engine, &inbox);
         let watches = Self {
             engine,
             native: Mutex::new(native),
-            inbox,
-            git_folders: Mutex::default(),
             throttle: Throttle::default(),
+            inbox,
+            watched_git_dirs: Mutex::default(),
         };
-        if !WATCHES_EACH_FOLDER {
+        if !WATCHES_EACH_DIR {
             watches.watch(watches.engine.root(), RecursiveMode::Recursive);
         }
         watches
     }
 
-    /// Why the watcher must poll, if it must.
-    pub fn failure(&self) -> Option<String> {
+    /// Returns why the watcher must poll, if it must.
+    pub(super) fn polling_reason(&self) -> Option<String> {
         self.native.lock().unwrap_or_else(PoisonError::into_inner).as_ref().err().cloned()
     }
 
-    /// Sets the watches outside the project's tree that `look` may need. The folders come and go.
-    pub fn prepare(&self, look: &RecordRequest) {
-        if look.requests == PathSet::All {
+    /// Sets the watches outside the project's tree that `request` may need. This is done each time,
+    /// since those directories come and go.
+    pub(super) fn prepare(&self, request: &RecordRequest) {
+        if request.requests == PathSet::All {
             let spool = Spool::of(self.engine.location());
-            // If it cannot be made, neither can a request.
+            // If the spool cannot be made, neither can a request.
             let _ = spool.create();
-            self.entering(spool.folder());
+            self.watch_dir(spool.folder());
         }
-        if look.transcripts == PathSet::All {
-            let projects = transcript::projects_folder(self.engine.user());
-            // From the outside in, so that a folder made meanwhile is either seen or reported.
-            let folders: Vec<_> = projects.ancestors().take(3).collect();
-            folders.into_iter().rev().for_each(|folder| self.entering(folder));
-            for folder in transcript::folders(
-                self.engine.user(),
-                &project::session_roots(self.engine.location()),
-            ) {
-                self.watch(&folder, RecursiveMode::Recursive);
+        if request.transcripts == PathSet::All {
+            self.watch_agent_logs();
+        }
+    }
+
+    fn watch_agent_logs(&self) {
+        let user = self.engine.user();
+        let session_roots = project::session_roots(self.engine.location());
+        for log in agents::logs() {
+            // The parents come first, so that a directory made meanwhile is either seen or reported.
+            for dir in log.parent_dirs(user) {
+                self.watch_dir(&dir);
+            }
+            for dir in log.dirs(user, &session_roots) {
+                self.watch(&dir, RecursiveMode::Recursive);
             }
         }
     }
 
-    /// Watches the folders in which git finishes a move of HEAD or a new worktree, as they appear.
-    pub fn watch_git(&self) {
-        let folders: HashSet<_> =
-            project::git_folders(self.engine.location()).into_iter().collect();
-        let mut known = self.git_folders.lock().unwrap_or_else(PoisonError::into_inner);
-        for (folder, _) in folders.difference(&known) {
-            self.entering(folder);
-            // Git may have finished just before.
+    /// Watches the directories in which git finishes a move of HEAD or a new worktree, as they appear.
+    pub(super) fn watch_git(&self) {
+        let dirs: HashSet<_> = project::git_dirs(self.engine.location()).into_iter().collect();
+        let mut watched = self.watched_git_dirs.lock().unwrap_or_else(PoisonError::into_inner);
+        for dir in dirs.difference(&watched) {
+            self.watch_dir(&dir.path);
+            // Git may have finished just before the watch was set.
             self.inbox.add(|_| ());
         }
-        *known = folders;
+        *watched = dirs;
     }
 
-    fn watch(&self, folder: &Path, mode: RecursiveMode) {
+    /// Watches one directory, unless the watch on the root covers it.
+    fn watch_dir(&self, dir: &Path) {
+        if WATCHES_EACH_DIR || !dir.starts_with(self.engine.root()) {
+            self.watch(dir, RecursiveMode::NonRecursive);
+        }
+    }
+
+    /// Sets a watch. If the system refuses, whydid polls from then on.
+    fn watch(&self, dir: &Path, mode: RecursiveMode) {
         let mut native = self.native.lock().unwrap_or_else(PoisonError::into_inner);
         let Ok(watcher) = native.as_mut() else { return };
-        match watcher.watch(folder, mode) {
-            // A folder that is gone or closed to us has nothing to report.
-            Err(error)
-                if folder.read_dir().is_ok() && !matches!(error.kind, ErrorKind::PathNotFound) =>
-            {
-                *native = Err(explain(&error));
-            }
-            _ => {}
+        // A directory that is gone or unreadable has nothing to report, so that failure is harmless.
+        if let Err(error) = watcher.watch(dir, mode)
+            && dir.read_dir().is_ok()
+            && !matches!(error.kind, ErrorKind::PathNotFound)
+        {
+            *native = Err(describe_failure(&error));
         }
     }
 }
@@ -122,82 +112,36 @@ impl Observer for Watches {
         true
     }
 
-    fn puts_off(&self, folder: &ProjectPath, name: &[u8], _size: u64, is_new: bool) -> bool {
-        // A later scan would not find a new name in a folder that has not changed since.
-        !is_new && self.throttle.puts_off(folder, name)
+    fn entering(&self, dir: &Path) {
+        self.watch_dir(dir);
     }
 
-    fn entering(&self, folder: &Path) {
-        if WATCHES_EACH_FOLDER || !folder.starts_with(self.engine.root()) {
-            self.watch(folder, RecursiveMode::NonRecursive);
-        }
+    fn should_defer(&self, file: &ChangedFile) -> bool {
+        // A later scan would not find a new name in a directory that has not changed since.
+        !file.is_new && self.throttle.is_waiting(file.dir, file.name)
     }
 }
 
-fn explain(error: &notify::Error) -> String {
+/// Returns the system's watcher, or the reason why the project must be polled.
+fn start_native_watcher(engine: &Engine, inbox: &Arc<Inbox>) -> Result<RecommendedWatcher, String> {
+    if engine.config().poll {
+        return Err("the config says \"poll\"".into());
+    }
+    if platform::is_remote(engine.root()) {
+        return Err("the project is on a network or shared drive".into());
+    }
+    let router = EventRouter::new(engine, inbox.clone());
+    let config =
+        notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
+    RecommendedWatcher::new(move |event| router.route(event), config)
+        .map_err(|error| describe_failure(&error))
+}
+
+fn describe_failure(error: &notify::Error) -> String {
     match error.kind {
         ErrorKind::MaxFilesWatch => {
             "the system's limit on watched folders is reached (fs.inotify.max_user_watches)".into()
         }
         _ => format!("watching is not possible here ({error})"),
-    }
-}
-
-/// Sorts events into the inbox, on notify's thread.
-struct Router {
-    location: Location,
-    transcripts: PathBuf,
-    session_roots: Vec<PathBuf>,
-    inbox: Arc<Inbox>,
-}
-
-impl Router {
-    fn route(&self, event: notify::Result<notify::Event>) {
-        match event {
-            Ok(event) if !event.need_rescan() => {
-                event.paths.into_iter().for_each(|path| self.route_path(path))
-            }
-            // Events were lost.
-            _ => self.inbox.add_urgent(|look| *look = RecordRequest::everything()),
-        }
-    }
-
-    fn route_path(&self, path: PathBuf) {
-        let folders = [&self.location.folders.own, &self.location.folders.spare];
-        if let Some(inside) = folders.iter().find_map(|folder| path.strip_prefix(folder).ok()) {
-            if inside.as_os_str().is_empty() || inside == Path::new(Spool::FOLDER) {
-                if WATCHES_EACH_FOLDER || !Spool::of(&self.location).folder().exists() {
-                    self.inbox.add(|look| *look = RecordRequest::everything());
-                }
-            } else if path.ends_with(process::STOP_FILE) && path.exists() {
-                self.inbox.stop();
-            } else if Spool::is_request(&path) && path.exists() {
-                self.inbox.add_urgent(|look| look.requests.add(path));
-            }
-        } else if let Ok(inside) = path.strip_prefix(&self.transcripts) {
-            let is_ours = |folder| {
-                self.session_roots
-                    .iter()
-                    .any(|root| transcript::may_belong(Path::new(folder), root))
-            };
-            // A new record may end a turn, so what is pending is saved before the next turn adds to it.
-            match path.extension() {
-                _ if !inside.iter().next().is_none_or(is_ours) => {}
-                Some(extension) if extension == "jsonl" => {
-                    self.inbox.add_urgent(|look| look.transcripts.add(path))
-                }
-                _ if path.is_dir() => self.inbox.add_urgent(|look| look.transcripts = PathSet::All),
-                _ => {}
-            }
-        } else if let Some(path) = ProjectPath::below(&self.location.root, &path) {
-            self.inbox.add(|look| look.scope.add(&path));
-        } else if self.transcripts.starts_with(&path) {
-            self.inbox.add_urgent(|look| look.transcripts = PathSet::All);
-        } else if ["index", "HEAD", "logs", "worktrees"].iter().any(|name| {
-            path.ends_with(name) || path.parent().is_some_and(|folder| folder.ends_with(name))
-        }) {
-            // git's own folder lies outside the project. Every scan checks it.
-            self.inbox.add(|_| ());
-        }
     }
 }

@@ -1,3 +1,7 @@
+//! What agents report, in one form for all of them.
+//!
+//! Events travel through the spool as JSON, so the names of their fields and variants are a format.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -5,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ProjectPath, Time, digest};
 
-/// One thing that an agent did, in the form that every integration produces.
+/// Describes one thing that an agent did, in the form that every integration produces.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     /// `claude`, `codex`, `cursor`, or whatever a generic hook calls itself.
@@ -13,37 +17,35 @@ pub struct Event {
     pub session: String,
     /// The agent's own id for the turn. Without one, the event belongs to the session's latest turn.
     pub turn: Option<String>,
-    /// Set when a subagent did it. Its tools may outlast the turn that started it.
+    /// The id of the subagent that did it, if one did. A subagent's tools may outlast the turn that started it.
     pub subagent: Option<String>,
     pub time: Time,
     pub source: Source,
     pub kind: EventKind,
 }
 
+/// Says how an event reached whydid, and so how exact its time is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     /// The agent's own hook. The agent waited for it, so its time is an exact boundary.
     Hook,
-    /// `whydid hook generic`: as exact, from a tool of which nothing else is known.
+    /// `whydid hook generic`, which is as exact as a hook, from a tool of which nothing else is known.
     Generic,
     /// A transcript, read after the fact.
     Transcript,
 }
 
+/// Says what happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum EventKind {
-    /// `record` identifies the prompt across the copies that forking a session makes.
-    Prompt {
-        text: String,
-        record: Option<String>,
-    },
+    /// The user sent a prompt. `record` identifies it across the copies that forking a session makes.
+    Prompt { text: String, record: Option<String> },
+    /// A tool is about to run.
     ToolStarted(Tool),
-    /// May come with no start, from an agent that only reports afterwards.
+    /// A tool is done. An agent that only reports afterwards sends this with no start.
     ToolEnded(Tool),
     /// The turn is over. An agent may report that and the text separately.
-    Reply {
-        text: Option<String>,
-    },
+    Reply { text: Option<String> },
     /// The turn was cut short by the user or by a failure.
     Interrupted,
     /// The event's subagent was given work by the event's turn.
@@ -52,8 +54,10 @@ pub enum EventKind {
     Heard,
 }
 
+/// Describes one call of a tool, as its agent reports it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
+    /// The agent's own id for the call, which ties its end to its start.
     pub id: Option<String>,
     pub reach: Reach<PathBuf>,
     /// How long it ran, not counting the wait for permission, if its end says so.
@@ -61,21 +65,31 @@ pub struct Tool {
     pub mentions: Mentions,
 }
 
-/// The file names in a shell command, as digests: the command itself may hold a secret.
+/// Holds the file names in a shell command, as digests: the command itself may hold a secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mentions(Vec<u32>);
 
 impl Mentions {
+    /// How many names of one command are kept.
     const LIMIT: usize = 24;
 
+    /// Picks the last name out of each word of `command` that looks like a path.
     pub fn of(command: Option<&str>) -> Self {
-        let is_break = |letter: char| letter.is_whitespace() || "'\"`;|&<>()=,:".contains(letter);
-        let paths =
-            command.unwrap_or_default().split(is_break).filter(|word| word.contains(['.', '/']));
-        let names = paths.filter_map(|path| path.rsplit(['/', '\\']).next());
-        Self(names.take(Self::LIMIT).map(|name| Self::digest(name.as_bytes())).collect())
+        let digests = command
+            .unwrap_or_default()
+            .split(Self::is_word_break)
+            .filter(|word| word.contains(['.', '/']))
+            .filter_map(|path| path.rsplit(['/', '\\']).next())
+            .take(Self::LIMIT)
+            .map(|name| Self::digest(name.as_bytes()));
+        Self(digests.collect())
     }
 
+    fn is_word_break(character: char) -> bool {
+        character.is_whitespace() || "'\"`;|&<>()=,:".contains(character)
+    }
+
+    /// Returns whether the command holds the last name of `path`.
     pub fn include(&self, path: &ProjectPath) -> bool {
         !self.0.is_empty() && self.0.contains(&Self::digest(path.name()))
     }
@@ -85,16 +99,18 @@ impl Mentions {
     }
 }
 
-/// What a tool can have written.
+/// Says what a tool can have written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reach<Path> {
-    /// An edit tool: just these files. None for a tool that only reads, or that failed to write.
+    /// Just these files, for an edit tool. The list is empty for a tool that only reads, or that
+    /// failed to write.
     Files(Vec<Path>),
-    /// A shell or an unknown tool.
+    /// Any file, for a shell or an unknown tool.
     Anything,
 }
 
-/// A turn's texts are stored again with each of its tools' events.
+/// The most bytes that are kept of a prompt or a reply. There is a limit because the whole turn is
+/// stored again at each event of its tools.
 const LONGEST_TEXT: usize = 256 << 10;
 
 impl EventKind {
@@ -108,7 +124,7 @@ impl EventKind {
         }
     }
 
-    /// Whether a turn starts or ends here.
+    /// Returns whether a turn starts or ends with this event.
     pub fn bounds_turn(&self) -> bool {
         matches!(self, Self::Prompt { .. } | Self::Reply { .. } | Self::Interrupted)
     }

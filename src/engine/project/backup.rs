@@ -1,20 +1,18 @@
-//! Keeping the history when its folder is deleted, and putting it and the project back.
+//! Keeps the history when `.whydid/` is deleted, and moves it back into the project.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::engine::Engine;
-use super::location::{Location, SPARES};
-use super::{ownership, reset, settings, watcher_lock};
-use crate::engine::{query, record};
-use crate::model::UserDirs;
+use super::location::{BACKUPS_DIR, Location};
+use super::{reset, settings, store_copy, watcher_lock};
+use crate::model::{Error, ErrorKind, Hint, UserDirs};
 use crate::platform;
-use crate::store::tables::{self, LOST_AT};
-use crate::store::{self, Folders, Held, Snapshot, Standing, Store};
+use crate::store::{self, Held, Snapshot, Standing, Store, tables};
 
-/// How far the history would survive the deletion of `.whydid/`.
+/// Says how far the history would survive the deletion of `.whydid/`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum BackupStatus {
     Spare(PathBuf),
@@ -50,6 +48,7 @@ impl fmt::Display for BackupStatus {
     }
 }
 
+/// Says what putting the history back into the project did.
 #[derive(Default)]
 pub struct PutBack {
     pub was_lost: bool,
@@ -57,7 +56,7 @@ pub struct PutBack {
     pub set_aside: Option<PathBuf>,
 }
 
-/// What every front end must say while the history is not in its folder.
+/// Returns what every front end must say while the history is not in its folder.
 pub fn loss_warning(location: &Location) -> Option<&'static str> {
     match location.folders.standing() {
         Standing::Alone | Standing::Linked => None,
@@ -70,7 +69,7 @@ pub fn loss_warning(location: &Location) -> Option<&'static str> {
     }
 }
 
-/// The project that holds `folder`, which is made again if it is gone and has a spare.
+/// Returns the project that holds `folder`, which is made again if it is gone and has a spare.
 pub fn find_lost(folder: &Path, user: &UserDirs) -> Result<Location> {
     let folder: PathBuf = platform::resolve_existing_part(folder).components().collect();
     let found = Location::resolved(&user.state, &folder).nearest(|location| {
@@ -79,49 +78,20 @@ pub fn find_lost(folder: &Path, user: &UserDirs) -> Result<Location> {
         Ok(is_gone || location.has_history())
     });
     let Ok(location) = found else {
-        let others = store::orphans(&user.state.join(SPARES));
-        let hints = others.iter().map(|root| format!("\nhint: there is one of {}", root.display()));
-        bail!(
-            "there is no history of {} to recover{}",
-            folder.display(),
-            hints.collect::<String>()
-        );
+        let message = format!("there is no history of {} to recover", folder.display());
+        let mut error = Error::new(ErrorKind::NotFound, message);
+        for root in store::orphans(&user.state.join(BACKUPS_DIR)) {
+            error = error.hint(Hint::advice(format!("there is one of {}", root.display())));
+        }
+        return Err(error.into());
     };
-    ownership::check_owner(&location, user)?;
+    location.check_owner(user)?;
     if !location.root.exists() {
-        let make = || {
-            fs::create_dir_all(&location.root).and_then(|()| store::claim_spare(&location.folders))
-        };
-        make().with_context(|| format!("cannot make {}", location.root.display()))?;
+        fs::create_dir_all(&location.root)
+            .and_then(|()| store::claim_spare(&location.folders))
+            .with_context(|| format!("cannot make {}", location.root.display()))?;
     }
     Ok(location)
-}
-
-/// Only `.whydid/`, whatever the spare holds.
-fn open_copy(location: &Location) -> Result<Store> {
-    let own = location.folders.own.clone();
-    Store::open(&Folders { spare: own.join("no spare"), own })
-}
-
-/// A copy of `.whydid/` that has all that the spare has takes over from it. If this fails, the
-/// spare stays in use and the user is told.
-pub fn prefer_newer_copy(location: &Location) {
-    if location.folders.standing() == Standing::Copied
-        && watcher_lock::watcher_info(location).is_none()
-    {
-        let _ = Store::while_locked(&location.folders, || {
-            let (copy, spare) =
-                (open_copy(location)?.read()?, Store::open(&location.folders)?.read()?);
-            if store::read_journal(&spare)?.is_none()
-                && contains(&copy, &spare)?
-                && store::has_whole_packs(&copy)?
-            {
-                platform::make_folder_private(&location.folders.own)?;
-                store::drop_spare(&location.folders)?;
-            }
-            Ok(())
-        });
-    }
 }
 
 /// Makes the spare, or brings it up to date.
@@ -145,55 +115,45 @@ pub fn update_backup(engine: &Engine) -> BackupStatus {
     }
 }
 
+/// Returns the backup's status, after bringing it up to date unless the history is too new for one.
 pub fn backup_status(engine: &Engine) -> BackupStatus {
-    let is_new = || {
-        engine
-            .snapshot()
-            .and_then(|snapshot| query::change_count(&snapshot))
-            .is_ok_and(|count| count < 2)
-    };
-    match engine.location().folders.standing() {
-        Standing::Alone if watcher_lock::watcher_info(engine.location()).is_none() && is_new() => {
-            BackupStatus::NotYet
-        }
-        _ => update_backup(engine),
+    if engine.location().folders.standing() == Standing::Alone
+        && watcher_lock::watcher_info(engine.location()).is_none()
+        && has_only_first_snapshot(engine)
+    {
+        return BackupStatus::NotYet;
     }
+    update_backup(engine)
 }
 
-/// For a watcher whose store can have no spare.
-pub fn hold(engine: &Engine, held: &mut Held) -> Result<()> {
+fn has_only_first_snapshot(engine: &Engine) -> bool {
+    let changes = engine.snapshot().and_then(|snapshot| snapshot.count(tables::CHANGES));
+    changes.is_ok_and(|count| count < 2)
+}
+
+/// Keeps the store's files open, for a watcher whose store can have no backup.
+pub fn hold_store_files(engine: &Engine, held: &mut Held) -> Result<()> {
     held.refresh(&engine.location().folders, &engine.snapshot()?)
 }
 
-/// Gives the history its folder in the project again, if it has lost that.
-pub fn put_back(engine: &Engine) -> Result<PutBack> {
-    let (location, mut tx) = (engine.location(), record::begin(engine)?);
+/// Makes `.whydid/` again from the backup, whose history is `snapshot`. The caller holds the lock.
+pub fn restore_store_dir(location: &Location, snapshot: &Snapshot) -> Result<PutBack> {
     let folders = &location.folders;
-    if loss_warning(location).is_none() {
-        return Ok(PutBack::default());
-    }
-    tx.writer.set(LOST_AT, &store::lost_at(folders)?)?;
-    tx.commit()?;
     let mut set_aside = None;
     if folders.standing() == Standing::Copied || folders.own.is_symlink() {
-        let copy = open_copy(location).and_then(|copy| contains(tx.snapshot(), &copy.read()?));
-        match copy {
-            Ok(true) => fs::remove_dir_all(&folders.own)?,
-            _ => set_aside = Some(reset::set_aside(location, &folders.own)?),
+        let is_redundant = store_copy::open_copy(location)
+            .and_then(|copy| store_copy::contains(snapshot, &copy.read()?))
+            .unwrap_or(false);
+        if is_redundant {
+            fs::remove_dir_all(&folders.own)?;
+        } else {
+            set_aside = Some(reset::set_aside(location, &folders.own)?);
         }
     } else if let Ok(config) = platform::read_private_file(&folders.own.join("config.json")) {
-        // git leaves one that it tracks.
+        // git leaves a config that it tracks.
         platform::replace_private_file(&settings::config_file(location), &config)?;
     }
     store::put_back_from_spare(folders)
         .with_context(|| format!("cannot write {}", folders.own.display()))?;
     Ok(PutBack { was_lost: true, set_aside })
-}
-
-/// Whether `other` is this history as it is or once was.
-fn contains(snapshot: &Snapshot, other: &Snapshot) -> Result<bool> {
-    let head = query::get_head(other)?;
-    let state = snapshot.get(tables::STATES, &head.state)?;
-    Ok(snapshot.revision()? >= other.revision()?
-        && state.is_some_and(|state| state.time == head.time))
 }

@@ -2,42 +2,45 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::backup;
 use super::location::Location;
-use super::settings::{self, Settings, read};
-use crate::model::{Clock, Config, GitHead, ProjectPath, Time, UserDirs};
+use super::settings::{self, Settings};
+use super::store_copy;
+use crate::config::Config;
+use crate::model::{Clock, GitHead, ProjectPath, Time, UserDirs};
 use crate::store::{Folders, Snapshot, Store};
 use crate::worktree::{IgnoreCheck, Repository};
 
-/// One project. Threads may share it.
+/// Holds one open project. Threads may share it.
 pub struct Engine {
     location: Location,
     user: UserDirs,
     pub(in crate::engine) store: Store,
     /// The last settings that were valid.
-    settings: Mutex<Arc<settings::Settings>>,
+    settings: Mutex<Arc<Settings>>,
+    /// When this process last made sure that the disk was recorded.
     pub(in crate::engine) caught_up: Mutex<Option<Instant>>,
 }
 
 impl Engine {
-    /// Opens the project that holds `folder`.
-    pub fn open(folder: &Path, user: UserDirs) -> Result<Self> {
-        Self::open_at(Location::find(folder, &user)?, user, Store::open)
+    /// Opens the project that holds `dir`.
+    pub fn open(dir: &Path, user: UserDirs) -> Result<Self> {
+        Self::open_at(Location::find(dir, &user)?, user, Store::open)
     }
 
+    /// Opens the project at `location`, and gets its store from `open_store`.
     pub(in crate::engine) fn open_at(
         location: Location,
         user: UserDirs,
-        open: fn(&Folders) -> Result<Store>,
+        open_store: fn(&Folders) -> Result<Store>,
     ) -> Result<Self> {
-        backup::prefer_newer_copy(&location);
-        let settings = Mutex::new(Arc::new(settings::Settings::load(&location)?));
+        store_copy::prefer_newer_copy(&location);
+        let settings = Mutex::new(Arc::new(Settings::load(&location)?));
         Ok(Self {
-            store: open(&location.folders)?,
+            store: open_store(&location.folders)?,
             location,
             user,
             settings,
@@ -56,25 +59,28 @@ impl Engine {
         self.store.clock.now()
     }
 
+    /// Returns where the project and its store are.
     pub fn location(&self) -> &Location {
         &self.location
     }
 
+    /// Returns the project's directory.
     pub fn root(&self) -> &Path {
         &self.location.root
     }
 
+    /// Returns the directories of the user who opened the project.
     pub fn user(&self) -> &UserDirs {
         &self.user
     }
 
-    /// The history as recorded so far; see [`Self::catch_up`]. Hold it only briefly.
+    /// Returns the history as recorded so far, which `record::catch_up` brings up to date. Hold it
+    /// only briefly.
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.store.read()
     }
 
-    /// The config as it is on disk now, or as it last was valid: a slip in editing it must not stop
-    /// a running watcher.
+    /// Returns the config of [`Self::settings`].
     pub fn config(&self) -> Config {
         self.settings().config.clone()
     }
@@ -84,8 +90,8 @@ impl Engine {
         settings::save_config(&self.location, config)
     }
 
-    /// A test for files that the config's `include` brought in. They never reach an AI request or an
-    /// export.
+    /// Returns a test for files that the config's `include` brought in. They never reach an AI
+    /// request or an export.
     pub fn private_files(&self) -> impl Fn(&ProjectPath) -> bool + use<> {
         let settings = self.settings();
         move |path| settings.patterns.includes(path)
@@ -96,9 +102,11 @@ impl Engine {
         IgnoreCheck::new(self.root(), &self.settings().patterns, &self.user)
     }
 
+    /// Returns the settings as they are on disk, or as they last were valid: a slip in editing them
+    /// must not stop a running watcher.
     pub fn settings(&self) -> Arc<Settings> {
         let mut settings = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Ok(config) = read(&self.location)
+        if let Ok(config) = settings::read(&self.location)
             && config != settings.config
             && let Ok(fresh) = Settings::new(&self.location, config)
         {
@@ -107,8 +115,18 @@ impl Engine {
         settings.clone()
     }
 
-    /// Where git stands now, if the project is in a repository.
+    /// Returns git's branch and commit, if the project is in a repository.
     pub fn git_head(&self) -> Option<GitHead> {
         Repository::around(self.root())?.head()
+    }
+
+    /// Returns how long ago this process last made sure that the disk was recorded, if it ever did.
+    pub(in crate::engine) fn time_since_catch_up(&self) -> Option<Duration> {
+        self.caught_up.lock().unwrap_or_else(PoisonError::into_inner).map(|time| time.elapsed())
+    }
+
+    /// Notes that everything on disk has just been recorded.
+    pub(in crate::engine) fn mark_caught_up(&self) {
+        *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
     }
 }

@@ -1,102 +1,125 @@
-//! Finding a project and its store.
+//! Finds a project and its store.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::ownership;
-use crate::model::{ProjectPath, STORE_FOLDER, UserDirs, digest};
+use crate::model::{Error, ErrorKind, Hint, ProjectPath, STORE_FOLDER, UserDirs, digest};
 use crate::platform::resolve_existing_part;
 use crate::store::{self, Folders, Standing, Store};
 use crate::worktree::Repository;
 
+/// The directory of the projects' backups, inside the user's state directory.
+pub(super) const BACKUPS_DIR: &str = "spares";
+
+/// Says where a project and its store are. Neither needs to exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
-    /// The project's folder, with symlinks resolved.
+    /// The project's directory, with symlinks resolved.
     pub root: PathBuf,
+    /// The two directories in which the store can be.
     pub folders: Folders,
-    /// The user's state folder.
+    /// The user's state directory.
     pub state: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("no whydid history in {} or above it\nhint: run `whydid init` in the project's folder", .0.display())]
-pub struct NoHistory(pub PathBuf);
+pub struct NoHistory(PathBuf);
 
-pub const SPARES: &str = "spares";
+/// Returns whether an error says that a directory is in no project that has a history.
+pub fn is_no_history(error: &anyhow::Error) -> bool {
+    error.is::<NoHistory>()
+}
 
 impl Location {
-    /// Where a project in `root` keeps its store, whether or not it has one.
+    /// Returns where a project in `root` keeps its store, whether or not it has one.
     pub fn at(root: &Path, user: &UserDirs) -> Result<Self> {
-        Self::under(&user.state, root)
+        Self::resolve(&user.state, root)
     }
 
-    /// As [`Self::at`], for another of the same user's projects.
+    /// Returns the location of another of the same user's projects, as [`Self::at`] would.
     pub fn beside(&self, root: &Path) -> Result<Self> {
-        Self::under(&self.state, root)
+        Self::resolve(&self.state, root)
     }
 
-    fn under(state: &Path, root: &Path) -> Result<Self> {
-        let resolved = dunce::canonicalize(root).with_context(|| {
-            match Self::resolved(state, root).folders.standing() {
-                Standing::Lost => format!(
-                    "{0} is gone, but its history is safe\n\
-                     hint: `whydid recover {0} --files` brings both back\ncause",
-                    root.display()
-                ),
-                _ => format!("cannot open {}", root.display()),
-            }
-        })?;
-        Ok(Self::resolved(state, &resolved))
+    fn resolve(state_dir: &Path, root: &Path) -> Result<Self> {
+        match dunce::canonicalize(root) {
+            Ok(resolved) => Ok(Self::resolved(state_dir, &resolved)),
+            Err(cause) => Err(Self::resolved(state_dir, root).cannot_open(cause).into()),
+        }
     }
 
-    /// `root` need not exist, but must be free of links.
-    pub fn resolved(state: &Path, root: &Path) -> Self {
+    /// Returns the location of a `root` that need not exist, but must be free of symlinks.
+    pub fn resolved(state_dir: &Path, root: &Path) -> Self {
         let key = format!("{:016x}", digest(&[root.as_os_str().as_encoded_bytes()]));
-        let spare = state.join(SPARES).join(key).join(STORE_FOLDER);
+        let spare = state_dir.join(BACKUPS_DIR).join(key).join(STORE_FOLDER);
         let folders = Folders { own: root.join(STORE_FOLDER), spare };
-        Self { root: root.to_owned(), folders, state: state.to_owned() }
+        Self { root: root.to_owned(), folders, state: state_dir.to_owned() }
     }
 
-    /// The folder that holds the store now: `.whydid/`, or else its spare. Do not keep the answer.
+    /// Explains why the project's directory cannot be opened.
+    fn cannot_open(&self, cause: io::Error) -> Error {
+        let root = self.root.display();
+        let error = if self.folders.standing() == Standing::Lost {
+            Error::new(ErrorKind::Failed, format!("{root} is gone, but its history is safe"))
+                .hint(Hint::run(format!("whydid recover {root} --files"), "brings both back"))
+        } else {
+            Error::new(ErrorKind::Failed, format!("cannot open {root}"))
+        };
+        error.caused_by(cause)
+    }
+
+    /// Returns the directory that holds the store: `.whydid/`, or else its backup. The answer can
+    /// change at any moment, so do not keep it.
     pub fn dir(&self) -> &Path {
         self.folders.current()
     }
 
+    /// Returns the directory of the watcher's logs.
     pub fn logs_folder(&self) -> PathBuf {
         self.dir().join("logs")
     }
 
+    /// Returns whether the project has a store.
     pub fn has_history(&self) -> bool {
         Store::exists(self.dir())
     }
 
-    /// The nearest project that holds `folder`. Fails with [`NoHistory`] if there is none, and
-    /// refuses one whose history is another user's.
-    pub fn find(folder: &Path, user: &UserDirs) -> Result<Self> {
-        let location = Self::at(folder, user)?.nearest(|location| {
+    /// Fails unless this process may write to the project's history, or start one if there is none.
+    pub fn check_owner(&self, user: &UserDirs) -> Result<()> {
+        ownership::check_owner(&self.root, self.dir(), user)
+    }
+
+    /// Returns the nearest project that holds `dir`, and refuses one whose history is another
+    /// user's. If there is none, [`is_no_history`] is true of the error.
+    pub fn find(dir: &Path, user: &UserDirs) -> Result<Self> {
+        let location = Self::at(dir, user)?.nearest(|location| {
             if location.has_history() {
                 return Ok(true);
             }
             store::refuse_foreign(location.dir())?;
             Ok(false)
         })?;
-        ownership::check_owner(&location, user)?;
+        location.check_owner(user)?;
         Ok(location)
     }
 
-    /// As [`Self::find`], but a history that is broken or foreign counts too.
-    pub fn find_any(folder: &Path, user: &UserDirs) -> Result<Self> {
-        let location = Self::at(folder, user)?.nearest(|location| {
+    /// Works like [`Self::find`], but also accepts a history that is broken or another program's.
+    pub fn find_any(dir: &Path, user: &UserDirs) -> Result<Self> {
+        let location = Self::at(dir, user)?.nearest(|location| {
             Ok(location.has_history()
                 || store::refuse_foreign(location.dir()).is_err()
                 || ["format", "packs"].iter().any(|name| location.dir().join(name).exists()))
         })?;
-        ownership::check_owner(&location, user)?;
+        location.check_owner(user)?;
         Ok(location)
     }
 
-    pub fn nearest(self, is_project: impl Fn(&Self) -> Result<bool>) -> Result<Self> {
+    /// Returns the first location, from this one upwards, that `is_project` accepts.
+    pub(super) fn nearest(self, is_project: impl Fn(&Self) -> Result<bool>) -> Result<Self> {
         for root in self.root.ancestors() {
             let location = Self::resolved(&self.state, root);
             if is_project(&location)? {
@@ -110,13 +133,15 @@ impl Location {
         Err(NoHistory(self.root).into())
     }
 
-    /// Where an absolute path lies in the project, even if it gets there through a linked folder.
+    /// Returns where an absolute path lies in the project, even if it gets there through a
+    /// symlinked directory.
     pub fn project_path(&self, path: &Path) -> Option<ProjectPath> {
-        ProjectPath::below(&self.root, path).or_else(|| {
-            // The last name may be a link that is itself recorded.
-            let folder = path.parent()?;
-            let resolved = resolve_existing_part(folder).join(path.strip_prefix(folder).ok()?);
-            ProjectPath::below(&self.root, &resolved)
-        })
+        if let Some(inside) = ProjectPath::below(&self.root, path) {
+            return Some(inside);
+        }
+        // The last name is not resolved: it may be a symlink that is itself recorded.
+        let dir = path.parent()?;
+        let resolved = resolve_existing_part(dir).join(path.strip_prefix(dir).ok()?);
+        ProjectPath::below(&self.root, &resolved)
     }
 }

@@ -2,21 +2,26 @@
 
 mod backup;
 mod config_access;
+mod deprecated;
 mod engine;
 mod location;
 mod ownership;
 mod reset;
 mod settings;
 mod spool;
+mod store_copy;
 mod watcher_lock;
 mod worktrees;
 
 pub use backup::{
-    BackupStatus, backup_status, find_lost, hold, loss_warning, put_back, update_backup,
+    BackupStatus, PutBack, backup_status, find_lost, hold_store_files, loss_warning,
+    restore_store_dir, update_backup,
 };
+#[allow(deprecated)]
+pub use deprecated::{NoHistory, put_back};
 pub use engine::Engine;
-pub use location::{Location, NoHistory};
-pub use ownership::{check_owner, check_user_folders};
+pub use location::{Location, is_no_history};
+pub use ownership::check_user_folders;
 pub use reset::{
     config_after_reset, delete_history, move_history_out, set_aside_as, set_aside_folder,
     start_with,
@@ -24,4 +29,4 @@ pub use reset::{
 pub use settings::{Settings, config_file};
 pub use spool::{Checkpoint, Message, Request, Spool};
 pub use watcher_lock::{WatcherInfo, WatcherLock, claim_watcher_lock, watcher_info};
-pub use worktrees::{Worktree, git_folders, linked_worktrees, parent_project, session_roots};
+pub use worktrees::{GitDir, Worktree, git_dirs, linked_worktrees, parent_project, session_roots};

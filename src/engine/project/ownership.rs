@@ -6,44 +6,58 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::location::Location;
-use crate::model::UserDirs;
+use crate::model::{Error, ErrorKind, Hint, UserDirs};
 use crate::platform;
-use crate::store::DATABASE;
+use crate::store::{DATABASE, Store};
 
-/// Fails unless this process may write to the project's history, or start one if there is none.
-pub fn check_owner(location: &Location, user: &UserDirs) -> Result<()> {
-    let dir = location.dir();
-    if !location.has_history() {
-        check_owner_of_new_history(location, user)?;
-    } else if let Some(owner) = history_owner(dir)
-        && !platform::gives_new_files_to(dir, owner)
-    {
-        bail!(
-            "the history in {dir} belongs to another user (uid {owner}), so it was not opened\n\
-                 hint: run whydid as that user{without_sudo}\n\
-                 hint: or take the history over: stop its watcher, then `sudo chown -R \"$(id -u)\" {quoted}`",
-            dir = dir.display(),
-            without_sudo = if user.is_elevated { ", without sudo" } else { "" },
-            quoted = platform::shell_line(&[dir.to_string_lossy().into_owned()]),
-        );
+/// Fails unless this process may write to the history in `store_dir`, or start one for the project
+/// in `root` if there is none.
+pub(super) fn check_owner(root: &Path, store_dir: &Path, user: &UserDirs) -> Result<()> {
+    if Store::exists(store_dir) {
+        check_owner_of_history(store_dir, user)?;
+    } else {
+        check_owner_of_new_history(root, user)?;
     }
     check_user_folders(user)
 }
 
-/// Root in a container may start a history in a mounted folder. Root by way of `sudo` may not,
-/// since the folder's owner is there to use it.
-fn check_owner_of_new_history(location: &Location, user: &UserDirs) -> Result<()> {
+fn check_owner_of_history(store_dir: &Path, user: &UserDirs) -> Result<()> {
+    let Some(owner) = history_owner(store_dir) else { return Ok(()) };
+    if platform::gives_new_files_to(store_dir, owner) {
+        return Ok(());
+    }
+    let message = format!(
+        "the history in {} belongs to another user (uid {owner}), so it was not opened",
+        store_dir.display()
+    );
+    let without_sudo = if user.is_elevated { ", without sudo" } else { "" };
+    let quoted_dir = platform::shell_line(&[store_dir.to_string_lossy().into_owned()]);
+    let take_over = format!(
+        "or take the history over: stop its watcher, then `sudo chown -R \"$(id -u)\" {quoted_dir}`"
+    );
+    Err(Error::new(ErrorKind::Refused, message)
+        .hint(Hint::advice(format!("run whydid as that user{without_sudo}")))
+        .hint(Hint::advice(take_over))
+        .into())
+}
+
+/// Fails if root, by way of `sudo`, would start a history in another user's directory.
+///
+/// Root in a container may start one in a mounted directory, whose owner is not there to use it.
+fn check_owner_of_new_history(root: &Path, user: &UserDirs) -> Result<()> {
     if user.is_elevated
-        && let Some(owner) = blocking_owner(&location.root)
+        && let Some(owner) = blocking_owner(root)
     {
-        bail!(
-            "{} belongs to another user (uid {owner}), who could not open a history that root made\n\
-                 hint: run whydid as that user, without sudo; `whydid init --force` starts one for root alone",
-            location.root.display()
+        let message = format!(
+            "{} belongs to another user (uid {owner}), who could not open a history that root made",
+            root.display()
         );
+        let hint = Hint::advice(
+            "run whydid as that user, without sudo; `whydid init --force` starts one for root alone",
+        );
+        return Err(Error::new(ErrorKind::Refused, message).hint(hint).into());
     }
     Ok(())
 }
@@ -51,34 +65,39 @@ fn check_owner_of_new_history(location: &Location, user: &UserDirs) -> Result<()
 /// Fails if whydid's own settings or data would be written into another user's home, as they would
 /// be under a `sudo` that keeps `HOME`.
 pub fn check_user_folders(user: &UserDirs) -> Result<()> {
-    for folder in [&user.state, &user.config] {
+    for dir in [&user.state, &user.config] {
         // A container's home may be a mount of another user's, with nothing of whydid's in it yet.
         let checked = if user.is_elevated {
-            folder.ancestors().find(|above| above.exists()).unwrap_or(folder)
+            dir.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(dir)
         } else {
-            folder
+            dir
         };
         if let Some(owner) = blocking_owner(checked) {
-            bail!(
-                "{} belongs to another user (uid {owner}), who could not open what whydid would write there\n\
-                 hint: run whydid as that user, or set HOME to a folder of your own, as `sudo -H` does",
+            let message = format!(
+                "{} belongs to another user (uid {owner}), who could not open what whydid would write there",
                 checked.display()
             );
+            let hint = Hint::advice(
+                "run whydid as that user, or set HOME to a folder of your own, as `sudo -H` does",
+            );
+            return Err(Error::new(ErrorKind::Refused, message).hint(hint).into());
         }
     }
     Ok(())
 }
 
-/// Returns the other user who owns the history in `dir`. The database tells, since git may have made
-/// the folder. If the database is out of reach, the folder that hides it tells.
-fn history_owner(dir: &Path) -> Option<u32> {
-    let metadata = fs::metadata(dir.join(DATABASE)).or_else(|_| fs::metadata(dir)).ok()?;
-    platform::other_owner(&metadata)
+/// Returns the other user who owns the history in `store_dir`.
+///
+/// That is the database's owner, since git may have made the directory. If the database is out of
+/// reach, it is the owner of the directory that hides it.
+fn history_owner(store_dir: &Path) -> Option<u32> {
+    let metadata = fs::metadata(store_dir.join(DATABASE)).or_else(|_| fs::metadata(store_dir));
+    platform::other_owner(&metadata.ok()?)
 }
 
-/// Returns the other user who owns `folder`, if this process's files in it would not be that user's.
-/// Root is left out, whom no file can lock out.
-fn blocking_owner(folder: &Path) -> Option<u32> {
-    let owner = platform::other_owner(&fs::metadata(folder).ok()?)?;
-    (owner != 0 && !platform::gives_new_files_to(folder, owner)).then_some(owner)
+/// Returns the other user who owns `dir`, if this process's files in it would not be that user's.
+/// It is never root, whom no file can lock out.
+fn blocking_owner(dir: &Path) -> Option<u32> {
+    let owner = platform::other_owner(&fs::metadata(dir).ok()?)?;
+    (owner != 0 && !platform::gives_new_files_to(dir, owner)).then_some(owner)
 }

@@ -1,4 +1,4 @@
-//! Taking a history out of its project, without opening it.
+//! Takes a history out of its project, without opening it.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::location::Location;
 use super::settings::{self, Settings};
-use crate::model::{AiConfig, Config, Provider, STORE_FOLDER, Time};
+use crate::config::{self, Config};
+use crate::model::{STORE_FOLDER, Time};
 use crate::platform;
 use crate::store::{self, Standing, Store, unless_missing};
 
-/// Where this project's earlier histories are kept, each in a folder of its own.
+/// Returns where this project's earlier histories are kept, each in a directory of its own.
 pub fn set_aside_folder(location: &Location) -> PathBuf {
     let key = location.folders.spare.parent().and_then(Path::file_name).unwrap_or_default();
     let mut name = location.root.file_name().unwrap_or_default().to_owned();
@@ -22,25 +23,22 @@ pub fn set_aside_folder(location: &Location) -> PathBuf {
 }
 
 /// Moves a store out of the project for good, and returns where to.
-pub fn set_aside(location: &Location, dir: &Path) -> Result<PathBuf> {
+pub(super) fn set_aside(location: &Location, dir: &Path) -> Result<PathBuf> {
     set_aside_as(location, dir, STORE_FOLDER.as_ref())
 }
 
-/// Moves a file or folder out of the project for good, under `name`, and returns where to.
-pub fn set_aside_as(location: &Location, dir: &Path, name: &OsStr) -> Result<PathBuf> {
+/// Moves a file or directory out of the project for good, under `name`, and returns where to.
+pub fn set_aside_as(location: &Location, path: &Path, name: &OsStr) -> Result<PathBuf> {
     let time = Time::now().timestamp().strftime("%Y-%m-%d-%H%M%S.%6f").to_string();
     let target = set_aside_folder(location).join(time).join(name);
-    let carry_out = || {
-        platform::create_private_folder(target.parent().unwrap_or(&target))?;
-        platform::move_folder(dir, &target)
-    };
-    carry_out()
-        .with_context(|| format!("cannot move {} to {}", dir.display(), target.display()))?;
+    platform::create_private_folder(target.parent().unwrap_or(&target))
+        .and_then(|()| platform::move_folder(path, &target))
+        .with_context(|| format!("cannot move {} to {}", path.display(), target.display()))?;
     Ok(target)
 }
 
-/// The config, if it is one that a new history can start with.
-fn sound_config(location: &Location) -> Option<Config> {
+/// Returns the config, if it is one that a new history can start with.
+fn usable_config(location: &Location) -> Option<Config> {
     store::refuse_foreign(location.dir()).ok()?;
     Some(Settings::load(location).ok()?.config)
 }
@@ -48,30 +46,34 @@ fn sound_config(location: &Location) -> Option<Config> {
 /// Returns the config for the history that is to replace this one. Of a config that cannot be
 /// used, such as the Node.js whydid's, one thing is kept: that it withheld anything from a model.
 pub fn config_after_reset(location: &Location) -> Option<Config> {
-    if let Some(config) = sound_config(location) {
+    if let Some(config) = usable_config(location) {
         return Some(config);
     }
-    let text = platform::read_private_file(&settings::config_file(location)).ok()?;
-    let old: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&text).0).ok()?;
-    let is_off = match &old["ai"] {
-        Value::Object(ai) => {
-            let no_provider = [json!("off"), json!("none"), Value::Null];
-            ai.get("provider").is_some_and(|provider| no_provider.contains(provider))
-                || ai.values().any(|value| *value == false)
-        }
-        other => *other == false,
-    };
-    let ai = AiConfig { provider: Some(Provider::Off), ..AiConfig::default() };
-    is_off.then(|| Config { ai, ..Config::default() })
+    let bytes = platform::read_private_file(&settings::config_file(location)).ok()?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let old: Value = serde_json::from_str(&text).ok()?;
+    if !withholds_from_models(&old["ai"]) {
+        return None;
+    }
+    config::with_ai_off().ok()
 }
 
-/// Gives a history that is yet to begin its config.
+/// Returns whether the `ai` value of an unusable config turns anything off.
+fn withholds_from_models(ai: &Value) -> bool {
+    let Value::Object(settings) = ai else { return *ai == false };
+    let no_provider = [json!("off"), json!("none"), Value::Null];
+    settings.get("provider").is_some_and(|provider| no_provider.contains(provider))
+        || settings.values().any(|value| *value == false)
+}
+
+/// Writes the config of a history that is yet to begin.
 pub fn start_with(location: &Location, config: Config) -> Result<()> {
     platform::create_private_folder(location.dir())?;
     settings::save_config(location, config)
 }
 
-/// Sets the history aside, along with any copy of it. No watcher may be running.
+/// Sets the history aside, along with any copy of it, and returns where they went. No watcher may
+/// be running.
 pub fn move_history_out(location: &Location) -> Result<Vec<PathBuf>> {
     let folders = &location.folders;
     Store::while_removing(folders, || {
@@ -94,7 +96,7 @@ pub fn move_history_out(location: &Location) -> Result<Vec<PathBuf>> {
     })
 }
 
-/// Deletes the history and its spare. No watcher may be running.
+/// Deletes the history and its backup. No watcher may be running.
 pub fn delete_history(location: &Location) -> Result<()> {
     let folders = &location.folders;
     Store::while_removing(folders, || {

@@ -4,6 +4,7 @@
 //! proves that the queue has drained. Its removal is the answer. One that nobody answers waits for
 //! the next process that records.
 
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -12,133 +13,148 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;
-use crate::engine::record::PathSet;
 use crate::model::{Event, RouteReport};
 use crate::platform;
 
-const EXTENSION: &str = "request";
+const REQUEST_EXTENSION: &str = "request";
 
 /// The extension of a request that is still being written.
-const DRAFT: &str = "draft";
+const DRAFT_EXTENSION: &str = "draft";
 
-pub struct Spool {
-    folder: PathBuf,
-}
-
-pub struct Request(PathBuf);
-
-/// What a request brings with it, to be taken in once the disk is recorded.
+/// Holds what a request brings with it, to be taken in once the disk is recorded.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub events: Vec<Event>,
     pub checkpoint: Option<Checkpoint>,
+    /// What a hook saw of its session's route.
     #[serde(default)]
     pub route: Option<RouteReport>,
 }
 
+/// Asks for the newest change to be closed.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
+    /// What the user calls the change.
     pub message: Option<String>,
 }
 
+/// Posts and lists one project's requests.
+pub struct Spool {
+    dir: PathBuf,
+}
+
 impl Spool {
-    pub const FOLDER: &str = "spool";
+    /// The spool's name inside the store's directory.
+    pub const DIR_NAME: &str = "spool";
 
+    /// Returns a project's spool, which need not exist yet.
     pub fn of(location: &Location) -> Self {
-        Self { folder: location.dir().join(Self::FOLDER) }
+        Self { dir: location.dir().join(Self::DIR_NAME) }
     }
 
+    /// Returns the directory that holds the requests.
     pub fn folder(&self) -> &Path {
-        &self.folder
+        &self.dir
     }
 
+    /// Returns whether a path has the name of a finished request.
     pub fn is_request(path: &Path) -> bool {
-        path.extension().is_some_and(|extension| extension == EXTENSION)
+        path.extension().is_some_and(|extension| extension == REQUEST_EXTENSION)
     }
 
-    /// Makes the folder, but never the store's folder around it.
+    /// Makes the spool's directory, but never the store's directory around it.
     pub fn create(&self) -> io::Result<()> {
-        platform::create_inner_folder(&self.folder)
+        platform::create_inner_folder(&self.dir)
     }
 
+    /// Posts a request that brings only events.
     pub fn post(&self, events: &[Event]) -> Result<Request> {
-        self.post_with_route(events, None)
+        self.post_message(&Message { events: events.to_vec(), ..Message::default() })
     }
 
-    /// Posts a hook's events along with what the hook saw of its session's route.
-    pub fn post_with_route(&self, events: &[Event], route: Option<RouteReport>) -> Result<Request> {
-        self.post_message(&Message { events: events.to_vec(), checkpoint: None, route })
-    }
-
+    /// Posts a request. Its file appears whole or not at all.
     pub fn post_message(&self, message: &Message) -> Result<Request> {
-        let post = || {
-            self.create()?;
-            let path = self.folder.join(format!("{:016x}.{EXTENSION}", getrandom::u64()?));
-            let create = |path| platform::private_file().write(true).create_new(true).open(path);
-            if *message == Message::default() {
-                create(&path)?;
-            } else {
-                let draft = path.with_extension(DRAFT);
-                create(&draft)?.write_all(&serde_json::to_vec(message)?)?;
-                std::fs::rename(&draft, &path)?;
-            }
-            anyhow::Ok(Request(path))
-        };
-        post().with_context(|| format!("cannot write to {}", self.folder.display()))
+        self.write_request(message)
+            .with_context(|| format!("cannot write to {}", self.dir.display()))
+    }
+
+    fn write_request(&self, message: &Message) -> Result<Request> {
+        self.create()?;
+        let path = self.dir.join(format!("{:016x}.{REQUEST_EXTENSION}", getrandom::u64()?));
+        if *message == Message::default() {
+            create_new_file(&path)?;
+        } else {
+            let draft = path.with_extension(DRAFT_EXTENSION);
+            create_new_file(&draft)?.write_all(&serde_json::to_vec(message)?)?;
+            fs::rename(&draft, &path)?;
+        }
+        Ok(Request(path))
     }
 
     /// Posts the requests whose writers died, so that the next record takes them in and deletes them.
     pub fn post_drafts(&self) {
-        for entry in std::fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if path.extension().is_some_and(|extension| extension == DRAFT) {
+        for path in self.files() {
+            if path.extension().is_some_and(|extension| extension == DRAFT_EXTENSION) {
                 // If it is gone, its writer was alive after all.
-                let _ = std::fs::rename(&path, path.with_extension(EXTENSION));
+                let _ = fs::rename(&path, path.with_extension(REQUEST_EXTENSION));
             }
         }
     }
 
-    pub fn requests(&self, which: &PathSet) -> Vec<Request> {
-        let paths: Vec<_> = match which {
-            PathSet::All => std::fs::read_dir(&self.folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|file| file.path())
-                .collect(),
-            PathSet::These(paths) => paths.iter().cloned().collect(),
-        };
-        paths.into_iter().filter(|path| Self::is_request(path)).map(Request).collect()
+    /// Returns every request that waits for an answer.
+    pub fn requests(&self) -> Vec<Request> {
+        self.files().filter_map(Request::at).collect()
+    }
+
+    /// Lists the spool. One that cannot be read counts as empty.
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|entry| entry.path())
     }
 }
 
+fn create_new_file(path: &Path) -> io::Result<File> {
+    platform::private_file().write(true).create_new(true).open(path)
+}
+
+/// Names one request's file.
+pub struct Request(PathBuf);
+
 impl Request {
-    pub fn is_answered_within(&self, patience: Duration) -> bool {
+    /// Returns the request at `path`, if that has the name of one.
+    pub fn at(path: PathBuf) -> Option<Self> {
+        Spool::is_request(&path).then_some(Self(path))
+    }
+
+    /// Waits at most `timeout` for the answer, and returns whether it came.
+    pub fn wait_for_answer(&self, timeout: Duration) -> bool {
+        const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
+        const LONGEST_SLEEP: Duration = Duration::from_millis(10);
         let started = Instant::now();
         while self.0.exists() {
-            if started.elapsed() > patience {
+            if started.elapsed() > timeout {
                 return false;
             }
-            std::thread::sleep(
-                (started.elapsed() / 64)
-                    .clamp(Duration::from_micros(20), Duration::from_millis(10)),
-            );
+            std::thread::sleep((started.elapsed() / 64).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
         }
         true
     }
 
-    /// Empty for a plain request to record, and for one that is gone or garbled.
+    /// Reads the request's message. It is empty for a plain request to record, and for one that is
+    /// gone or garbled.
     pub fn message(&self) -> Message {
-        let mut bytes = Vec::new();
-        let read = platform::private_file()
-            .read(true)
-            .open(&self.0)
-            .and_then(|mut file| file.read_to_end(&mut bytes));
-        read.ok().and_then(|_| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        self.read().ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
+    fn read(&self) -> io::Result<Vec<u8>> {
+        let mut file = platform::private_file().read(true).open(&self.0)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Answers the request by deleting its file.
     pub fn answer(self) {
-        // If it stays, it is taken in again, and an event counts only once.
-        let _ = std::fs::remove_file(self.0);
+        // If the file stays, it is taken in again, and an event counts only once.
+        let _ = fs::remove_file(self.0);
     }
 }

@@ -1,4 +1,4 @@
-//! Electing the one watcher, and telling other processes how it is.
+//! Elects a project's one watcher, and publishes its status to other processes.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
@@ -10,20 +10,26 @@ use serde::{Deserialize, Serialize};
 use super::location::Location;
 use crate::platform::{self, Build, Identity};
 
-const LOCK: &str = "watcher.lock";
+const LOCK_FILE: &str = "watcher.lock";
 
-const INFO: &str = "watcher.json";
+const INFO_FILE: &str = "watcher.json";
 
-/// The note is overwritten in place, so that a failure can be published even on a full disk.
+/// The size to which the info file is padded. It is overwritten in place, so that a failure can be
+/// published even on a full disk.
 const INFO_BYTES: usize = 4096;
 
+/// How often the lock is tried. A process that only asks whether there is a watcher holds it for an
+/// instant.
+const LOCK_ATTEMPTS: usize = 20;
+
+/// Holds the status that a watcher publishes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WatcherInfo {
-    /// Zero for an instant, while it starts or ends.
+    /// The watcher's process id. It is zero for an instant, while the watcher starts or ends.
     pub pid: u32,
     pub build: Build,
-    /// It has caught up and is watching.
+    /// Whether it has caught up and is watching.
     pub ready: bool,
     /// Why it scans on a timer instead of being told of changes.
     pub polling: Option<String>,
@@ -36,92 +42,97 @@ pub struct WatcherInfo {
 }
 
 impl WatcherInfo {
-    /// Whether it would notice a spooled request at once.
+    /// Returns whether the watcher would notice a spooled request at once.
     pub fn is_listening(&self) -> bool {
         self.ready && self.polling.is_none() && self.failure.is_none()
     }
 
-    /// Returns whether it runs a build that this process's own has superseded.
+    /// Returns whether the watcher runs a build that this process's own has superseded.
     pub fn is_outdated(&self) -> bool {
         self.pid != 0 && Build::own().supersedes(&self.build)
     }
 }
 
-/// Held by the project's one watcher. The OS takes it back when that process dies.
-pub struct WatcherLock {
-    lock: File,
-    note: File,
-    info: WatcherInfo,
-}
-
-/// The live watcher, if there is one.
+/// Returns the status of the project's live watcher, if there is one.
 pub fn watcher_info(location: &Location) -> Option<WatcherInfo> {
-    let lock = platform::private_file().read(true).open(location.dir().join(LOCK)).ok()?;
+    let lock = platform::private_file().read(true).open(location.dir().join(LOCK_FILE)).ok()?;
     if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
         let _ = lock.unlock();
         return None;
     }
-    let note = platform::read_private_file(&location.dir().join(INFO)).unwrap_or_default();
-    Some(serde_json::from_slice(&note).unwrap_or_default())
+    let json = platform::read_private_file(&location.dir().join(INFO_FILE)).unwrap_or_default();
+    Some(serde_json::from_slice(&json).unwrap_or_default())
 }
 
-/// `None` if there is a watcher already.
+/// Makes this process the project's watcher. Returns `None` if there is one already.
 pub fn claim_watcher_lock(location: &Location) -> Result<Option<WatcherLock>> {
-    let claim = || -> io::Result<_> {
-        let open = |name| {
-            platform::private_file().write(true).create(true).open(location.dir().join(name))
-        };
-        let lock = open(LOCK)?;
-        // A process that is only asking holds the lock for an instant.
-        for _ in 0..20 {
-            match lock.try_lock() {
-                Ok(()) => {
-                    let mut role =
-                        WatcherLock { lock, note: open(INFO)?, info: WatcherInfo::default() };
-                    role.publish(|info| {
-                        info.pid = std::process::id();
-                        info.build = Build::own().clone();
-                    });
-                    return Ok(Some(role));
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-                Err(TryLockError::Error(error)) => return Err(error),
+    try_claim(location).with_context(|| format!("cannot write to {}", location.dir().display()))
+}
+
+fn try_claim(location: &Location) -> io::Result<Option<WatcherLock>> {
+    let lock_file = open_for_writing(location, LOCK_FILE)?;
+    for _ in 0..LOCK_ATTEMPTS {
+        match lock_file.try_lock() {
+            Ok(()) => {
+                let info_file = open_for_writing(location, INFO_FILE)?;
+                let mut lock = WatcherLock { lock_file, info_file, info: WatcherInfo::default() };
+                lock.publish(|info| {
+                    info.pid = std::process::id();
+                    info.build = Build::own().clone();
+                });
+                return Ok(Some(lock));
             }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+            Err(TryLockError::Error(error)) => return Err(error),
         }
-        Ok(None)
-    };
-    claim().with_context(|| format!("cannot write to {}", location.dir().display()))
+    }
+    Ok(None)
+}
+
+fn open_for_writing(location: &Location, name: &str) -> io::Result<File> {
+    platform::private_file().write(true).create(true).open(location.dir().join(name))
+}
+
+/// Is held by the project's one watcher. The OS releases it when that process dies.
+pub struct WatcherLock {
+    lock_file: File,
+    info_file: File,
+    info: WatcherInfo,
 }
 
 impl WatcherLock {
-    /// Takes the role again if the store has moved into other files. False if another process has.
-    pub fn follow(&mut self, location: &Location) -> Result<bool> {
-        let held = Identity::of_file(&self.lock)?;
-        let folders = [&location.folders.own, &location.folders.spare];
-        if folders.iter().any(|dir| Identity::of(&dir.join(LOCK)).is_ok_and(|at| at.is(&held))) {
-            return Ok(true);
+    /// Claims the lock again if the store has moved into other files. Returns whether this process
+    /// is still the watcher.
+    pub fn follow_store(&mut self, location: &Location) -> Result<bool> {
+        let held = Identity::of_file(&self.lock_file)?;
+        for dir in [&location.folders.own, &location.folders.spare] {
+            if Identity::of(&dir.join(LOCK_FILE)).is_ok_and(|file| file.is(&held)) {
+                return Ok(true);
+            }
         }
-        let Some(mut role) = claim_watcher_lock(location)? else { return Ok(false) };
-        role.publish(|info| *info = self.info.clone());
-        // The old note may be the same file as the new, and must not be cleared.
+        let Some(mut new_lock) = claim_watcher_lock(location)? else { return Ok(false) };
+        new_lock.publish(|info| *info = self.info.clone());
+        // The old info file may be the same file as the new, so dropping must not clear it.
         self.info = WatcherInfo::default();
-        *self = role;
+        *self = new_lock;
         Ok(true)
     }
 
+    /// Returns the status as it was last published.
     pub fn info(&self) -> &WatcherInfo {
         &self.info
     }
 
+    /// Edits the status, and writes it out if it has changed.
     pub fn publish(&mut self, update: impl FnOnce(&mut WatcherInfo)) {
         let before = self.info.clone();
         update(&mut self.info);
         if self.info != before {
-            let mut note = serde_json::to_vec(&self.info).unwrap_or_default();
-            note.resize(note.len().max(INFO_BYTES), b' ');
-            // A stale note only makes commands scan for themselves.
-            let _ = self.note.rewind().and_then(|()| self.note.write_all(&note));
-            let _ = self.note.set_len(note.len() as u64);
+            let mut json = serde_json::to_vec(&self.info).unwrap_or_default();
+            json.resize(json.len().max(INFO_BYTES), b' ');
+            // A stale status only makes commands scan for themselves.
+            let _ = self.info_file.rewind().and_then(|()| self.info_file.write_all(&json));
+            let _ = self.info_file.set_len(json.len() as u64);
         }
     }
 }
@@ -130,6 +141,6 @@ impl Drop for WatcherLock {
     fn drop(&mut self) {
         self.publish(|info| *info = WatcherInfo::default());
         // Closing is not enough while a child that another thread is starting shares the file.
-        let _ = self.lock.unlock();
+        let _ = self.lock_file.unlock();
     }
 }

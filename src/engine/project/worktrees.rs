@@ -1,20 +1,16 @@
-//! A project's linked git worktrees, each of which gets a history of its own.
+//! Finds a project's linked git worktrees, each of which gets a history of its own.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::engine::Engine;
 use super::location::Location;
-use super::{backup, ownership, settings};
-use crate::engine::record;
 use crate::model::{Time, UserDirs};
 use crate::platform;
-use crate::store::Store;
-use crate::worktree::{Checkout, Repository};
+use crate::worktree::{Checkout, Repository, git};
 
-/// The same project in another checkout of its repository.
+/// Describes the same project in another checkout of its repository.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Worktree {
     /// Where its history is, or will be.
@@ -24,117 +20,116 @@ pub struct Worktree {
     pub checkout: Checkout,
 }
 
-/// The other checkouts of this project's repository that `git worktree add` made.
-pub fn linked_worktrees(location: &Location) -> Vec<Worktree> {
-    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
-    let below = location.root.strip_prefix(&repository.work_root).unwrap_or(Path::new(""));
-    let worktree = |checkout: Checkout| {
-        let linked = location.beside(&checkout.root.join(below)).ok()?;
-        if linked == *location {
-            return None;
-        }
-        Some(Worktree { location: linked, parent: location.clone(), checkout })
-    };
-    repository.linked_checkouts().into_iter().filter_map(worktree).collect()
-}
-
-/// The same project in the repository's main checkout, if this is a linked worktree of one.
-pub fn parent_project(location: &Location) -> Option<Location> {
-    let repository = Repository::around(&location.root)?;
-    let below = location.root.strip_prefix(&repository.work_root).ok()?;
-    location.beside(&repository.main_root()?.join(below)).ok().filter(Location::has_history)
-}
-
-/// The folders whose Claude Code sessions can work here. A session's subagent may be given a worktree.
-pub fn session_roots(location: &Location) -> Vec<PathBuf> {
-    [location.root.clone()]
-        .into_iter()
-        .chain(parent_project(location).map(|parent| parent.root))
-        .collect()
-}
-
-/// The folders in which git logs HEAD's moves and sets up worktrees. Each comes with when it was
-/// made, since git removes them and makes them again.
-pub fn git_folders(location: &Location) -> Vec<(PathBuf, Option<SystemTime>)> {
-    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
-    let list = repository.checkout_list();
-    let checkouts = list.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let unfinished = checkouts.filter(|checkout| !checkout.join("index").exists());
-    let folders = repository
-        .reflog()
-        .parent()
-        .map(Path::to_owned)
-        .into_iter()
-        .chain(unfinished)
-        .chain([list.clone()]);
-    folders
-        .filter_map(|folder| Some((folder.clone(), folder.metadata().ok()?.created().ok())))
-        .collect()
-}
-
 impl Worktree {
-    /// The worktree that holds `folder`, if it is a whydid project's and has yet to get its history.
-    pub fn new_around(folder: &Path, user: &UserDirs) -> Option<Self> {
-        let repository = Repository::around(folder)?;
-        let main = repository.main_root()?;
-        let inside = folder.strip_prefix(&repository.work_root).ok()?;
-        let parent = inside
+    /// Returns the worktree that holds `dir`, if it is a whydid project's and has yet to get its
+    /// history.
+    pub fn find_new(dir: &Path, user: &UserDirs) -> Option<Self> {
+        let repository = Repository::around(dir)?;
+        let main_root = repository.main_root()?;
+        let relative_dir = dir.strip_prefix(&repository.work_root).ok()?;
+        let parent = relative_dir
             .ancestors()
-            .filter_map(|below| Location::at(&main.join(below), user).ok())
+            .filter_map(|ancestor| Location::at(&main_root.join(ancestor), user).ok())
             .find(Location::has_history)?;
-        ownership::check_owner(&parent, user).ok()?;
-        let folder = dunce::canonicalize(folder).ok()?;
-        let mut worktrees = linked_worktrees(&parent).into_iter();
-        worktrees.find(|worktree| {
-            folder.starts_with(&worktree.location.root)
+        parent.check_owner(user).ok()?;
+        let dir = dunce::canonicalize(dir).ok()?;
+        linked_worktrees(&parent).into_iter().find(|worktree| {
+            dir.starts_with(&worktree.location.root)
                 && worktree.is_new()
                 && worktree.checkout.is_ready
         })
     }
 
+    /// Returns whether the worktree has a store of its own.
     pub fn has_history(&self) -> bool {
         self.location.has_history()
     }
 
-    /// False once it has had a history, so that one which the user removes stays removed.
+    /// Returns whether the worktree has never had a history. One that the user removes thus stays
+    /// removed.
     pub fn is_new(&self) -> bool {
-        let adopted = self.marker().metadata().and_then(|marker| marker.modified());
-        // Git gives a new worktree the name of any that is gone.
+        let adopted = self.marker_file().metadata().and_then(|marker| marker.modified());
+        // An older marker is another worktree's: git reuses the name of any that is gone.
         !adopted.is_ok_and(|adopted| Time::from(adopted) >= self.checkout.created)
     }
 
-    fn marker(&self) -> PathBuf {
-        self.parent.dir().join("worktrees").join(&self.checkout.name)
+    /// Notes in the parent project that the worktree has had a history.
+    pub(in crate::engine) fn mark_adopted(&self) -> Result<()> {
+        platform::create_private_folder(&self.markers_dir())?;
+        Ok(platform::replace_private_file(&self.marker_file(), b"")?)
     }
 
-    /// Makes its store, with the parent's settings. This is quick, unlike the first snapshot.
-    pub fn reserve(&self, user: &UserDirs) -> Result<()> {
-        if backup::loss_warning(&self.location).is_some() {
-            // An earlier worktree stood here. Its history goes on, so that its work can be had back.
-            backup::put_back(&Engine::open(&self.location.root, user.clone())?)?;
-        } else if !self.has_history() {
-            let store = Store::create(&self.location.folders)?;
-            // A session that moves here may repeat what its project was told to forget.
-            let forgotten = Store::open(&self.parent.folders)
-                .and_then(|parent| record::forgotten_texts(&parent.read()?))
-                .unwrap_or_default();
-            if !forgotten.is_empty() {
-                let mut writer = store.write()?;
-                record::add_forgotten_texts(&mut writer, &forgotten)?;
-                writer.commit()?;
-            }
-            if let Ok(config) = platform::read_private_file(&settings::config_file(&self.parent)) {
-                platform::replace_private_file(&settings::config_file(&self.location), &config)?;
-            }
+    fn markers_dir(&self) -> PathBuf {
+        self.parent.dir().join("worktrees")
+    }
+
+    fn marker_file(&self) -> PathBuf {
+        self.markers_dir().join(&self.checkout.name)
+    }
+}
+
+/// Returns the other checkouts of this project's repository that `git worktree add` made.
+pub fn linked_worktrees(location: &Location) -> Vec<Worktree> {
+    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
+    let relative_root = location.root.strip_prefix(&repository.work_root).unwrap_or(Path::new(""));
+    let mut worktrees = Vec::new();
+    for checkout in git::linked_checkouts(&repository) {
+        if let Ok(linked) = location.beside(&checkout.root.join(relative_root))
+            && linked != *location
+        {
+            worktrees.push(Worktree { location: linked, parent: location.clone(), checkout });
         }
-        Ok(())
     }
+    worktrees
+}
 
-    /// Takes its first snapshot, or waits for the process that is taking it.
-    pub fn adopt(&self, user: UserDirs) -> Result<()> {
-        self.reserve(&user)?;
-        record::init(&self.location.root, user, false, &())?;
-        platform::create_private_folder(&self.parent.dir().join("worktrees"))?;
-        Ok(platform::replace_private_file(&self.marker(), b"")?)
+/// Returns the same project in the repository's main checkout, if this is a linked worktree of one.
+pub fn parent_project(location: &Location) -> Option<Location> {
+    let repository = Repository::around(&location.root)?;
+    let relative_root = location.root.strip_prefix(&repository.work_root).ok()?;
+    let parent = location.beside(&repository.main_root()?.join(relative_root)).ok()?;
+    parent.has_history().then_some(parent)
+}
+
+/// Returns the directories whose agent sessions can work in this project: its own, and its parent
+/// project's, since a session's subagent may be given a worktree.
+pub fn session_roots(location: &Location) -> Vec<PathBuf> {
+    let mut roots = vec![location.root.clone()];
+    if let Some(parent) = parent_project(location) {
+        roots.push(parent.root);
     }
+    roots
+}
+
+/// Names one of git's own directories.
+#[derive(PartialEq, Eq, Hash)]
+pub struct GitDir {
+    pub path: PathBuf,
+    /// Tells the directory from an earlier one at its path: git removes them and makes them again.
+    created: Option<SystemTime>,
+}
+
+/// Returns the existing directories in which git logs HEAD's moves and sets up worktrees.
+pub fn git_dirs(location: &Location) -> Vec<GitDir> {
+    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
+    let mut paths = Vec::new();
+    if let Some(logs_dir) = repository.reflog().parent() {
+        paths.push(logs_dir.to_owned());
+    }
+    let worktrees_dir = repository.checkout_list();
+    for entry in worktrees_dir.read_dir().into_iter().flatten().flatten() {
+        let is_unfinished = !entry.path().join("index").exists();
+        if is_unfinished {
+            paths.push(entry.path());
+        }
+    }
+    paths.push(worktrees_dir);
+
+    let mut dirs = Vec::new();
+    for path in paths {
+        if let Ok(metadata) = path.metadata() {
+            dirs.push(GitDir { path, created: metadata.created().ok() });
+        }
+    }
+    dirs
 }

@@ -1,31 +1,47 @@
+//! Keeps the list of changes in order, with the count of those in each block of states.
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use crate::engine::query::{OrderKey, block_of};
-use crate::store::tables::{self, CHANGES_IN_BLOCK};
+use crate::store::tables::{CHANGE_ORDER, CHANGES_IN_BLOCK};
 use crate::store::{Order, Writer};
 
-/// Puts a change into the list, or takes it out.
-pub fn set_listed(writer: &mut Writer, key: OrderKey, is_listed: bool) -> Result<()> {
-    if writer.snapshot().get(tables::CHANGE_ORDER, &key)?.is_some() == is_listed {
+/// Puts a change into the list, unless it is there.
+pub fn list_change(writer: &mut Writer, key: OrderKey) -> Result<()> {
+    if writer.snapshot().get(CHANGE_ORDER, &key)?.is_some() {
         return Ok(());
     }
-    match is_listed {
-        true => writer.put(tables::CHANGE_ORDER, &key, &())?,
-        false => writer.remove(tables::CHANGE_ORDER, &key),
-    }
-    let count = writer.snapshot().get(CHANGES_IN_BLOCK, &block_of(key))?.unwrap_or(0);
-    let count = count.saturating_add_signed(if is_listed { 1 } else { -1 });
-    writer.put(CHANGES_IN_BLOCK, &block_of(key), &count)
+    writer.put(CHANGE_ORDER, &key, &())?;
+    add_to_block_count(writer, key, 1)
 }
 
-/// Makes the counts agree with the list again.
+/// Takes a change out of the list, if it is there.
+pub fn unlist_change(writer: &mut Writer, key: OrderKey) -> Result<()> {
+    if writer.snapshot().get(CHANGE_ORDER, &key)?.is_none() {
+        return Ok(());
+    }
+    writer.remove(CHANGE_ORDER, &key);
+    add_to_block_count(writer, key, -1)
+}
+
+fn add_to_block_count(writer: &mut Writer, key: OrderKey, delta: i64) -> Result<()> {
+    let block = block_of(key);
+    let count = writer.snapshot().get(CHANGES_IN_BLOCK, &block)?.unwrap_or(0);
+    writer.put(CHANGES_IN_BLOCK, &block, &count.saturating_add_signed(delta))
+}
+
+/// Makes the blocks' counts agree with the list again.
 pub fn recount(writer: &mut Writer) -> Result<()> {
     let mut counts = BTreeMap::<_, u64>::new();
-    for row in writer.snapshot().rows(tables::CHANGE_ORDER, .., Order::Ascending)? {
-        *counts.entry(block_of(row?.0)).or_default() += 1;
+    for row in writer.snapshot().rows(CHANGE_ORDER, .., Order::Ascending)? {
+        let (key, ()) = row?;
+        *counts.entry(block_of(key)).or_default() += 1;
     }
     writer.retain(CHANGES_IN_BLOCK, |block, _| counts.contains_key(block))?;
-    counts.iter().try_for_each(|(block, count)| writer.put(CHANGES_IN_BLOCK, block, count))
+    for (block, count) in &counts {
+        writer.put(CHANGES_IN_BLOCK, block, count)?;
+    }
+    Ok(())
 }

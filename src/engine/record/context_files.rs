@@ -1,4 +1,4 @@
-//! Writing and removing whydid's marked section of the files that agents read.
+//! Writes and removes whydid's marked section of the files that agents read.
 //!
 //! A section is written only when the user asks, and is recorded like any other edit.
 
@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::transaction::Transaction;
 use super::{begin, displaced};
+use crate::agents;
 use crate::engine::project::Engine;
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Seen, Step};
 use crate::platform::Dir;
@@ -13,17 +14,11 @@ use crate::store::{Order, Snapshot, tables};
 use crate::text;
 use crate::worktree::{Rewrite, read_path};
 
+/// The name of the file that lists the decisions about one directory.
 pub const FOLDER_NOTES: &str = "CONTEXT.md";
 
+/// The name of the file that lists the decisions about the whole project.
 pub const PROJECT_NOTES: &str = "WHYDID_SUMMARY.md";
-
-pub const CURSOR_RULE: &str = ".cursor/rules/whydid-context.mdc";
-
-pub const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-
-/// Cursor reads a rule's settings only from the top of the file, above the section.
-const CURSOR_RULE_TOP: &[u8] =
-    b"---\ndescription: Recent decisions in this project\nalwaysApply: true\n---\n";
 
 /// Returns whether a file is one that lists decisions.
 pub fn is_notes_file(path: &ProjectPath) -> bool {
@@ -32,15 +27,26 @@ pub fn is_notes_file(path: &ProjectPath) -> bool {
 
 /// Returns whether a file is one in which whydid may have a section.
 pub fn is_context_file(path: &ProjectPath) -> bool {
-    let mut at_root = INSTRUCTION_FILES.into_iter().chain([CURSOR_RULE]);
-    is_notes_file(path) || at_root.any(|name| path.as_bytes() == name.as_bytes())
+    is_notes_file(path) || instruction_file_header(path).is_some()
+}
+
+/// Returns what an agent's instruction file starts with when whydid makes it, or `None` if `path` is
+/// no such file.
+fn instruction_file_header(path: &ProjectPath) -> Option<&'static str> {
+    agents::ALL
+        .iter()
+        .map(|adapter| adapter.instruction_file)
+        .find(|file| file.path.as_bytes() == path.as_bytes())
+        .map(|file| file.header)
 }
 
 /// Returns what people wrote in a context file, or `None` if whydid wrote all of it.
-fn peoples_part(bytes: &[u8]) -> Option<Vec<u8>> {
+fn without_own_text(bytes: &[u8]) -> Option<Vec<u8>> {
     let rest = text::without_section(bytes);
     let had_section = rest.len() != bytes.len();
-    if had_section && (rest.is_empty() || rest == CURSOR_RULE_TOP) {
+    let is_only_header =
+        agents::ALL.iter().any(|adapter| rest == adapter.instruction_file.header.as_bytes());
+    if had_section && (rest.is_empty() || is_only_header) {
         return None;
     }
     Some(rest)
@@ -88,10 +94,10 @@ fn write_section_locked(
     let is_text = from.is_none_or(|entry| entry.kind != FileKind::Symlink)
         && !old.as_deref().is_some_and(text::is_binary);
     ensure!(is_text || body.is_none(), "it is a symlink, or is not UTF-8 text");
-    let top = if path.as_bytes() == CURSOR_RULE.as_bytes() { CURSOR_RULE_TOP } else { b"" };
+    let header = instruction_file_header(path).unwrap_or_default().as_bytes();
     let new = match body {
-        Some(body) => Some(text::with_section(old.as_deref().unwrap_or(top), body.as_bytes())),
-        None => old.as_deref().and_then(peoples_part),
+        Some(body) => Some(text::with_section(old.as_deref().unwrap_or(header), body.as_bytes())),
+        None => old.as_deref().and_then(without_own_text),
     };
     if new == old {
         return Ok(false);
@@ -102,20 +108,20 @@ fn write_section_locked(
     let steps = [Step { path: path.clone(), from, to }];
     let rewrite = Rewrite::new(tx.engine.root(), getrandom::u32()?, &steps)?;
     let outcome = rewrite.run(&|_| Ok(new.clone().unwrap_or_default()), Vec::new());
-    displaced::tidy(tx, &rewrite, &steps)?;
+    displaced::collect_displaced(tx, &rewrite, &steps)?;
     tx.commit()?;
     outcome.result.map(|()| true)
 }
 
-/// The files on disk that `is_wanted` picks, ignored ones too.
+/// Returns the files on disk that `is_wanted` picks, ignored ones too.
 pub fn current_files_named(
     snapshot: &Snapshot,
     is_wanted: impl Fn(&ProjectPath) -> bool,
 ) -> Result<Vec<ProjectPath>> {
     let mut found = Vec::new();
     for row in snapshot.rows(tables::FOLDERS, .., Order::Ascending)? {
-        let (path, folder) = row?;
-        let files = folder.items.iter().filter(|item| {
+        let (path, dir_row) = row?;
+        let files = dir_row.items.iter().filter(|item| {
             matches!(item.seen, Seen::File { .. } | Seen::Ignored { is_folder: false })
         });
         found.extend(files.map(|item| path.join(&item.name)).filter(&is_wanted));

@@ -1,25 +1,27 @@
-//! Keeping out the words that the user has had removed. Agents' transcripts still hold them, and
-//! hooks and models may repeat them, so all words pass through here before they are stored.
+//! Keeps out the texts that the user has had removed. Agents' transcripts still hold them, and
+//! hooks and models may repeat them, so all text passes through here before it is stored.
 
 use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::engine::query;
 use crate::model::{
-    Cause, Change, Event, EventKind, Summary, TestResult, TextDigest, Time, TranscriptCursor, Turn,
+    Cause, Change, Event, EventKind, Summary, TestResult, TextDigest, TranscriptCursor, Turn,
 };
-use crate::store::tables::{DROPPED_BEFORE, FORGOTTEN_TEXTS};
-use crate::store::{Order, Snapshot, Writer};
+use crate::store::tables::FORGOTTEN_TEXTS;
+use crate::store::{Key, Order, Snapshot, Table, Writer};
 
-/// Something that holds words of a user, an agent or a model.
+/// Is implemented by whatever holds text that a user, an agent or a model wrote.
 pub trait Worded {
-    fn words(&mut self) -> Vec<&mut String>;
+    /// Returns every field that holds such text.
+    fn text_fields(&mut self) -> Vec<&mut String>;
 
     /// Masks each of the texts in turn, and returns whether any was there.
     fn mask(&mut self, texts: &[TextDigest]) -> bool {
         let mut was_there = false;
-        for words in self.words() {
+        for field in self.text_fields() {
             for text in texts {
-                was_there |= text.mask_in(words);
+                was_there |= text.mask_in(field);
             }
         }
         was_there
@@ -27,13 +29,13 @@ pub trait Worded {
 }
 
 impl Worded for String {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         vec![self]
     }
 }
 
 impl Worded for Event {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         match &mut self.kind {
             EventKind::Prompt { text, .. } | EventKind::Reply { text: Some(text) } => vec![text],
             _ => Vec::new(),
@@ -42,46 +44,47 @@ impl Worded for Event {
 }
 
 impl Worded for Turn {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         self.prompts.iter_mut().chain(&mut self.queued).chain(&mut self.reply).collect()
     }
 }
 
 impl Worded for Change {
-    fn words(&mut self) -> Vec<&mut String> {
-        let mut words = Vec::from_iter(&mut self.message);
+    fn text_fields(&mut self) -> Vec<&mut String> {
+        let mut fields = Vec::from_iter(&mut self.message);
         if let Cause::Git { action, .. } = &mut self.cause {
-            words.push(action);
+            fields.push(action);
         }
-        words
+        fields
     }
 }
 
 impl Worded for Summary {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         [&mut self.summary, &mut self.reason].into_iter().chain(&mut self.decisions).collect()
     }
 }
 
 impl Worded for TestResult {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         vec![&mut self.command.text]
     }
 }
 
 impl Worded for TranscriptCursor {
-    fn words(&mut self) -> Vec<&mut String> {
+    fn text_fields(&mut self) -> Vec<&mut String> {
         vec![self.reply_mut()]
     }
 }
 
 /// Returns what is known of each text that `forget --text` has removed.
 pub fn forgotten_texts(snapshot: &Snapshot) -> Result<Vec<TextDigest>> {
-    snapshot.rows(FORGOTTEN_TEXTS, .., Order::Ascending)?.map(|row| Ok(row?.1)).collect()
+    let rows = snapshot.rows(FORGOTTEN_TEXTS, .., Order::Ascending)?;
+    rows.map(|row| row.map(|(_, text)| text)).collect()
 }
 
 /// Masks the forgotten texts in what is about to be stored.
-pub fn mask_forgotten<'w, W: Worded + 'w>(
+pub(super) fn mask_forgotten<'w, W: Worded + 'w>(
     snapshot: &Snapshot,
     items: impl IntoIterator<Item = &'w mut W>,
 ) -> Result<()> {
@@ -95,34 +98,32 @@ pub fn mask_forgotten<'w, W: Worded + 'w>(
     Ok(())
 }
 
-/// Takes the turns that `gc` has dropped out of what was just read from a transcript, and masks
-/// the cursor. A forked or rewritten transcript tells of old turns again.
-pub fn sift_transcript(
+/// Returns the rows of a table that quote any of the texts, with those masked.
+pub fn masked_rows<K: Key, V: Worded + DeserializeOwned>(
     snapshot: &Snapshot,
-    cursor: &mut TranscriptCursor,
-    events: &mut Vec<Event>,
-) -> Result<()> {
-    // A cut in the future was made by a wrong clock, and must not swallow today's prompts.
-    let cut = snapshot.cell(DROPPED_BEFORE)?.filter(|cut| *cut <= Time::now());
-    if let Some(cut) = cut {
-        events.retain(|event| event.time >= cut);
-        // The cursor's reply is that of a dropped turn, unless it is new or a recent turn has it.
-        let is_reply = |event: &Event| matches!(event.kind, EventKind::Reply { text: Some(_) });
-        if !events.iter().any(is_reply) && !is_recent_reply(snapshot, cursor.reply_mut(), cut)? {
-            cursor.reply_mut().clear();
+    table: Table<K, V>,
+    texts: &[TextDigest],
+) -> Result<Vec<(K, V)>> {
+    let mut masked = Vec::new();
+    for row in snapshot.rows(table, .., Order::Ascending)? {
+        let (key, mut value) = row?;
+        if value.mask(texts) {
+            masked.push((key, value));
         }
     }
-    mask_forgotten(snapshot, [cursor])
+    Ok(masked)
 }
 
-/// Returns whether a turn that was active in the last hour, and since `time`, has this reply.
-fn is_recent_reply(snapshot: &Snapshot, reply: &str, time: Time) -> Result<bool> {
-    const RECENT: std::time::Duration = std::time::Duration::from_secs(3600);
-    if reply.is_empty() {
-        return Ok(false);
+/// Masks the texts in every row of a table.
+pub fn mask_rows<K: Key, V: Worded + Serialize + DeserializeOwned>(
+    writer: &mut Writer,
+    table: Table<K, V>,
+    texts: &[TextDigest],
+) -> Result<()> {
+    for (key, value) in masked_rows(writer.snapshot(), table, texts)? {
+        writer.put(table, &key, &value)?;
     }
-    let turns = query::turns_active_since(snapshot, time.max(Time::now() - RECENT))?;
-    Ok(turns.iter().any(|turn| turn.reply.as_deref() == Some(reply)))
+    Ok(())
 }
 
 /// Notes texts that are never to be stored again.

@@ -1,183 +1,227 @@
-//! Finding the edits that git made when it moved HEAD.
+//! Finds the edits that git made when it moved HEAD.
 //!
 //! Git writes the files first and its reflog last, so those edits may already be saved, over
 //! several states, under another label.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::transaction::Transaction;
 use super::{forgotten, label};
-use crate::engine::query;
-use crate::model::{Cause, Edit, ProjectPath, ReflogCursor, Slot, StateId};
+use crate::engine::{attribution, query};
+use crate::model::{Edit, ProjectPath, ReflogCursor, Slot, State, StateId};
 use crate::store::tables::{self, REFLOG_PROGRESS};
-use crate::store::{self, Order, ReflogProgress};
-use crate::worktree::{Blob, Repository, blobs_of};
+use crate::store::{self, Order, ReflogProgress, Snapshot};
+use crate::worktree::{Blob, BlobChange, Repository, blobs_of, git};
 
-/// A move's edits are looked for in no more states than this.
-const STATES: usize = 200;
+/// How many of the latest states are searched for a move's edits.
+const MAX_STATES: usize = 200;
 
-/// What the moves since the last look did to each file, oldest first.
+/// Git writes a file in multiples of this many bytes.
+const WRITE_BLOCK: usize = 512;
+
+/// Holds what HEAD's moves since the last record did to the project's files.
 #[derive(Default)]
-pub struct GitMoves {
-    /// Where to go on from, if the log has grown.
+pub(super) struct GitMoves {
+    /// Where to read on in the reflog, if it has grown.
     cursor: Option<ReflogCursor>,
+    /// Git's own account of each move, oldest first.
     actions: Vec<String>,
+    /// Each file's moves, oldest first.
     files: BTreeMap<ProjectPath, Vec<FileMove>>,
 }
 
-struct FileMove {
-    old: Blob,
-    new: Blob,
-    /// An index into the actions.
-    action: usize,
-}
-
 impl GitMoves {
-    pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
+    /// Returns the files that any of the moves changed.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
         self.files.keys()
     }
 }
 
-/// Call it before scanning, and scan its paths, so that every edit of these moves gets saved.
-pub fn find_git_moves(tx: &Transaction) -> Result<GitMoves> {
+/// Says what one move did to one file.
+struct FileMove {
+    old: Blob,
+    new: Blob,
+    /// An index into [`GitMoves::actions`].
+    action: usize,
+}
+
+/// Returns those of a repository's changed blobs that lie in the project at `root`, each with its
+/// path in the project.
+pub fn blobs_in_project(
+    root: &Path,
+    repository: &Repository,
+    blobs: Vec<BlobChange>,
+) -> impl Iterator<Item = (ProjectPath, BlobChange)> {
+    blobs.into_iter().filter_map(|blob| {
+        let on_disk = ProjectPath::new(blob.path.clone()).on_disk(&repository.work_root);
+        Some((ProjectPath::below(root, &on_disk)?, blob))
+    })
+}
+
+/// Returns HEAD's moves since the last record. Call it before scanning, and scan its paths, so that
+/// every edit of these moves gets saved.
+pub(super) fn find_git_moves(tx: &Transaction) -> Result<GitMoves> {
     let mut moves = GitMoves::default();
     let Some(repository) = Repository::around(tx.engine.root()) else { return Ok(moves) };
-    let known = tx.snapshot().cell(REFLOG_PROGRESS)?.unwrap_or_default().cursor;
-    let mut cursor = known;
-    for step in repository
-        .head_moves(&mut cursor)
-        .iter()
-        .filter(|step| step.goes_anywhere() && !step.is_commit())
-    {
-        // The edits of the remaining moves are recorded all the same, but not as git's.
-        let Ok(blobs) = repository.blobs_changed_in_time(step) else { break };
-        for blob in blobs {
-            let on_disk = ProjectPath::new(blob.path).on_disk(&repository.work_root);
-            if let Some(path) = ProjectPath::below(tx.engine.root(), &on_disk) {
-                let action = moves.actions.len();
-                moves.files.entry(path).or_default().push(FileMove {
-                    old: blob.old,
-                    new: blob.new,
-                    action,
-                });
-            }
+    let stored_cursor = tx.snapshot().cell(REFLOG_PROGRESS)?.unwrap_or_default().cursor;
+    let mut cursor = stored_cursor;
+    for head_move in git::head_moves(&repository, &mut cursor) {
+        if !head_move.goes_anywhere() || head_move.is_commit() {
+            continue;
         }
-        moves.actions.push(step.action());
+        // If git hangs, the edits of the remaining moves are recorded all the same, but not as git's.
+        let Ok(blobs) = git::blobs_changed_with_timeout(&repository, &head_move) else { break };
+        let action = moves.actions.len();
+        for (path, blob) in blobs_in_project(tx.engine.root(), &repository, blobs) {
+            let file_move = FileMove { old: blob.old, new: blob.new, action };
+            moves.files.entry(path).or_default().push(file_move);
+        }
+        moves.actions.push(head_move.action());
     }
-    moves.cursor = Some(cursor).filter(|cursor| *cursor != known);
+    if cursor != stored_cursor {
+        moves.cursor = Some(cursor);
+    }
     Ok(moves)
 }
 
 /// Passes over what git did before the history began.
-pub fn skip_git_moves(tx: &mut Transaction) -> Result<()> {
+pub(super) fn skip_git_moves(tx: &mut Transaction) -> Result<()> {
     let mut progress = ReflogProgress::default();
     if let Some(repository) = Repository::around(tx.engine.root()) {
-        repository.head_moves(&mut progress.cursor);
+        git::head_moves(&repository, &mut progress.cursor);
     }
     tx.writer.set(REFLOG_PROGRESS, &progress)
 }
 
-pub fn label_git_moves(tx: &mut Transaction, moves: &GitMoves) -> Result<()> {
+/// Labels the saved edits that the moves explain as git's, and notes how far the reflog was read.
+pub(super) fn label_git_moves(tx: &mut Transaction, moves: &GitMoves) -> Result<()> {
     let Some(cursor) = moves.cursor else { return Ok(()) };
-    if !moves.files.is_empty() {
-        // New contents can be read back only once they are committed.
-        tx.commit()?;
-    }
     let mut progress = tx.snapshot().cell(REFLOG_PROGRESS)?.unwrap_or_default();
-    let wanted = if moves.files.is_empty() { 0 } else { STATES };
-    let recent = tx
+    if !moves.files.is_empty() {
+        // New blobs can be read back only once they are committed.
+        tx.commit()?;
+        relabel_as_git(tx, moves, &mut progress)?;
+    }
+    progress.cursor = cursor;
+    progress.state = tx.head.state;
+    tx.writer.set(REFLOG_PROGRESS, &progress)
+}
+
+fn relabel_as_git(
+    tx: &mut Transaction,
+    moves: &GitMoves,
+    progress: &mut ReflogProgress,
+) -> Result<()> {
+    let newest_first: Vec<State> = tx
         .snapshot()
         .rows(tables::STATES, progress.state.next().., Order::Descending)?
-        .take(wanted);
-    let states = recent.map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
-    let mut accounts = moves.actions.clone();
-    forgotten::mask_forgotten(tx.snapshot(), &mut accounts)?;
-    let mut actions = HashMap::new();
-    for (path, steps) in &moves.files {
-        let edits: Vec<_> =
-            states.iter().filter_map(|state| Some((state.id, state.edit_of(path)?))).collect();
-        actions.extend(
-            explained(tx, &edits, steps).into_iter().map(|(state, action)| ((state, path), action)),
-        );
+        .take(MAX_STATES)
+        .map(|row| row.map(|(_, state)| state))
+        .collect::<Result<_>>()?;
+    let mut actions = moves.actions.clone();
+    forgotten::mask_forgotten(tx.snapshot(), &mut actions)?;
+
+    let mut action_of_edit = HashMap::new();
+    for (path, file_moves) in &moves.files {
+        let edits: Vec<_> = newest_first
+            .iter()
+            .filter_map(|state| Some((state.id, state.edit_of(path)?)))
+            .collect();
+        for (state, action) in explained_edits(tx.snapshot(), &edits, file_moves) {
+            action_of_edit.insert((state, path), &actions[action]);
+        }
     }
-    for mut state in states.into_iter().rev() {
+
+    for mut state in newest_first.into_iter().rev() {
         let id = state.id;
-        let judge = |edit: &Edit, cause: Option<&Cause>| {
-            let action = accounts[*actions.get(&(id, &edit.path))?].clone();
-            match cause? {
-                Cause::Hand | Cause::Candidates(_) => {
-                    Some((Cause::Git { action, turn: None }, false))
-                }
-                // An edit tool's work stays its own, even if a commit has the same.
-                Cause::Turn(turn) if edit.label?.inferred => {
-                    Some((Cause::Git { action, turn: Some(*turn) }, false))
-                }
-                _ => None,
-            }
-        };
-        if label::assign(tx, &mut state, &mut progress.change, judge)? {
+        let has_changed =
+            label::assign_owners(tx, &mut state, &mut progress.change, |edit, current| {
+                let action = action_of_edit.get(&(id, &edit.path))?;
+                attribution::git_move_owner(edit, current?, action)
+            })?;
+        if has_changed {
             tx.writer.put(tables::STATES, &id, &state)?;
         }
     }
-    (progress.cursor, progress.state) = (cursor, tx.head.state);
-    tx.writer.set(REFLOG_PROGRESS, &progress)
+    Ok(())
 }
 
-/// Of one file's edits, newest first, the states of those that lead from a move's old content to
-/// its new one, or a later move's. Each comes with that move's action.
-fn explained(
-    tx: &Transaction,
+/// Returns the states of those of one file's `edits` that its `moves` explain, each with the index
+/// of the move's action. The edits come newest first, and the moves oldest first.
+fn explained_edits(
+    snapshot: &Snapshot,
     mut edits: &[(StateId, &Edit)],
-    mut steps: &[FileMove],
+    mut moves: &[FileMove],
 ) -> Vec<(StateId, usize)> {
-    let mut found = Vec::new();
-    while let (Some((_, edit)), false) = (edits.first(), steps.is_empty()) {
-        let after = git_blobs(tx, edit.after);
-        let run = steps.iter().rposition(|step| after.contains(&step.new)).and_then(|last| {
-            // The watcher may have caught git between removing the file and finishing the new one.
-            for (index, (_, earlier)) in edits.iter().enumerate() {
-                let before = git_blobs(tx, earlier.before);
-                if let Some(first) =
-                    steps[..=last].iter().rposition(|step| before.contains(&step.old))
-                {
-                    return Some((index + 1, first, steps[last].action));
-                }
-                if !is_on_the_way(tx, earlier.before, edit.after) {
-                    break;
-                }
-            }
-            None
-        });
-        let Some((length, first, action)) = run else {
+    let mut explained = Vec::new();
+    while !edits.is_empty() && !moves.is_empty() {
+        let Some(run) = match_newest_edits(snapshot, edits, moves) else {
             edits = &edits[1..];
             continue;
         };
-        found.extend(edits[..length].iter().map(|(state, _)| (*state, action)));
-        (edits, steps) = (&edits[length..], &steps[..first]);
+        explained.extend(edits[..run.edit_count].iter().map(|(state, _)| (*state, run.action)));
+        edits = &edits[run.edit_count..];
+        moves = &moves[..run.first_move];
     }
-    found
+    explained
 }
 
-/// The names that git can have for what is in a slot. None if its content cannot be read.
-fn git_blobs(tx: &Transaction, slot: Slot) -> Vec<Blob> {
+/// Describes a run of a file's edits that has the same effect as a run of git's moves.
+struct MatchedRun {
+    edit_count: usize,
+    /// The index of the run's first move.
+    first_move: usize,
+    /// The action of the run's last move.
+    action: usize,
+}
+
+/// Returns the run that ends with the newest of the `edits`, and that leads from a move's old
+/// content to its new one, or to a later move's.
+fn match_newest_edits(
+    snapshot: &Snapshot,
+    edits: &[(StateId, &Edit)],
+    moves: &[FileMove],
+) -> Option<MatchedRun> {
+    let (_, newest) = edits.first()?;
+    let after = git_blob_ids(snapshot, newest.after);
+    let last_move = moves.iter().rposition(|file_move| after.contains(&file_move.new))?;
+    for (index, (_, edit)) in edits.iter().enumerate() {
+        let before = git_blob_ids(snapshot, edit.before);
+        if let Some(first_move) =
+            moves[..=last_move].iter().rposition(|file_move| before.contains(&file_move.old))
+        {
+            let action = moves[last_move].action;
+            return Some(MatchedRun { edit_count: index + 1, first_move, action });
+        }
+        // The watcher may have caught git between removing the file and finishing the new one.
+        if !is_half_written(snapshot, edit.before, newest.after) {
+            break;
+        }
+    }
+    None
+}
+
+/// Returns the ids that git can have for what is in a slot: none if its content cannot be read.
+fn git_blob_ids(snapshot: &Snapshot, slot: Slot) -> Vec<Blob> {
     match slot {
         Slot::Absent => vec![None],
         Slot::Unobserved => Vec::new(),
-        Slot::Present(entry) => store::read_blob(tx.snapshot(), entry.hash)
-            .map(|bytes| blobs_of(&bytes))
-            .unwrap_or_default(),
+        Slot::Present(entry) => {
+            store::read_blob(snapshot, entry.hash).map(|bytes| blobs_of(&bytes)).unwrap_or_default()
+        }
     }
 }
 
-/// Whether a file looks half written. Git writes in blocks, so a person's shorter version does not.
-fn is_on_the_way(tx: &Transaction, seen: Slot, goal: Slot) -> bool {
-    let (Ok(part), Ok(whole)) = (
-        query::entry_bytes(tx.snapshot(), seen.entry()),
-        query::entry_bytes(tx.snapshot(), goal.entry()),
-    ) else {
+/// Returns whether `partial` looks like git on its way to writing `complete`. Git writes in blocks,
+/// so a person's shorter version does not.
+fn is_half_written(snapshot: &Snapshot, partial: Slot, complete: Slot) -> bool {
+    if partial == Slot::Unobserved {
         return false;
-    };
-    seen != Slot::Unobserved && part.len() % 512 == 0 && whole.starts_with(&part)
+    }
+    let Ok(part) = query::entry_bytes(snapshot, partial.entry()) else { return false };
+    let Ok(whole) = query::entry_bytes(snapshot, complete.entry()) else { return false };
+    part.len() % WRITE_BLOCK == 0 && whole.starts_with(&part)
 }

@@ -1,27 +1,35 @@
+//! Journals an operation that writes the project's files, and records afterwards how far it got.
+
 use anyhow::{Context, Result};
 
 use super::transaction::Transaction;
-use super::{agent_notices, displaced, folder_facts, folder_rows, label, unfinished};
+use super::{dir_plan, displaced, operation, unfinished};
 use crate::engine::query;
-use crate::engine::rewind::Applied;
 use crate::model::{
-    Cause, Change, ChangeId, Edit, Entry, Intent, Journal, Label, Operation, Step, Time, Unfinished,
+    ChangeId, Edit, Entry, Error, ErrorReport, Hint, Intent, Journal, ProjectPath, Step, Unfinished,
 };
 use crate::platform::Dir;
-use crate::store::{self, tables};
+use crate::store;
+use crate::store::tables::JOURNAL;
 use crate::worktree::{Rewrite, database, read_path};
 
-pub const NOTHING_CHANGED: &str = "no file was changed by whydid; try again once that is put right";
+pub(super) const NOTHING_CHANGED: &str =
+    "no file was changed by whydid; try again once that is put right";
 
-/// What this process knows of the steps that it has just tried.
+/// Holds what this process knows of the steps that it has just tried.
 pub struct Progress {
+    /// Whether each step was taken.
     pub taken: Vec<bool>,
-    /// The steps that were written through SQLite.
+    /// The indexes of the steps that were written through SQLite.
     pub in_place: Vec<usize>,
 }
 
 impl Progress {
-    /// Returns what to do after a failure that left the steps so.
+    /// Returns the error that stopped the steps, with a hint that says how the files stand.
+    pub fn add_hint(&self, error: &anyhow::Error) -> anyhow::Error {
+        with_advice(error, self.hint())
+    }
+
     pub fn hint(&self) -> &'static str {
         if !self.taken.contains(&true) {
             NOTHING_CHANGED
@@ -33,135 +41,158 @@ impl Progress {
     }
 }
 
-pub fn rewrite_for<'j>(tx: &Transaction, journal: &'j Journal) -> Result<Rewrite<'j>> {
-    let Intent { operation, steps, .. } = &journal.intent;
-    let folders = folder_facts::folder_plan(tx.snapshot(), operation, steps)?;
-    Ok(Rewrite::new(tx.engine.root(), journal.token, steps)?.with_folders(folders))
+/// Reports what was recorded of a journalled operation.
+pub struct Settled {
+    /// The change that holds the steps that were taken, if any ever was.
+    pub change: Option<ChangeId>,
+    /// The paths that a program wrote to while they were being replaced. Those writes are recorded.
+    pub rescued: Vec<ProjectPath>,
 }
 
-/// Returns what a step has left on disk, or `None` if it was not taken.
-fn result_of(
+/// Says what became of one step.
+enum StepResult {
+    NotTaken,
+    /// The step was taken, and left this at its path.
+    Taken(Option<Entry>),
+}
+
+/// Returns the rewrite that takes a journal's steps.
+pub fn rewrite_for<'j>(tx: &Transaction, journal: &'j Journal) -> Result<Rewrite<'j>> {
+    let Intent { operation, steps, .. } = &journal.intent;
+    let dir_plan = dir_plan::dir_plan(tx.snapshot(), operation, steps)?;
+    Ok(Rewrite::new(tx.engine.root(), journal.token, steps)?.with_folders(dir_plan))
+}
+
+/// Commits a journal, along with all else that is pending. No file may be touched before this returns.
+pub fn begin_journal(tx: &mut Transaction, journal: &Journal) -> Result<()> {
+    tx.writer.set(JOURNAL, journal)?;
+    tx.commit().map_err(|error| with_advice(&error, NOTHING_CHANGED))
+}
+
+/// Records what this process did of a journal's steps, clears the journal and commits.
+pub fn finish_journal(
+    tx: &mut Transaction,
+    journal: &Journal,
+    rewrite: &Rewrite,
+    progress: &Progress,
+) -> Result<Settled> {
+    settle(tx, journal, rewrite, Some(progress))
+}
+
+/// Settles the journal of a process that died holding the lock, if there is one.
+pub(super) fn settle_abandoned_journal(tx: &mut Transaction) -> Result<()> {
+    if let Some(journal) = tx.snapshot().cell(JOURNAL)? {
+        let rewrite = rewrite_for(tx, &journal)?;
+        settle(tx, &journal, &rewrite, None)?;
+    }
+    Ok(())
+}
+
+/// Clears away an operation's temporary files and records what it did. Unless its `progress` is
+/// known, the disk tells. No file of the project is written here.
+pub(super) fn settle(
+    tx: &mut Transaction,
+    journal: &Journal,
+    rewrite: &Rewrite,
+    progress: Option<&Progress>,
+) -> Result<Settled> {
+    let Intent { operation, steps, graft } = &journal.intent;
+    let rescued = displaced::collect_displaced(tx, rewrite, steps)?;
+
+    let now = tx.now();
+    let mut current_files = query::current_files(tx.snapshot());
+    let mut edits = Vec::new();
+    let mut steps_left = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let result = match progress {
+            Some(progress) => known_result(tx, progress, index, step),
+            None => result_on_disk(tx, rewrite, index, step),
+        };
+        match result.with_context(|| format!("cannot check {}", step.path))? {
+            StepResult::Taken(after) => {
+                let before = current_files.slot(&step.path)?;
+                edits.push(Edit::new(step.path.clone(), before, after.into(), now));
+            }
+            StepResult::NotTaken => steps_left.push(step.clone()),
+        }
+    }
+
+    let mut change = journal.resumes;
+    if steps_left.is_empty() {
+        change = Some(operation::record_operation(tx, operation, graft.as_ref(), change, edits)?);
+        unfinished::update_unfinished(tx, journal, None)?;
+    } else {
+        let took_any_step = !edits.is_empty();
+        if took_any_step {
+            change =
+                Some(operation::record_operation(tx, &operation.in_part(), None, change, edits)?);
+        }
+        // An operation that took no step, and whose process lives to report that, leaves nothing to
+        // resume or take back.
+        if took_any_step || progress.is_none() {
+            let rest =
+                Intent { operation: operation.clone(), steps: steps_left, graft: graft.clone() };
+            unfinished::update_unfinished(tx, journal, Some(Unfinished { done: change, rest }))?;
+        }
+    }
+    tx.writer.clear(JOURNAL);
+    tx.commit()?;
+    Ok(Settled { change, rescued })
+}
+
+/// Returns what became of a step that this process tried.
+fn known_result(
+    tx: &Transaction,
+    progress: &Progress,
+    index: usize,
+    step: &Step,
+) -> Result<StepResult> {
+    if !progress.taken[index] {
+        return Ok(StepResult::NotTaken);
+    }
+    if progress.in_place.contains(&index) {
+        return Ok(StepResult::Taken(store_written_database(tx, step)?.or(step.to)));
+    }
+    Ok(StepResult::Taken(step.to))
+}
+
+/// Returns what became of a step of a process that died.
+fn result_on_disk(
     tx: &Transaction,
     rewrite: &Rewrite,
     index: usize,
     step: &Step,
-    progress: Option<&Progress>,
-) -> Result<Option<Option<Entry>>> {
-    let Some(progress) = progress else {
-        if let Some(database) = written_database(tx, step)? {
-            return Ok(Some(Some(database)));
-        }
-        return Ok(rewrite.is_taken(index)?.then_some(step.to));
-    };
-    if !progress.taken[index] {
-        return Ok(None);
+) -> Result<StepResult> {
+    if let Some(database) = store_written_database(tx, step)? {
+        return Ok(StepResult::Taken(Some(database)));
     }
-    if progress.in_place.contains(&index) {
-        return Ok(Some(written_database(tx, step)?.or(step.to)));
-    }
-    Ok(Some(step.to))
+    Ok(if rewrite.is_taken(index)? { StepResult::Taken(step.to) } else { StepResult::NotTaken })
 }
 
-/// Tidies up after a journalled operation and records what it did. Unless its `progress` is
-/// known, the disk says. No file of the project is written here.
-pub fn settle_journal(
-    tx: &mut Transaction,
-    journal: &Journal,
-    rewrite: &Rewrite,
-    progress: Option<&Progress>,
-) -> Result<Applied> {
-    let Intent { operation, steps, graft } = &journal.intent;
-    let rescued = displaced::tidy(tx, rewrite, steps)?;
-
-    let (mut edits, mut rest, now) = (Vec::new(), Vec::new(), Time::now());
-    let mut present = query::current_files(tx.snapshot());
-    for (index, step) in steps.iter().enumerate() {
-        let result = result_of(tx, rewrite, index, step, progress);
-        match result.with_context(|| format!("cannot check {}", step.path))? {
-            Some(after) => {
-                let before = present.slot(&step.path)?;
-                edits.push(Edit::new(step.path.clone(), before, after.into(), now));
-            }
-            None => rest.push(step.clone()),
-        }
-    }
-    // Its own process is there to say that it failed, and there is nothing to take back.
-    let is_void = progress.is_some() && edits.is_empty() && !rest.is_empty();
-    let change = match rest.is_empty() {
-        true => Some(record_operation(tx, journal, edits)?),
-        false if edits.is_empty() => journal.resumes,
-        false => {
-            let intent = Intent { operation: operation.in_part(), steps: Vec::new(), graft: None };
-            Some(record_operation(tx, &Journal { intent, ..*journal }, edits)?)
-        }
-    };
-    if rest.is_empty() {
-        unfinished::update_unfinished(tx, journal, None)?;
-    } else if !is_void {
-        let rest = Intent { operation: operation.clone(), steps: rest, graft: graft.clone() };
-        unfinished::update_unfinished(tx, journal, Some(Unfinished { done: change, rest }))?;
-    }
-    tx.writer.clear(tables::JOURNAL);
-    tx.commit()?;
-    Ok(Applied { change, rescued, ..Applied::default() })
-}
-
-fn record_operation(
-    tx: &mut Transaction,
-    journal: &Journal,
-    mut edits: Vec<Edit>,
-) -> Result<ChangeId> {
-    let Intent { operation, graft, .. } = &journal.intent;
-    let cause = Cause::Operation(operation.clone());
-    let old = journal.resumes.map(|id| query::get_change(tx.snapshot(), id)).transpose()?;
-    let mut change = match old.clone() {
-        Some(old) => Change { cause, ..old },
-        None => label::new_change(tx, cause),
-    };
-    edits
-        .iter_mut()
-        .for_each(|edit| edit.label = Some(Label { change: change.id, inferred: false }));
-    folder_rows::note_written(tx, &edits)?;
-    let mut state = tx.next_state(edits);
-    if let Some(graft) = graft {
-        if graft.line != tx.head.line {
-            let (left, tip) =
-                (std::mem::replace(&mut tx.head.line, graft.line.clone()), tx.head.state);
-            tx.writer.put(tables::LINES, &left, &tip)?;
-            tx.writer.remove(tables::LINES, &graft.line);
-        }
-        (state.parent, state.line) = (Some(graft.parent), graft.line.clone());
-    }
-    tx.add_state(&state)?;
-    change.states.push(state.id);
-    change.time = state.time;
-    label::put_change(tx, old.as_ref(), &change)?;
-    if let (Operation::Undo { whole, partly }, None) = (operation, old) {
-        for id in whole.iter().chain(partly) {
-            let mut target = query::get_change(tx.snapshot(), *id)?;
-            target.undos.push(change.id);
-            tx.writer.put(tables::CHANGES, &target.id, &target)?;
-        }
-    }
-    agent_notices::queue_notices(tx, &change)?;
-    (tx.head.burst, tx.head.checkpointed) = (None, state.id);
-    Ok(change.id)
-}
-
-/// Returns what is on disk, stored, if it has the rows that a step was to leave there. SQLite
-/// keeps its own counters in a database that it writes, so the bytes may differ from the step's.
-pub fn written_database(tx: &Transaction, step: &Step) -> Result<Option<Entry>> {
-    let Some(to) = step.to else { return Ok(None) };
-    let found = read_path(&Dir::open(tx.engine.root())?, &step.path).ok().flatten();
-    let Some((entry, bytes)) = found.filter(|(_, bytes)| database::is_database(bytes)) else {
+/// Stores the database at a step's path and returns its entry, if it has the rows that the step was
+/// to leave there.
+///
+/// SQLite keeps its own counters in a database that it writes, so the bytes may differ from the step's.
+fn store_written_database(tx: &Transaction, step: &Step) -> Result<Option<Entry>> {
+    let Some(target) = step.to else { return Ok(None) };
+    let Ok(Some((entry, bytes))) = read_path(&Dir::open(tx.engine.root())?, &step.path) else {
         return Ok(None);
     };
-    let is_written = Some(entry) != step.from
-        && store::read_blob(tx.snapshot(), to.hash)
+    let is_written = database::is_database(&bytes)
+        && Some(entry) != step.from
+        && store::read_blob(tx.snapshot(), target.hash)
             .is_ok_and(|wanted| database::has_same_rows(&bytes, &wanted));
     if !is_written {
         return Ok(None);
     }
-    store::put_blob(&tx.writer, &bytes, Some(to.hash))?;
+    store::put_blob(&tx.writer, &bytes, Some(target.hash))?;
     Ok(Some(entry))
+}
+
+/// Returns an error that says all that `error` does, and has one more hint.
+fn with_advice(error: &anyhow::Error, advice: &str) -> anyhow::Error {
+    let report = ErrorReport::of(error);
+    let mut advised = Error::new(report.kind, report.message);
+    advised.hints = report.hints;
+    advised.hint(Hint::advice(advice)).into()
 }

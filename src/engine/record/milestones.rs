@@ -1,28 +1,33 @@
-use anyhow::{Result, ensure};
+//! Sets and removes milestones, which are the user's names for states.
+
+use anyhow::Result;
 
 use super::begin;
 use crate::engine::project::Engine;
 use crate::engine::query;
-use crate::model::StateId;
-use crate::store::tables;
+use crate::model::{Error, ErrorKind, Hint, StateId};
+use crate::store::tables::MILESTONES;
 
-pub fn set_milestone(engine: &Engine, state: StateId, label: &str) -> Result<()> {
-    let (mut tx, label) = (begin::begin(engine)?, label.to_owned());
-    if tx.snapshot().get(tables::MILESTONES, &label)?
-        != Some(query::get_state(tx.snapshot(), state)?.id)
-    {
-        query::check_name_is_free(tx.snapshot(), &label)?;
-        tx.writer.put(tables::MILESTONES, &label, &state)?;
+/// Gives a state a name. Fails if the name is taken, unless it is this state's already.
+pub fn set_milestone(engine: &Engine, state: StateId, name: &str) -> Result<()> {
+    let name = name.to_owned();
+    let mut tx = begin::begin(engine)?;
+    let state = query::get_state(tx.snapshot(), state)?;
+    if tx.snapshot().get(MILESTONES, &name)? != Some(state.id) {
+        query::check_name_is_free(tx.snapshot(), &name)?;
+        tx.writer.put(MILESTONES, &name, &state.id)?;
     }
     tx.commit()
 }
 
-pub fn remove_milestone(engine: &Engine, label: &str) -> Result<()> {
-    let (mut tx, label) = (begin::begin(engine)?, label.to_owned());
-    ensure!(
-        tx.snapshot().get(tables::MILESTONES, &label)?.is_some(),
-        "there is no milestone \"{label}\"\nhint: `whydid milestone` lists them"
-    );
-    tx.writer.remove(tables::MILESTONES, &label);
+/// Removes a milestone, and leaves its state as it is.
+pub fn remove_milestone(engine: &Engine, name: &str) -> Result<()> {
+    let name = name.to_owned();
+    let mut tx = begin::begin(engine)?;
+    if tx.snapshot().get(MILESTONES, &name)?.is_none() {
+        let error = Error::new(ErrorKind::NotFound, format!("there is no milestone \"{name}\""));
+        return Err(error.hint(Hint::run("whydid milestone", "lists them")).into());
+    }
+    tx.writer.remove(MILESTONES, &name);
     tx.commit()
 }

@@ -1,53 +1,76 @@
 //! Adds to the history: scans the disk, takes in agents' events, labels edits and commits.
+//!
+//! Start at `record_disk`, which is one whole pass. `catch_up` has the watcher or this process make
+//! one. Who owns an edit is decided in `attribution`; `turns` and `label` store what it decides.
 
+mod agent_notice_text;
 mod agent_notices;
+mod backup;
 mod begin;
 mod budget;
+mod catch_up;
 mod change_order;
+mod changes;
 mod context_files;
+mod deprecated;
+mod dir_facts;
+mod dir_plan;
+mod dir_rows;
 mod displaced;
-mod folder_facts;
-mod folder_rows;
 mod forgotten;
 mod git_moves;
 mod init;
 mod journal;
 mod label;
+mod late_writes;
 mod milestones;
-mod recording;
+mod operation;
+mod record_disk;
+mod request;
 mod routes;
 mod scan;
 mod sessions;
 mod summaries;
 mod test_results;
-mod tool_runs;
 mod transaction;
 mod transcripts;
 mod turns;
 mod unfinished;
+mod worktrees;
 
-pub use agent_notices::take_notice;
+pub use agent_notice_text::take_notice;
+pub use agent_notices::drop_notices;
+pub use backup::{clear_lost_at, lost_at, put_back};
 pub use begin::begin;
-pub use change_order::{recount, set_listed};
+pub use budget::{heavy_files, set_heavy_file_size};
+pub use catch_up::{as_one_change, catch_up, checkpoint, report_events, wait_recorded};
+pub use change_order::{list_change, recount, unlist_change};
+pub use changes::{new_change, put_change};
 pub use context_files::{
-    CURSOR_RULE, FOLDER_NOTES, INSTRUCTION_FILES, PROJECT_NOTES, background_sections,
-    current_files_named, is_context_file, is_notes_file, remove_sections, write_section,
+    FOLDER_NOTES, PROJECT_NOTES, background_sections, current_files_named, is_context_file,
+    is_notes_file, remove_sections, write_section,
 };
-pub use displaced::{check_displaced, drop_displaced, latest_undoable, record_version};
-pub use folder_facts::{drop_gone_folders, folders_at, time_returned_to, tracked_paths_changed};
-pub use folder_rows::put_folder;
-pub use forgotten::{Worded, add_forgotten_texts, forgotten_texts};
-pub use init::{Setup, init};
-pub use journal::{NOTHING_CHANGED, Progress, rewrite_for, settle_journal};
-pub use label::{new_change, put_change};
+#[allow(deprecated)]
+pub use deprecated::*;
+pub use dir_facts::{drop_gone_folders, tracked_paths_changed};
+pub use dir_plan::{folders_at, time_returned_to};
+pub use dir_rows::put_folder;
+pub use displaced::{check_displaced, drop_displaced};
+pub use forgotten::{Worded, add_forgotten_texts, forgotten_texts, mask_rows, masked_rows};
+pub use git_moves::blobs_in_project;
+pub use init::{InitMode, Setup, init_project};
+pub use journal::{Progress, Settled, begin_journal, finish_journal, rewrite_for};
+pub use late_writes::latest_undoable;
 pub use milestones::{remove_milestone, set_milestone};
-pub use recording::{
-    PathSet, RecordRequest, Recorded, as_one_change, catch_up, checkpoint, record_disk,
-    report_events, save_edits, wait_recorded, watched_until,
-};
+pub use record_disk::{Recorded, record_disk, record_scope, record_version, watched_until};
+pub use request::{PathSet, RecordRequest};
 pub use routes::{drop_unused_routes, route_evidence};
-pub use scan::scan_disk;
-pub use summaries::{drop_summaries, put_summary};
-pub use test_results::save_test_results;
+pub use summaries::{count_quoting_summaries, drop_summaries, mask_summaries, put_summary};
+pub use test_results::{
+    count_quoting_test_results, mask_test_results, retain_test_results, save_test_results,
+    tested_states,
+};
 pub use transaction::Transaction;
+pub use transcripts::{mask_cursors, note_turns_dropped, retain_cursor_replies};
 pub use unfinished::set_unfinished;
+pub use worktrees::{adopt_worktree, create_worktree_store};

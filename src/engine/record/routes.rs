@@ -1,4 +1,4 @@
-//! Keeping what hooks and transcripts have shown of each session's route.
+//! Keeps what hooks and transcripts have shown of each session's route.
 
 use std::collections::HashSet;
 
@@ -20,13 +20,17 @@ pub fn route_evidence(engine: &Engine, snapshot: &Snapshot, turn: &Turn) -> Resu
         && evidence.service_settings.is_empty()
         && let Some(parent) = project::parent_project(engine.location())
     {
-        let known = || Store::open(&parent.folders)?.read()?.get(ROUTES, &key);
-        evidence.merge(known().ok().flatten().unwrap_or_default());
+        let in_parent =
+            Store::open(&parent.folders).and_then(|store| store.read()?.get(ROUTES, &key));
+        if let Ok(Some(in_parent)) = in_parent {
+            evidence.merge(in_parent);
+        }
     }
     Ok(evidence)
 }
 
-pub fn note_route(tx: &mut Transaction, report: RouteReport) -> Result<()> {
+/// Adds a report's evidence to what is known of its session's route.
+pub(super) fn add_route_evidence(tx: &mut Transaction, report: RouteReport) -> Result<()> {
     let key = session_key(&report.agent, &report.session);
     let known = tx.snapshot().get(ROUTES, &key)?.unwrap_or_default();
     let mut merged = known.clone();
@@ -40,6 +44,6 @@ pub fn note_route(tx: &mut Transaction, report: RouteReport) -> Result<()> {
 /// Drops the routes of sessions that the history no longer lists.
 pub fn drop_unused_routes(tx: &mut Transaction) -> Result<()> {
     let sessions = tx.snapshot().rows(tables::SESSIONS, .., Order::Ascending)?;
-    let keys: HashSet<u64> = sessions.map(|row| Ok(row?.0)).collect::<Result<_>>()?;
+    let keys: HashSet<u64> = sessions.map(|row| row.map(|(key, _)| key)).collect::<Result<_>>()?;
     tx.writer.retain(ROUTES, |key, _| keys.contains(key))
 }

@@ -1,35 +1,79 @@
-//! Running a scan against the store, and bringing the folder rows up to date with what it finds.
+//! Runs a scan against the store, and brings the directories' rows up to date with what it finds.
 
 use std::io::{self, Read};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
-use super::folder_facts;
-use super::folder_rows::{self, FolderRow};
+use super::dir_facts::{self, DirSummary};
+use super::dir_rows::EncodedDirRow;
 use super::transaction::Transaction;
 use crate::model::{ContentHash, Edit, Folder, ProjectPath, Time};
 use crate::store::{self, Writer, tables};
 use crate::worktree::{Difference, Memory, Observer, Scan, Scope};
 
-/// What a scan has found.
-pub struct Findings<'w> {
-    writer: &'w Writer<'w>,
-    rows: Mutex<Vec<(ProjectPath, FolderRow, Difference)>>,
-    /// `None` if they are not wanted.
-    edits: Option<Mutex<Vec<Edit>>>,
+/// Says what a scan does with the rules of an ignore file that has vanished.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LostRules {
+    Keep,
+    Drop,
 }
 
-/// Compares the disk with the folder rows, and changes none.
-pub fn compare_disk<'t>(
-    tx: &'t Transaction,
+/// Holds what a scan has found.
+#[derive(Default)]
+pub(super) struct Findings {
+    dirs: Vec<ChangedDir>,
+    has_new_dir: bool,
+    edits: Vec<Edit>,
+}
+
+/// Describes a directory whose row is not as it was.
+struct ChangedDir {
+    path: ProjectPath,
+    row: EncodedDirRow,
+    /// `None` if the directory is gone or out of view.
+    summary: Option<DirSummary>,
+}
+
+/// Brings the directories' rows up to date with the disk, and returns how the files differ, sorted
+/// by path. Each edit is dated after the head's boundary, and no later than now.
+pub(super) fn scan_disk(
+    tx: &mut Transaction,
     scope: &Scope,
     observer: &dyn Observer,
-    drop_lost_rules: bool,
-) -> Result<Findings<'t>> {
-    // A first snapshot is kept as a whole tree.
-    let edits = tx.snapshot().cell(tables::HEAD)?.map(|_| Mutex::default());
-    let findings = Findings { writer: &tx.writer, rows: Mutex::default(), edits };
+    lost_rules: LostRules,
+) -> Result<Vec<Edit>> {
+    let Findings { dirs, has_new_dir, mut edits } = compare_disk(tx, scope, observer, lost_rules)?;
+    if has_new_dir {
+        tx.head.layout += 1;
+    }
+    let mut summaries = Vec::new();
+    for ChangedDir { path, row, summary } in dirs {
+        row.put(&mut tx.writer, &path)?;
+        summaries.push((path, summary));
+    }
+    dir_facts::update_dir_facts(tx, summaries)?;
+
+    let now = tx.now();
+    edits.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+    for edit in &mut edits {
+        edit.time = edit.time.max(tx.head.boundary + Time::TICK).min(now);
+    }
+    Ok(edits)
+}
+
+/// Compares the disk with the directories' rows, and changes none of them.
+pub(super) fn compare_disk(
+    tx: &Transaction,
+    scope: &Scope,
+    observer: &dyn Observer,
+    lost_rules: LostRules,
+) -> Result<Findings> {
+    let collector = Collector {
+        writer: &tx.writer,
+        wants_edits: tx.snapshot().cell(tables::HEAD)?.is_some(),
+        findings: Mutex::default(),
+    };
     let scan = Scan {
         root: tx.engine.root(),
         patterns: &tx.settings.patterns,
@@ -37,47 +81,29 @@ pub fn compare_disk<'t>(
         max_file_bytes: tx.settings.config.max_file_bytes(),
         clock: tx.writer.locked_at(),
         since: tx.head.time,
-        drop_lost_rules,
-        memory: &findings,
+        drop_lost_rules: lost_rules == LostRules::Drop,
+        memory: &collector,
         observer,
     };
     scan.run(scope)?;
-    Ok(findings)
+    Ok(collector.findings.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Brings the folder rows up to date with the disk, and returns how the files differ, by path.
-pub fn scan_disk(
-    tx: &mut Transaction,
-    scope: &Scope,
-    observer: &dyn Observer,
-    drop_lost_rules: bool,
-) -> Result<Vec<Edit>> {
-    let Findings { rows, edits, .. } = compare_disk(tx, scope, observer, drop_lost_rules)?;
-    let (rows, mut edits) = (taken(rows), edits.map(taken).unwrap_or_default());
-    tx.head.layout += u64::from(rows.iter().any(|(.., how)| *how == Difference::NewFolder));
-    let mut folders = Vec::new();
-    for (path, row, _) in rows {
-        folders.push((path.clone(), row.contents));
-        folder_rows::put_folder_row(&mut tx.writer, &path, row)?;
+/// Gives a scan's threads the store, and gathers their findings.
+struct Collector<'w> {
+    writer: &'w Writer<'w>,
+    /// It is false for the first snapshot, which is stored as a whole tree.
+    wants_edits: bool,
+    findings: Mutex<Findings>,
+}
+
+impl Collector<'_> {
+    fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
     }
-    folder_facts::note_folder_facts(tx, folders)?;
-    let now = Time::now();
-    edits.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    for edit in &mut edits {
-        edit.time = edit.time.max(tx.head.boundary + Time::TICK).min(now);
-    }
-    Ok(edits)
 }
 
-fn taken<T>(list: Mutex<Vec<T>>) -> Vec<T> {
-    list.into_inner().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn add<T>(list: &Mutex<Vec<T>>, item: T) {
-    list.lock().unwrap_or_else(PoisonError::into_inner).push(item);
-}
-
-impl Memory for Findings<'_> {
+impl Memory for Collector<'_> {
     fn folder(&self, path: &ProjectPath) -> Result<Option<Folder>> {
         self.writer.snapshot().get(tables::FOLDERS, path)
     }
@@ -92,13 +118,22 @@ impl Memory for Findings<'_> {
     }
 
     fn note_edit(&self, edit: Edit) {
-        if let Some(edits) = &self.edits {
-            add(edits, edit);
+        if self.wants_edits {
+            self.findings().edits.push(edit);
         }
     }
 
-    fn note_folder(&self, path: ProjectPath, row: Option<&Folder>, how: Difference) -> Result<()> {
-        add(&self.rows, (path, FolderRow::of(row)?, how));
+    fn note_folder(
+        &self,
+        path: ProjectPath,
+        row: Option<&Folder>,
+        difference: Difference,
+    ) -> Result<()> {
+        let dir =
+            ChangedDir { path, row: EncodedDirRow::of(row)?, summary: row.map(DirSummary::of) };
+        let mut findings = self.findings();
+        findings.has_new_dir |= difference == Difference::NewFolder;
+        findings.dirs.push(dir);
         Ok(())
     }
 }

@@ -1,36 +1,39 @@
+//! Keeps track of when each agent and each of its sessions was last heard from.
+
 use anyhow::Result;
 
 use super::transaction::Transaction;
+use crate::engine::attribution::Reporting;
 use crate::engine::query::session_key;
 use crate::model::{Event, EventKind, Session, Source, Turn};
-use crate::store::tables::{self, HEARD};
+use crate::store::tables::{HEARD, SESSIONS};
 
-/// Notes that an agent was heard from. Returns whether it has ever reported its tools.
-pub fn note_last_seen(tx: &mut Transaction, event: &Event) -> Result<bool> {
-    let mut heard = tx.snapshot().get(HEARD, &event.agent)?.unwrap_or_default();
-    let is_transcript = event.source == Source::Transcript;
-    let last = if is_transcript { &mut heard.by_transcript } else { &mut heard.by_hook };
-    *last = Some(event.time).max(*last);
-    heard.reports_tools |=
-        is_transcript || matches!(event.kind, EventKind::ToolStarted(_) | EventKind::ToolEnded(_));
-    tx.writer.put(HEARD, &event.agent, &heard)?;
-    Ok(heard.reports_tools)
+/// Notes that an agent was heard from, and returns how much it is known to report.
+pub(super) fn update_last_seen(tx: &mut Transaction, event: &Event) -> Result<Reporting> {
+    let mut last_seen = tx.snapshot().get(HEARD, &event.agent)?.unwrap_or_default();
+    if event.source == Source::Transcript {
+        last_seen.by_transcript = last_seen.by_transcript.max(Some(event.time));
+        last_seen.reports_tools = true;
+    } else {
+        last_seen.by_hook = last_seen.by_hook.max(Some(event.time));
+        last_seen.reports_tools |=
+            matches!(event.kind, EventKind::ToolStarted(_) | EventKind::ToolEnded(_));
+    }
+    tx.writer.put(HEARD, &event.agent, &last_seen)?;
+    Ok(if last_seen.reports_tools { Reporting::Tools } else { Reporting::TurnsOnly })
 }
 
-/// Lists the session that a turn is part of.
-pub fn note_session(tx: &mut Transaction, turn: &Turn) -> Result<()> {
+/// Lists the session that a turn is part of, as heard from no earlier than the turn was.
+pub(super) fn update_session(tx: &mut Transaction, turn: &Turn) -> Result<()> {
     let key = session_key(&turn.agent, &turn.session);
-    if tx
-        .snapshot()
-        .get(tables::SESSIONS, &key)?
-        .is_none_or(|known| known.last_heard < turn.last_heard)
-    {
-        let (agent, id) = (turn.agent.clone(), turn.session.clone());
-        tx.writer.put(
-            tables::SESSIONS,
-            &key,
-            &Session { agent, id, last_heard: turn.last_heard },
-        )?;
+    let stored = tx.snapshot().get(SESSIONS, &key)?;
+    if stored.is_some_and(|session| session.last_heard >= turn.last_heard) {
+        return Ok(());
     }
-    Ok(())
+    let session = Session {
+        agent: turn.agent.clone(),
+        id: turn.session.clone(),
+        last_heard: turn.last_heard,
+    };
+    tx.writer.put(SESSIONS, &key, &session)
 }

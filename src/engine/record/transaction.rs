@@ -1,4 +1,4 @@
-//! The engine with the lock held: committing, and adding states.
+//! The engine with the lock held, which adds states and commits.
 
 use std::sync::Arc;
 
@@ -13,18 +13,21 @@ use crate::store::{self, Order, Snapshot, Writer, tables};
 /// A manifest is stored once this many edits, or half the tree's worth, have gathered.
 const EDITS_PER_MANIFEST: u64 = 2000;
 
+/// Holds the lock and the rows that wait to be written. It can commit several times, and keeps the
+/// lock until it is dropped. `begin` makes one.
 pub struct Transaction<'e> {
     pub engine: &'e Engine,
+    /// The settings as they were when the lock was taken.
     pub settings: Arc<Settings>,
-    /// Stored at the next commit.
+    /// The head, which is stored at the next commit.
     pub head: Head,
     pub writer: Writer<'e>,
-    has_kept_spare: bool,
+    has_updated_backup: bool,
 }
 
 impl<'e> Transaction<'e> {
-    pub fn new(engine: &'e Engine, writer: Writer<'e>, head: Head) -> Self {
-        Self { engine, settings: engine.settings(), head, writer, has_kept_spare: false }
+    pub(super) fn new(engine: &'e Engine, writer: Writer<'e>, head: Head) -> Self {
+        Self { engine, settings: engine.settings(), head, writer, has_updated_backup: false }
     }
 
     /// Returns the history as this transaction sees it, with its pending rows.
@@ -32,52 +35,61 @@ impl<'e> Transaction<'e> {
         self.writer.snapshot()
     }
 
+    /// Returns the time by the engine's clock.
+    pub fn now(&self) -> Time {
+        self.engine.now()
+    }
+
+    /// Makes all that is pending durable.
     pub fn commit(&mut self) -> Result<()> {
         self.commit_and(|| ())
     }
 
-    /// Calls `tell` as soon as the commit is durable.
-    pub fn commit_and(&mut self, tell: impl FnOnce()) -> Result<()> {
+    /// Commits, and calls `on_durable` as soon as that is done, before the backup is updated.
+    pub(super) fn commit_and(&mut self, on_durable: impl FnOnce()) -> Result<()> {
         if self.writer.snapshot().cell(tables::HEAD)?.as_ref() != Some(&self.head) {
             self.writer.set(tables::HEAD, &self.head)?;
         }
         self.writer.commit()?;
-        tell();
+        on_durable();
         // A first snapshot alone is not worth writing outside the project for.
         let has_begun = self.head.state > StateId::FIRST || self.head.next_turn > TurnId(1);
-        if has_begun && !std::mem::replace(&mut self.has_kept_spare, true) {
+        if has_begun && !self.has_updated_backup {
+            self.has_updated_backup = true;
             project::update_backup(self.engine);
         }
         Ok(())
     }
 
-    /// The state that these edits lead to from the present.
-    pub fn next_state(&self, edits: Vec<Edit>) -> State {
+    /// Returns the state that these edits lead to from the current one.
+    pub(super) fn next_state(&self, edits: Vec<Edit>) -> State {
         State {
             id: self.head.state.next(),
             parent: Some(self.head.state),
             line: self.head.line.clone(),
-            time: Time::now(),
+            time: self.now(),
             unwatched_since: None,
             git: self.engine.git_head(),
             edits,
         }
     }
 
-    /// Makes `state` the present. The folder rows must match it already.
-    pub fn add_state(&mut self, state: &State) -> Result<()> {
+    /// Stores `state` and makes it the current one. The directories' rows must match it already.
+    pub(super) fn add_state(&mut self, state: &State) -> Result<()> {
         self.writer.put(tables::STATES, &state.id, state)?;
         for edit in &state.edits {
-            self.writer.put(
-                tables::FILE_STATES,
-                &(digest(&[edit.path.as_bytes()]), state.id),
-                &(),
-            )?;
-            budget::charge(self, edit)?;
-            let (came, went) = (edit.after.entry().is_some(), edit.before.entry().is_some());
-            self.head.files = (self.head.files + u64::from(came)).saturating_sub(went.into());
+            let path_digest = digest(&[edit.path.as_bytes()]);
+            self.writer.put(tables::FILE_STATES, &(path_digest, state.id), &())?;
+            budget::charge_edit(&mut self.writer, edit)?;
+            if edit.after.entry().is_some() {
+                self.head.files += 1;
+            }
+            if edit.before.entry().is_some() {
+                self.head.files = self.head.files.saturating_sub(1);
+            }
         }
-        (self.head.state, self.head.time) = (state.id, state.time);
+        self.head.state = state.id;
+        self.head.time = state.time;
         self.head.edits_since_manifest += state.edits.len() as u64;
         if self.head.edits_since_manifest >= EDITS_PER_MANIFEST.max(self.head.files / 2) {
             self.put_manifest()?;
@@ -85,8 +97,8 @@ impl<'e> Transaction<'e> {
         Ok(())
     }
 
-    /// Stores the present tree, and returns how many files it has.
-    pub fn put_manifest(&mut self) -> Result<u64> {
+    /// Stores the current tree, and returns how many files it has.
+    pub(super) fn put_manifest(&mut self) -> Result<u64> {
         let tree = query::current_tree(self.snapshot())?;
         let bytes = postcard::to_stdvec(&tree)?;
         let previous =
