@@ -5,6 +5,7 @@ mod forget;
 mod forget_text;
 mod gc;
 mod prune;
+mod status;
 mod thin;
 mod traces;
 mod verify;
@@ -15,4 +16,5 @@ pub use forget_text::{
 };
 pub use gc::{Collected, gc, make_room, thin_before};
 pub use prune::{changes_before, idle_turns_before};
+pub use status::{Status, project_status};
 pub use verify::{Damage, Verdict, repair, verify, verify_snapshot};

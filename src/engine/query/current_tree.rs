@@ -1,112 +1,140 @@
-//! The present tree, as held in the folder rows.
+//! Reads the current tree, which is stored as one row for each directory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
 
 use anyhow::Result;
 
-use crate::model::{Entry, Folder, Item, ProjectPath, Seen, Slot, Tree, Unprotected};
+use crate::model::{Folder, Item, ProjectPath, Seen, Slot, Tree, Unprotected};
 use crate::store::{Order, Snapshot, tables};
 
-/// Looks up paths in the present tree, reading each folder's row once.
-pub struct CurrentFiles<'h> {
-    snapshot: &'h Snapshot,
-    pub folders: HashMap<ProjectPath, Option<Folder>>,
-}
-
+/// Returns a cache through which to look up paths in the current tree.
 pub fn current_files(snapshot: &Snapshot) -> CurrentFiles<'_> {
     CurrentFiles { snapshot, folders: HashMap::new() }
 }
 
+/// Returns every directory that the last scan entered, with what it saw there, ordered by path.
+pub fn current_dirs(snapshot: &Snapshot) -> Result<Vec<(ProjectPath, Folder)>> {
+    dir_rows(snapshot)?.collect()
+}
+
+/// Returns what [`current_dirs`] does, reading one row at a time.
+pub fn dir_rows(
+    snapshot: &Snapshot,
+) -> Result<impl Iterator<Item = Result<(ProjectPath, Folder)>>> {
+    snapshot.rows(tables::FOLDERS, .., Order::Ascending)
+}
+
+/// Returns every file that is recorded now.
 pub fn current_tree(snapshot: &Snapshot) -> Result<Tree> {
+    // Building the map from a whole list is faster than inserting into it file by file.
     let mut files = Vec::new();
-    visit_current_files(snapshot, |file| {
-        files.push(file);
-        Ok(())
-    })?;
+    for row in dir_rows(snapshot)? {
+        let (path, dir) = row?;
+        for item in &dir.items {
+            if let Some(entry) = item.seen.slot().entry() {
+                files.push((path.join(&item.name), entry));
+            }
+        }
+    }
     Ok(files.into_iter().collect())
 }
 
-/// Folder by folder.
-pub fn visit_current_files(
-    snapshot: &Snapshot,
-    mut visit: impl FnMut((ProjectPath, Entry)) -> Result<()>,
-) -> Result<()> {
-    for row in snapshot.rows(tables::FOLDERS, .., Order::Ascending)? {
-        let (path, folder) = row?;
-        let file = |item: &Item| Some((path.join(&item.name), item.seen.slot().entry()?));
-        folder.items.iter().filter_map(file).try_for_each(&mut visit)?;
-    }
-    Ok(())
-}
-
-/// Everything that is neither recorded nor ignored.
+/// Returns every path that is neither recorded nor ignored.
 pub fn unprotected_paths(snapshot: &Snapshot) -> Result<Vec<Unprotected>> {
-    let mut found = Vec::new();
+    let mut unprotected = Vec::new();
     for row in snapshot.rows(tables::FOLDERS_WITH_GAPS, .., Order::Ascending)? {
         let (path, ()) = row?;
-        let folder = snapshot.get(tables::FOLDERS, &path)?.unwrap_or_default();
-        found.extend(folder.gaps().map(|(name, gap)| Unprotected { path: path.join(name), gap }));
+        let dir = snapshot.get(tables::FOLDERS, &path)?.unwrap_or_default();
+        for (name, gap) in dir.gaps() {
+            unprotected.push(Unprotected { path: path.join(name), gap });
+        }
     }
-    Ok(found)
+    Ok(unprotected)
+}
+
+/// Looks up paths in the current tree, reading each directory's row only once.
+pub struct CurrentFiles<'a> {
+    snapshot: &'a Snapshot,
+    /// The rows read so far, with the edits of [`Self::set`]. `None` stands for a missing row.
+    pub folders: HashMap<ProjectPath, Option<Folder>>,
 }
 
 impl CurrentFiles<'_> {
+    /// Returns the row of a directory, if the last scan entered it.
     pub fn folder(&mut self, path: &ProjectPath) -> Result<Option<&Folder>> {
-        self.row(path).map(|row| row.as_ref())
+        Ok(self.cached_row(path)?.as_ref())
     }
 
-    fn row(&mut self, path: &ProjectPath) -> Result<&mut Option<Folder>> {
-        use std::collections::hash_map::Entry;
-        Ok(match self.folders.entry(path.clone()) {
-            Entry::Occupied(row) => row.into_mut(),
-            Entry::Vacant(row) => row.insert(self.snapshot.get(tables::FOLDERS, path)?),
-        })
-    }
-
-    /// What the last scan saw at this very path.
+    /// Returns what the last scan saw at exactly this path.
     pub fn seen(&mut self, path: &ProjectPath) -> Result<Option<Seen>> {
         let Some(parent) = path.parent() else { return Ok(Some(Seen::Folder { ignored: false })) };
-        Ok(self.folder(&parent)?.and_then(|folder| folder.get(path.name())).copied())
+        Ok(self.folder(&parent)?.and_then(|dir| dir.get(path.name())).copied())
     }
 
+    /// Returns what is known of the file at a path. If the scan did not see the path, its nearest
+    /// known ancestor decides whether it is absent or unobserved.
     pub fn slot(&mut self, path: &ProjectPath) -> Result<Slot> {
         if let Some(seen) = self.seen(path)? {
             return Ok(seen.slot());
         }
-        let nearest =
-            path.ancestors().find_map(|folder| self.seen(&folder).transpose()).transpose()?;
-        Ok(nearest.map_or(Slot::Absent, Seen::slot_inside))
+        for ancestor in path.ancestors() {
+            if let Some(seen) = self.seen(&ancestor)? {
+                return Ok(seen.slot_inside());
+            }
+        }
+        Ok(Slot::Absent)
     }
 
-    /// Puts `seen` at `path`, or nothing, with no stamps: the next scan checks it.
+    /// Puts `seen` at `path`, or removes what is there, in the cached rows only. The directory's
+    /// stamp is cleared, so that the next scan lists it again.
     pub fn set(&mut self, path: &ProjectPath, seen: Option<Seen>) -> Result<()> {
-        let (parent, was) = (path.parent().unwrap_or_default(), self.seen(path)?);
-        if seen.is_some() && !matches!(self.seen(&parent)?, Some(Seen::Folder { .. })) {
+        let parent = path.parent().unwrap_or_default();
+        let was_dir = self.is_dir(path)?;
+        if seen.is_some() && !self.is_dir(&parent)? {
             self.set(&parent, Some(Seen::Folder { ignored: false }))?;
         }
-        if matches!(was, Some(Seen::Folder { .. })) {
-            self.drop_folder(path)?;
+        if was_dir {
+            self.remove_rows_from(path)?;
         }
-        let folder = self.row(&parent)?.get_or_insert_default();
-        folder.stamp = None;
-        match (folder.position(path.name()), seen) {
+        let dir = self.cached_row(&parent)?.get_or_insert_default();
+        dir.stamp = None;
+        match (dir.position(path.name()), seen) {
             (Ok(index), Some(seen)) => {
-                let item = &mut folder.items[index];
+                let item = &mut dir.items[index];
+                // Ignore rules can treat a file and a directory of the same name differently.
                 item.judged &= item.seen.is_folder() == seen.is_folder();
                 item.seen = seen;
             }
             (Err(index), Some(seen)) => {
-                folder.items.insert(index, Item { name: path.name().into(), seen, judged: false })
+                dir.items.insert(index, Item { name: path.name().into(), seen, judged: false });
             }
-            (Ok(index), None) => drop(folder.items.remove(index)),
+            (Ok(index), None) => {
+                dir.items.remove(index);
+            }
             (Err(_), None) => {}
         }
         Ok(())
     }
 
-    fn drop_folder(&mut self, path: &ProjectPath) -> Result<()> {
-        let items = self.row(path)?.take().unwrap_or_default().items;
-        let mut folders = items.iter().filter(|item| matches!(item.seen, Seen::Folder { .. }));
-        folders.try_for_each(|item| self.drop_folder(&path.join(&item.name)))
+    fn is_dir(&mut self, path: &ProjectPath) -> Result<bool> {
+        Ok(matches!(self.seen(path)?, Some(Seen::Folder { .. })))
+    }
+
+    fn cached_row(&mut self, path: &ProjectPath) -> Result<&mut Option<Folder>> {
+        Ok(match self.folders.entry(path.clone()) {
+            hash_map::Entry::Occupied(row) => row.into_mut(),
+            hash_map::Entry::Vacant(row) => row.insert(self.snapshot.get(tables::FOLDERS, path)?),
+        })
+    }
+
+    /// Marks the rows of a directory and of all those below it as missing.
+    fn remove_rows_from(&mut self, path: &ProjectPath) -> Result<()> {
+        let dir = self.cached_row(path)?.take().unwrap_or_default();
+        for item in &dir.items {
+            if matches!(item.seen, Seen::Folder { .. }) {
+                self.remove_rows_from(&path.join(&item.name))?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What a change did to each file: its own edits, and nobody else's in between.
+//! Works out what a change did to each file, from its own edits and nobody else's in between.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,25 +7,57 @@ use anyhow::Result;
 use super::states;
 use crate::model::{Cause, Change, Entry, ProjectPath, Slot, StateId};
 use crate::store::{self, Snapshot};
+use crate::text;
 
+/// Describes what one or more changes did to one file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileChange {
     pub path: ProjectPath,
-    /// Oldest first, and never empty. There are several if others edited the file in between.
+    /// The runs, oldest first and never empty. There are several if others edited the file in between.
     pub runs: Vec<Run>,
-    /// Only timing ties some edit of it to the change.
+    /// Whether any of the edits was attributed to its change by timing alone.
     pub inferred: bool,
 }
 
-/// Consecutive edits of one file, as one.
+impl FileChange {
+    /// Returns the file as it was before the first run, if it existed.
+    pub fn before(&self) -> Option<Entry> {
+        self.runs.first()?.before
+    }
+
+    /// Returns the file as it was after the last run, if it existed.
+    pub fn after(&self) -> Option<Entry> {
+        self.runs.last()?.after
+    }
+
+    /// Returns whether the runs, taken together, added, modified or deleted the file.
+    pub fn status(&self) -> FileStatus {
+        FileStatus::of(self.before(), self.after())
+    }
+}
+
+/// Holds consecutive edits of one file, merged into one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Run {
     pub before: Option<Entry>,
     pub after: Option<Entry>,
-    /// The state of its last edit.
+    /// The state that holds the last of the edits.
     pub state: StateId,
 }
 
+impl Run {
+    /// Counts the parts in which the run can be undone, given the bytes of its two sides. A
+    /// creation, a deletion, and an edit of a binary file or of a mode are each one part.
+    pub fn hunk_count(&self, before: &[u8], after: &[u8]) -> usize {
+        let is_text_edit = self.before.is_some()
+            && self.after.is_some()
+            && !text::is_binary(before)
+            && !text::is_binary(after);
+        if is_text_edit { text::diff(before, after, text::CONTEXT).len().max(1) } else { 1 }
+    }
+}
+
+/// Says whether a file was added, modified or deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileStatus {
     Added,
@@ -34,6 +66,7 @@ pub enum FileStatus {
 }
 
 impl FileStatus {
+    /// Returns the status of a file that went from `before` to `after`.
     pub fn of(before: Option<Entry>, after: Option<Entry>) -> Self {
         match (before, after) {
             (None, Some(_)) => Self::Added,
@@ -42,6 +75,7 @@ impl FileStatus {
         }
     }
 
+    /// Returns the word that scripts see.
     pub fn name(self) -> &'static str {
         match self {
             Self::Added => "added",
@@ -51,71 +85,66 @@ impl FileStatus {
     }
 }
 
-impl FileChange {
-    pub fn before(&self) -> Option<Entry> {
-        self.runs.first()?.before
-    }
-
-    pub fn after(&self) -> Option<Entry> {
-        self.runs.last()?.after
-    }
-
-    pub fn status(&self) -> FileStatus {
-        FileStatus::of(self.before(), self.after())
-    }
-}
-
-/// Sorted by path. A file that the change put back as it found it is left out.
+/// Returns the files that a change edited, sorted by path. A file that the change put back as it
+/// found it is left out. The first snapshot counts as adding all its files.
 pub fn change_files(snapshot: &Snapshot, change: &Change) -> Result<Vec<FileChange>> {
     if !matches!(change.cause, Cause::Init { .. }) {
         return combined_files(snapshot, std::slice::from_ref(change));
     }
     let state = change.last_state();
-    let added = |(path, entry)| FileChange {
-        path,
-        runs: vec![Run { before: None, after: Some(entry), state }],
-        inferred: false,
-    };
-    Ok(states::tree_at(snapshot, state)?.into_iter().map(added).collect())
+    let mut files = Vec::new();
+    for (path, entry) in states::tree_at(snapshot, state)? {
+        let run = Run { before: None, after: Some(entry), state };
+        files.push(FileChange { path, runs: vec![run], inferred: false });
+    }
+    Ok(files)
 }
 
-/// As `change_files`, with several changes taken as one.
+/// Returns the files that several changes edited, taken as one change and sorted by path.
 pub fn combined_files(snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<FileChange>> {
     let ids: BTreeSet<_> = changes.iter().map(|change| change.id).collect();
-    let states: BTreeSet<_> = changes.iter().flat_map(|change| &change.states).collect();
-    let mut files: BTreeMap<ProjectPath, (Vec<Run>, bool)> = BTreeMap::new();
-    for &state in states {
+    let state_ids: BTreeSet<_> = changes.iter().flat_map(|change| &change.states).collect();
+    let mut by_path: BTreeMap<ProjectPath, (Vec<Run>, bool)> = BTreeMap::new();
+    for &state in state_ids {
         for edit in states::get_state(snapshot, state)?.edits {
             let Some(label) = edit.label.filter(|label| ids.contains(&label.change)) else {
                 continue;
             };
-            let (runs, inferred) = files.entry(edit.path).or_default();
+            let (runs, inferred) = by_path.entry(edit.path).or_default();
             *inferred |= label.inferred;
-            let before = edit.before.entry();
-            let before = runs.pop_if(|run| run.after == before).map_or(before, |run| run.before);
-            runs.extend(
-                Some(Run { before, after: edit.after.entry(), state })
-                    .filter(|run| run.before != run.after),
-            );
+            let mut run = Run { before: edit.before.entry(), after: edit.after.entry(), state };
+            if let Some(previous) = runs.pop_if(|previous| previous.after == run.before) {
+                run.before = previous.before;
+            }
+            if run.before != run.after {
+                runs.push(run);
+            }
         }
     }
-    let files =
-        files.into_iter().map(|(path, (runs, inferred))| FileChange { path, runs, inferred });
-    Ok(files.filter(|file| !file.runs.is_empty()).collect())
+    Ok(by_path
+        .into_iter()
+        .map(|(path, (runs, inferred))| FileChange { path, runs, inferred })
+        .filter(|file| !file.runs.is_empty())
+        .collect())
 }
 
-/// How the files differ between two states, whoever edited them.
+/// Returns how the files differ between two states, whoever edited them. A file that is unobserved
+/// in either state is left out.
 pub fn files_between(snapshot: &Snapshot, from: StateId, to: StateId) -> Result<Vec<FileChange>> {
-    let differences = states::diff_states(snapshot, from, to)?.into_iter();
-    let seen = differences.filter(|(_, (then, now))| ![then, now].contains(&&Slot::Unobserved));
-    let file = |(path, (before, after)): (_, (Slot, Slot))| {
-        let run = Run { before: before.entry(), after: after.entry(), state: to };
-        FileChange { path, runs: vec![run], inferred: false }
-    };
-    Ok(seen.map(file).collect())
+    let mut files = Vec::new();
+    for (path, (before, after)) in states::diff_states(snapshot, from, to)? {
+        if before != Slot::Unobserved && after != Slot::Unobserved {
+            let run = Run { before: before.entry(), after: after.entry(), state: to };
+            files.push(FileChange { path, runs: vec![run], inferred: false });
+        }
+    }
+    Ok(files)
 }
 
-/// An entry's bytes; none for a file that is not there.
+/// Returns the bytes of an entry, or no bytes for a file that does not exist.
 pub fn entry_bytes(snapshot: &Snapshot, entry: Option<Entry>) -> Result<Vec<u8>> {
-    entry.map_or(Ok(Vec::new()), |entry| store::read_blob(snapshot, entry.hash))
+    match entry {
+        Some(entry) => store::read_blob(snapshot, entry.hash),
+        None => Ok(Vec::new()),
+    }
 }

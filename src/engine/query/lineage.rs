@@ -1,19 +1,20 @@
-//! The versions of one file, followed back through its renames.
+//! Lists the revisions of one file, following it back through its renames.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::{changes, renames, states};
-use crate::model::{Cause, ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
+use crate::model::{ChangeId, Edit, Entry, ProjectPath, Slot, StateId};
 use crate::store::{Order, Snapshot};
 
-/// One change's consecutive edits of the file.
-pub struct Revision {
-    /// `None` where the edit is nobody's, as when the file only came into view.
+/// Holds one change's consecutive edits of a file, merged into one.
+pub(super) struct Revision {
+    /// The change, or `None` if the edits are nobody's, as when the file only came into view.
     pub change: Option<ChangeId>,
+    /// Whether the last edit was attributed to the change by timing alone.
     pub inferred: bool,
-    /// The state of its last edit.
+    /// The state that holds the last of the edits.
     pub state: StateId,
     pub path: ProjectPath,
     pub renamed_from: Option<ProjectPath>,
@@ -21,32 +22,21 @@ pub struct Revision {
     pub after: Option<Entry>,
 }
 
-/// Oldest first. Empty for a path that was never recorded.
-pub fn file_lineage(snapshot: &Snapshot, path: &ProjectPath) -> Result<Vec<Revision>> {
-    let (mut path, mut end) = (path.clone(), StateId(u64::MAX));
-    let (mut revisions, mut followed) = (Vec::<Revision>::new(), HashSet::new());
-    'names: loop {
-        let edits = states::edits_of(snapshot, &path, StateId::FIRST, Order::Descending)?;
-        let mut edits = edits.filter(|row| !matches!(row, Ok((id, _)) if *id >= end)).peekable();
-        while let Some((state, edit)) = edits.next().transpose()? {
-            let change = edit.change();
-            add_older(&mut revisions, state, edit);
-            let goes_on = matches!(edits.peek(), Some(Ok((_, older))) if older.change() == change);
-            if let Some(created) = revisions.last_mut().filter(|_| !goes_on)
-                && let Some((deleted, source)) = renamed_from(snapshot, created, state)?
-                && followed.insert((deleted, source.path.clone()))
-            {
-                (created.before, created.renamed_from) = (source.before, Some(source.path.clone()));
-                drop(edits);
-                (path, end) = (source.path, deleted);
-                continue 'names;
-            }
-        }
-        break;
+/// Returns the revisions of a file, oldest first. A path that was never recorded has none.
+pub(super) fn file_revisions(snapshot: &Snapshot, path: &ProjectPath) -> Result<Vec<Revision>> {
+    let mut revisions = Vec::new();
+    let mut followed_renames = HashSet::new();
+    let mut path = path.clone();
+    let mut end = StateId(u64::MAX);
+    while let Some((deleted_at, old_path)) =
+        add_revisions_back_to_rename(snapshot, &path, end, &mut revisions, &mut followed_renames)?
+    {
+        path = old_path;
+        end = deleted_at;
     }
     if let Some(entry) = states::slot_at(snapshot, &path, StateId::FIRST)?.entry() {
         revisions.push(Revision {
-            change: first_snapshot(snapshot)?,
+            change: changes::first_snapshot(snapshot)?,
             inferred: false,
             state: StateId::FIRST,
             path,
@@ -59,43 +49,45 @@ pub fn file_lineage(snapshot: &Snapshot, path: &ProjectPath) -> Result<Vec<Revis
     Ok(revisions)
 }
 
-/// The change that stands for the files that were there when the history starts.
-pub fn first_snapshot(snapshot: &Snapshot) -> Result<Option<ChangeId>> {
-    Ok(changes::oldest_change(snapshot)?
-        .filter(|change| matches!(change.cause, Cause::Init { .. }))
-        .map(|change| change.id))
-}
-
-/// The deletion, by the same change or at the same moment, of what became this new file.
-fn renamed_from(
+/// Adds the revisions of one path from before the state `end`, newest first. It stops at a rename
+/// that is not among the `followed_renames`, and returns the state in which the old path was
+/// deleted, and that path.
+fn add_revisions_back_to_rename(
     snapshot: &Snapshot,
-    new: &Revision,
-    born: StateId,
-) -> Result<Option<(StateId, Edit)>> {
-    let (Slot::Absent, Some(entry), Some(id)) = (new.before, new.after, new.change) else {
-        return Ok(None);
-    };
-    let mut gone = Vec::new();
-    for state in changes::get_change(snapshot, id)?.states {
-        let is_deletion = |edit: &Edit| {
-            edit.after == Slot::Absent && (state == born || edit.change() == Some(id))
-        };
-        let deletions = states::get_state(snapshot, state)?.edits.into_iter().filter(is_deletion);
-        gone.extend(deletions.filter_map(|edit| Some((edit.path, edit.before.entry()?, state))));
+    path: &ProjectPath,
+    end: StateId,
+    revisions: &mut Vec<Revision>,
+    followed_renames: &mut HashSet<(StateId, ProjectPath)>,
+) -> Result<Option<(StateId, ProjectPath)>> {
+    let mut edits = states::edits_of(snapshot, path, StateId::FIRST, Order::Descending)?
+        .filter(|row| !matches!(row, Ok((state, _)) if *state >= end))
+        .peekable();
+    while let Some((state, edit)) = edits.next().transpose()? {
+        let change = edit.change();
+        add_older_edit(revisions, state, edit);
+        if matches!(edits.peek(), Some(Ok((_, older))) if older.change() == change) {
+            continue;
+        }
+        if let Some(revision) = revisions.last_mut()
+            && let Some((deleted_at, deletion)) = find_rename_source(snapshot, revision, state)?
+            && followed_renames.insert((deleted_at, deletion.path.clone()))
+        {
+            revision.before = deletion.before;
+            revision.renamed_from = Some(deletion.path.clone());
+            return Ok(Some((deleted_at, deletion.path)));
+        }
     }
-    let Some((path, state)) =
-        renames::rename_sources(snapshot, &[(new.path.clone(), entry)], gone).remove(0)
-    else {
-        return Ok(None);
-    };
-    Ok(states::get_state(snapshot, state)?.edit_of(&path).map(|deletion| (state, deletion.clone())))
+    Ok(None)
 }
 
-/// Adds an edit to revisions that run from the newest.
-fn add_older(revisions: &mut Vec<Revision>, state: StateId, edit: Edit) {
+/// Adds an edit to revisions that are listed newest first, merging it into the last one if the same
+/// change made both.
+fn add_older_edit(revisions: &mut Vec<Revision>, state: StateId, edit: Edit) {
+    if edit.after == Slot::Unobserved {
+        return;
+    }
     let change = edit.change();
     match revisions.last_mut() {
-        _ if edit.after == Slot::Unobserved => {}
         Some(newer) if newer.change == change => newer.before = edit.before,
         _ => revisions.push(Revision {
             change,
@@ -107,4 +99,32 @@ fn add_older(revisions: &mut Vec<Revision>, state: StateId, edit: Edit) {
             path: edit.path,
         }),
     }
+}
+
+/// Returns the deletion of the file that a revision renamed, if it created its own by a rename. The
+/// deletion must be by the same change, or in the state `created_at`.
+fn find_rename_source(
+    snapshot: &Snapshot,
+    revision: &Revision,
+    created_at: StateId,
+) -> Result<Option<(StateId, Edit)>> {
+    let (Slot::Absent, Some(entry), Some(id)) = (revision.before, revision.after, revision.change)
+    else {
+        return Ok(None);
+    };
+    let mut deleted = Vec::new();
+    for state in changes::get_change(snapshot, id)?.states {
+        for edit in states::get_state(snapshot, state)?.edits {
+            if let (Slot::Present(old), Slot::Absent) = (edit.before, edit.after)
+                && (state == created_at || edit.change() == Some(id))
+            {
+                deleted.push((edit.path, old, state));
+            }
+        }
+    }
+    let created = [(revision.path.clone(), entry)];
+    let Some((path, state)) = renames::rename_sources(snapshot, &created, deleted).remove(0) else {
+        return Ok(None);
+    };
+    Ok(states::get_state(snapshot, state)?.edit_of(&path).map(|deletion| (state, deletion.clone())))
 }

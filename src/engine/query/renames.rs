@@ -1,90 +1,151 @@
+//! Detects renames, which are not recorded, by comparing deleted files with created ones.
+
 use std::cell::OnceCell;
 
-use crate::engine::rewind::UndoContext;
+use anyhow::Result;
+
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, StateId};
-use crate::store::Snapshot;
+use crate::store::{self, Snapshot};
 use crate::text::{self, Fingerprint};
 
-const LEAST_SIMILARITY: f32 = 0.5;
+/// Two files that are less alike than this are not taken for one file under two names.
+const MIN_SIMILARITY: f32 = 0.5;
 
-/// Each is read in full. Beyond this many, only files of the same name are.
-const MOST_COMPARED: usize = 200;
+/// Comparing a candidate reads it in full. If there are more candidates than this, only those with
+/// the same file name are compared.
+const MAX_COMPARED: usize = 200;
 
-/// Files that came at about one time, any of which may be another under a new name.
-pub struct Arrivals {
-    files: Vec<Arrival>,
-    /// The contents that went at that time.
-    departed: Vec<ContentHash>,
+/// Holds the files on one side of some possible renames: those that were created at about one time,
+/// or those that were deleted.
+pub struct RenameCandidates {
+    candidates: Vec<Candidate>,
+    /// The contents on the other side. A candidate that holds one of these is an exact rename of
+    /// that file, and so is not a merely similar match for another.
+    counterparts: Vec<ContentHash>,
 }
 
-struct Arrival {
+struct Candidate {
     path: ProjectPath,
     entry: Entry,
     state: StateId,
-    print: OnceCell<Option<Fingerprint>>,
+    /// Computed at the first comparison. `None` for a file that cannot be compared.
+    fingerprint: OnceCell<Option<Fingerprint>>,
 }
 
-impl Arrivals {
+impl RenameCandidates {
+    /// Takes each candidate with the state in which it was created or deleted.
     pub fn new(
-        came: impl IntoIterator<Item = (ProjectPath, Entry, StateId)>,
-        departed: Vec<ContentHash>,
+        files: impl IntoIterator<Item = (ProjectPath, Entry, StateId)>,
+        counterparts: Vec<ContentHash>,
     ) -> Self {
-        let arrival = |(path, entry, state)| Arrival { path, entry, state, print: OnceCell::new() };
-        Self { files: came.into_iter().map(arrival).collect(), departed }
+        let candidates = files
+            .into_iter()
+            .map(|(path, entry, state)| Candidate {
+                path,
+                entry,
+                state,
+                fingerprint: OnceCell::new(),
+            })
+            .collect();
+        Self { candidates, counterparts }
     }
 
-    /// The one arrival that is plainly this file, and the state in which it came.
-    pub fn find(
+    /// Returns the path and state of the one candidate that is clearly this file under another
+    /// name. There is none for an empty file, or if two fit equally well.
+    pub fn best_match(
         &self,
-        ground: &UndoContext,
         path: &ProjectPath,
         entry: Entry,
+        read: impl Fn(Entry) -> Result<Vec<u8>>,
     ) -> Option<(ProjectPath, StateId)> {
-        if entry.hash == ContentHash::of(b"") {
+        if is_empty_file(entry) {
             return None;
         }
-        let print = |entry: Entry| {
-            let bytes = ground.read(Some(entry)).ok()?;
-            (entry.kind != FileKind::Symlink && !text::is_binary(&bytes))
-                .then(|| Fingerprint::of(&bytes))
-        };
-        let others = || self.files.iter().filter(|file| file.path != *path);
         let mut scored: Vec<_> =
-            others().filter(|file| file.entry.hash == entry.hash).map(|file| (1.0, file)).collect();
-        if scored.is_empty() && others().next().is_some() {
-            let own = print(entry)?;
-            let is_worth_reading = |file: &&Arrival| {
-                (self.files.len() <= MOST_COMPARED || file.path.name() == path.name())
-                    && !self.departed.contains(&file.entry.hash)
-            };
-            scored.extend(others().filter(is_worth_reading).filter_map(|file| {
-                let score = own.similarity(file.print.get_or_init(|| print(file.entry)).as_ref()?);
-                (score >= LEAST_SIMILARITY).then_some((score, file))
-            }));
+            self.identical_to(path, entry).map(|candidate| (1.0, candidate)).collect();
+        if scored.is_empty() {
+            scored = self.similar_to(path, entry, &read);
         }
-        let rank =
-            |(score, file): &(f32, &Arrival)| (score.to_bits(), file.path.name() == path.name());
+        // Scores are positive, so their bits sort as they do. The same file name breaks a tie.
+        let rank = |(score, candidate): &(f32, &Candidate)| {
+            (score.to_bits(), candidate.path.name() == path.name())
+        };
         scored.sort_by_key(rank);
         let best = scored.pop()?;
-        let is_tied = scored.last().is_some_and(|next| rank(next) == rank(&best));
-        (!is_tied).then(|| (best.1.path.clone(), best.1.state))
+        if scored.last().is_some_and(|second| rank(second) == rank(&best)) {
+            return None;
+        }
+        let (_, candidate) = best;
+        Some((candidate.path.clone(), candidate.state))
+    }
+
+    /// Returns the candidates at other paths that have the same content as a file.
+    fn identical_to(&self, path: &ProjectPath, entry: Entry) -> impl Iterator<Item = &Candidate> {
+        self.candidates
+            .iter()
+            .filter(move |candidate| candidate.entry.hash == entry.hash && candidate.path != *path)
+    }
+
+    /// Returns the candidates at other paths that are enough like a file, each with its similarity.
+    fn similar_to(
+        &self,
+        path: &ProjectPath,
+        entry: Entry,
+        read: &impl Fn(Entry) -> Result<Vec<u8>>,
+    ) -> Vec<(f32, &Candidate)> {
+        let mut similar = Vec::new();
+        if self.candidates.iter().all(|candidate| candidate.path == *path) {
+            return similar;
+        }
+        let Some(own) = fingerprint_of(entry, read) else { return similar };
+        for candidate in &self.candidates {
+            let is_worth_reading = candidate.path != *path
+                && (self.candidates.len() <= MAX_COMPARED || candidate.path.name() == path.name())
+                && !self.counterparts.contains(&candidate.entry.hash);
+            if !is_worth_reading {
+                continue;
+            }
+            let other = candidate.fingerprint.get_or_init(|| fingerprint_of(candidate.entry, read));
+            let Some(other) = other else { continue };
+            let score = own.similarity(other);
+            if score >= MIN_SIMILARITY {
+                similar.push((score, candidate));
+            }
+        }
+        similar
     }
 }
 
-/// For each of the `new` files, the one of those `gone` that it came from, and the state given
-/// with that. Among identical files any will do here, since nothing is written.
+/// Returns, for each `created` file, the `deleted` one that it was renamed from, and the state given
+/// with that. Among identical files any one will do, since the answer is only shown.
 pub fn rename_sources(
     snapshot: &Snapshot,
-    new: &[(ProjectPath, Entry)],
-    gone: Vec<(ProjectPath, Entry, StateId)>,
+    created: &[(ProjectPath, Entry)],
+    deleted: Vec<(ProjectPath, Entry, StateId)>,
 ) -> Vec<Option<(ProjectPath, StateId)>> {
-    let (ground, gone) = (UndoContext::new(snapshot, None), Arrivals::new(gone, Vec::new()));
-    let source = |(path, entry): &(ProjectPath, Entry)| {
-        let is_twin = |file: &&Arrival| file.entry.hash == entry.hash && file.path != *path;
-        let twin =
-            || gone.files.iter().find(is_twin).filter(|_| entry.hash != ContentHash::of(b""));
-        gone.find(&ground, path, *entry)
-            .or_else(|| twin().map(|file| (file.path.clone(), file.state)))
-    };
-    new.iter().map(source).collect()
+    let deleted = RenameCandidates::new(deleted, Vec::new());
+    let mut sources = Vec::new();
+    for (path, entry) in created {
+        let mut source =
+            deleted.best_match(path, *entry, |entry| store::read_blob(snapshot, entry.hash));
+        if source.is_none() && !is_empty_file(*entry) {
+            let identical = deleted.identical_to(path, *entry).next();
+            source = identical.map(|candidate| (candidate.path.clone(), candidate.state));
+        }
+        sources.push(source);
+    }
+    sources
+}
+
+fn is_empty_file(entry: Entry) -> bool {
+    entry.hash == ContentHash::of(b"")
+}
+
+/// Returns the fingerprint of a text file, and `None` for a link, or a binary or unreadable file.
+fn fingerprint_of(entry: Entry, read: impl Fn(Entry) -> Result<Vec<u8>>) -> Option<Fingerprint> {
+    let bytes = read(entry).ok()?;
+    if entry.kind == FileKind::Symlink || text::is_binary(&bytes) {
+        return None;
+    }
+    Some(Fingerprint::of(&bytes))
 }

@@ -1,11 +1,13 @@
-//! What a number, an id, a milestone or the name of a line refers to.
+//! Finds what a number, an id, a milestone or a branch name refers to, and converts between changes
+//! and states.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::{changes, numbering, states};
-use crate::model::{Change, ChangeId, StateId};
+use crate::model::{Change, ChangeId, Edit, Error, ErrorKind, Hint, StateId, Time};
 use crate::store::{Order, Snapshot, tables};
 
+/// A place in the history that the user has named.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Point {
     Change(Change),
@@ -13,7 +15,7 @@ pub enum Point {
 }
 
 impl Point {
-    /// A change stands for the state at its last edit.
+    /// Returns the state at this point. A change stands for the state at its last edit.
     pub fn state(&self) -> StateId {
         match self {
             Self::Change(change) => change.last_state(),
@@ -22,62 +24,19 @@ impl Point {
     }
 }
 
-const SEE_LIST: &str = "hint: `whydid list` shows each change's number and id";
-
+/// Returns the point that the user named. The text is tried as a change's number, a milestone, a
+/// branch, a state's id and the start of a change's id, in that order.
 pub fn resolve_point(snapshot: &Snapshot, text: &str) -> Result<Point> {
     if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        let change = numbering::nth_change(snapshot, text.parse().unwrap_or(usize::MAX))?;
-        let count = changes::change_count(snapshot)?;
-        return change.map(Point::Change).with_context(|| {
-            format!(
-                "there is no change {text}: numbers run from 1, the newest, to {count}\n{SEE_LIST}"
-            )
-        });
+        return resolve_number(snapshot, text).map(Point::Change);
     }
-    let (head, name) = (states::get_head(snapshot)?, text.to_owned());
-    let named = match snapshot.get(tables::MILESTONES, &name)? {
-        None if head.line == name => Some(head.state),
-        None => snapshot.get(tables::LINES, &name)?,
-        milestone => milestone,
-    };
-    if let Some(state) = named.or(text.parse().ok()) {
+    if let Some(state) = find_named_state(snapshot, text)?.or(text.parse().ok()) {
         return Ok(Point::State(states::get_state(snapshot, state)?.id));
     }
     resolve_id(snapshot, text).map(Point::Change)
 }
 
-pub fn resolve_id(snapshot: &Snapshot, text: &str) -> Result<Change> {
-    let head = states::get_head(snapshot)?;
-    let issued = head.first_change.0..head.next_change.0;
-    let span = issued.end.saturating_sub(issued.start);
-    let rows = changes::change_count(snapshot)? + snapshot.count(tables::FORWARDS)?;
-    // Counting is quicker than reading, unless most ids are of changes that are gone.
-    let serials: Vec<_> = if span <= 16 * rows as u64 + 1024 {
-        issued.map(ChangeId).collect()
-    } else {
-        let forwards = snapshot.rows(tables::FORWARDS, .., Order::Ascending)?;
-        changes::change_ids(snapshot)?
-            .chain(forwards.map(|row| Ok(row?.0)))
-            .collect::<Result<_>>()?
-    };
-    let serials = serials.into_iter();
-    let mut found: Vec<Change> = Vec::new();
-    for id in serials.filter(|id| id.letters().starts_with(text.as_bytes())) {
-        found.extend(changes::find_change(snapshot, id)?.filter(|change| !found.contains(change)));
-        if let [one, other] = &found[..] {
-            bail!(
-                "\"{text}\" starts more than one id, such as {} and {}\nhint: give more of it",
-                one.id,
-                other.id
-            );
-        }
-    }
-    found.pop().with_context(|| {
-        format!("no change, state, milestone or branch is called \"{text}\"\n{SEE_LIST}")
-    })
-}
-
-/// As `resolve_point`; a state stands for the change that it is part of.
+/// Returns the change that the user named. A state stands for the change that it is part of.
 pub fn resolve_change(snapshot: &Snapshot, text: &str) -> Result<Change> {
     match resolve_point(snapshot, text)? {
         Point::Change(change) => Ok(change),
@@ -85,37 +44,114 @@ pub fn resolve_change(snapshot: &Snapshot, text: &str) -> Result<Change> {
     }
 }
 
-/// The change that ends at a state, or else the one that was under way.
+fn resolve_number(snapshot: &Snapshot, digits: &str) -> Result<Change> {
+    if let Some(change) = numbering::nth_change(snapshot, digits.parse().unwrap_or(usize::MAX))? {
+        return Ok(change);
+    }
+    let count = changes::change_count(snapshot)?;
+    bail!(no_such_change(format!(
+        "there is no change {digits}: numbers run from 1, the newest, to {count}"
+    )))
+}
+
+/// Returns the state of the milestone with this name, or else the tip of the branch.
+fn find_named_state(snapshot: &Snapshot, name: &str) -> Result<Option<StateId>> {
+    let head = states::get_head(snapshot)?;
+    let name = name.to_owned();
+    if let Some(state) = snapshot.get(tables::MILESTONES, &name)? {
+        return Ok(Some(state));
+    }
+    if head.line == name {
+        return Ok(Some(head.state));
+    }
+    snapshot.get(tables::LINES, &name)
+}
+
+/// Returns the one change whose id starts with `prefix`.
+pub(super) fn resolve_id(snapshot: &Snapshot, prefix: &str) -> Result<Change> {
+    let mut found: Option<Change> = None;
+    for id in possible_ids(snapshot)? {
+        if !id.letters().starts_with(prefix.as_bytes()) {
+            continue;
+        }
+        let Some(change) = changes::find_change(snapshot, id)? else { continue };
+        if let Some(first) = &found
+            && *first != change
+        {
+            let message = format!(
+                "\"{prefix}\" starts more than one id, such as {} and {}",
+                first.id, change.id
+            );
+            let hint = Hint::advice("give more of it");
+            bail!(Error::new(ErrorKind::InvalidInput, message).hint(hint));
+        }
+        found = Some(change);
+    }
+    found.ok_or_else(|| {
+        no_such_change(format!("no change, state, milestone or branch is called \"{prefix}\""))
+            .into()
+    })
+}
+
+/// Returns every id that names a change or forwards to one, and perhaps ids that do neither.
+fn possible_ids(snapshot: &Snapshot) -> Result<Vec<ChangeId>> {
+    let head = states::get_head(snapshot)?;
+    let issued = head.first_change.0..head.next_change.0;
+    let issued_count = issued.end.saturating_sub(issued.start);
+    let stored_count = changes::change_count(snapshot)? + snapshot.count(tables::FORWARDS)?;
+    // Ids are issued in sequence, and generating them all is faster than reading the tables, unless
+    // most of them belong to changes that are gone.
+    if issued_count <= 16 * stored_count as u64 + 1024 {
+        return Ok(issued.map(ChangeId).collect());
+    }
+    let mut ids = changes::change_ids(snapshot)?.collect::<Result<Vec<_>>>()?;
+    for row in snapshot.rows(tables::FORWARDS, .., Order::Ascending)? {
+        let (id, _) = row?;
+        ids.push(id);
+    }
+    Ok(ids)
+}
+
+fn no_such_change(message: String) -> Error {
+    Error::new(ErrorKind::NotFound, message)
+        .hint(Hint::run("whydid list", "shows each change's number and id"))
+}
+
+/// Returns the change that ends at a state, or else the one that was under way in it.
 pub fn change_of(snapshot: &Snapshot, state: StateId) -> Result<Change> {
     let last = change_at(snapshot, state)?;
     if last.last_state() == state {
         return Ok(last);
     }
-    let owner = states::get_state(snapshot, state)?.edits.iter().find_map(|edit| edit.change());
-    owner.map_or(Ok(last), |id| changes::get_change(snapshot, id))
+    match states::get_state(snapshot, state)?.edits.iter().find_map(Edit::change) {
+        Some(owner) => changes::get_change(snapshot, owner),
+        None => Ok(last),
+    }
 }
 
-/// The state of the disk just before a point.
+/// Returns the last change to end at or before a state.
+pub fn change_at(snapshot: &Snapshot, state: StateId) -> Result<Change> {
+    let end = (state.next(), Time::default(), ChangeId::default());
+    let Some(id) = changes::change_ids_in(snapshot, ..end, Order::Descending)?.next() else {
+        bail!(Error::new(ErrorKind::NotFound, format!("no change ends by {state}")));
+    };
+    changes::get_change(snapshot, id?)
+}
+
+/// Returns the state of the disk just before a point. For a change, that is before its first edit.
 pub fn state_before(snapshot: &Snapshot, point: &Point) -> Result<StateId> {
     let first = match point {
         Point::Change(change) => change.first_state(),
         Point::State(state) => *state,
     };
-    let earlier = snapshot.rows(tables::STATES, ..first, Order::Descending)?.next();
-    Ok(earlier.context("there is nothing before the first snapshot")??.0)
+    states::previous_state(snapshot, first)?.ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, "there is nothing before the first snapshot").into()
+    })
 }
 
-/// The changes from one to another in the list, both included, newest first.
+/// Returns the changes from one to another in the list, both included, newest first.
 pub fn changes_from_to(snapshot: &Snapshot, one: &Change, other: &Change) -> Result<Vec<ChangeId>> {
-    let [one, other] = [one, other].map(Change::order_key);
-    let rows =
-        snapshot.rows(tables::CHANGE_ORDER, one.min(other)..=one.max(other), Order::Descending)?;
-    rows.map(|row| Ok(row?.0.2)).collect()
-}
-
-/// The last change to end at or before a state.
-pub fn change_at(snapshot: &Snapshot, state: StateId) -> Result<Change> {
-    let before = ..(state.next(), Default::default(), Default::default());
-    let last = snapshot.rows(tables::CHANGE_ORDER, before, Order::Descending)?.next();
-    changes::get_change(snapshot, last.with_context(|| format!("no change ends by {state}"))??.0.2)
+    let oldest = one.order_key().min(other.order_key());
+    let newest = one.order_key().max(other.order_key());
+    changes::change_ids_in(snapshot, oldest..=newest, Order::Descending)?.collect()
 }

@@ -1,80 +1,52 @@
-//! Agents and their sessions: who has been heard from, and what each session did.
+//! Reads agents' sessions, and what each session did.
 
 use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
 
-use super::{changes, turns};
-use crate::agents::setup::{AGENTS, Agent};
-use crate::engine::project::Engine;
-use crate::model::{Cause, Change, Session, Time, Turn, TurnId, digest};
-use crate::store::tables::{self, HEARD};
-use crate::store::{Heard, Order, Snapshot};
+use super::{changes, turns, undos};
+use crate::model::{Cause, Change, Error, ErrorKind, Hint, Session, Time, Turn, TurnId, digest};
+use crate::store::{Order, Snapshot, tables};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct AgentStatus {
-    pub name: String,
-    /// `None` for a tool that calls a hook by itself.
-    pub agent: Option<Agent>,
-    /// Whether whydid's hooks are in its hook file, or why that cannot be told.
-    pub connected: Result<bool, String>,
-    pub heard: Heard,
-}
+/// The most sessions that an error names when several match.
+const MAX_NAMED_SESSIONS: usize = 5;
 
-impl AgentStatus {
-    /// Its hooks are in place and have never run, most likely for want of approval.
-    pub fn is_silent(&self) -> bool {
-        self.connected == Ok(true) && self.heard.by_hook.is_none()
-    }
-}
-
-/// The changes that name a session's turns and are not undone, oldest first.
+/// Holds the changes that name a session's turns and are not undone, oldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SessionWork {
-    /// What undoing the session takes out.
+    /// The changes that undoing the session takes out.
     pub own: Vec<Change>,
-    /// Git moves that it ran, and changes that may be someone else's.
+    /// The git moves that the session ran, and the changes that may be someone else's.
     pub shared: Vec<Change>,
 }
 
+/// Returns the key under which a session's rows are stored.
 pub fn session_key(agent: &str, session: &str) -> u64 {
     digest(&[agent.as_bytes(), session.as_bytes()])
 }
 
-/// The agents that whydid can connect to, then any others that it has heard from.
-pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
-    let snapshot = engine.snapshot()?;
-    let mut all = Vec::new();
-    for agent in AGENTS {
-        let name = agent.name.to_owned();
-        let heard = snapshot.get(HEARD, &name)?.unwrap_or_default();
-        let connected = agent.is_connected(engine.root()).map_err(|error| format!("{error:#}"));
-        all.push(AgentStatus { name, agent: Some(agent), connected, heard });
-    }
-    for row in snapshot.rows(HEARD, .., Order::Ascending)? {
-        let (name, heard) = row?;
-        if AGENTS.iter().all(|agent| agent.name != name) {
-            all.push(AgentStatus { name, agent: None, connected: Ok(false), heard });
-        }
-    }
-    Ok(all)
-}
-
-/// The one most recently heard from comes first.
+/// Returns all sessions, starting with the one most recently heard from.
 pub fn list_sessions(snapshot: &Snapshot) -> Result<Vec<Session>> {
-    let rows = snapshot.rows(tables::SESSIONS, .., Order::Ascending)?;
-    let mut sessions = rows.map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+    let mut sessions = Vec::new();
+    for row in snapshot.rows(tables::SESSIONS, .., Order::Ascending)? {
+        let (_, session) = row?;
+        sessions.push(session);
+    }
     sessions.sort_by_key(|session| Reverse(session.last_heard));
     Ok(sessions)
 }
 
-/// The session with this id, or with an id that starts so. `AGENT:ID` picks among agents.
+/// Returns the session whose id is `name`, or else the one whose id starts with it. The form
+/// `AGENT:ID` picks among agents.
 pub fn find_session(snapshot: &Snapshot, name: &str) -> Result<Session> {
     let sessions = list_sessions(snapshot)?;
-    let matching = |fits: &dyn Fn(&str) -> bool| -> Vec<_> {
+    let may_name_agent = name.contains(':');
+    let matching = |is_match: &dyn Fn(&str) -> bool| -> Vec<&Session> {
         sessions
             .iter()
-            .filter(|session| fits(&session.id) || name.contains(':') && fits(&session.full_name()))
+            .filter(|session| {
+                is_match(&session.id) || (may_name_agent && is_match(&session.full_name()))
+            })
             .collect()
     };
     let mut found = matching(&|id| id == name);
@@ -83,47 +55,64 @@ pub fn find_session(snapshot: &Snapshot, name: &str) -> Result<Session> {
     }
     match found[..] {
         [session] => Ok(session.clone()),
-        [] => bail!("there is no session {name:?}\nhint: `whydid sessions` lists them"),
+        [] => bail!(
+            Error::new(ErrorKind::NotFound, format!("there is no session {name:?}"))
+                .hint(Hint::run("whydid sessions", "lists them"))
+        ),
         _ => {
-            let names: Vec<_> = found.iter().take(5).map(|session| session.full_name()).collect();
-            bail!(
-                "{} sessions match {name:?}\nhint: name one in full: {}",
-                found.len(),
-                names.join(", ")
-            )
+            let names: Vec<_> =
+                found.iter().take(MAX_NAMED_SESSIONS).map(|session| session.full_name()).collect();
+            let message = format!("{} sessions match {name:?}", found.len());
+            let hint = Hint::advice(format!("name one in full: {}", names.join(", ")));
+            bail!(Error::new(ErrorKind::InvalidInput, message).hint(hint))
         }
     }
 }
 
-/// Oldest first, including those that changed nothing.
+/// Returns a session's turns, oldest first, including those that changed nothing.
 pub fn session_turns(snapshot: &Snapshot, session: &Session) -> Result<Vec<Turn>> {
     let key = session_key(&session.agent, &session.id);
     let range = (key, Time(0), TurnId(0))..=(key, Time(u64::MAX), TurnId(u64::MAX));
-    snapshot
-        .rows(tables::SESSION_TURNS, range, Order::Ascending)?
-        .map(|row| turns::get_turn(snapshot, row?.0.2))
-        .collect()
+    let mut found = Vec::new();
+    for row in snapshot.rows(tables::SESSION_TURNS, range, Order::Ascending)? {
+        let ((_, _, id), ()) = row?;
+        found.push(turns::get_turn(snapshot, id)?);
+    }
+    Ok(found)
 }
 
+/// Returns the changes that a session made or had a part in.
 pub fn session_work(snapshot: &Snapshot, session: &Session) -> Result<SessionWork> {
     let turns = session_turns(snapshot, session)?;
-    let ids = turns.iter().flat_map(|turn| &turn.changes);
-    let mut changes =
-        ids.map(|id| changes::get_change(snapshot, *id)).collect::<Result<Vec<_>>>()?;
-    changes.sort_by_key(|change| (change.last_state(), change.id));
-    changes.dedup();
+    let mut named = Vec::new();
+    for id in turns.iter().flat_map(|turn| &turn.changes) {
+        named.push(changes::get_change(snapshot, *id)?);
+    }
+    named.sort_by_key(|change| (change.last_state(), change.id));
+    named.dedup();
+
     let mut work = SessionWork::default();
-    for change in changes {
-        let is_own = match &change.cause {
-            // A lone candidate shares the edit with the user.
-            Cause::Candidates(ids) => {
-                ids.len() > 1 && ids.iter().all(|id| turns.iter().any(|turn| turn.id == *id))
-            }
-            cause => matches!(cause, Cause::Turn(_)),
-        };
-        if changes::undone_by(snapshot, &change)?.is_none() {
-            if is_own { &mut work.own } else { &mut work.shared }.push(change);
+    for change in named {
+        if undos::undone_by(snapshot, &change)?.is_some() {
+            continue;
+        }
+        if is_made_only_by(&change, &turns) {
+            work.own.push(change);
+        } else {
+            work.shared.push(change);
         }
     }
     Ok(work)
+}
+
+/// Returns whether a change that names one of these turns can be nobody else's.
+fn is_made_only_by(change: &Change, turns: &[Turn]) -> bool {
+    match &change.cause {
+        Cause::Turn(_) => true,
+        // With a single candidate, the other possible author is the user.
+        Cause::Candidates(ids) => {
+            ids.len() > 1 && ids.iter().all(|id| turns.iter().any(|turn| turn.id == *id))
+        }
+        _ => false,
+    }
 }

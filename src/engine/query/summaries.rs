@@ -1,37 +1,32 @@
-//! What models have said of changes.
+//! Reads the summaries that models have written of changes.
+
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::changes::Row;
 use super::{states, turns};
-use crate::model::{Cause, Change, ChangeId, Risk, Summary, Time};
-use crate::store::Snapshot;
-use crate::store::tables::{FAILED_SUMMARIES, SUMMARIES};
+use crate::model::{Cause, Change, ChangeId, Summary, Time};
+use crate::store::{Snapshot, tables};
 
-impl Row {
-    pub fn risk(&self) -> Risk {
-        Risk::of(self.summary.as_ref())
-    }
-}
-
+/// Returns a change's summary, if it has one.
 pub fn get_summary(snapshot: &Snapshot, change: ChangeId) -> Result<Option<Summary>> {
-    snapshot.get(SUMMARIES, &change)
+    snapshot.get(tables::SUMMARIES, &change)
 }
 
-/// How often asking for the change's summary has failed.
+/// Returns how often asking for a change's summary has failed.
 pub fn failed_summaries(snapshot: &Snapshot, change: ChangeId) -> Result<u32> {
-    Ok(snapshot.get(FAILED_SUMMARIES, &change)?.unwrap_or(0))
+    Ok(snapshot.get(tables::FAILED_SUMMARIES, &change)?.unwrap_or(0))
 }
 
-/// The time from which no more edits will join a change, as far as is known now.
-pub fn finished_at(
-    snapshot: &Snapshot,
-    change: &Change,
-    quiet: std::time::Duration,
-) -> Result<Time> {
+/// Returns the time from which no more edits will join a change, as far as is known now. `quiet` is
+/// the pause that ends a burst of hand edits.
+pub fn finished_at(snapshot: &Snapshot, change: &Change, quiet: Duration) -> Result<Time> {
     if change.cause == Cause::Hand && states::get_head(snapshot)?.burst == Some(change.id) {
         return Ok(change.time + quiet);
     }
-    let mut ends = change.cause.turns().iter().map(|id| turns::get_turn(snapshot, *id));
-    ends.try_fold(change.time, |end, turn| Ok(end.max(turn?.active_until())))
+    let mut end = change.time;
+    for turn in turns::get_turns(snapshot, change.cause.turns())? {
+        end = end.max(turn.active_until());
+    }
+    Ok(end)
 }

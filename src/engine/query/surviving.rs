@@ -1,4 +1,4 @@
-//! Whether anything of an edit is left in today's files.
+//! Tells whether anything of an edit is left in the current files.
 
 use std::collections::HashSet;
 
@@ -11,61 +11,68 @@ use crate::model::{Entry, ProjectPath, Slot, StateId};
 use crate::store::{self, Order, Snapshot};
 use crate::text;
 
-/// A larger file is not compared by its lines.
-const LARGEST_COMPARED: u64 = 2 << 20;
+/// The size of the largest file that is compared by its lines.
+const MAX_COMPARED_BYTES: u64 = 2 << 20;
 
-/// Returns whether today's files keep anything of what a change did to one file: a line that it
-/// added, or the absence of one that it removed. Where that cannot be told, they are taken to.
+/// Returns whether the current files keep anything of what a change did to one file: a line that it
+/// added, or the absence of one that it removed. Where that cannot be told, the answer is yes.
 pub fn edit_survives(snapshot: &Snapshot, file: &FileChange) -> bool {
-    check_standing(snapshot, file).unwrap_or(true)
+    try_edit_survives(snapshot, file).unwrap_or(true)
 }
 
-fn check_standing(snapshot: &Snapshot, file: &FileChange) -> Result<bool> {
+fn try_edit_survives(snapshot: &Snapshot, file: &FileChange) -> Result<bool> {
     let slot = current_tree::current_files(snapshot).slot(&file.path)?;
     if slot == Slot::Unobserved || slot.entry() == file.after() {
         return Ok(true);
     }
-    let now = match slot.entry() {
-        None => as_renamed(snapshot, &file.path)?,
-        now => now,
+    let current = match slot.entry() {
+        Some(entry) => Some(entry),
+        None => entry_after_rename(snapshot, &file.path)?,
     };
-    if now == file.after() {
+    if current == file.after() {
         return Ok(true);
     }
-    if now.is_none() || now == file.before() || file.after().is_none() {
+    if current.is_none() || current == file.before() || file.after().is_none() {
         return Ok(false);
     }
-    let (Some(before), Some(after), Some(now)) = (
-        lines_of(snapshot, file.before())?,
-        lines_of(snapshot, file.after())?,
-        lines_of(snapshot, now)?,
-    ) else {
+    let Some(before) = normalized_lines(snapshot, file.before())? else { return Ok(true) };
+    let Some(after) = normalized_lines(snapshot, file.after())? else { return Ok(true) };
+    let Some(current) = normalized_lines(snapshot, current)? else { return Ok(true) };
+    if before == after {
         return Ok(true);
-    };
-    if after.is_subset(&before) {
-        return Ok(before == after || before.difference(&after).any(|line| !now.contains(line)));
     }
-    Ok(after.difference(&before).any(|line| now.contains(line)))
+    let only_removes_lines = after.is_subset(&before);
+    if only_removes_lines {
+        return Ok(before.difference(&after).any(|removed| !current.contains(removed)));
+    }
+    Ok(after.difference(&before).any(|added| current.contains(added)))
 }
 
-/// Returns the last version of a file that went just as another with the same bytes came.
-fn as_renamed(snapshot: &Snapshot, path: &ProjectPath) -> Result<Option<Entry>> {
-    let last =
-        states::edits_of(snapshot, path, StateId::FIRST, Order::Descending)?.next().transpose()?;
-    let Some((state, deletion)) = last else { return Ok(None) };
+/// Returns the last version of a deleted file, if an identical file was created in the same state.
+fn entry_after_rename(snapshot: &Snapshot, path: &ProjectPath) -> Result<Option<Entry>> {
+    let mut edits_of_path = states::edits_of(snapshot, path, StateId::FIRST, Order::Descending)?;
+    let Some((state, deletion)) = edits_of_path.next().transpose()? else { return Ok(None) };
     let edits = states::get_state(snapshot, state)?.edits;
-    let twin = edits.iter().find(|it| it.before == Slot::Absent && it.after == deletion.before);
-    Ok(twin.and_then(|twin| twin.after.entry()))
+    let creation =
+        edits.iter().find(|edit| edit.before == Slot::Absent && edit.after == deletion.before);
+    Ok(creation.and_then(|creation| creation.after.entry()))
 }
 
-/// Returns a text's lines by their letters and digits, which a formatter leaves alone. `None`
-/// for a file that is binary or large.
-fn lines_of(snapshot: &Snapshot, entry: Option<Entry>) -> Result<Option<HashSet<String>>> {
-    if entry.map_or(Ok(0), |entry| store::blob_size(snapshot, entry.hash))? > LARGEST_COMPARED {
+/// Returns a text's lines reduced to their letters and digits, which a formatter leaves alone. It
+/// returns `None` for a file that is binary or large.
+fn normalized_lines(snapshot: &Snapshot, entry: Option<Entry>) -> Result<Option<HashSet<String>>> {
+    if let Some(entry) = entry
+        && store::blob_size(snapshot, entry.hash)? > MAX_COMPARED_BYTES
+    {
         return Ok(None);
     }
     let bytes = files::entry_bytes(snapshot, entry)?;
-    let essence = |line: &[u8]| line.chars().filter(|it| it.is_alphanumeric()).collect::<String>();
-    let lines = bytes.lines().map(essence).filter(|line| !line.is_empty());
-    Ok((!text::is_binary(&bytes)).then(|| lines.collect()))
+    if text::is_binary(&bytes) {
+        return Ok(None);
+    }
+    let lines = bytes
+        .lines()
+        .map(|line| line.chars().filter(|character| character.is_alphanumeric()).collect())
+        .filter(|line: &String| !line.is_empty());
+    Ok(Some(lines.collect()))
 }

@@ -1,35 +1,36 @@
+//! Reads the results of running the user's tests on states.
+
 use anyhow::Result;
 
-use crate::model::{Change, StateId, TestCommand, TestResult, digest};
+use crate::model::{StateId, TestCommand, TestResult, digest};
 use crate::store::tables::TEST_RESULTS;
 use crate::store::{Order, Snapshot};
 
+/// Returns the key under which a command's result on a state is stored.
 pub fn key(command: &TestCommand) -> u64 {
     digest(&[command.folder.as_bytes(), command.text.as_bytes()])
 }
 
-/// The latest result on a state, whatever the command.
+/// Returns the latest result on a state, whatever the command.
 pub fn test_at(snapshot: &Snapshot, state: StateId) -> Result<Option<TestResult>> {
-    let rows = snapshot.rows(TEST_RESULTS, (state, 0)..=(state, u64::MAX), Order::Ascending)?;
-    let results: Vec<_> = rows.map(|row| Ok(row?.1)).collect::<Result<_>>()?;
+    let mut results = Vec::new();
+    for row in snapshot.rows(TEST_RESULTS, (state, 0)..=(state, u64::MAX), Order::Ascending)? {
+        let (_, result) = row?;
+        results.push(result);
+    }
     Ok(results.into_iter().max_by_key(|result| result.time))
 }
 
-/// The latest result on the state that a change left.
-pub fn test_of(snapshot: &Snapshot, change: &Change) -> Result<Option<TestResult>> {
-    test_at(snapshot, change.last_state())
-}
-
-/// The newest state that was tested, and its latest result.
+/// Returns the newest state that was tested, and its latest result.
 pub fn last_test(snapshot: &Snapshot) -> Result<Option<(StateId, TestResult)>> {
     let Some(row) = snapshot.rows(TEST_RESULTS, .., Order::Descending)?.next() else {
         return Ok(None);
     };
-    let state = row?.0.0;
+    let ((state, _), _) = row?;
     Ok(test_at(snapshot, state)?.map(|result| (state, result)))
 }
 
-/// Every state on which this command has run, oldest first.
+/// Returns a command's result on every state on which it has run, oldest first.
 pub fn results_of(
     snapshot: &Snapshot,
     command: &TestCommand,
@@ -37,7 +38,9 @@ pub fn results_of(
     let mut results = Vec::new();
     for row in snapshot.rows(TEST_RESULTS, .., Order::Ascending)? {
         let ((state, _), result) = row?;
-        results.extend((result.command == *command).then_some((state, result)));
+        if result.command == *command {
+            results.push((state, result));
+        }
     }
     Ok(results)
 }

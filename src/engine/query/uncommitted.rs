@@ -1,138 +1,158 @@
-//! The changes that git's last commit does not hold.
+//! Finds the changes that git's last commit does not hold.
 //!
 //! They are found by content and not by time, so a commit of only some files, an amended commit and
 //! a stash all give the right answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::files::{FileChange, Run};
-use super::{changes, current_tree, states};
+use super::{changes, current_tree, states, undos};
 use crate::engine::project::Engine;
-use crate::model::{Cause, Change, ChangeId, ContentHash, Edit, Entry, ProjectPath, StateId};
-use crate::store::{Order, Snapshot, tables};
+use crate::model::{
+    Cause, Change, ChangeId, ContentHash, Edit, Entry, ProjectPath, Slot, State, StateId,
+};
+use crate::store::{Order, Snapshot};
 use crate::worktree::{Dirty, Repository};
 
+/// Holds the work that has been done since the last commit.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Uncommitted {
-    /// Newest first, without what was undone.
+    /// The changes, newest first, without those that were undone.
     pub changes: Vec<Change>,
-    /// From the last commit to now, as one run each.
+    /// The files, each with one run from the last commit to now.
     pub files: Vec<FileChange>,
 }
 
-/// In a project with no git repository, that is all since the first snapshot.
+/// Returns the work that git's last commit does not hold. In a project with no git repository, that
+/// is everything since the first snapshot.
 pub fn uncommitted_changes(engine: &Engine, snapshot: &Snapshot) -> Result<Uncommitted> {
     let commit = engine.git_head().and_then(|head| head.commit);
     let repository = Repository::around(engine.root());
     let dirty = match repository.and_then(|repository| repository.dirty_files(engine.root())) {
         Some(dirty) => dirty,
-        None => edited_on(snapshot, commit.as_deref())?,
+        None => dirty_files_without_git(snapshot, commit.as_deref())?,
     };
-    let (mut ids, mut files) = (BTreeSet::new(), BTreeMap::new());
-    let mut present = current_tree::current_files(snapshot);
+    let mut ids = BTreeSet::new();
+    let mut files = BTreeMap::new();
+    let mut current = current_tree::current_files(snapshot);
     for Dirty { path, committed } in dirty {
-        let trail = self::trail(snapshot, &path, committed, commit.as_deref())?;
-        let edits = trail.iter().filter(|(_, edit)| edit.label.is_some());
-        let (Some((state, _)), Some((_, oldest))) = (edits.clone().next(), trail.last()) else {
+        let edits = edits_since_commit(snapshot, &path, committed, commit.as_deref())?;
+        let Some((_, oldest)) = edits.last() else { continue };
+        let Some((state, _)) = edits.iter().find(|(_, edit)| edit.label.is_some()) else {
             continue;
         };
-        ids.extend(edits.filter_map(|(_, edit)| edit.change()));
-        let run = Run {
-            before: oldest.before.entry(),
-            after: present.slot(&path)?.entry(),
-            state: *state,
-        };
+        ids.extend(edits.iter().filter_map(|(_, edit)| edit.change()));
+        let after = current.slot(&path)?.entry();
+        let run = Run { before: oldest.before.entry(), after, state: *state };
         files.insert(path.clone(), FileChange { path, runs: vec![run], inferred: false });
     }
-    Ok(Uncommitted {
-        changes: committed_part(snapshot, &ids)?,
-        files: files.into_values().collect(),
-    })
+    let changes = changes_in_effect(snapshot, &ids)?;
+    Ok(Uncommitted { changes, files: files.into_values().collect() })
 }
 
-/// Newest first, without those that were undone and without the undos that took them out.
-fn committed_part(snapshot: &Snapshot, ids: &BTreeSet<ChangeId>) -> Result<Vec<Change>> {
-    let mut changes = Vec::new();
+/// Returns these changes, newest first, without those that were undone and without the undos that
+/// took them out.
+fn changes_in_effect(snapshot: &Snapshot, ids: &BTreeSet<ChangeId>) -> Result<Vec<Change>> {
+    let mut in_effect = Vec::new();
     for id in ids {
         let change = changes::get_change(snapshot, *id)?;
         let targets = change.cause.undone();
         let cancels_out = !targets.is_empty() && targets.iter().all(|target| ids.contains(target));
-        if !cancels_out && changes::undone_by(snapshot, &change)?.is_none() {
-            changes.push(change);
+        if !cancels_out && undos::undone_by(snapshot, &change)?.is_none() {
+            in_effect.push(change);
         }
     }
-    changes.sort_by_key(|change| std::cmp::Reverse(change.order_key()));
-    Ok(changes)
+    in_effect.sort_by_key(|change| Reverse(change.order_key()));
+    Ok(in_effect)
 }
 
-/// Without git's word: what differs from the last state before HEAD came to be `commit`.
-fn edited_on(snapshot: &Snapshot, commit: Option<&str>) -> Result<Vec<Dirty>> {
+/// Returns the files that differ from the last state before HEAD came to be `commit`. It stands in
+/// for `git status` where git cannot be asked.
+fn dirty_files_without_git(snapshot: &Snapshot, commit: Option<&str>) -> Result<Vec<Dirty>> {
     let mut base = StateId::FIRST;
     if commit.is_some() {
-        for row in snapshot.rows(tables::STATES, .., Order::Descending)? {
-            let (id, state) = row?;
-            if state.git.and_then(|head| head.commit).as_deref() != commit {
-                base = id;
+        for state in states::states_newest_first(snapshot)? {
+            let state = state?;
+            if commit_of(&state) != commit {
+                base = state.id;
                 break;
             }
         }
     }
-    let differences =
-        states::diff_states(snapshot, base, states::get_head(snapshot)?.state)?.into_iter();
-    let dirty = |(path, (then, _)): (_, (crate::model::Slot, _))| Dirty {
-        path,
-        committed: then.entry().map(|entry| [entry.hash; 2]),
-    };
-    Ok(differences.map(dirty).collect())
+    let head = states::get_head(snapshot)?;
+    let mut dirty = Vec::new();
+    for (path, (at_base, _)) in states::diff_states(snapshot, base, head.state)? {
+        dirty.push(Dirty { path, committed: at_base.entry().map(|entry| [entry.hash; 2]) });
+    }
+    Ok(dirty)
 }
 
-/// The edits that led from the committed version of a file to the present one, newest first.
-fn trail(
+/// Returns the edits that led from the committed version of a file to the current one, newest
+/// first. `committed` has the hashes by which that version is recognised, if the commit has the file.
+fn edits_since_commit(
     snapshot: &Snapshot,
     path: &ProjectPath,
     committed: Option<[ContentHash; 2]>,
     commit: Option<&str>,
 ) -> Result<Vec<(StateId, Edit)>> {
-    let is_committed = |entry: Option<Entry>| match (entry, committed) {
-        (Some(entry), Some(hashes)) => hashes.contains(&entry.hash),
-        (entry, committed) => entry.is_none() && committed.is_none(),
-    };
-    let is_on_commit = |id| {
-        anyhow::Ok(
-            states::get_state(snapshot, id)?.git.and_then(|head| head.commit).as_deref() == commit,
-        )
-    };
-    let (mut trail, mut is_complete) = (Vec::<(StateId, Edit)>::new(), false);
-    // Edits older than a complete trail are read on, in case it only brought their work back.
-    let mut returnable = std::collections::HashMap::new();
+    let mut edits: Vec<(StateId, Edit)> = Vec::new();
+    let mut reached_commit = false;
+    // The versions that an edit may only have brought back, each with that edit's index. While there
+    // are any, edits from before the committed version are read too, to find who first wrote them.
+    let mut maybe_restored: HashMap<Slot, usize> = HashMap::new();
     for row in states::edits_of(snapshot, path, StateId::FIRST, Order::Descending)? {
         let (state, edit) = row?;
-        if is_complete && (returnable.is_empty() || !is_on_commit(state)?) {
+        if reached_commit && (maybe_restored.is_empty() || !is_on_commit(snapshot, state, commit)?)
+        {
             break;
         }
-        // A stash, a restore or a redo gave the file a version that this edit had made first.
-        if let Some(&later) = returnable.get(&edit.after) {
-            trail.drain(later..).for_each(|(_, edit)| _ = returnable.remove(&edit.after));
-        } else if is_complete {
+        if let Some(&restoring_index) = maybe_restored.get(&edit.after) {
+            // A stash, a restore or a redo gave the file a version that this edit had made first.
+            for (_, detour) in edits.drain(restoring_index..) {
+                maybe_restored.remove(&detour.after);
+            }
+        } else if reached_commit {
             continue;
         }
-        let is_by_tool = match edit.label.filter(|label| !label.inferred) {
-            Some(label) => {
-                matches!(changes::get_change(snapshot, label.change)?.cause, Cause::Turn(_))
-            }
-            None => false,
-        };
-        if !is_by_tool {
-            returnable.insert(edit.after, trail.len());
+        if !is_by_agent_tool(snapshot, &edit)? {
+            maybe_restored.insert(edit.after, edits.len());
         }
-        is_complete = is_committed(edit.before.entry());
-        trail.push((state, edit));
+        reached_commit = is_committed_version(edit.before.entry(), committed);
+        edits.push((state, edit));
     }
-    // The committed version was never on disk, as after `git add -p`: go by time instead.
-    while !is_complete && trail.len() > 1 && !is_on_commit(trail[trail.len() - 1].0)? {
-        trail.pop();
+    if !reached_commit {
+        // The committed version was never on disk, as after `git add -p`, so go by time instead.
+        while let [_, .., (oldest, _)] = &edits[..]
+            && !is_on_commit(snapshot, *oldest, commit)?
+        {
+            edits.pop();
+        }
     }
-    Ok(trail)
+    Ok(edits)
+}
+
+fn is_committed_version(entry: Option<Entry>, committed: Option<[ContentHash; 2]>) -> bool {
+    match (entry, committed) {
+        (Some(entry), Some(hashes)) => hashes.contains(&entry.hash),
+        (None, None) => true,
+        _ => false,
+    }
+}
+
+/// Returns whether more than timing shows that an agent's turn made an edit.
+fn is_by_agent_tool(snapshot: &Snapshot, edit: &Edit) -> Result<bool> {
+    let Some(label) = edit.label.filter(|label| !label.inferred) else { return Ok(false) };
+    Ok(matches!(changes::get_change(snapshot, label.change)?.cause, Cause::Turn(_)))
+}
+
+/// Returns whether HEAD was `commit` when a state was saved.
+fn is_on_commit(snapshot: &Snapshot, state: StateId, commit: Option<&str>) -> Result<bool> {
+    Ok(commit_of(&states::get_state(snapshot, state)?) == commit)
+}
+
+fn commit_of(state: &State) -> Option<&str> {
+    state.git.as_ref()?.commit.as_deref()
 }

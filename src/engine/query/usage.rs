@@ -1,5 +1,6 @@
-//! How much disk the history takes, and may take.
+//! Measures how much disk space the history takes, and how much it may take.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use anyhow::Result;
@@ -7,22 +8,27 @@ use anyhow::Result;
 use crate::engine::project::Engine;
 use crate::model::wording::size;
 use crate::model::{Config, ProjectPath};
-use crate::store::tables::{FIRST_SNAPSHOT, HEAVY_FILES};
-use crate::store::{self, Order, Snapshot};
+use crate::store::{self, Order, Snapshot, tables};
 
-const NAMED_FILES: usize = 3;
+/// The most files that are named as taking space.
+const MAX_NAMED_FILES: usize = 3;
 
-const WORTH_NAMING: u64 = 1 << 20;
+/// A file is named only if its versions take at least this much.
+const MIN_NAMED_BYTES: u64 = 1 << 20;
 
+/// Holds the sizes of the history's parts, in bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage {
+    /// The size of the packs, which hold the files' contents.
     pub contents: u64,
+    /// The size of the rest, which is mostly the database.
     pub records: u64,
+    /// The history's size after its first snapshot. The budget comes on top of this.
     pub first_snapshot: u64,
     pub budget: u64,
-    /// The files whose versions have taken most since the first snapshot.
+    /// The files whose versions have taken the most space since the first snapshot.
     pub largest: Vec<(ProjectPath, u64)>,
-    /// It is over its budget, or the disk is nearly full.
+    /// Whether the history is over its budget, or the disk is nearly full.
     pub is_tight: bool,
 }
 
@@ -32,7 +38,8 @@ impl fmt::Display for Usage {
         write!(f, "{} of file contents, {} of records; ", size(self.contents), size(self.records))?;
         write!(f, "{} of the {} budget used", size(grown), size(self.budget))?;
         for (index, (path, bytes)) in self.largest.iter().enumerate() {
-            write!(f, "{} {path} ({})", if index == 0 { ", most by" } else { "," }, size(*bytes))?;
+            let separator = if index == 0 { ", most by" } else { "," };
+            write!(f, "{separator} {path} ({})", size(*bytes))?;
         }
         if self.is_tight {
             write!(f, ". Short of room, so large files are not being recorded")?;
@@ -41,34 +48,43 @@ impl fmt::Display for Usage {
     }
 }
 
-fn budget(config: &Config) -> u64 {
-    config.budget_mib.saturating_mul(1 << 20)
-}
-
-pub fn size_limit(snapshot: &Snapshot, config: &Config) -> Result<u64> {
-    Ok(snapshot.cell(FIRST_SNAPSHOT)?.unwrap_or(0).saturating_add(budget(config)))
-}
-
+/// Measures the history.
 pub fn disk_usage(engine: &Engine, snapshot: &Snapshot) -> Result<Usage> {
-    let (config, contents) = (engine.config(), engine.store.pack_use());
+    let config = engine.config();
+    let contents = engine.store.pack_use();
     let mut largest: Vec<_> =
-        snapshot.rows(HEAVY_FILES, .., Order::Ascending)?.collect::<Result<_>>()?;
-    largest.retain(|(_, bytes)| *bytes >= WORTH_NAMING);
-    largest.sort_by_key(|(_, bytes)| std::cmp::Reverse(*bytes));
-    largest.truncate(NAMED_FILES);
+        snapshot.rows(tables::HEAVY_FILES, .., Order::Ascending)?.collect::<Result<_>>()?;
+    largest.retain(|(_, bytes)| *bytes >= MIN_NAMED_BYTES);
+    largest.sort_by_key(|(_, bytes)| Reverse(*bytes));
+    largest.truncate(MAX_NAMED_FILES);
     Ok(Usage {
         contents,
         records: engine.store.disk_use().saturating_sub(contents),
-        first_snapshot: snapshot.cell(FIRST_SNAPSHOT)?.unwrap_or(0),
-        budget: budget(&config),
+        first_snapshot: first_snapshot_bytes(snapshot)?,
+        budget: budget_bytes(&config),
         largest,
         is_tight: store::lacks_room(&engine.store, 0, size_limit(snapshot, &config)?),
     })
 }
 
-/// Whether it is time to thin the history: somewhat before large files have to be refused.
+/// Returns the size that the history may grow to: that of its first snapshot, plus the budget.
+pub fn size_limit(snapshot: &Snapshot, config: &Config) -> Result<u64> {
+    Ok(first_snapshot_bytes(snapshot)?.saturating_add(budget_bytes(config)))
+}
+
+/// Returns whether it is time to thin the history. That is at nine tenths of the budget, somewhat
+/// before large files have to be refused.
 pub fn needs_room(engine: &Engine) -> bool {
     let config = engine.config();
+    let margin = budget_bytes(&config) / 10;
     let limit = engine.snapshot().and_then(|snapshot| size_limit(&snapshot, &config));
-    limit.is_ok_and(|limit| store::lacks_room(&engine.store, 0, limit - budget(&config) / 10))
+    limit.is_ok_and(|limit| store::lacks_room(&engine.store, 0, limit - margin))
+}
+
+fn first_snapshot_bytes(snapshot: &Snapshot) -> Result<u64> {
+    Ok(snapshot.cell(tables::FIRST_SNAPSHOT)?.unwrap_or(0))
+}
+
+fn budget_bytes(config: &Config) -> u64 {
+    config.budget_mib.saturating_mul(1 << 20)
 }

@@ -21,6 +21,6 @@ pub use restore::{
 pub use resume::{dismiss_unfinished, finish_unfinished, plan_rest};
 pub use staged::{forget_index_entries, tidy_index_entries};
 pub use undo::{
-    Caution, Choice, Dependent, Dispute, Overlap, UndoContext, UndoPlan, UndoRequest, Undone,
-    apply_undo, check_picks, find_cautions, find_dependents, plan_undo, restore_cautions, undo_at,
+    Caution, Choice, Dependent, Dispute, Overlap, UndoPlan, UndoRequest, Undone, apply_undo,
+    check_picks, find_cautions, find_dependents, plan_undo, restore_cautions, undo_at,
 };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::engine::query::{self, Arrivals, CurrentFiles};
+use crate::engine::query::{self, CurrentFiles, RenameCandidates};
 use crate::model::{ContentHash, Edit, Entry, ProjectPath, Slot, StateId};
 use crate::store::{Order, Snapshot};
 use crate::text::Merge;
@@ -19,7 +19,7 @@ pub struct UndoContext<'h> {
     pub made: HashMap<ContentHash, Vec<u8>>,
     /// Looking for a way through an overlap asks for the same merges again and again.
     pub merges: HashMap<(ProjectPath, [ContentHash; 3]), Rc<Merge>>,
-    pub arrivals: HashMap<Vec<StateId>, Rc<Arrivals>>,
+    pub arrivals: HashMap<Vec<StateId>, Rc<RenameCandidates>>,
 }
 
 impl<'h> UndoContext<'h> {

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Result, ensure};
 
 pub use caution::{Caution, find_cautions, restore_cautions};
-pub use context::UndoContext;
+use context::UndoContext;
 pub use dependents::{Dependent, find_dependents};
 pub use request::{Choice, Dispute, Overlap, UndoRequest};
 pub use tracks::check_picks;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::context::UndoContext;
-use crate::engine::query::{self, Arrivals};
+use crate::engine::query::{self, RenameCandidates};
 use crate::model::{ProjectPath, Slot, StateId};
 use crate::store::Order;
 
@@ -42,14 +42,16 @@ fn next_name(
     // An agent may write the new file well before it deletes the old one.
     let change = deletion.change().map(|id| query::get_change(context.snapshot, id)).transpose()?;
     for states in [Some(vec![state]), change.map(|change| change.states)].into_iter().flatten() {
-        if let Some(found) = arrivals_in(context, states)?.find(context, path, entry) {
+        if let Some(found) =
+            arrivals_in(context, states)?.best_match(path, entry, |entry| context.read(Some(entry)))
+        {
             return Ok(Some(found));
         }
     }
     Ok(None)
 }
 
-fn arrivals_in(context: &mut UndoContext, states: Vec<StateId>) -> Result<Rc<Arrivals>> {
+fn arrivals_in(context: &mut UndoContext, states: Vec<StateId>) -> Result<Rc<RenameCandidates>> {
     if let Some(known) = context.arrivals.get(&states) {
         return Ok(known.clone());
     }
@@ -63,5 +65,9 @@ fn arrivals_in(context: &mut UndoContext, states: Vec<StateId>) -> Result<Rc<Arr
             }
         }
     }
-    Ok(context.arrivals.entry(states).or_insert(Rc::new(Arrivals::new(came, departed))).clone())
+    Ok(context
+        .arrivals
+        .entry(states)
+        .or_insert(Rc::new(RenameCandidates::new(came, departed)))
+        .clone())
 }

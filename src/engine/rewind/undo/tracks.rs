@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::context::UndoContext;
 use super::renames;
 use super::request::UndoRequest;
-use crate::engine::query::{Arrivals, FileChange, Run};
+use crate::engine::query::{FileChange, RenameCandidates, Run};
 use crate::model::{Change, Entry, ProjectPath, Slot, StateId};
 use crate::text;
 
@@ -174,9 +174,9 @@ fn join_own_renames(
         return Ok(());
     }
     let came = came.into_iter().map(|(path, entry, state, _)| (path, entry, state));
-    let arrivals = Arrivals::new(came, went.iter().map(|(_, entry)| entry.hash).collect());
+    let arrivals = RenameCandidates::new(came, went.iter().map(|(_, entry)| entry.hash).collect());
     for (old_name, entry) in went {
-        let found = arrivals.find(context, &old_name, entry);
+        let found = arrivals.best_match(&old_name, entry, |entry| context.read(Some(entry)));
         let Some(index) = found.and_then(|(path, _)| touched.iter().position(|name| *name == path))
         else {
             continue;
@@ -190,16 +190,6 @@ fn join_own_renames(
         }
     }
     Ok(())
-}
-
-impl Run {
-    /// How many parts it can be undone in. Whatever is not a matter of lines is one.
-    pub fn hunk_count(&self, before: &[u8], after: &[u8]) -> usize {
-        let is_text = self.before.and(self.after).is_some()
-            && !text::is_binary(before)
-            && !text::is_binary(after);
-        if is_text { text::diff(before, after, text::CONTEXT).len().max(1) } else { 1 }
-    }
 }
 
 /// Fails if a picked path is none of `files`, nor a folder that holds one.
