@@ -5,8 +5,8 @@ mod blame;
 mod change_rows;
 mod changes;
 mod current_tree;
-mod diffs;
 mod deprecated;
+mod diffs;
 mod files;
 mod lineage;
 mod numbering;
@@ -34,12 +34,12 @@ pub use changes::{
     OrderKey, all_changes, change_count, change_ids, change_ids_in, changes_beyond, find_change,
     get_change, oldest_change,
 };
-pub use diffs::{file_diffs, file_diffs_with};
 pub use current_tree::{
     CurrentFiles, current_dirs, current_files, current_tree, dir_rows, unprotected_paths,
 };
 #[expect(deprecated)]
 pub use deprecated::{Status, project_status};
+pub use diffs::{file_diffs, file_diffs_with};
 pub use files::{
     FileChange, FileStatus, Run, change_files, combined_files, entry_bytes, files_between,
 };
