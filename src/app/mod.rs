@@ -11,6 +11,9 @@ pub mod system;
 pub mod history;
 
 // Undoing, restoring and bisecting.
+pub mod bisect;
+pub mod rewind;
+pub mod test;
 
 // Explaining.
 pub mod doctor;

@@ -10,6 +10,7 @@ mod output;
 mod pager;
 mod render;
 mod test_args;
+mod workflow;
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};

@@ -4,16 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::output::note;
-use super::{Context, Exit, NeedsDecision, ask};
-use crate::engine::project::Engine;
-use crate::model::TestCommand;
-use crate::platform;
-use crate::sandbox::{self, Cancel, Cancelled, TestRequest};
+use super::{Context, Exit, ask};
+use crate::app::test::{self, Cancel, Cancelled, TestRequest};
+use crate::app::{App, system};
+use crate::model::{Error, ErrorKind, Hint, TestCommand};
 
-/// What a shell reports for a command that Ctrl-C ended.
+/// The exit code that a shell reports for a command which Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
@@ -29,59 +28,49 @@ pub struct TestArgs {
 }
 
 impl TestArgs {
-    pub fn request(&self, context: &Context, engine: &Engine) -> Result<TestRequest> {
+    /// Returns the request to run the tests, once the user has approved the command if they must.
+    pub fn request(&self, context: &Context, app: &App) -> Result<TestRequest> {
+        let current_dir = context.path(app, &context.folder)?;
+        let chosen = test::choose_command(app, &self.command, current_dir)?;
+        if chosen.needs_approval {
+            self.approve(app, &chosen.command)?;
+        }
         Ok(TestRequest {
-            command: self.command(context, engine)?,
+            command: chosen.command,
             environment: std::env::vars_os().collect(),
             timeout: self.timeout.map(Duration::from_secs),
             cancel: Cancel::default(),
         })
     }
 
-    fn command(&self, context: &Context, engine: &Engine) -> Result<TestCommand> {
-        let folder = context.path(engine, &context.folder)?;
-        if let Some(first) = self.command.first() {
-            ensure!(
-                !first.trim().is_empty(),
-                "the test command is empty\nhint: give one, such as \"npm test\""
-            );
-            let text = if self.command.len() == 1 {
-                first.clone()
-            } else {
-                platform::shell_line(&self.command)
-            };
-            return Ok(TestCommand { text, folder });
-        }
-        let suggested = sandbox::test_command(engine, &folder).context(
-            "found no tests for npm, pnpm, yarn, bun, pytest, cargo or go here\n\
-             hint: give the command in quotes, or set \"test_command\" in .whydid/config.json",
-        )?;
-        if suggested.needs_approval {
-            note(format_args!(
-                "The project's config names a test command that you have not run here: {}",
-                suggested.command.text
-            ));
-            if !self.yes && !ask::can_ask() {
-                bail!(NeedsDecision("there is no terminal to ask on, so nothing was run\nhint: if you trust that command, add --yes".into()));
+    /// Shows a command that only the project's config names, and fails unless the user agrees to it.
+    fn approve(&self, app: &App, command: &TestCommand) -> Result<()> {
+        note(format_args!(
+            "The project's config names a test command that you have not run here: {}",
+            command.text
+        ));
+        if !self.yes {
+            if !ask::can_ask() {
+                let message = "there is no terminal to ask on, so nothing was run";
+                let hint = Hint::advice("if you trust that command, add --yes");
+                bail!(Error::new(ErrorKind::NeedsDecision, message).hint(hint));
             }
-            if !self.yes && ask::choose("Run it, now and in future?", &["no", "yes"])? == "no" {
-                return Err(ask::declined());
-            }
-            sandbox::approve_test_command(engine, &suggested.command.text)?;
+            ask::confirm("Run it, now and in future?")?;
         }
-        Ok(suggested.command)
+        test::approve_command(app, command)
     }
 }
 
-/// While `work` runs, Ctrl-C and its kin cancel it instead of ending the process, so it can clean up.
+/// Runs `work`. Meanwhile Ctrl-C and the other signals that would end the process cancel the work
+/// instead, so that it can clean up.
 pub fn interruptible<T>(cancel: &Cancel, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let is_over = Arc::new(AtomicBool::new(false));
-    for &signal in platform::ENDING_SIGNALS {
-        signal_hook::flag::register_conditional_default(signal, is_over.clone())?;
+    let is_done = Arc::new(AtomicBool::new(false));
+    for &signal in system::ENDING_SIGNALS {
+        signal_hook::flag::register_conditional_default(signal, is_done.clone())?;
         signal_hook::flag::register(signal, cancel.0.clone())?;
     }
     let result = work();
-    is_over.store(true, Ordering::SeqCst);
+    is_done.store(true, Ordering::SeqCst);
     match result {
         Err(error) if error.is::<Cancelled>() => {
             note("Interrupted.");

@@ -1,12 +1,12 @@
 //! What the keys that work in any view do to the project as a whole.
 
-use super::dialogs::{self, Ask, Menu, Preview, Proposal, Reader, health};
+use super::dialogs::{self, Ask, Menu, Preview, Reader, health};
 use super::keys::{Action, Scope};
 use super::pane::{Context, Errand, Request};
 use super::widgets::Field;
 use crate::engine::record;
 
-/// False for an action that is not one of these.
+/// Carries out an action on the project as a whole, and returns whether it was one.
 pub fn act(action: Action, cx: &mut Context) -> bool {
     match action {
         Action::TakeBack => take_back(cx),
@@ -19,13 +19,15 @@ pub fn act(action: Action, cx: &mut Context) -> bool {
     true
 }
 
+/// Undoes the last operation that was made in this dashboard.
 fn take_back(cx: &mut Context) {
     let Some(change) = cx.last_operation else {
         return cx.say("Nothing to take back yet. Select any change and press u to undo it.");
     };
-    Preview::take_back(Proposal::undo(vec![change]), cx);
+    Preview::take_back(change, cx);
 }
 
+/// Asks for a message, and ends the change that is being made by hand.
 fn checkpoint(cx: &mut Context) {
     let hint = "Ends the change being made by hand. Give it a message, or leave this empty.";
     cx.open(Ask::new("Checkpoint", hint, Field::default(), |message, cx| {
@@ -41,7 +43,8 @@ fn checkpoint(cx: &mut Context) {
     }));
 }
 
-/// Asked when this process is the watcher.
+/// Returns the menu that asks, on quitting, whether to go on recording. It is shown only when this
+/// process is the watcher.
 pub fn quit_menu() -> Menu {
     let quit = |leaves_daemon| {
         move |cx: &mut Context| cx.request(Request::Terminal(Errand::Quit { leaves_daemon }))

@@ -1,19 +1,21 @@
+//! `whydid bisect`.
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use serde_json::json;
 
-use crate::bisect::{self, Culprit, Fix, Outcome, Part, Request};
-use crate::cli::ask::Consent;
+use crate::app::App;
+use crate::app::bisect::{self, BisectReport, CulpritView, Request};
+use crate::app::rewind::{self, Preview, Rehearsal};
 use crate::cli::output::Output;
-use crate::cli::render::bisect_progress::Display;
-use crate::cli::render::{bisect_report, json, plan};
+use crate::cli::render::bisect_progress::{ProgressPrinter, TestOutput};
+use crate::cli::render::plan::{self, DiffLength};
+use crate::cli::render::{bisect_report, undo};
 use crate::cli::test_args::{TestArgs, interruptible};
-use crate::cli::{Context, Exit, NeedsDecision, numbers};
-use crate::engine::project::Engine;
-use crate::engine::rewind::{self, Applied};
-use crate::engine::{query, record};
+use crate::cli::workflow::{ConsentArgs, Presenter, Workflow};
+use crate::cli::{Context, Exit, numbers};
+use crate::model::{ChangeId, Error, ErrorKind, Hint};
 
 /// Find the change that broke the tests, and prove the undo that mends them
 ///
@@ -50,94 +52,131 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let good =
-            self.good.as_ref().map(|text| numbers::resolve(&engine, text, false)).transpose()?;
-        let request = Request {
-            good: good.map(|point| point.state()),
-            with: context.paths(&engine, &self.with)?,
-            test: self.test.request(context, &engine)?,
-            temp: std::env::temp_dir(),
-            use_sandbox: !self.no_sandbox,
-        };
-        let (mut out, cancel) = (context.output(), &request.test.cancel);
-        let mut display =
-            Display::new(&engine, &request, context.json.then_some(&mut out), self.verbose);
-        let report = interruptible(cancel, || {
-            let report = bisect::bisect(&engine, &request, &mut |progress| display.show(progress));
-            match display.finish() {
-                Err(error) if self.fix => {
-                    bail!("cannot print the runs, so nothing was undone: {error}")
-                }
-                shown => shown.and(report),
-            }
-        })?;
-
-        let folder = context.path(&engine, &context.folder)?;
+        let app = context.open()?;
+        let request = self.request(context, &app)?;
+        let mut out = context.output();
+        let mut report = self.search(context, &app, &request, &mut out)?;
         if !context.json {
-            let written = bisect_report::write(&mut out, &engine.snapshot()?, &report, &folder)
-                .and_then(|()| Ok(out.flush()?));
-            match written {
-                // A closed pipe must not pass for a fix that was made.
-                Err(error) if self.fix => {
-                    bail!("cannot print the report, so nothing was undone: {error}")
-                }
-                written => written?,
-            }
+            let printed =
+                bisect_report::write(&mut out, &app, &report).and_then(|()| Ok(out.flush()?));
+            self.check_printed("report", printed)?;
         }
-        let fixed = match &report.outcome {
-            Outcome::Culprit(culprit) if self.fix => self.fix(context, &engine, culprit, &mut out),
-            Outcome::Culprit(_) | Outcome::PresentPasses => Ok(Applied::default()),
-            _ => Err(Exit(1).into()),
-        };
+
+        let mut result = Ok(());
+        match &report.culprit {
+            Some(culprit) if self.fix => match self.undo(context, &app, culprit, &mut out) {
+                Ok(undone_by) => report.undone_by = undone_by,
+                Err(error) => result = Err(error),
+            },
+            None if !report.present_passes => result = Err(Exit(1).into()),
+            _ => {}
+        }
         if context.json {
-            let mut line = bisect_report::to_json(&engine.snapshot()?, &report, &folder)?;
-            line["undone_by"] =
-                json!(json::id(fixed.as_ref().ok().and_then(|applied| applied.change)));
-            out.json(&line)?;
+            out.json(&report)?;
         }
-        fixed.and(out.finish())
+        result.and(out.finish())
     }
 
-    fn fix(
+    fn request(&self, context: &Context, app: &App) -> Result<Request> {
+        let good = match &self.good {
+            Some(name) => Some(bisect::resolve_good(app, &numbers::caller(), name)?.state),
+            None => None,
+        };
+        Ok(Request {
+            good,
+            with: context.paths(app, &self.with)?,
+            test: self.test.request(context, app)?,
+            temp: std::env::temp_dir(),
+            use_sandbox: !self.no_sandbox,
+        })
+    }
+
+    /// Runs the bisect, and prints each run as it ends.
+    fn search(
         &self,
         context: &Context,
-        engine: &Engine,
-        culprit: &Culprit,
+        app: &App,
+        request: &Request,
         out: &mut Output,
-    ) -> Result<Applied> {
-        let Fix::Passes { parts } = &culprit.fix else {
-            bail!(NeedsDecision(
-                "no undo was seen to make the tests pass, so nothing was written".into()
-            ));
+    ) -> Result<BisectReport> {
+        let current_dir = context.path(app, &context.folder)?;
+        let json_out = if context.json { Some(out) } else { None };
+        let test_output = if self.verbose { TestOutput::Shown } else { TestOutput::Hidden };
+        let mut printer = ProgressPrinter::new(app, request, json_out, test_output);
+        interruptible(&request.test.cancel, || {
+            let report =
+                bisect::bisect(app, request, &current_dir, &mut |progress| printer.print(progress));
+            self.check_printed("runs", printer.finish())?;
+            report
+        })
+    }
+
+    /// Passes on a failure to print `what`. A closed pipe ends a command with exit code 0, which
+    /// with `--fix` would pass for an undo that was made, so there it becomes another error.
+    fn check_printed(&self, what: &str, printed: Result<()>) -> Result<()> {
+        match printed {
+            Err(error) if self.fix => {
+                bail!("cannot print the {what}, so nothing was undone: {error}")
+            }
+            printed => printed,
+        }
+    }
+
+    /// Carries out `--fix`, and returns the change that records the undo.
+    fn undo(
+        &self,
+        context: &Context,
+        app: &App,
+        culprit: &CulpritView,
+        out: &mut Output,
+    ) -> Result<Option<ChangeId>> {
+        let args = ConsentArgs { yes: self.test.yes, dry_run: false, force: self.force };
+        let workflow = Workflow { app, args, json: context.json };
+        // The report has shown the hunks, so the diff is worth printing only before a question.
+        let shows_diff = args.may_ask() && !context.json;
+        let rehearsal = if shows_diff { Rehearsal::Run } else { Rehearsal::Skip };
+        let preview = rewind::preview(app, culprit.proven_undo()?, rehearsal)?;
+        let mut presenter = FixPresenter { app, culprit: culprit.change, shows_diff };
+        let ending = workflow.run(out, preview, &mut presenter)?;
+        ending.check()?;
+
+        let Some(applied) = ending.written() else {
+            if !context.json
+                && let Some(details) = ending.preview().undo()
+            {
+                undo::write_nothing_to_undo(out, details)?;
+            }
+            return Ok(None);
         };
-        record::catch_up(engine)?;
-        let (request, snapshot) = (Part::undo(culprit.change, parts), engine.snapshot()?);
-        let (undo, made_at) = (
-            rewind::plan_undo(&snapshot, &request)?,
-            query::get_change(&snapshot, culprit.change)?.last_state(),
-        );
-        if let Some(overlap) = undo.undecided().next() {
-            bail!(NeedsDecision(format!(
-                "{} can no longer be undone cleanly, so nothing was written\nhint: `whydid undo {}` offers the ways on",
-                overlap.path, culprit.change
-            )));
-        }
-        let consent = Consent { yes: self.test.yes, dry_run: false, force: self.force };
-        if consent.may_ask() && !context.json {
-            writeln!(out)?;
-            plan::preview(out, engine, &undo.plan, false)?;
-            out.flush()?;
-        }
-        drop(snapshot);
-        consent.confirm("Undo it?", &rewind::find_cautions(engine, &[made_at])?)?;
-        let applied = rewind::apply_undo(engine, &request, &undo)?;
-        numbers::forget(engine);
-        plan::warn_of_outcome(&applied);
         if !context.json {
-            let part = if parts.is_empty() { "" } else { "that part of " };
-            plan::report(out, &format!("Undid {part}{}", culprit.change), &undo.plan, &applied)?;
+            let is_partial = applied.extent().is_some_and(|extent| extent.is_partial);
+            let part = if is_partial { "that part of " } else { "" };
+            plan::write_report(out, &format!("Undid {part}{}", culprit.change), applied)?;
         }
-        Ok(applied)
+        Ok(applied.change())
+    }
+}
+
+/// Presents the undo of `--fix`. It offers no choice at an overlap, since the result would not be
+/// the one that was tested.
+struct FixPresenter<'a> {
+    app: &'a App,
+    culprit: ChangeId,
+    shows_diff: bool,
+}
+
+impl Presenter for FixPresenter<'_> {
+    fn present(&mut self, out: &mut Output, preview: Preview) -> Result<Preview> {
+        if let Some(overlap) = preview.undecided().next() {
+            let message =
+                format!("{} can no longer be undone cleanly, so nothing was written", overlap.path);
+            let hint = Hint::run(format!("whydid undo {}", self.culprit), "offers the ways on");
+            bail!(Error::new(ErrorKind::NeedsDecision, message).hint(hint));
+        }
+        if self.shows_diff {
+            writeln!(out)?;
+            plan::write_preview(out, self.app, &preview, DiffLength::Short)?;
+        }
+        Ok(preview)
     }
 }

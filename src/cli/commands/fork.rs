@@ -1,16 +1,18 @@
+//! `whydid fork`.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::restore::Journey;
-use crate::cli::ask::Consent;
+use super::restore::GoToState;
+use crate::app::App;
+use crate::app::history::{IfMoved, Side};
+use crate::app::rewind::{self, Destination, Operation};
 use crate::cli::busy::busy;
 use crate::cli::render::style::GOOD;
+use crate::cli::workflow::{ConsentArgs, Workflow};
 use crate::cli::{Context, numbers};
-use crate::engine::project::Engine;
-use crate::engine::{query, record, rewind};
 use crate::model::StateId;
 use crate::model::wording::{counted, printable};
 
@@ -34,70 +36,52 @@ pub struct Args {
     #[arg(long)]
     before: bool,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConsentArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let is_unpreviewed = self.consent.is_unpreviewed() && self.into.is_none();
-        let from =
-            numbers::resolve_state(context, &engine, &self.point, self.before, is_unpreviewed)?;
-        if let Some(folder) = &self.into {
-            return self.copy(context, &engine, from, folder);
-        }
-        record::catch_up(&engine)?;
-        let (name, left) =
-            (self.name.unwrap_or_default(), query::get_head(&engine.snapshot()?)?.line);
-        let done = format!("Now on {}, from {from}", printable(&name));
-        let journey = Journey {
-            context,
-            engine: &engine,
-            consent: self.consent,
-            to: from,
-            only: &[],
-            verb: "Fork from",
-            done,
+        let app = context.open()?;
+        let destination = Destination {
+            name: &self.point,
+            side: if self.before { Side::Before } else { Side::After },
+            // A copy elsewhere overwrites nothing, so the wrong row would do no harm.
+            if_moved: if self.into.is_some() {
+                IfMoved::UseShownRow
+            } else {
+                self.consent.if_moved()
+            },
         };
-        let applied = journey.make(
-            |snapshot| rewind::plan_fork(snapshot, from, &name),
-            |plan| rewind::apply_fork(&engine, from, &name, plan),
-        )?;
-        let mut out = context.output();
-        if applied.change.is_some() && !context.json {
-            let left = printable(&shell_words::quote(&left));
-            writeln!(out, "To go back at any time: whydid restore {left}")?;
+        let from = destination.resolve(&app, &numbers::caller())?;
+        if let Some(dir) = &self.into {
+            return self.copy(context, &app, from, dir);
         }
-        out.finish()
+
+        let name = self.name.unwrap_or_default();
+        let command = GoToState {
+            workflow: Workflow { app: &app, args: self.consent, json: context.json },
+            state: from,
+            only: &[],
+            heading: "Fork from",
+            done: format!("Now on {}, from {from}", printable(&name)),
+        };
+        command.run(context, Operation::Fork { from, name })
     }
 
-    fn copy(
-        &self,
-        context: &Context,
-        engine: &Engine,
-        state: StateId,
-        folder: &Path,
-    ) -> Result<()> {
-        let (verb, files) = match self.consent.dry_run {
-            true => ("Would write", query::tree_at(&engine.snapshot()?, state)?.len()),
-            false => (
-                "Wrote",
-                busy("Writing", || {
-                    rewind::write_state(engine, state, &context.folder.join(folder))
-                })?,
-            ),
+    /// Carries out `--into`.
+    fn copy(&self, context: &Context, app: &App, state: StateId, dir: &Path) -> Result<()> {
+        let copy = if self.consent.dry_run {
+            rewind::preview_copy(app, state, dir)?
+        } else {
+            busy("Writing", || rewind::copy_state(app, state, &context.folder, dir))?
         };
-        let (mut out, folder) = (context.output(), folder.to_string_lossy());
-        match context.json {
-            true => out.json(
-                &json!({ "state": state.to_string(), "folder": folder, "file_count": files }),
-            )?,
-            false => writeln!(
-                out,
-                "{GOOD}{verb} {} of {state} to {}{GOOD:#}",
-                counted(files, "file"),
-                printable(&folder)
-            )?,
+        let mut out = context.output();
+        if context.json {
+            out.json(&copy)?;
+        } else {
+            let verb = if self.consent.dry_run { "Would write" } else { "Wrote" };
+            let files = counted(copy.file_count, "file");
+            writeln!(out, "{GOOD}{verb} {files} of {state} to {}{GOOD:#}", printable(&copy.dir))?;
         }
         out.finish()
     }

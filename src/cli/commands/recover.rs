@@ -1,19 +1,17 @@
+//! `whydid recover`.
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
+use crate::app::App;
+use crate::app::rewind::{self, Operation, Preview, PutBack, RecoveryReport, Rehearsal};
 use crate::cli::Context;
-use crate::cli::ask::Consent;
-use crate::cli::busy::busy;
-use crate::cli::output::{note, warn};
+use crate::cli::output::{Output, note, warn};
 use crate::cli::render::plan;
 use crate::cli::render::style::GOOD;
-use crate::daemon::process;
-use crate::engine::project::{self, Engine};
-use crate::engine::rewind::{self, Applied};
-use crate::engine::{query, record};
+use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
 use crate::model::wording::{counted, printable};
 
 /// Bring back the history, or the whole project, after it was deleted
@@ -36,52 +34,41 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let folder = context.folder.join(self.project.unwrap_or_default());
-        let location = project::find_lost(&folder, &context.user)?;
-        let engine = Engine::open(&location.root, context.user.clone())?;
-        let was_lost = put_back(&engine)?;
-        record::catch_up(&engine)?;
-        if let Err(error) = process::revive(&location) {
-            warn(format_args!("{error:#}"));
+        let dir = context.folder.join(self.project.clone().unwrap_or_default());
+        let app = rewind::open_lost(&dir, &context.user)?;
+        let history = put_back_history(&app)?;
+        let recovery = rewind::restart_recording(&app)?;
+        if let Some(error) = &recovery.watcher_error {
+            warn(error);
         }
 
-        let (mut out, root) = (context.output(), printable(&location.root.to_string_lossy()));
+        let mut out = context.output();
         out.outlive_reader(self.yes);
-        let changes = counted(query::change_count(&engine.snapshot()?)?, "change");
-        match (context.json, was_lost) {
-            (true, _) => {}
-            (_, true) => writeln!(out, "{GOOD}The history is back{GOOD:#} in {root}: {changes}.")?,
-            (_, false) => writeln!(out, "The history of {root} is in its place: {changes}.")?,
+        if !context.json {
+            let root = printable(&app.root().to_string_lossy());
+            let changes = counted(recovery.change_count, "change");
+            if history.was_lost {
+                writeln!(out, "{GOOD}The history is back{GOOD:#} in {root}: {changes}.")?;
+            } else {
+                writeln!(out, "The history of {root} is in its place: {changes}.")?;
+            }
         }
-        let mut plan = rewind::plan_recovery(&engine.snapshot()?)?;
-        let (missing, mut applied) = (plan.steps().len(), Applied::default());
-        if !self.files {
-            plan.intent.steps.clear();
-            if was_lost && missing > 0 && !context.json {
-                let files = counted(missing, "file");
-                writeln!(out, "{files} went with it: `whydid recover --files` brings them back.")?;
-            }
-        } else if missing > 0 {
-            plan::warn_of_obstacles(&plan);
-            if !self.yes && !context.json {
-                plan::preview(&mut out, &engine, &plan, false)?;
-            }
-            out.flush()?;
-            let consent = Consent { yes: self.yes, dry_run: false, force: false };
-            consent.confirm("Bring these files back?", &[])?;
-            applied = busy("Writing", || rewind::recover_files(&engine, &plan))?;
-            if !context.json {
-                let done = format!("Brought back {}.", counted(missing, "file"));
-                plan::report(&mut out, &done, &plan, &applied)?;
-            }
-        } else if !context.json {
+
+        let args = ConsentArgs { yes: self.yes, dry_run: false, force: false };
+        let workflow = Workflow { app: &app, args, json: context.json };
+        let rehearsal = if self.files { workflow.rehearsal() } else { Rehearsal::Skip };
+        let preview = rewind::preview(&app, Operation::RecoverFiles, rehearsal)?;
+        if self.files && !preview.is_empty() {
+            recover_files(&mut out, workflow, &history, preview)?;
+        } else if context.json {
+            out.json(&RecoveryReport::without_files(&app, &history, &preview))?;
+        } else if self.files {
             writeln!(out, "No recorded file went missing with it.")?;
+        } else if history.was_lost && !preview.is_empty() {
+            let files = counted(preview.files().len(), "file");
+            writeln!(out, "{files} went with it: `whydid recover --files` brings them back.")?;
         }
-        if context.json {
-            let mut line = plan::to_json(&plan, &applied);
-            (line["root"], line["recovered"]) = (json!(root), json!(was_lost));
-            out.json(&line)?;
-        }
+
         if std::env::current_dir().is_err() {
             note("Your shell is still in the deleted folder: `cd` to the project again.");
         }
@@ -89,14 +76,41 @@ impl Args {
     }
 }
 
-/// Returns whether the history had been lost.
-pub fn put_back(engine: &Engine) -> Result<bool> {
-    let outcome = project::put_back(engine)?;
-    if let Some(place) = outcome.set_aside {
-        warn(format_args!(
-            "the .whydid that was here holds history of its own, and is kept in {}",
-            place.display()
-        ));
+fn recover_files(
+    out: &mut Output,
+    workflow: Workflow,
+    history: &PutBack,
+    preview: Preview,
+) -> Result<()> {
+    let ending = workflow.run(out, preview, &mut DiffPresenter(workflow))?;
+    let Ending::Applied(applied) = &ending else { return ending.check() };
+    if workflow.json {
+        return out.json(&RecoveryReport::with_files(workflow.app, history, applied));
     }
-    Ok(outcome.was_lost)
+    let headline = format!("Brought back {}.", counted(applied.files().len(), "file"));
+    plan::write_report(out, &headline, applied)
+}
+
+/// Gives the history its directory in the project again, and warns if another had to make way.
+pub fn put_back_history(app: &App) -> Result<PutBack> {
+    let history = rewind::put_back(app)?;
+    if let Some(dir) = &history.set_aside {
+        warn_of_set_aside(dir);
+    }
+    Ok(history)
+}
+
+fn warn_of_set_aside(dir: &std::path::Path) {
+    warn(format_args!(
+        "the .whydid that was here holds history of its own, and is kept in {}",
+        dir.display()
+    ));
+}
+
+#[deprecated(note = "use put_back_history")]
+pub fn put_back(engine: &crate::engine::project::Engine) -> Result<()> {
+    if let Some(dir) = crate::engine::project::put_back(engine)?.set_aside {
+        warn_of_set_aside(&dir);
+    }
+    Ok(())
 }

@@ -1,21 +1,20 @@
+//! `whydid restore`, and what `whydid fork` shares with it.
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::undo;
-use crate::cli::ask::{self, Consent};
-use crate::cli::busy::busy;
-use crate::cli::output::warn;
+use super::undo::run_undo;
+use crate::app::history::Side;
+use crate::app::rewind::{self, Consent, Destination, Operation, Preview, Undo};
+use crate::cli::output::Output;
 use crate::cli::render::style::STRONG;
-use crate::cli::render::{change, json, plan};
-use crate::cli::{Context, NeedsDecision, numbers};
-use crate::engine::project::Engine;
-use crate::engine::rewind::{self, Applied, Caution, Plan, RestoreRequest};
-use crate::engine::{query, record};
+use crate::cli::render::{change, plan};
+use crate::cli::workflow::{self, ConsentArgs, Ending, Presenter, Workflow};
+use crate::cli::{Context, ask, numbers};
 use crate::model::wording::{counted, printable};
-use crate::model::{ChangeId, StateId};
-use crate::store::Snapshot;
+use crate::model::{ChangeId, Error, ErrorKind, Hint, StateId};
 
 /// Put the project, or some files, back exactly as they were
 ///
@@ -35,157 +34,148 @@ pub struct Args {
     #[arg(long)]
     before: bool,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConsentArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        self.restore(context, &engine)
-    }
+        let app = context.open()?;
+        let destination = Destination {
+            name: &self.point,
+            side: if self.before { Side::Before } else { Side::After },
+            if_moved: self.consent.if_moved(),
+        };
+        let mut request = destination.restore_request(&app, &numbers::caller())?;
+        request.only = context.paths(&app, &self.only)?;
 
-    fn restore(&self, context: &Context, engine: &Engine) -> Result<()> {
-        let to = numbers::resolve_state(
-            context,
-            engine,
-            &self.point,
-            self.before,
-            self.consent.is_unpreviewed(),
-        )?;
-        let only = context.paths(engine, &self.only)?;
-        record::catch_up(engine)?;
-        let line = query::list_branches(&engine.snapshot()?)?
-            .into_iter()
-            .find(|(name, _)| *name == self.point);
-        let request = RestoreRequest { to, only, line: line.map(|(name, _)| name) };
-        let done = match &request.line {
-            Some(line) if request.only.is_empty() => {
-                format!("Back on {}, at {to}", printable(line))
-            }
-            _ => format!(
-                "Restored {}to {to}",
-                if request.only.is_empty() { "" } else { "those files " }
-            ),
+        let state = request.to;
+        let done = if !request.only.is_empty() {
+            format!("Restored those files to {state}")
+        } else if let Some(branch) = &request.line {
+            format!("Back on {}, at {state}", printable(branch))
+        } else {
+            format!("Restored to {state}")
         };
-        let journey = Journey {
-            context,
-            engine,
-            consent: self.consent,
-            to,
-            only: &self.only,
-            verb: "Restore to",
-            done,
-        };
-        journey
-            .make(
-                |snapshot| rewind::plan_restore(snapshot, &request),
-                |plan| rewind::apply_restore(engine, &request, plan),
-            )
-            .map(drop)
+        let workflow = Workflow { app: &app, args: self.consent, json: context.json };
+        let command = GoToState { workflow, state, only: &self.only, heading: "Restore to", done };
+        command.run(context, Operation::Restore(request))
     }
 }
 
-/// Previews, asks about and reports going to a state.
-pub struct Journey<'a> {
-    pub context: &'a Context,
-    pub engine: &'a Engine,
-    pub consent: Consent,
-    pub to: StateId,
-    /// The files and folders that it is limited to, as the user named them.
+/// Holds how a restore or a fork is shown and reported.
+pub struct GoToState<'a> {
+    pub workflow: Workflow<'a>,
+    pub state: StateId,
+    /// The files and directories that it is limited to, as the user named them.
     pub only: &'a [PathBuf],
-    pub verb: &'a str,
+    /// The words before the state at the top of the preview.
+    pub heading: &'a str,
+    /// The first line of the report.
     pub done: String,
 }
 
-enum Answer {
-    GoAhead,
-    UndoPrompts,
+impl GoToState<'_> {
+    /// Previews the operation, asks about it, carries it out and reports. Where it would take out
+    /// git's work, the user may choose to undo only the prompts instead.
+    pub fn run(&self, context: &Context, operation: Operation) -> Result<()> {
+        let workflow = self.workflow;
+        let preview = rewind::preview(workflow.app, operation, workflow.rehearsal())?;
+        let mut out = context.output();
+        let mut presenter = StatePresenter { command: self, wants_undo_instead: false };
+        let ending = workflow.run(&mut out, preview, &mut presenter)?;
+        let prompts = ending.preview().undo_instead();
+
+        if presenter.wants_undo_instead {
+            out.finish()?;
+            let only = context.paths(workflow.app, self.only)?;
+            return run_undo(context, workflow, Undo { only, ..Undo::of(prompts.to_vec()) });
+        }
+        self.write_ending(&mut out, &ending)?;
+        out.finish()?;
+        if matches!(ending, Ending::Stopped(..)) && !prompts.is_empty() {
+            bail!(self.git_work_error(prompts));
+        }
+        ending.check()
+    }
+
+    fn write_ending(&self, out: &mut Output, ending: &Ending) -> Result<()> {
+        let preview = ending.preview();
+        if self.workflow.json {
+            ending.write_json(out)?;
+        } else if let Some(applied) = ending.written() {
+            plan::write_report(out, &self.done, applied)?;
+            if let Operation::Fork { .. } = preview.operation() {
+                let branch = printable(&shell_words::quote(preview.branch()));
+                writeln!(out, "To go back at any time: whydid restore {branch}")?;
+            }
+        } else if preview.is_empty() {
+            let reason = "the recorded files are already as they were";
+            writeln!(out, "Nothing to restore: {reason} at {}.", self.state)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the error that names both ways on: to undo only the `prompts`, or to force it.
+    fn git_work_error(&self, prompts: &[ChangeId]) -> Error {
+        let mut args = vec!["whydid".to_owned(), "undo".to_owned()];
+        args.extend(prompts.iter().map(ToString::to_string));
+        for path in self.only {
+            args.extend(["--only".to_owned(), printable(&path.to_string_lossy())]);
+        }
+        let undo_instead = format!(
+            "to keep git's work and undo only the {} since: {}",
+            counted(prompts.len(), "prompt"),
+            shell_words::join(args)
+        );
+        Error::new(ErrorKind::NeedsDecision, "nothing was written")
+            .hint(Hint::advice(undo_instead))
+            .hint(Hint::advice("or add --yes --force to go ahead all the same"))
+    }
 }
 
-impl Journey<'_> {
-    pub fn make(
-        &self,
-        plan: impl Fn(&Snapshot) -> Result<Plan>,
-        apply: impl Fn(&Plan) -> Result<Applied>,
-    ) -> Result<Applied> {
-        ask::until_steady(|| self.attempt(&plan(&self.engine.snapshot()?)?, &apply))
+/// Prints the state before the diff, and offers to undo the prompts where git's work is at stake.
+struct StatePresenter<'a> {
+    command: &'a GoToState<'a>,
+    wants_undo_instead: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Answer {
+    No,
+    Yes,
+    UndoInstead,
+}
+
+impl Presenter for StatePresenter<'_> {
+    fn present(&mut self, out: &mut Output, preview: Preview) -> Result<Preview> {
+        let GoToState { workflow, state, heading, .. } = *self.command;
+        if !workflow.shows_preview() || preview.is_empty() {
+            return Ok(preview);
+        }
+        let state = rewind::describe_state(workflow.app, state)?;
+        let state = change::state_line(&state, workflow.app.now());
+        writeln!(out, "{STRONG}{heading}{STRONG:#} {state}\n")?;
+        workflow.write_preview(out, &preview)?;
+        Ok(preview)
     }
 
-    fn attempt(&self, plan: &Plan, apply: impl Fn(&Plan) -> Result<Applied>) -> Result<Applied> {
-        let Self { context, engine, consent, to, verb, done, .. } = self;
-        let mut out = context.output();
-        if !context.json && !consent.is_unpreviewed() && !plan.is_empty() {
-            let snapshot = engine.snapshot()?;
-            writeln!(out, "{STRONG}{verb}{STRONG:#} {}\n", change::state(&snapshot, *to)?)?;
-            plan::preview(&mut out, engine, plan, consent.dry_run)?;
-            out.flush()?;
+    fn ask(&mut self, preview: &Preview) -> Result<Consent> {
+        if preview.undo_instead().is_empty() {
+            return workflow::confirm(preview);
         }
-        plan::warn_of_obstacles(plan);
-        let cautions =
-            if plan.is_empty() { Vec::new() } else { rewind::restore_cautions(engine, *to, plan)? };
-        let prompts = cautions.iter().find_map(Caution::prompts_instead).unwrap_or_default();
-        let outcome = if plan.is_empty() {
-            Ok(Applied::default())
-        } else if consent.dry_run {
-            cautions.iter().for_each(warn);
-            rewind::rehearse(engine, &engine.snapshot()?, plan)
-        } else {
-            match self.ask(&cautions, prompts) {
-                Ok(Answer::GoAhead) => busy("Writing", || apply(plan)),
-                Ok(Answer::UndoPrompts) => {
-                    out.finish()?;
-                    undo::Args::of(prompts, self.only, *consent).undo(context, engine)?;
-                    return Ok(Applied::default());
-                }
-                Err(error) => Err(error),
+        if self.command.workflow.json {
+            return Ok(Consent::Absent);
+        }
+        let prompts = counted(preview.undo_instead().len(), "prompt");
+        let question = format!("Go ahead, or keep git's work and undo only the {prompts} since?");
+        let answers = [("no", Answer::No), ("yes", Answer::Yes), ("undo", Answer::UndoInstead)];
+        match ask::choose_value(&question, &answers)? {
+            Answer::No => Err(ask::declined()),
+            Answer::Yes => Ok(Consent::Confirmed),
+            Answer::UndoInstead => {
+                self.wants_undo_instead = true;
+                Ok(Consent::Absent)
             }
-        };
-        let applied = outcome.as_ref().ok().cloned().unwrap_or_default();
-        plan::warn_of_outcome(&applied);
-        if applied.change.is_some() {
-            numbers::forget(engine);
-        }
-        if context.json && outcome.as_ref().err().is_none_or(|error| error.is::<NeedsDecision>()) {
-            let mut line = plan::to_json(plan, &applied);
-            line["undo_instead"] = json::ids(prompts).into();
-            out.json(&line)?;
-        } else if applied.change.is_some() {
-            plan::report(&mut out, done, plan, &applied)?;
-        } else if outcome.is_ok() && plan.is_empty() {
-            writeln!(
-                out,
-                "Nothing to restore: the recorded files are already as they were at {to}."
-            )?;
-        }
-        out.finish().and(outcome)
-    }
-
-    /// Asks whether to go ahead, and offers to undo just the `prompts` instead, if there are any.
-    fn ask(&self, cautions: &[Caution], prompts: &[ChangeId]) -> Result<Answer> {
-        let is_forced = self.consent.yes && self.consent.force;
-        if prompts.is_empty() || is_forced {
-            return self.consent.confirm("Go ahead?", cautions).map(|()| Answer::GoAhead);
-        }
-        cautions.iter().for_each(warn);
-        let since = counted(prompts.len(), "prompt");
-        if !self.consent.may_ask() || self.context.json {
-            let mut command = vec!["whydid".to_owned(), "undo".to_owned()];
-            command.extend(json::ids(prompts));
-            for path in self.only {
-                command.extend(["--only".to_owned(), printable(&path.to_string_lossy())]);
-            }
-            bail!(NeedsDecision(format!(
-                "nothing was written\n\
-                 hint: to keep git's work and undo only the {since} since: {}\n\
-                 hint: or add --yes --force to go ahead all the same",
-                shell_words::join(command)
-            )));
-        }
-        let question = format!("Go ahead, or keep git's work and undo only the {since} since?");
-        match ask::choose(&question, &["no", "yes", "undo"])? {
-            "yes" => Ok(Answer::GoAhead),
-            "undo" => Ok(Answer::UndoPrompts),
-            _ => Err(ask::declined()),
         }
     }
 }

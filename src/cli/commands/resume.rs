@@ -1,14 +1,15 @@
+//! `whydid resume`.
+
 use std::io::Write;
 
 use anyhow::{Result, bail};
 
-use crate::cli::ask::{self, Consent};
-use crate::cli::busy::busy;
+use crate::app::rewind::{self, Interrupted, NothingUnfinished, Operation, Resolution};
 use crate::cli::render::plan;
-use crate::cli::{Context, NeedsDecision};
-use crate::engine::rewind::{self, Applied, Choice, UndoRequest};
-use crate::engine::{query, record};
+use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
+use crate::cli::{Context, ask};
 use crate::model::wording::counted;
+use crate::model::{Error, ErrorKind, Hint};
 
 /// Finish, or take back, an undo or restore that was cut short
 ///
@@ -26,80 +27,62 @@ pub struct Args {
     #[arg(long, group = "way")]
     dismiss: bool,
     #[command(flatten)]
-    consent: Consent,
+    consent: ConsentArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open_quietly()?;
-        crate::cli::context::warn_of_loss(engine.location());
-        record::catch_up(&engine)?;
+        let app = context.open_quietly()?;
+        crate::cli::context::warn_of_loss(app.location());
         let mut out = context.output();
-        let Some(unfinished) = query::latest_unfinished(&engine.snapshot()?)? else {
-            match context.json {
-                true => out.json(&serde_json::json!({ "id": null, "files": [] }))?,
-                false => writeln!(out, "Nothing is unfinished.")?,
+        let Some(interrupted) = rewind::find_interrupted(&app)? else {
+            if context.json {
+                out.json(&NothingUnfinished::default())?;
+            } else {
+                writeln!(out, "Nothing is unfinished.")?;
             }
             return out.finish();
         };
-        let (kind, left) =
-            (unfinished.rest.operation.kind(), counted(unfinished.rest.steps.len(), "file"));
-        let situation = format!("An earlier {kind} was cut short with {left} left to write.");
-        let way = match (self.finish, self.take_back, self.dismiss) {
-            (true, ..) => "finish",
-            (_, true, _) => "take back",
-            (.., true) => "dismiss",
-            _ if ask::can_ask() => {
-                ask::choose(&situation, &["quit", "finish", "take back", "dismiss"])?
-            }
-            _ => bail!(NeedsDecision(format!(
-                "{situation}\nhint: add --finish, --take-back or --dismiss"
-            ))),
-        };
+        let kind = interrupted.kind();
+        let resolution = self.resolution(&interrupted)?;
 
-        let done = unfinished.done.filter(|_| way == "take back");
-        let mut request =
-            UndoRequest { changes: done.into_iter().collect(), ..UndoRequest::default() };
-        let plan = match way {
-            "quit" => return Err(ask::declined()),
-            "finish" => rewind::plan_rest(&engine.snapshot()?, &unfinished)?,
-            _ => {
-                for overlap in rewind::plan_undo(&engine.snapshot()?, &request)?.overlaps {
-                    crate::cli::output::warn(format_args!(
-                        "{} is left alone: it has been edited since",
-                        overlap.path
-                    ));
-                    request.choices.insert(overlap.path, Choice::Keep);
-                }
-                rewind::plan_undo(&engine.snapshot()?, &request)?.plan
-            }
-        };
-        plan::warn_of_obstacles(&plan);
-        if !context.json && (!self.consent.yes || self.consent.dry_run) {
-            plan::preview(&mut out, &engine, &plan, self.consent.dry_run)?;
-            out.flush()?;
-        }
-        let mut applied = Applied::default();
-        if !self.consent.dry_run {
-            if !plan.steps().is_empty() {
-                self.consent.confirm("Go ahead?", &rewind::find_cautions(&engine, &[])?)?;
-            }
-            applied = match way {
-                "finish" => {
-                    busy("Writing", || rewind::finish_unfinished(&engine, &unfinished, &plan))?
-                }
-                _ => rewind::apply(&engine, &plan, |snapshot| {
-                    Ok(rewind::plan_undo(snapshot, &request)?.plan)
-                })?,
-            };
-            rewind::dismiss_unfinished(&engine, &unfinished)?;
-        }
-        plan::warn_of_outcome(&applied);
-        match context.json {
-            true => out.json(&plan::to_json(&plan, &applied))?,
-            false if self.consent.dry_run => {}
-            false => plan::report(&mut out, &format!("The {kind} is settled."), &plan, &applied)?,
+        let workflow = Workflow { app: &app, args: self.consent, json: context.json };
+        let operation = Operation::Resume { interrupted, resolution };
+        let preview = rewind::preview(&app, operation, workflow.rehearsal())?;
+        let ending = workflow.run(&mut out, preview, &mut DiffPresenter(workflow))?;
+        ending.check()?;
+        if context.json {
+            ending.write_json(&mut out)?;
+        } else if let Ending::Applied(applied) = &ending {
+            plan::write_report(&mut out, &format!("The {kind} is settled."), applied)?;
         }
         out.finish()
+    }
+
+    /// Returns how to settle the operation: as a flag says, or else as the user answers.
+    fn resolution(&self, interrupted: &Interrupted) -> Result<Resolution> {
+        if self.finish {
+            return Ok(Resolution::Finish);
+        } else if self.take_back {
+            return Ok(Resolution::TakeBack);
+        } else if self.dismiss {
+            return Ok(Resolution::Dismiss);
+        }
+        let situation = format!(
+            "An earlier {} was cut short with {} left to write.",
+            interrupted.kind(),
+            counted(interrupted.files_left(), "file")
+        );
+        if !ask::can_ask() {
+            let hint = Hint::advice("add --finish, --take-back or --dismiss");
+            bail!(Error::new(ErrorKind::NeedsDecision, situation).hint(hint));
+        }
+        let answers = [
+            ("quit", None),
+            ("finish", Some(Resolution::Finish)),
+            ("take back", Some(Resolution::TakeBack)),
+            ("dismiss", Some(Resolution::Dismiss)),
+        ];
+        ask::choose_value(&situation, &answers)?.ok_or_else(ask::declined)
     }
 }

@@ -1,16 +1,15 @@
+//! `whydid test`.
+
 use std::io::{self, Write};
 
 use anyhow::Result;
-use serde_json::json;
 
+use crate::app::test::{self, Stream};
 use crate::cli::output::note;
-use crate::cli::render::json;
 use crate::cli::test_args::{TestArgs, interruptible};
 use crate::cli::{Context, Exit};
-use crate::engine::query;
-use crate::sandbox::{self, Stream};
 
-/// What `timeout` exits with.
+/// The exit code for tests that timed out, as the `timeout` program has it.
 const TIMED_OUT: u8 = 124;
 
 /// Run the tests, and attach the result to the present state
@@ -28,38 +27,48 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let request = self.test.request(context, &engine)?;
+        let app = context.open()?;
+        let request = self.test.request(context, &app)?;
         note(format_args!("Running {}", request.command.text));
-        let mut stream = |stream, text: &str| {
-            // The result is still worth having if nobody reads the output.
-            let _ = match stream == Stream::Stdout && !context.json {
-                true => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
-                false => io::stderr().write_all(text.as_bytes()),
-            };
-        };
-        let tested =
-            interruptible(&request.cancel, || sandbox::run_tests(&engine, &request, &mut stream))?;
+        let run = interruptible(&request.cancel, || {
+            test::run_tests(&app, &request, &mut |stream, text| {
+                // With --json, stdout is for the result alone.
+                let stream = if context.json { Stream::Stderr } else { stream };
+                // The result is still worth having if nobody reads the output.
+                let _ = relay(stream, text);
+            })
+        })?;
+
         if context.json {
             let mut out = context.output();
-            let mut line = json::test(&tested.result);
-            line["state"] = json!(tested.state.map(|state| state.to_string()));
-            out.json(&line)?;
+            out.json(&run)?;
             out.finish()?;
-        } else if let Some(state) = tested.state {
-            let change = query::change_at(&engine.snapshot()?, state)?.id;
-            let (word, seconds) = (tested.result.word(), tested.result.took.as_secs_f64());
-            note(format_args!("Tests {word} in {seconds:.1} s; noted on change {change}"));
+        } else if let Some(change) = run.change {
+            note(format_args!(
+                "Tests {} in {:.1} s; noted on change {change}",
+                run.result.outcome, run.result.seconds
+            ));
         } else {
             note("The command could not start, or asked for a skip, so no result was noted.");
         }
-        if tested.files_changed {
+        if run.files_changed {
             note("Files changed while the tests ran; the result is for the state before that.");
         }
-        match tested.result.status {
+        match run.result.status {
             Some(0) => Ok(()),
             Some(status) => Err(Exit(u8::try_from(status).unwrap_or(1)).into()),
             None => Err(Exit(TIMED_OUT).into()),
         }
+    }
+}
+
+/// Passes some of the tests' output on at once.
+fn relay(stream: Stream, text: &str) -> io::Result<()> {
+    match stream {
+        Stream::Stdout => {
+            io::stdout().write_all(text.as_bytes())?;
+            io::stdout().flush()
+        }
+        Stream::Stderr => io::stderr().write_all(text.as_bytes()),
     }
 }

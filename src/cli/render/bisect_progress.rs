@@ -1,98 +1,84 @@
-//! A bisect as it runs: a line for each run on stderr, or as JSON.
+//! Prints a bisect as it runs: a line for each run, on stderr or as JSON.
 
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
-use serde_json::json;
+use crossterm::cursor::MoveToColumn;
+use crossterm::terminal::{Clear, ClearType};
 
-use super::json;
 use super::style::{ADDED, DIM, ID, REMOVED, WARNING};
-use crate::bisect::{Progress, Purpose, Request, Run, Setup, Step, Verdict};
+use crate::app::bisect::{Progress, Purpose, Request, Run, RunView, Setup, Step, Verdict};
+use crate::app::{App, rewind};
 use crate::cli::output::{Output, note, width};
-use crate::engine::project::Engine;
-use crate::engine::query;
 use crate::model::wording::{counted, one_line};
 
-pub struct Display<'a> {
-    engine: &'a Engine,
-    request: &'a Request,
-    json: Option<&'a mut Output>,
-    verbose: bool,
-    /// Whether the run under way has a line of its own, to be written over.
-    is_live: bool,
-    /// What the running test last printed has no line end yet.
-    is_mid_line: bool,
-    failure: Result<()>,
+/// A run's line takes this many columns before its description.
+const RUN_COLUMNS: usize = 42;
+
+/// Says whether what the tests print is passed on as it comes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TestOutput {
+    Shown,
+    Hidden,
 }
 
-impl<'a> Display<'a> {
+/// Prints the progress of one bisect.
+pub struct ProgressPrinter<'a> {
+    app: &'a App,
+    request: &'a Request,
+    /// Where each run goes as JSON, instead of as text to stderr.
+    json_out: Option<&'a mut Output>,
+    test_output: TestOutput,
+    /// Whether the run under way has a status line, which its result overwrites.
+    has_status_line: bool,
+    /// Whether what the running test last printed has no line end yet.
+    is_mid_line: bool,
+    /// The latest failure to print.
+    printed: Result<()>,
+}
+
+impl<'a> ProgressPrinter<'a> {
     pub fn new(
-        engine: &'a Engine,
+        app: &'a App,
         request: &'a Request,
-        json: Option<&'a mut Output>,
-        verbose: bool,
+        json_out: Option<&'a mut Output>,
+        test_output: TestOutput,
     ) -> Self {
         let is_dumb = std::env::var_os("TERM").is_none_or(|term| term == "dumb");
-        let is_live =
-            io::stderr().is_terminal() && io::stdout().is_terminal() && !is_dumb && !verbose;
-        Self { engine, request, json, verbose, is_live, is_mid_line: false, failure: Ok(()) }
-    }
-
-    /// Cancels the bisect once nobody can be told how it goes.
-    pub fn show(&mut self, progress: Progress) {
-        if let Err(error) = self.try_show(progress) {
-            self.failure = Err(error);
-            self.request.test.cancel.cancel();
+        let is_terminal = io::stderr().is_terminal() && io::stdout().is_terminal();
+        Self {
+            app,
+            request,
+            json_out,
+            test_output,
+            has_status_line: is_terminal && !is_dumb && test_output == TestOutput::Hidden,
+            is_mid_line: false,
+            printed: Ok(()),
         }
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.clear_line();
-        self.failure
-    }
-
-    fn try_show(&mut self, progress: Progress) -> Result<()> {
+    /// Prints one piece of progress. If that fails, nobody can follow the bisect, so it is cancelled.
+    pub fn print(&mut self, progress: Progress) {
         match progress {
-            Progress::Preparing(setup) => self.announce(&setup),
-            Progress::Started(step) if self.is_live => {
-                let (number, suspects) = (step.number, counted(step.suspects, "change"));
-                let line = format!(
-                    "{number:>3}  running: {suspects} in range, about {} to go",
-                    counted(step.runs_left + 1, "run")
-                );
-                let _ = write!(
-                    anstream::stderr(),
-                    "{DIM}{}{DIM:#}",
-                    line.chars().take(width() - 1).collect::<String>()
-                );
-            }
-            Progress::Output(text) if self.verbose && !text.is_empty() => {
-                self.is_mid_line = !text.ends_with('\n');
-                let _ = io::stderr().write_all(text.as_bytes());
-            }
-            Progress::Started(_) | Progress::Output(_) => {}
+            Progress::Preparing(setup) => self.print_setup(&setup),
+            Progress::Started(step) => self.print_status_line(&step),
+            Progress::Output(text) => self.print_test_output(&text),
             Progress::Finished(run) => {
-                self.clear_line();
-                if std::mem::take(&mut self.is_mid_line) {
-                    let _ = writeln!(io::stderr());
-                }
-                match &mut self.json {
-                    Some(out) => out.json(&to_json(&run)).and_then(|()| Ok(out.flush()?))?,
-                    None => self.write_run(&run)?,
+                if let Err(error) = self.print_run(&run) {
+                    self.printed = Err(error);
+                    self.request.test.cancel.cancel();
                 }
             }
         }
-        Ok(())
     }
 
-    fn clear_line(&self) {
-        if self.is_live {
-            let clear = crossterm::terminal::Clear(crossterm::terminal::ClearType::CurrentLine);
-            let _ = crossterm::execute!(io::stderr(), crossterm::cursor::MoveToColumn(0), clear);
-        }
+    /// Clears the status line, and fails if any run could not be printed.
+    pub fn finish(self) -> Result<()> {
+        self.clear_status_line();
+        self.printed
     }
 
-    fn announce(&self, setup: &Setup) {
+    fn print_setup(&self, setup: &Setup) {
         let command = &self.request.test.command;
         let place = if command.folder.is_root() {
             String::new()
@@ -104,64 +90,91 @@ impl<'a> Display<'a> {
             counted(setup.changes, "change"),
             command.text
         ));
-        for (what, paths) in [
+        for (label, paths) in [
             ("Today's copy in every state", &self.request.with),
             ("Today's dependencies", &setup.installed),
             ("Ignored files that the tests will see", &setup.copied),
             ("Left out, as build output or too large (--with brings one in)", &setup.left_out),
         ] {
             if !paths.is_empty() {
-                note(format_args!(
-                    "{what}: {}",
-                    paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-                ));
+                let names: Vec<_> = paths.iter().map(ToString::to_string).collect();
+                note(format_args!("{label}: {}", names.join(", ")));
             }
         }
         note(setup.protection.notice());
     }
 
-    fn write_run(&self, Run { step, verdict, ran, denied }: &Run) -> Result<()> {
-        let style = match verdict {
+    fn print_status_line(&self, step: &Step) {
+        if !self.has_status_line {
+            return;
+        }
+        let line = format!(
+            "{:>3}  running: {} in range, about {} to go",
+            step.number,
+            counted(step.suspects, "change"),
+            counted(step.runs_left + 1, "run")
+        );
+        let line: String = line.chars().take(width() - 1).collect();
+        let _ = write!(anstream::stderr(), "{DIM}{line}{DIM:#}");
+    }
+
+    fn clear_status_line(&self) {
+        if self.has_status_line {
+            let _ =
+                crossterm::execute!(io::stderr(), MoveToColumn(0), Clear(ClearType::CurrentLine));
+        }
+    }
+
+    fn print_test_output(&mut self, text: &str) {
+        if self.test_output == TestOutput::Shown && !text.is_empty() {
+            self.is_mid_line = !text.ends_with('\n');
+            let _ = io::stderr().write_all(text.as_bytes());
+        }
+    }
+
+    fn print_run(&mut self, run: &Run) -> Result<()> {
+        self.clear_status_line();
+        if self.is_mid_line {
+            self.is_mid_line = false;
+            let _ = writeln!(io::stderr());
+        }
+        if let Some(out) = &mut self.json_out {
+            out.json(&RunView::of(run))?;
+            return Ok(out.flush()?);
+        }
+        let style = match run.verdict {
             Verdict::Pass => ADDED,
             Verdict::Fail => REMOVED,
             Verdict::Skip => WARNING,
         };
-        let what = match step.purpose {
-            _ if ran.status.is_none() => "timed out".into(),
-            _ if ran.could_not_start() => "the command could not start".into(),
-            _ if *verdict == Verdict::Skip && !denied.is_empty() => "a write was denied".into(),
-            Purpose::TellApart => "with some overlapping changes undone".into(),
-            Purpose::Narrow => "with part of the change undone".into(),
-            Purpose::TryUndo => "today's files, with the undo".into(),
-            _ => {
-                let snapshot = self.engine.snapshot()?;
-                query::change_title(&snapshot, &query::get_change(&snapshot, step.point.change)?)?
-            }
-        };
-        let (Step { number, purpose, point, .. }, seconds) = (step, ran.took.as_secs_f64());
         let line = format!(
-            "{number:>3}  {style}{}{style:#}  {DIM}{seconds:>5.1} s  {:10}{DIM:#}  {ID}{}{ID:#}  {}\n",
-            verdict.label(),
-            purpose.label(),
-            point.change,
-            one_line(&what, width().saturating_sub(42).max(16))
+            "{:>3}  {style}{}{style:#}  {DIM}{:>5.1} s  {:10}{DIM:#}  {ID}{}{ID:#}  {}\n",
+            run.step.number,
+            run.verdict.label(),
+            run.ran.took.as_secs_f64(),
+            run.step.purpose.label(),
+            run.step.point.change,
+            one_line(&self.describe(run)?, width().saturating_sub(RUN_COLUMNS).max(16))
         );
         Ok(anstream::stderr().write_all(line.as_bytes())?)
     }
-}
 
-fn to_json(Run { step, verdict, ran, .. }: &Run) -> serde_json::Value {
-    json!({
-        "run": step.number,
-        "purpose": step.purpose.label(),
-        "change": step.point.change.to_string(),
-        "state": step.point.state.to_string(),
-        "result": verdict.label(),
-        "status": ran.status,
-        "seconds": ran.took.as_secs_f64(),
-        "good": json::id(step.good.map(|good| good.change)),
-        "bad": step.bad.change.to_string(),
-        "suspects": step.suspects,
-        "runs_left": step.runs_left,
-    })
+    /// Returns why a run gave no verdict, or else what it tested.
+    fn describe(&self, run: &Run) -> Result<String> {
+        let description = if run.ran.status.is_none() {
+            "timed out"
+        } else if run.ran.could_not_start() {
+            "the command could not start"
+        } else if run.verdict == Verdict::Skip && !run.denied.is_empty() {
+            "a write was denied"
+        } else {
+            match run.step.purpose {
+                Purpose::TellApart => "with some overlapping changes undone",
+                Purpose::Narrow => "with part of the change undone",
+                Purpose::TryUndo => "today's files, with the undo",
+                _ => return Ok(rewind::describe_change(self.app, run.step.point.change)?.title),
+            }
+        };
+        Ok(description.to_owned())
+    }
 }

@@ -1,67 +1,44 @@
-//! What a bisect found, as text and as JSON.
+//! Prints what a bisect found.
 
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
-use super::diff::Versions;
+use super::change;
+use super::diff::{write_diff, write_stat};
 use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
-use super::{change, json};
-use crate::bisect::{Blur, Culprit, Excerpt, Fix, Outcome, Part, Protection, Report, Run};
-use crate::engine::query;
+use crate::app::bisect::{BisectReport, CulpritView, Failure};
+use crate::app::{App, rewind};
 use crate::model::wording::{counted, printable};
-use crate::model::{ChangeId, ProjectPath};
-use crate::sandbox::failure_lines;
-use crate::store::Snapshot;
-use crate::text::{self};
 
-const FAILURE_LINES: usize = 12;
-
+/// A list of changes or of files is cut to this many.
 const LISTED: usize = 20;
 
-const LISTED_DENIALS: usize = 3;
-
+/// A longer diff gives way to a list of its files.
 const DIFF_LINES: usize = 60;
 
-/// `folder` is where the user will type the undo.
-pub fn write(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    report: &Report,
-    folder: &ProjectPath,
-) -> Result<()> {
-    writeln!(out, "\n{STRONG}{}{STRONG:#}", report.outcome.headline())?;
-    match &report.outcome {
-        Outcome::Culprit(culprit) => write_culprit(out, snapshot, culprit, folder)?,
-        Outcome::Range { changes, failure, .. } => {
-            changes.iter().rev().take(LISTED).try_for_each(|id| write_row(out, snapshot, *id))?;
-            if changes.len() > LISTED {
-                writeln!(out, "and {} older ones", changes.len() - LISTED)?;
-            }
-            write_failure(out, failure)?;
+const FAILURE_WIDTH: usize = 240;
+
+/// Writes the whole report as text.
+pub fn write(out: &mut impl Write, app: &App, report: &BisectReport) -> Result<()> {
+    writeln!(out, "\n{STRONG}{}{STRONG:#}", report.headline)?;
+    if let Some(culprit) = &report.culprit {
+        write_culprit(out, app, culprit, report.failure.as_ref())?;
+    } else {
+        for id in report.changes.iter().take(LISTED) {
+            let view = rewind::change_view(app, *id)?;
+            change::write_row(out, &view.number.to_string(), &view, app.now())?;
         }
-        Outcome::GoodFails(run)
-        | Outcome::NothingPassed(run)
-        | Outcome::Flaky(run)
-        | Outcome::WriteDenied(run) => {
-            write_row(out, snapshot, run.step.point.change)?;
-            write_failure(out, run)?;
+        if report.changes.len() > LISTED {
+            writeln!(out, "and {} older ones", report.changes.len() - LISTED)?;
         }
-        Outcome::PresentPasses | Outcome::PresentSkipped => {}
+        write_failure(out, report.failure.as_ref())?;
     }
-    for denial in report.denied.iter().take(LISTED_DENIALS) {
-        let message = crate::model::wording::one_line(&denial.message, 240);
-        writeln!(out, "{WARNING}warning:{WARNING:#} the sandbox denied a write: {message}")?;
+    for warning in report.warnings() {
+        writeln!(out, "{WARNING}warning:{WARNING:#} {warning}")?;
     }
-    for hint in hint(&report.outcome).into_iter().flat_map(str::lines) {
+    for hint in &report.hints {
         writeln!(out, "{HINT}hint:{HINT:#} {hint}")?;
-    }
-    if report.saw_project {
-        writeln!(
-            out,
-            "{WARNING}warning:{WARNING:#} the tests named files in the real project, so they may have read today's code"
-        )?;
     }
     let extra = match report.extra_runs {
         0 => String::new(),
@@ -70,157 +47,67 @@ pub fn write(
     Ok(writeln!(out, "{DIM}{}{extra}.{DIM:#}", counted(report.runs, "run"))?)
 }
 
-fn hint(outcome: &Outcome) -> Option<&'static str> {
-    Some(match outcome {
-        Outcome::PresentPasses => {
-            "if they fail in the project itself, the cause may be a stale build or cache there"
-        }
-        Outcome::GoodFails(_) => "give an older one, or leave out --good",
-        Outcome::NothingPassed(_) => {
-            "for a new test, add --with and its file; if older states fail for other reasons, run only the test that fails today\n\
-             if the tests need a build or the dependencies of their day, put the build or the install in the command\n\
-             if they write outside the project and do not say that it was denied, try --no-sandbox"
-        }
-        Outcome::Flaky(_) => {
-            "run only the test that matters, or repeat it in the command until the failure is certain"
-        }
-        Outcome::WriteDenied(_) => {
-            "leave a global install out of the command, or run it in a virtual environment; other files can go in $TMPDIR\n\
-             --no-sandbox lets the write through, to the real file"
-        }
-        _ => return None,
-    })
-}
-
-fn write_row(out: &mut impl Write, snapshot: &Snapshot, id: ChangeId) -> Result<()> {
-    let found = query::get_change(snapshot, id)?;
-    change::row(
-        out,
-        snapshot,
-        &query::number_of(snapshot, &found)?.to_string(),
-        &query::change_row(snapshot, found)?,
-    )
-}
-
-fn write_failure(out: &mut impl Write, run: &Run) -> Result<()> {
-    let how =
-        run.ran.status.map_or("it timed out".into(), |status| format!("exit status {status}"));
-    writeln!(out, "\n{STRONG}How it failed{STRONG:#} {DIM}({how}){DIM:#}")?;
-    for line in failure_lines(&run.ran.output, FAILURE_LINES) {
-        writeln!(out, "  {}", printable(&line.chars().take(240).collect::<String>()))?;
+fn write_failure(out: &mut impl Write, failure: Option<&Failure>) -> Result<()> {
+    let Some(failure) = failure else { return Ok(()) };
+    let ending = match failure.status {
+        Some(status) => format!("exit status {status}"),
+        None => "it timed out".to_owned(),
+    };
+    writeln!(out, "\n{STRONG}How it failed{STRONG:#} {DIM}({ending}){DIM:#}")?;
+    for line in &failure.lines {
+        let line: String = line.chars().take(FAILURE_WIDTH).collect();
+        writeln!(out, "  {}", printable(&line))?;
     }
     Ok(writeln!(out)?)
 }
 
 fn write_culprit(
     out: &mut impl Write,
-    snapshot: &Snapshot,
-    culprit: &Culprit,
-    folder: &ProjectPath,
+    app: &App,
+    culprit: &CulpritView,
+    failure: Option<&Failure>,
 ) -> Result<()> {
-    let found = query::get_change(snapshot, culprit.change)?;
-    let files = query::change_files(snapshot, &found)?;
-    change::heading(
-        out,
-        query::number_of(snapshot, &found)?,
-        &query::change_row(snapshot, found)?,
-    )?;
+    let view = rewind::change_view(app, culprit.change)?;
+    change::write_heading(out, view.number, &view.info, app.now())?;
     if let Some(id) = culprit.brought_by {
-        let title = query::change_title(snapshot, &query::get_change(snapshot, id)?)?;
-        change::labelled(
-            out,
-            "Note",
-            &format!("made on another branch, and brought here by {id}: {title}"),
-        )?;
+        let title = rewind::describe_change(app, id)?.title;
+        let note = format!("made on another branch, and brought here by {id}: {title}");
+        change::labelled(out, "Note", &note)?;
     }
-    write_failure(out, &culprit.failure)?;
+    write_failure(out, failure)?;
 
-    let extent = match culprit.is_whole {
-        true => "all of the change".into(),
-        false => format!("in {} of its {}", culprit.parts.len(), counted(files.len(), "file")),
+    let mut extent = match culprit.narrowed_file_count() {
+        Some(count) => format!("in {count} of its {}", counted(view.files.len(), "file")),
+        None => "all of the change".to_owned(),
     };
-    let limit = if culprit.is_minimal { "" } else { "; it may be less" };
-    writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}{limit}){DIM:#}")?;
-    let (mut diff, mut stats) = (Vec::new(), Vec::new());
-    for Excerpt { path, before, after, old, new } in culprit.excerpts(snapshot)? {
-        let versions = Versions { path: &path, before, after, old, new };
-        versions.write(&mut diff)?;
-        versions.write_stat(&mut stats)?;
+    if let Some(caveat) = culprit.narrowing_caveat() {
+        extent = format!("{extent}; {caveat}");
     }
-    if text::lines(&diff).len() <= DIFF_LINES {
-        out.write_all(&diff)?;
-    } else {
-        text::lines(&stats).iter().take(LISTED).try_for_each(|line| out.write_all(line))?;
-        writeln!(out, "{DIM}Too long to show here: whydid diff {}{DIM:#}", culprit.change)?;
-    }
+    writeln!(out, "{STRONG}What broke it{STRONG:#} {DIM}({extent}){DIM:#}")?;
+    write_breaking_hunks(out, app, culprit)?;
 
-    if culprit.fails_differently_today {
-        writeln!(
-            out,
-            "\n{WARNING}Today's failure looks different, so it may have a later cause as well.{WARNING:#}"
-        )?;
+    if let Some(warning) = culprit.later_cause_warning() {
+        writeln!(out, "\n{WARNING}{warning}{WARNING:#}")?;
     }
-    let style = if matches!(culprit.fix, Fix::Passes { .. }) { GOOD } else { WARNING };
-    writeln!(out, "\n{style}{}{style:#}", culprit.fix.headline())?;
-    if let Some(command) = undo_command(culprit, folder) {
-        writeln!(out, "  {}", printable(&command))?;
+    let style = if culprit.is_undo_proven() { GOOD } else { WARNING };
+    writeln!(out, "\n{style}{}{style:#}", culprit.undo_headline())?;
+    if let Some(command) = &culprit.undo_command {
+        writeln!(out, "  {}", printable(command))?;
     }
     Ok(())
 }
 
-fn undo_command(culprit: &Culprit, folder: &ProjectPath) -> Option<String> {
-    Some(Part::undo_command(culprit.change, culprit.parts_to_undo()?, folder))
-}
-
-pub fn to_json(snapshot: &Snapshot, report: &Report, folder: &ProjectPath) -> Result<Value> {
-    let (outcome, failure) = match &report.outcome {
-        Outcome::Culprit(culprit) => ("culprit", Some(&culprit.failure)),
-        Outcome::PresentPasses => ("present_passes", None),
-        Outcome::PresentSkipped => ("present_skipped", None),
-        Outcome::GoodFails(run) => ("good_fails", Some(run)),
-        Outcome::NothingPassed(run) => ("nothing_passed", Some(run)),
-        Outcome::Flaky(run) => ("flaky", Some(run)),
-        Outcome::WriteDenied(run) => ("write_denied", Some(run)),
-        Outcome::Range { reason: Blur::Skips, failure, .. } => ("skipped_range", Some(failure)),
-        Outcome::Range { failure, .. } => ("range", Some(failure)),
-    };
-    let mut line = json!({
-        "outcome": outcome,
-        "message": report.outcome.headline(),
-        "culprit": null,
-        "files": [],
-        "runs": report.runs,
-        "extra_runs": report.extra_runs,
-        "failure": failure.map(|run| failure_lines(&run.ran.output, FAILURE_LINES).join("\n")),
-        "setup_seconds": report.setup_time.as_secs_f64(),
-        "saw_project": report.saw_project,
-        "sandboxed": report.protection == Protection::Sandbox,
-        "denied": report.denied.iter().map(|denial| &denial.message).collect::<Vec<_>>(),
-    });
-    if let Outcome::Range { changes, .. } = &report.outcome {
-        line["range"] = json!(json::ids(changes));
+fn write_breaking_hunks(out: &mut impl Write, app: &App, culprit: &CulpritView) -> Result<()> {
+    let diffs = culprit.diffs(app)?;
+    let mut text = Vec::new();
+    for diff in &diffs {
+        write_diff(&mut text, diff)?;
     }
-    if let Outcome::Culprit(culprit) = &report.outcome {
-        let row = query::change_row(snapshot, query::get_change(snapshot, culprit.change)?)?;
-        let part = |part: &Part| {
-            let hunks = part
-                .hunks
-                .as_ref()
-                .map(|hunks| hunks.iter().map(|hunk| hunk + 1).collect::<Vec<_>>());
-            json::with_path(&part.path, json!({ "hunks": hunks }))
-        };
-        line["culprit"] = json!(culprit.change.to_string());
-        line["brought_by"] = json!(json::id(culprit.brought_by));
-        line["prompt"] = json!(row.turn.as_ref().and_then(|turn| turn.prompt()));
-        line["reply"] = json!(row.reply());
-        line["files"] = culprit.parts.iter().map(part).collect();
-        line["undo_command"] = json!(undo_command(culprit, folder));
-        line["undo"] = json!(match culprit.fix {
-            Fix::Passes { .. } => "passes",
-            Fix::StillFails(_) => "still_fails",
-            Fix::Overlaps(_) => "overlaps",
-            Fix::NothingToUndo => "nothing_to_undo",
-        });
+    if text.split_inclusive(|byte| *byte == b'\n').count() <= DIFF_LINES {
+        return Ok(out.write_all(&text)?);
     }
-    Ok(line)
+    for diff in diffs.iter().take(LISTED) {
+        write_stat(out, diff)?;
+    }
+    Ok(writeln!(out, "{DIM}Too long to show here: whydid diff {}{DIM:#}", culprit.change)?)
 }

@@ -1,44 +1,43 @@
-//! Previews of plans, and reports of what was written.
+//! Prints what any operation would write, its warnings, and what it has written.
 
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::change::named;
-use super::diff::Versions;
-use super::json;
+use super::diff::write_diff;
 use super::style::{DIM, GOOD, ID, WARNING};
+use crate::app::App;
+use crate::app::history::FileStatus;
+use crate::app::rewind::{Applied, PlannedFile, Preview, Warning};
 use crate::cli::output::warn;
-use crate::engine::project::Engine;
-use crate::engine::query::FileStatus;
-use crate::engine::rewind::{self, Applied, Plan};
-use crate::model::Step;
 use crate::model::wording::{counted, printable};
 
-/// Before a question, a longer diff would push out of sight what it is about.
-const PREVIEW_LINES: usize = 60;
+const SHORT_DIFF_LINES: usize = 60;
 
-const LISTED_FILES: usize = 20;
+const REPORTED_FILES: usize = 20;
 
-/// The diff that the plan would make, in full or cut short, and then every file that it would write.
-pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool) -> Result<()> {
-    let snapshot = &engine.snapshot()?;
-    let mut room = if in_full { usize::MAX } else { PREVIEW_LINES };
-    for step in plan.steps() {
-        let mut diff = Vec::new();
-        Versions::read(&step.path, (step.from, step.to), |entry| plan.bytes_of(snapshot, entry))?
-            .write(&mut diff)?;
-        let lines = crate::text::lines(&diff);
-        out.write_all(&lines[..lines.len().min(room)].concat())?;
-        if lines.len() > room {
-            writeln!(out, "{DIM}… --dry-run shows the whole diff{DIM:#}")?;
-            break;
-        }
-        room -= lines.len();
-    }
-    let deleted = plan.steps().iter().filter(|step| step.to.is_none()).count();
-    match (plan.steps().len() - deleted, deleted) {
+const SHOWN_LATER_USES: usize = 10;
+
+/// Says how much of its diff a preview shows.
+#[derive(Clone, Copy)]
+pub enum DiffLength {
+    Whole,
+    /// Only its start: a long diff would push out of sight what the question after it is about.
+    Short,
+}
+
+/// Writes the diff that an operation would make, every file that it would write, and its side effects.
+pub fn write_preview(
+    out: &mut impl Write,
+    app: &App,
+    preview: &Preview,
+    length: DiffLength,
+) -> Result<()> {
+    write_diffs(out, app, preview, length)?;
+    let files = preview.files();
+    let deleted = preview.deleted_count();
+    match (files.len() - deleted, deleted) {
         (0, 0) => {}
         (written, 0) => writeln!(out, "\nThis writes {}:", counted(written, "file"))?,
         (0, _) => writeln!(out, "\nThis deletes {}:", counted(deleted, "file"))?,
@@ -46,80 +45,99 @@ pub fn preview(out: &mut impl Write, engine: &Engine, plan: &Plan, in_full: bool
             writeln!(out, "\nThis writes {} and deletes {deleted}:", counted(written, "file"))?
         }
     }
-    files(out, &Vec::from_iter(plan.steps()), usize::MAX)?;
-    let expected = rewind::rehearse(engine, snapshot, plan)?;
-    if let Some(names) = expected.index.updated_names() {
-        writeln!(out, "It does the same to what is staged in git, for {names}.")?;
+    write_files(out, &files)?;
+    if let Some(notice) = preview.index_notice() {
+        writeln!(out, "{notice}")?;
     }
-    for warning in expected.warnings() {
-        writeln!(out, "{WARNING}note:{WARNING:#} {}", printable(&warning))?;
-    }
-    Ok(())
-}
-
-fn files(out: &mut impl Write, steps: &[&Step], most: usize) -> Result<()> {
-    for step in steps.iter().take(most) {
-        let deleted = if step.to.is_none() { " (deleted)" } else { "" };
-        writeln!(out, "  {}{deleted}", named(FileStatus::of(step.from, step.to), &step.path))?;
-    }
-    if steps.len() > most {
-        writeln!(out, "  {DIM}and {} more{DIM:#}", steps.len() - most)?;
+    for warning in preview.warnings() {
+        if let Warning::SideEffect(sentence) = warning {
+            writeln!(out, "{WARNING}note:{WARNING:#} {}", printable(sentence))?;
+        }
     }
     Ok(())
 }
 
-fn steps_taken<'p>(plan: &'p Plan, applied: &Applied) -> Vec<&'p Step> {
-    plan.steps().iter().filter(|step| !applied.has_left(&step.path)).collect()
+fn write_diffs(
+    out: &mut impl Write,
+    app: &App,
+    preview: &Preview,
+    length: DiffLength,
+) -> Result<()> {
+    let mut lines_left = match length {
+        DiffLength::Whole => usize::MAX,
+        DiffLength::Short => SHORT_DIFF_LINES,
+    };
+    for diff in preview.diffs(app)? {
+        let mut text = Vec::new();
+        write_diff(&mut text, &diff?)?;
+        let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
+        out.write_all(&lines[..lines.len().min(lines_left)].concat())?;
+        if lines.len() > lines_left {
+            writeln!(out, "{DIM}… --dry-run shows the whole diff{DIM:#}")?;
+            break;
+        }
+        lines_left -= lines.len();
+    }
+    Ok(())
 }
 
-pub fn warn_of_obstacles(plan: &Plan) {
-    for (path, obstacle) in &plan.obstacles {
-        warn(format_args!("{path} is left alone: {obstacle}"));
+fn write_files(out: &mut impl Write, files: &[PlannedFile]) -> Result<()> {
+    for file in files {
+        let deleted = if file.status == FileStatus::Deleted { " (deleted)" } else { "" };
+        writeln!(out, "  {}{deleted}", named(file.status, file.path))?;
+    }
+    Ok(())
+}
+
+/// Prints a preview's warnings on stderr, with the cautions last. Side effects are not among them:
+/// [`write_preview`] has those.
+pub fn print_warnings(preview: &Preview) {
+    let mut later_uses = 0;
+    for warning in preview.warnings() {
+        match warning {
+            Warning::Caution(_) | Warning::SideEffect(_) => {}
+            Warning::LaterUse { .. } => {
+                later_uses += 1;
+                if later_uses <= SHOWN_LATER_USES {
+                    print_warning(warning);
+                }
+            }
+            _ => print_warning(warning),
+        }
+    }
+    if later_uses > SHOWN_LATER_USES {
+        let more = later_uses - SHOWN_LATER_USES;
+        warn(format_args!("and {more} more; --dry-run --json lists them all"));
+    }
+    for caution in preview.cautions() {
+        warn(caution);
     }
 }
 
-/// Says that it is `done`, and how to take it back.
-pub fn report(out: &mut impl Write, done: &str, plan: &Plan, applied: &Applied) -> Result<()> {
-    writeln!(out, "{GOOD}{done}{GOOD:#}")?;
-    files(out, &steps_taken(plan, applied), LISTED_FILES)?;
-    if let Some(names) = applied.index.updated_names() {
-        writeln!(out, "Did the same to what is staged in git, for {names}.")?;
+/// Prints one warning on stderr.
+pub fn print_warning(warning: &Warning) {
+    match (warning, warning.detail()) {
+        // It may hold a command with a file's name, whose line ends must not start new lines.
+        (Warning::SideEffect(sentence), _) => warn(printable(sentence)),
+        (_, Some(detail)) => warn(format_args!("{warning}\n  {detail}")),
+        (_, None) => warn(warning),
     }
-    if let Some(id) = applied.change {
+}
+
+/// Writes `headline`, the files that were written, and how to take the operation back.
+pub fn write_report(out: &mut impl Write, headline: &str, applied: &Applied) -> Result<()> {
+    writeln!(out, "{GOOD}{headline}{GOOD:#}")?;
+    let files = applied.files();
+    let (listed, rest) = files.split_at(files.len().min(REPORTED_FILES));
+    write_files(out, listed)?;
+    if !rest.is_empty() {
+        writeln!(out, "  {DIM}and {} more{DIM:#}", rest.len())?;
+    }
+    if let Some(notice) = applied.index_notice() {
+        writeln!(out, "{notice}")?;
+    }
+    if let Some(id) = applied.change() {
         writeln!(out, "To take this back: whydid undo {ID}{id}{ID:#}")?;
     }
     Ok(())
-}
-
-pub fn warn_of_outcome(applied: &Applied) {
-    // A dry run has said it all in its preview.
-    for warning in applied.change.map(|_| applied.warnings()).unwrap_or_default() {
-        warn(printable(&warning));
-    }
-}
-
-/// The one line that an operation gives scripts, whether or not anything was written.
-pub fn to_json(plan: &Plan, applied: &Applied) -> Value {
-    let steps = steps_taken(plan, applied).into_iter();
-    let obstacles = plan.obstacles.iter().map(|(path, why)| (path, why.to_string()));
-    let hindrances = applied.left.iter().map(|left| (&left.path, left.hindrance.to_string()));
-    let left = obstacles
-        .chain(hindrances)
-        .map(|(path, reason)| json::with_path(path, json!({ "reason": reason })));
-    json!({
-        "id": json::id(applied.change),
-        "files": steps.clone().map(|step| json::path(&step.path)).collect::<Vec<_>>(),
-        "steps": steps
-            .map(|step| json::with_path(&step.path, json!({ "status": FileStatus::of(step.from, step.to).name() })))
-            .collect::<Vec<_>>(),
-        "left_alone": left.collect::<Vec<_>>(),
-        "index": {
-            "updated": applied.index.updated.iter().map(json::path).collect::<Vec<_>>(),
-            "left": applied.index.left.iter()
-                .map(|left| json!({ "reason": left.reason, "command": left.command }))
-                .collect::<Vec<_>>(),
-        },
-        "overlaps": [],
-        "dependents": [],
-    })
 }

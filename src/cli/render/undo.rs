@@ -1,235 +1,163 @@
-//! What is particular to an undo's preview and report: overlaps, cascades and later uses.
+//! Prints what only an undo has: its changes, its overlaps and its cascade.
 
 use std::io::Write;
 
 use anstyle::Style;
 use anyhow::Result;
 use bstr::ByteSlice;
-use serde_json::{Value, json};
 
 use super::style::{ADDED, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
-use super::{change, json, plan};
-use crate::cli::output::{warn, width};
-use crate::engine::query;
-use crate::engine::rewind::{Applied, Choice, Dependent, Overlap, UndoPlan};
+use super::{change, plan};
+use crate::app::App;
+use crate::app::history::ChangeInfo;
+use crate::app::rewind::{self, Applied, Conflict, Extent, Overlap, UndoDetails};
+use crate::cli::output::{note, width};
+use crate::model::ChangeId;
 use crate::model::wording::{counted, one_line, printable};
-use crate::model::{Change, ChangeId};
-use crate::store::Snapshot;
-use crate::text::Conflict;
 
 const SHOWN_CONFLICTS: usize = 5;
 
+/// Each version of a conflict is cut to this many lines.
 const SHOWN_LINES: usize = 8;
 
-const SHOWN_DEPENDENTS: usize = 10;
+const TITLE_WIDTH: usize = 80;
 
-pub fn heading(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    changes: &[Change],
-    undo: &UndoPlan,
-) -> Result<()> {
-    match changes {
-        [] => return Ok(()),
-        [change] => {
-            let number = query::number_of(snapshot, change)?;
-            change::heading(out, number, &query::change_row(snapshot, change.clone())?)?;
-            note_redo(out, snapshot, change, number)?;
-        }
-        _ => {
-            writeln!(out, "{STRONG}Undo {}:{STRONG:#}", counted(changes.len(), "change"))?;
-            for change in changes {
-                writeln!(out, "  {}", describe(snapshot, change.id)?)?;
-            }
-        }
-    }
-    let inferred: Vec<_> = undo.files.iter().filter(|file| file.inferred).collect();
-    if !inferred.is_empty() {
-        writeln!(out, "Tied to a prompt only by their timing (leave any out with --except):")?;
-        inferred.iter().try_for_each(|file| writeln!(out, "  {}", file.path))?;
-    }
-    Ok(writeln!(out)?)
-}
-
-fn note_redo(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    change: &Change,
-    number: usize,
-) -> Result<()> {
-    let undone = change.cause.undone();
-    if undone.is_empty() {
-        return Ok(());
-    }
-    writeln!(out, "This is a redo: it brings back what that undo took out.")?;
-    for older in query::all_changes(snapshot)?.skip(number) {
-        let older = older?;
-        let is_next = older.cause.kind() == "edit" && !undone.contains(&older.id);
-        if is_next && query::undone_by(snapshot, &older)?.is_none() {
-            let older = describe(snapshot, older.id)?;
-            return Ok(writeln!(out, "To go further back instead: whydid undo {older}")?);
-        }
+/// Says on stderr which changes of a session stay.
+pub fn note_shared_changes(app: &App, undo: &UndoDetails) -> Result<()> {
+    for id in &undo.shared {
+        let title = one_line(&rewind::describe_change(app, *id)?.title, 60);
+        note(format_args!("Left alone, as it is not this session's own edit: {id}  {title}"));
     }
     Ok(())
 }
 
-fn title(snapshot: &Snapshot, id: ChangeId) -> Result<String> {
-    Ok(one_line(&query::change_title(snapshot, &query::get_change(snapshot, id)?)?, 80))
+/// Writes which changes are to be undone, and which of their files deserve a second look.
+pub fn write_heading(out: &mut impl Write, app: &App, undo: &UndoDetails) -> Result<()> {
+    match undo.changes[..] {
+        [] => return Ok(()),
+        [id] => {
+            let view = rewind::change_view(app, id)?;
+            change::write_heading(out, view.number, &view.info, app.now())?;
+        }
+        _ => {
+            writeln!(out, "{STRONG}Undo {}:{STRONG:#}", counted(undo.changes.len(), "change"))?;
+            for id in &undo.changes {
+                writeln!(out, "  {}", change_line(app, *id)?)?;
+            }
+        }
+    }
+    if undo.is_redo() {
+        writeln!(out, "This is a redo: it brings back what that undo took out.")?;
+    }
+    if let Some(older) = undo.change_before_redo(app)? {
+        writeln!(out, "To go further back instead: whydid undo {}", change_line(app, older)?)?;
+    }
+    let mut inferred = undo.files();
+    inferred.retain(|file| file.inferred);
+    if !inferred.is_empty() {
+        writeln!(out, "Tied to a prompt only by their timing (leave any out with --except):")?;
+    }
+    for file in inferred {
+        writeln!(out, "  {}", file.path)?;
+    }
+    Ok(writeln!(out)?)
 }
 
-fn describe(snapshot: &Snapshot, id: ChangeId) -> Result<String> {
-    Ok(format!("{ID}{id}{ID:#}  {}", title(snapshot, id)?))
+fn change_line(app: &App, id: ChangeId) -> Result<String> {
+    Ok(id_and_title(&rewind::describe_change(app, id)?))
 }
 
-pub fn overlap(out: &mut impl Write, snapshot: &Snapshot, overlap: &Overlap) -> Result<()> {
+fn id_and_title(change: &ChangeInfo) -> String {
+    format!("{ID}{}{ID:#}  {}", change.id, one_line(&change.title, TITLE_WIDTH))
+}
+
+/// Writes what is in the way in one file, and then the choice made or else the lines in dispute.
+pub fn write_overlap(out: &mut impl Write, app: &App, overlap: &Overlap) -> Result<()> {
     writeln!(out, "{WARNING}Overlap in {}:{WARNING:#} {}", overlap.path, overlap.dispute)?;
     for id in &overlap.blockers {
-        writeln!(out, "  {DIM}in the way:{DIM:#} {}", describe(snapshot, *id)?)?;
+        writeln!(out, "  {DIM}in the way:{DIM:#} {}", change_line(app, *id)?)?;
     }
     if let Some(choice) = &overlap.choice {
         return Ok(writeln!(out, "  {STRONG}{}:{STRONG:#} {}\n", choice.name(), choice.meaning())?);
     }
-    for disputed in overlap.conflicts.iter().take(SHOWN_CONFLICTS) {
-        conflict(out, disputed, overlap.has_proposal)?;
+    for conflict in overlap.conflicts.iter().take(SHOWN_CONFLICTS) {
+        write_conflict(out, overlap, conflict)?;
     }
-    if let Some(more @ 1..) = overlap.conflicts.len().checked_sub(SHOWN_CONFLICTS) {
-        writeln!(out, "  {DIM}and {} more{DIM:#}", counted(more, "place"))?;
+    if overlap.conflicts.len() > SHOWN_CONFLICTS {
+        let more = counted(overlap.conflicts.len() - SHOWN_CONFLICTS, "place");
+        writeln!(out, "  {DIM}and {more} more{DIM:#}")?;
     }
     Ok(writeln!(out)?)
 }
 
-fn conflict(out: &mut impl Write, conflict: &Conflict, has_proposal: bool) -> Result<()> {
+fn write_conflict(out: &mut impl Write, overlap: &Overlap, conflict: &Conflict) -> Result<()> {
     writeln!(out, "  {MODIFIED}at line {}{MODIFIED:#}", conflict.now.start + 1)?;
-    let versions = [
-        ("before", REMOVED, Some(&conflict.before)),
-        ("the change", ADDED, Some(&conflict.after)),
-        ("now", Style::new(), Some(&conflict.current)),
-        ("proposed", STRONG, conflict.proposal.as_ref().filter(|_| has_proposal)),
-    ];
-    for (mut label, style, text) in versions {
-        let Some(text) = text else { continue };
-        let mut lines: Vec<_> = text
-            .lines()
-            .take(SHOWN_LINES)
-            .map(|line| format!("{style}{}{style:#}", printable(&line.to_str_lossy())))
-            .collect();
-        match text.lines().count() {
-            0 => lines.push(format!("{DIM}(nothing){DIM:#}")),
-            count if count > SHOWN_LINES => {
-                lines.push(format!("{DIM}… {} more{DIM:#}", count - SHOWN_LINES))
-            }
-            _ => {}
-        }
-        for line in lines {
-            writeln!(out, "  {DIM}{:>10} │{DIM:#} {line}", std::mem::take(&mut label))?;
-        }
+    write_version(out, "before", REMOVED, &conflict.before)?;
+    write_version(out, "the change", ADDED, &conflict.after)?;
+    write_version(out, "now", Style::new(), &conflict.current)?;
+    if overlap.has_proposal
+        && let Some(proposal) = &conflict.proposal
+    {
+        write_version(out, "proposed", STRONG, proposal)?;
     }
     Ok(())
 }
 
-pub fn cascade(out: &mut impl Write, snapshot: &Snapshot, undo: &UndoPlan) -> Result<()> {
+/// Writes one version of the lines in dispute, with its label beside the first.
+fn write_version(out: &mut impl Write, label: &str, style: Style, text: &[u8]) -> Result<()> {
+    let mut lines = Vec::new();
+    for line in text.lines().take(SHOWN_LINES) {
+        lines.push(format!("{style}{}{style:#}", printable(&line.to_str_lossy())));
+    }
+    let line_count = text.lines().count();
+    if line_count == 0 {
+        lines.push(format!("{DIM}(nothing){DIM:#}"));
+    } else if line_count > SHOWN_LINES {
+        lines.push(format!("{DIM}… {} more{DIM:#}", line_count - SHOWN_LINES));
+    }
+    for (index, line) in lines.iter().enumerate() {
+        let label = if index == 0 { label } else { "" };
+        writeln!(out, "  {DIM}{label:>10} │{DIM:#} {line}")?;
+    }
+    Ok(())
+}
+
+/// Writes the later changes that are undone too, newest first, if there are any.
+pub fn write_cascade(out: &mut impl Write, app: &App, undo: &UndoDetails) -> Result<()> {
     if undo.cascaded.is_empty() {
         return Ok(());
     }
     let count = counted(undo.cascaded.len(), "later change");
     writeln!(out, "{WARNING}To clear the way, this also undoes {count}:{WARNING:#}")?;
     for id in undo.cascaded.iter().rev() {
-        let files = query::change_files(snapshot, &query::get_change(snapshot, *id)?)?;
-        writeln!(
-            out,
-            "  {}\n    {}",
-            describe(snapshot, *id)?,
-            change::file_line(&files, width() - 4)
-        )?;
+        let view = rewind::change_view(app, *id)?;
+        writeln!(out, "  {}", id_and_title(&view.info))?;
+        writeln!(out, "    {}", change::files_line(&view.files, width() - 4))?;
     }
     Ok(writeln!(out)?)
 }
 
-pub fn warnings(snapshot: &Snapshot, undo: &UndoPlan, dependents: &[Dependent]) -> Result<()> {
-    for path in &undo.unrecorded {
-        warn(format_args!(
-            "the agent also edited {path}, which is not recorded and stays as it is"
-        ));
+/// Writes what an undo has taken out, and how to take that back.
+pub fn write_report(out: &mut impl Write, app: &App, applied: &Applied) -> Result<()> {
+    let Some(extent) = applied.extent() else { return Ok(()) };
+    let mut headline = format!("Undid {extent}");
+    if let Some(id) = extent.sole_change {
+        let title = one_line(&rewind::describe_change(app, id)?.title, TITLE_WIDTH);
+        headline = format!("{headline}: {title}");
     }
-    for dependent in dependents.iter().take(SHOWN_DEPENDENTS) {
-        let verb = if dependent.is_restored { "removed by" } else { "that use came with" };
-        match dependent.change {
-            Some(id) => warn(format_args!("{dependent}\n  {verb} {id}  {}", title(snapshot, id)?)),
-            None => warn(dependent),
-        }
-    }
-    if let Some(more @ 1..) = dependents.len().checked_sub(SHOWN_DEPENDENTS) {
-        warn(format_args!("and {more} more; --dry-run --json lists them all"));
-    }
-    Ok(())
+    plan::write_report(out, &headline, applied)
 }
 
-pub fn report(
-    out: &mut impl Write,
-    snapshot: &Snapshot,
-    changes: &[Change],
-    undo: &UndoPlan,
-    applied: &Applied,
-) -> Result<()> {
-    let what = match changes {
-        [] => {
-            return Ok(writeln!(
-                out,
-                "Nothing to undo: the session has no edits of its own left."
-            )?);
-        }
-        [change] => change.id.to_string(),
-        _ => counted(changes.len(), "change"),
-    };
-    if applied.change.is_some() {
-        let part = if undo.is_partial() || !applied.left.is_empty() { "part of " } else { "" };
-        let title = if let [change] = changes {
-            format!(": {}", title(snapshot, change.id)?)
-        } else {
-            String::new()
-        };
-        return plan::report(out, &format!("Undid {part}{what}{title}"), &undo.plan, applied);
+/// Writes why an undo has no file to write.
+pub fn write_nothing_to_undo(out: &mut impl Write, undo: &UndoDetails) -> Result<()> {
+    if undo.changes.is_empty() {
+        return Ok(writeln!(out, "Nothing to undo: the session has no edits of its own left.")?);
     }
-    if undo.plan.is_empty() {
-        let why = if undo.overlaps.is_empty() {
-            "its edits are no longer there"
-        } else {
-            "what is left of it is kept as it is"
-        };
-        writeln!(out, "Nothing to undo in {what}: {why}.")?;
-    }
-    Ok(())
-}
-
-pub fn to_json(undo: &UndoPlan, dependents: &[Dependent], applied: &Applied) -> Value {
-    let text = |bytes: &Vec<u8>| bytes.to_str_lossy().into_owned();
-    let conflict = |conflict: &Conflict| {
-        json!({
-            "line": conflict.now.start + 1,
-            "before": text(&conflict.before),
-            "after": text(&conflict.after),
-            "now": text(&conflict.current),
-            "proposal": conflict.proposal.as_ref().map(text),
-        })
+    let changes = Extent { is_partial: false, ..undo.extent };
+    let reason = if undo.overlaps.is_empty() {
+        "its edits are no longer there"
+    } else {
+        "what is left of it is kept as it is"
     };
-    let overlap = |overlap: &Overlap| {
-        let fields = json!({
-            "blockers": json::ids(&overlap.blockers),
-            "reason": overlap.dispute.to_string(),
-            "choices": overlap.choices().iter().map(Choice::name).collect::<Vec<_>>(),
-            "choice": overlap.choice.as_ref().map(Choice::name),
-            "conflicts": overlap.conflicts.iter().map(conflict).collect::<Vec<_>>(),
-        });
-        json::with_path(&overlap.path, fields)
-    };
-    let dependent = |found: &Dependent| {
-        let fields = json!({ "name": found.name, "line": found.line, "change": json::id(found.change), "restored": found.is_restored });
-        json::with_path(&found.path, fields)
-    };
-    let mut line = plan::to_json(&undo.plan, applied);
-    line["overlaps"] = undo.overlaps.iter().map(overlap).collect();
-    line["dependents"] = dependents.iter().map(dependent).collect();
-    line["cascaded"] = json!(json::ids(&undo.cascaded));
-    line["unrecorded"] = undo.unrecorded.iter().map(json::path).collect();
-    line
+    Ok(writeln!(out, "Nothing to undo in {changes}: {reason}.")?)
 }

@@ -5,6 +5,8 @@ mod folders;
 mod git_work;
 mod graph;
 mod hazards;
+#[cfg(target_os = "linux")]
+mod one_workflow;
 mod overlaps;
 #[cfg(unix)]
 mod properties;

@@ -1,84 +1,109 @@
 //! What `undo` asks on a terminal.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::Result;
 
+use crate::app::rewind::{Choice, Operation, Overlap, Preview};
+use crate::app::{App, system};
 use crate::cli::ask;
 use crate::cli::output::{Output, warn};
-use crate::cli::render::diff::Versions;
+use crate::cli::render::diff::write_hunk;
 use crate::cli::render::style::STRONG;
-use crate::engine::project::Engine;
-use crate::engine::query;
-use crate::engine::rewind::{self, Choice, Overlap, UndoRequest};
-use crate::platform;
+use crate::model::{ErrorReport, ProjectPath};
 
-pub fn settle(out: &mut Output, overlap: &Overlap) -> Result<Choice> {
-    let choices = overlap.choices();
-    let mut offers: Vec<_> =
-        choices.iter().map(|choice| (choice.name(), choice.meaning())).collect();
-    offers.extend(overlap.draft.as_ref().map(|_| Choice::EDIT));
-    for (name, meaning) in &offers {
-        writeln!(out, "  {STRONG}{name:8}{STRONG:#} {meaning}")?;
+#[derive(Clone)]
+enum OverlapAnswer {
+    Quit,
+    Choose(Choice),
+    Edit,
+}
+
+/// Lists the ways on from an overlap, and returns the one that the user picks.
+pub fn choose_at_overlap(out: &mut Output, overlap: &Overlap) -> Result<Choice> {
+    let mut answers = vec![("quit", OverlapAnswer::Quit)];
+    for choice in overlap.choices() {
+        write_offer(out, choice.name(), choice.meaning())?;
+        answers.push((choice.name(), OverlapAnswer::Choose(choice)));
+    }
+    if overlap.draft.is_some() {
+        let (name, meaning) = Choice::EDIT;
+        write_offer(out, name, meaning)?;
+        answers.push((name, OverlapAnswer::Edit));
     }
     out.flush()?;
-    let names: Vec<_> =
-        std::iter::once("quit").chain(offers.iter().map(|(name, _)| *name)).collect();
+
     let mut draft = overlap.draft.clone().unwrap_or_default();
     loop {
-        let answer = ask::choose("What now?", &names)?;
-        if let Some(choice) = choices.iter().find(|choice| choice.name() == answer) {
-            return Ok(choice.clone());
-        } else if answer == "quit" {
-            return Err(ask::declined());
-        }
-        // An unfinished edit is what the editor shows next time.
-        let edited =
-            platform::edit_copy(&overlap.path, &draft).inspect(|text| draft.clone_from(text));
-        match edited.and_then(|text| overlap.edited(text)) {
-            Ok(choice) => return Ok(choice),
-            Err(error) => warn(format_args!("{error:#}")),
+        match ask::choose_value("What now?", &answers)? {
+            OverlapAnswer::Quit => return Err(ask::declined()),
+            OverlapAnswer::Choose(choice) => return Ok(choice),
+            OverlapAnswer::Edit => match edit(overlap, &mut draft) {
+                Ok(choice) => return Ok(choice),
+                Err(error) => warn(ErrorReport::of(&error)),
+            },
         }
     }
 }
 
-/// Narrows the request to the hunks that the user picks.
-pub fn pick_hunks(out: &mut Output, engine: &Engine, request: &mut UndoRequest) -> Result<()> {
-    let files = rewind::plan_undo(&engine.snapshot()?, request)?.files;
-    request.only.clear();
-    request.except.clear();
-    'files: for file in &files {
-        let (mut number, mut for_the_rest) = (0, None);
-        for run in &file.runs {
-            let snapshot = engine.snapshot()?;
-            let versions = Versions::read(&file.path, (run.before, run.after), |entry| {
-                query::entry_bytes(&snapshot, entry)
-            })?;
-            drop(snapshot);
-            let count = run.hunk_count(&versions.old, &versions.new);
-            for hunk in 0..count {
-                let answer = match for_the_rest {
-                    Some(answer) => answer,
-                    None => {
-                        versions.write_part(out, (count > 1).then_some(hunk))?;
-                        out.flush()?;
-                        let options =
-                            ["no", "yes", "all of this file", "skip this file", "done", "quit"];
-                        ask::choose("Undo this hunk?", &options)?
-                    }
-                };
-                match answer {
-                    "quit" => return Err(ask::declined()),
-                    "done" => break 'files,
-                    "yes" | "all of this file" => {
-                        request.hunks.entry(file.path.clone()).or_default().push(number)
-                    }
-                    _ => {}
+fn write_offer(out: &mut Output, name: &str, meaning: &str) -> Result<()> {
+    Ok(writeln!(out, "  {STRONG}{name:8}{STRONG:#} {meaning}")?)
+}
+
+/// Opens the draft in the user's editor. It keeps their edits even if it refuses them, so that the
+/// editor shows them next time.
+fn edit(overlap: &Overlap, draft: &mut Vec<u8>) -> Result<Choice> {
+    *draft = system::edit_copy(&overlap.path, draft)?;
+    overlap.edited(draft.clone())
+}
+
+#[derive(Clone, Copy)]
+enum HunkAnswer {
+    No,
+    Yes,
+    RestOfFile,
+    SkipFile,
+    Done,
+    Quit,
+}
+
+const HUNK_ANSWERS: [(&str, HunkAnswer); 6] = [
+    ("no", HunkAnswer::No),
+    ("yes", HunkAnswer::Yes),
+    ("all of this file", HunkAnswer::RestOfFile),
+    ("skip this file", HunkAnswer::SkipFile),
+    ("done", HunkAnswer::Done),
+    ("quit", HunkAnswer::Quit),
+];
+
+/// Asks about each hunk of a previewed undo, and returns the undo of just those that the user picks.
+pub fn pick_hunks(out: &mut Output, app: &App, preview: &Preview) -> Result<Operation> {
+    let mut picked: BTreeMap<ProjectPath, Vec<usize>> = BTreeMap::new();
+    'files: for diffs in preview.undo().into_iter().flat_map(|undo| undo.diffs_by_file(app)) {
+        let mut answer = HunkAnswer::No;
+        for diff in diffs? {
+            for number in diff.hunk_numbers() {
+                if !matches!(answer, HunkAnswer::RestOfFile) {
+                    write_hunk(out, &diff, number)?;
+                    out.flush()?;
+                    answer = ask::choose_value("Undo this hunk?", &HUNK_ANSWERS)?;
                 }
-                for_the_rest = answer.ends_with("this file").then_some(answer);
-                number += 1;
+                match answer {
+                    HunkAnswer::No => {}
+                    HunkAnswer::Yes | HunkAnswer::RestOfFile => {
+                        picked.entry(diff.path.clone()).or_default().push(number);
+                    }
+                    HunkAnswer::SkipFile => continue 'files,
+                    HunkAnswer::Done => break 'files,
+                    HunkAnswer::Quit => return Err(ask::declined()),
+                }
             }
         }
     }
-    if request.hunks.is_empty() { Err(ask::declined()) } else { Ok(writeln!(out)?) }
+    if picked.is_empty() {
+        return Err(ask::declined());
+    }
+    writeln!(out)?;
+    Ok(preview.operation().clone().with_only_hunks(picked))
 }

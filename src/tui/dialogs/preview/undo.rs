@@ -1,130 +1,94 @@
-//! The preview of an undo.
+//! What the preview dialog shows of an undo.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::outlook::Outlook;
+use super::content::{Content, SUMMARY_ITEMS};
 use super::overlap;
 use crate::app::App;
-use crate::engine::query;
-use crate::engine::rewind::{self, UndoPlan, UndoRequest};
+use crate::app::history::LineCounts;
+use crate::app::rewind::{self, Extent, Preview, UndoDetails};
+use crate::model::ChangeId;
 use crate::model::wording::counted;
-use crate::model::{Change, ChangeId};
-use crate::store::Snapshot;
 use crate::tui::describe;
-use crate::tui::document::Document;
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
-/// The summary names this many of a kind, and the document below it all of them.
-const NAMED: usize = 2;
-
-pub fn outlook(engine: &App, request: UndoRequest, note: Option<String>) -> Result<Outlook> {
-    let snapshot = engine.snapshot()?;
-    let undo = rewind::plan_undo(&snapshot, &request)?;
-    let changes: Vec<_> = request
-        .changes
-        .iter()
-        .map(|id| query::get_change(&snapshot, *id))
-        .collect::<Result<_>>()?;
-    let mut outlook = Outlook::default();
-    (outlook.title, outlook.done) = headings(&request, &changes, &undo);
-    add_changes(&mut outlook, &snapshot, Rich::default(), &request.changes)?;
-    add_changes(
-        &mut outlook,
-        &snapshot,
-        rich(Role::Warning, "and, to clear the way, "),
-        &undo.cascaded,
-    )?;
-    let takes_later_work =
-        undo.overlaps.iter().any(|it| it.choice.as_ref().is_none_or(overlap::touches_later_work));
-    let promise = if takes_later_work {
-        "This can be taken back."
-    } else {
+/// Builds the dialog's content, but for the diffs.
+pub fn content(app: &App, preview: &Preview, undo: &UndoDetails) -> Result<Content> {
+    ensure!(
+        !undo.changes.is_empty(),
+        "there is nothing to undo: this session has no changes of its own that still stand"
+    );
+    let title = match redo_object(undo, undo.extent) {
+        Some(object) => format!("Redo {object}?"),
+        None => format!("Undo {}?", undo.extent),
+    };
+    let mut content = Content { title, ..Content::default() };
+    add_changes(&mut content, app, Rich::default(), &undo.changes)?;
+    add_changes(&mut content, app, rich(Role::Warning, "and, to clear the way, "), &undo.cascaded)?;
+    let promise = if undo.keeps_later_work() {
         "All other work stays, and this can be taken back."
+    } else {
+        "This can be taken back."
     };
-    outlook.summary.line(rich(Role::Dim, promise));
-    note.into_iter().for_each(|note| outlook.warn(note));
-    let states: Vec<_> = changes.iter().map(Change::last_state).collect();
-    outlook.add_cautions(rewind::find_cautions(engine, &states)?);
-    outlook.add_rehearsal(engine, &snapshot, &undo.plan)?;
-
-    let mut warnings: Vec<_> = undo
-        .unrecorded
-        .iter()
-        .map(|path| format!("{path} is not recorded, so its edits stay"))
-        .collect();
-    // A history too damaged to give this warning may still allow the undo.
-    let dependents = rewind::find_dependents(&snapshot, &undo).unwrap_or_else(|error| {
-        warnings.push(format!("cannot tell whether later work needs this change: {error:#}"));
-        Vec::new()
-    });
-    for dependent in dependents {
-        warnings.push(
-            dependent.change.map_or(dependent.to_string(), |id| format!("{dependent} (see {id})")),
-        );
+    content.summary.line(rich(Role::Dim, promise));
+    if !undo.shared.is_empty() {
+        let changes = counted(undo.shared.len(), "change");
+        let note = format!("{changes} stay: git moves, and edits that may be someone else's");
+        describe::add_warning(&mut content.summary, note);
     }
-    warnings.iter().take(NAMED).for_each(|warning| outlook.warn(warning));
-    warnings
-        .iter()
-        .skip(NAMED)
-        .for_each(|warning| describe::add_warning(&mut outlook.document, warning));
+    content.add_cautions(preview);
+    content.add_warnings(preview);
 
-    for file in &undo.files {
-        let line = outlook.files.entry(file.path.clone()).or_default();
-        (line.is_inferred, line.note) = (file.inferred, rich(Role::Dim, "stays as it is"));
+    // `Content::add_files` replaces the note of each file that is written.
+    for file in undo.files() {
+        let row = content.files.entry(file.path).or_default();
+        row.is_inferred = file.inferred;
+        row.note = rich(Role::Dim, "stays as it is");
     }
-    for found in &undo.overlaps {
-        let line = outlook.files.entry(found.path.clone()).or_default();
-        line.overlap = Some(found.clone());
-        if found.choice.is_none() {
-            outlook.document.gap();
-            line.row = Some(outlook.document.len());
-            overlap::explain(&mut outlook.document, &snapshot, found)?;
+    for overlap in &undo.overlaps {
+        let row = content.files.entry(overlap.path.clone()).or_default();
+        row.overlap = Some(overlap.clone());
+        if overlap.choice.is_none() {
+            content.document.gap();
+            row.overlap_row = Some(content.document.len());
+            overlap::explain(&mut content.document, app, overlap)?;
         }
     }
-    outlook.add_plan(&snapshot, &undo.plan)?;
-    outlook.offer(undo.plan.clone(), move |engine, _| rewind::apply_undo(engine, &request, &undo));
-    Ok(outlook)
+    Ok(content)
 }
 
-/// The question, and what to say afterwards.
-fn headings(request: &UndoRequest, changes: &[Change], undo: &UndoPlan) -> (String, String) {
-    let cascaded = undo.cascaded.len();
-    let keeps_some = undo
-        .overlaps
-        .iter()
-        .any(|it| it.choice.as_ref().is_some_and(|it| !overlap::touches_later_work(it)));
-    let is_whole = request.only.is_empty() && request.except.is_empty() && request.hunks.is_empty();
-    let part = if is_whole && !keeps_some { "" } else { "part of " };
-    let (verb, done, what) = match (changes, cascaded) {
-        ([undo], 0) if !undo.cause.undone().is_empty() => {
-            ("Redo", "Brought back", "what that undo took out".to_owned())
-        }
-        ([change], 0) => ("Undo", "Undid", change.id.to_string()),
-        _ => ("Undo", "Undid", counted(changes.len() + cascaded, "change")),
-    };
-    (format!("{verb} {part}{what}?"), format!("{done} {part}{what}"))
-}
-
-fn add_changes(
-    outlook: &mut Outlook,
-    snapshot: &Snapshot,
-    lead: Rich,
-    ids: &[ChangeId],
-) -> Result<()> {
-    let add = |document: &mut Document, id: &ChangeId| {
-        describe::add_link(
-            document,
-            lead.clone(),
-            &query::change_row(snapshot, query::get_change(snapshot, *id)?)?,
-            (0, 0),
-        );
-        anyhow::Ok(())
-    };
-    let (named, rest) = ids.split_at(if ids.len() > NAMED + 1 { NAMED } else { ids.len() });
-    named.iter().try_for_each(|id| add(&mut outlook.summary, id))?;
-    if !rest.is_empty() {
-        outlook.summary.line(rich(Role::Text, format!("and {} more, listed below", rest.len())));
+/// Returns what to say once an undo has taken out this much.
+pub fn done_message(undo: &UndoDetails, extent: Extent) -> String {
+    match redo_object(undo, extent) {
+        Some(object) => format!("Brought back {object}"),
+        None => format!("Undid {extent}"),
     }
-    rest.iter().try_for_each(|id| add(&mut outlook.document, id))
+}
+
+/// Returns the words for what comes back, if the undo is a redo and nothing more.
+fn redo_object(undo: &UndoDetails, extent: Extent) -> Option<&'static str> {
+    if !undo.is_redo() || !undo.cascaded.is_empty() {
+        None
+    } else if extent.is_partial {
+        Some("part of what that undo took out")
+    } else {
+        Some("what that undo took out")
+    }
+}
+
+/// Adds a line for each change after `lead`: the first few to the summary, the rest to the document.
+fn add_changes(content: &mut Content, app: &App, lead: Rich, ids: &[ChangeId]) -> Result<()> {
+    // The line that counts the rest would take the room of one more change.
+    let in_summary = if ids.len() > SUMMARY_ITEMS + 1 { SUMMARY_ITEMS } else { ids.len() };
+    for (index, id) in ids.iter().enumerate() {
+        let place = if index < in_summary { &mut content.summary } else { &mut content.document };
+        let change = rewind::describe_change(app, *id)?;
+        describe::add_change_link(place, lead.clone(), &change, LineCounts::default());
+    }
+    if ids.len() > in_summary {
+        let more = ids.len() - in_summary;
+        content.summary.line(rich(Role::Text, format!("and {more} more, listed below")));
+    }
+    Ok(())
 }

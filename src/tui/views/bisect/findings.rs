@@ -1,145 +1,148 @@
-//! How a bisect or a test run ended.
+//! What the view shows once a bisect or a test run has ended.
+
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::app::App;
-use crate::bisect::{Culprit, Excerpt, Fix, Outcome, Part, Report, Run};
-use crate::engine::query::{self, FileStatus};
-use crate::engine::rewind::UndoRequest;
+use crate::app::bisect::{BisectReport, CulpritView, Failure};
+use crate::app::history::{FileStatus, LineCounts};
+use crate::app::rewind::{self, Operation};
+use crate::app::test::TestRun;
 use crate::model::ChangeId;
-use crate::sandbox::{Tested, failure_lines};
-use crate::store::Snapshot;
 use crate::tui::describe;
 use crate::tui::document::Document;
 use crate::tui::pane::Target;
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
-const FAILURE_LINES: usize = 12;
-
 const LISTED_CHANGES: usize = 50;
 
-const LISTED_DENIALS: usize = 3;
-
+/// Holds the result of a bisect or a test run, ready to draw.
 #[derive(Clone, Default)]
 pub struct Findings {
     pub headline: Rich,
-    pub document: std::sync::Arc<Document>,
-    /// Where the break is, and the undo that takes it out.
-    pub culprit: Option<(Target, UndoRequest)>,
+    pub document: Arc<Document>,
+    /// Where the break is, if a bisect has found it.
+    pub culprit: Option<Target>,
+    /// The undo that takes the break out. There is none if the culprit's edits are gone already.
+    pub undo: Option<Operation>,
 }
 
-fn plain(headline: Rich, document: Document) -> Findings {
-    Findings { headline, document: document.into(), culprit: None }
-}
+impl Findings {
+    fn new(headline: Rich, document: Document) -> Self {
+        Self { headline, document: document.into(), culprit: None, undo: None }
+    }
 
-pub fn cancelled() -> Findings {
-    plain(rich(Role::Warning, "Cancelled"), Document::default())
-}
+    pub fn cancelled() -> Self {
+        Self::new(rich(Role::Warning, "Cancelled"), Document::default())
+    }
 
-pub fn of_error(error: &anyhow::Error) -> Findings {
-    plain(rich(Role::Bad, "That did not work"), Document::of_error(error))
-}
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        Self::new(rich(Role::Bad, "That did not work"), Document::of_error(error))
+    }
 
-pub fn of_test(tested: &Tested, output: &str) -> Findings {
-    let (result, seconds) = (&tested.result, tested.result.took.as_secs_f64());
-    let role = if result.passed() { Role::Good } else { Role::Bad };
-    let next = if result.passed() { "" } else { ". s finds the change that broke them." };
-    let headline = match tested.state {
-        Some(_) => {
-            rich(role, format!("Tests {} in {seconds:.1} s", result.word())).and(Role::Text, next)
+    /// Describes one run of the tests in the project itself, which printed `output`.
+    pub fn of_test(run: &TestRun, output: &str) -> Self {
+        let summary = format!("Tests {} in {:.1} s", run.result.outcome, run.result.seconds);
+        let headline = if run.change.is_none() {
+            rich(Role::Warning, "The command could not start, or asked for a skip")
+        } else if run.result.passed {
+            rich(Role::Good, summary)
+        } else {
+            rich(Role::Bad, summary).and(Role::Text, ". s finds the change that broke them.")
+        };
+        Self::new(headline, Document::of_text(output))
+    }
+
+    /// Describes a finished bisect.
+    pub fn of_bisect(app: &App, report: &BisectReport) -> Result<Self> {
+        let mut document = Document::default();
+        if let Some(culprit) = &report.culprit {
+            add_culprit(&mut document, app, culprit)?;
         }
-        None => rich(Role::Warning, "The command could not start, or asked for a skip"),
-    };
-    plain(headline, Document::of_text(output))
-}
-
-pub fn of_bisect(engine: &App, report: &Report) -> Result<Findings> {
-    let (snapshot, mut document) = (engine.snapshot()?, Document::default());
-    let mut found = None;
-    match &report.outcome {
-        Outcome::Culprit(culprit) => {
-            add_culprit(&mut document, &snapshot, culprit)?;
-            let first = culprit.parts.first();
-            let hunk = first.and_then(|part| part.hunks.as_ref()?.first().copied());
-            let target =
-                Target { change: culprit.change, file: first.map(|part| part.path.clone()), hunk };
-            found = Some((
-                target,
-                Part::undo(culprit.change, culprit.parts_to_undo().unwrap_or_default()),
-            ));
+        for id in report.changes.iter().take(LISTED_CHANGES) {
+            add_change(&mut document, app, *id)?;
         }
-        Outcome::Range { changes, failure, .. } => {
-            for id in changes.iter().rev().take(LISTED_CHANGES) {
-                add_change(&mut document, &snapshot, *id)?;
-            }
+        if let Some(failure) = &report.failure {
             add_failure(&mut document, failure);
         }
-        Outcome::GoodFails(run)
-        | Outcome::NothingPassed(run)
-        | Outcome::Flaky(run)
-        | Outcome::WriteDenied(run) => {
-            add_change(&mut document, &snapshot, run.step.point.change)?;
-            add_failure(&mut document, run);
+        if let Some(culprit) = &report.culprit {
+            add_breaking_hunks(&mut document, app, culprit)?;
         }
-        Outcome::PresentPasses | Outcome::PresentSkipped => {}
+        add_warnings_and_hints(&mut document, report);
+
+        let Some(culprit) = &report.culprit else {
+            return Ok(Self::new(rich(Role::Warning, report.headline), document));
+        };
+        let first_part = culprit.first_part();
+        Ok(Self {
+            culprit: Some(Target {
+                change: culprit.change,
+                file: first_part.map(|(path, _)| path.clone()),
+                hunk: first_part.and_then(|(_, hunk)| hunk),
+            }),
+            undo: culprit.offered_undo(),
+            ..Self::new(rich(Role::Strong, report.headline), document)
+        })
     }
-    if report.saw_project {
-        describe::add_warning(
-            &mut document,
-            "The tests named files in the real project, so they may have read today's code.",
+}
+
+fn add_change(document: &mut Document, app: &App, id: ChangeId) -> Result<()> {
+    let change = rewind::describe_change(app, id)?;
+    describe::add_change_link(document, Rich::default(), &change, LineCounts::default());
+    Ok(())
+}
+
+/// Adds the change to blame, and what came of trying its undo.
+fn add_culprit(document: &mut Document, app: &App, culprit: &CulpritView) -> Result<()> {
+    add_change(document, app, culprit.change)?;
+    describe::add_reply(document, culprit.reply.as_deref().unwrap_or_default());
+    let role = if culprit.is_undo_proven() { Role::Good } else { Role::Warning };
+    // No command follows the sentence here, so it ends with a full stop.
+    document.line(rich(role, format!("{}.", culprit.undo_headline().trim_end_matches([':', '.']))));
+    if let Some(id) = culprit.brought_by {
+        let note = format!("Made on another branch, and brought here by {id}.");
+        document.line(rich(Role::Dim, note));
+    }
+    if let Some(warning) = culprit.later_cause_warning() {
+        describe::add_warning(document, warning);
+    }
+    Ok(())
+}
+
+fn add_failure(document: &mut Document, failure: &Failure) {
+    document.gap();
+    document.line(rich(Role::Heading, "How it failed"));
+    for line in &failure.lines {
+        document.prose(rich(Role::Bad, "▎ "), Role::Text, line);
+    }
+}
+
+fn add_breaking_hunks(document: &mut Document, app: &App, culprit: &CulpritView) -> Result<()> {
+    let mut heading = rich(Role::Heading, "What broke it");
+    if let Some(caveat) = culprit.narrowing_caveat() {
+        heading = heading.and(Role::Dim, format!(" ({caveat})"));
+    }
+    document.gap();
+    document.line(heading);
+    for diff in culprit.diffs(app)? {
+        document.add_diff(
+            describe::file_name(&diff.path, FileStatus::of(diff.before, diff.after)),
+            &diff,
         );
     }
-    for denial in report.denied.iter().take(LISTED_DENIALS) {
-        let warning = format!("The sandbox denied a write: {}", denial.message);
-        describe::add_warning(&mut document, &warning);
+    Ok(())
+}
+
+fn add_warnings_and_hints(document: &mut Document, report: &BisectReport) {
+    for warning in report.warnings() {
+        describe::add_warning(document, warning);
     }
     if !report.denied.is_empty() {
         document.line(rich(Role::Dim, "`whydid bisect --no-sandbox` lets such writes through."));
     }
-    let role = if found.is_some() { Role::Strong } else { Role::Warning };
-    Ok(Findings { culprit: found, ..plain(rich(role, report.outcome.headline()), document) })
-}
-
-fn add_change(document: &mut Document, snapshot: &Snapshot, id: ChangeId) -> Result<()> {
-    describe::add_link(
-        document,
-        Rich::default(),
-        &query::change_row(snapshot, query::get_change(snapshot, id)?)?,
-        (0, 0),
-    );
-    Ok(())
-}
-
-fn add_failure(document: &mut Document, run: &Run) {
-    document.gap();
-    document.line(rich(Role::Heading, "How it failed"));
-    failure_lines(&run.ran.output, FAILURE_LINES)
-        .iter()
-        .for_each(|line| document.prose(rich(Role::Bad, "▎ "), Role::Text, line));
-}
-
-fn add_culprit(document: &mut Document, snapshot: &Snapshot, culprit: &Culprit) -> Result<()> {
-    let row = query::change_row(snapshot, query::get_change(snapshot, culprit.change)?)?;
-    describe::add_link(document, Rich::default(), &row, (0, 0));
-    describe::add_reply(document, row.reply().unwrap_or_default());
-    let role = if matches!(culprit.fix, Fix::Passes { .. }) { Role::Good } else { Role::Warning };
-    document.line(rich(role, format!("{}.", culprit.fix.headline().trim_end_matches([':', '.']))));
-    if let Some(id) = culprit.brought_by {
-        document
-            .line(rich(Role::Dim, format!("Made on another branch, and brought here by {id}.")));
+    for hint in &report.hints {
+        document.hanging(rich(Role::Accent, "hint: "), rich(Role::Text, hint));
     }
-    if culprit.fails_differently_today {
-        describe::add_warning(
-            document,
-            "Today's failure looks different, so it may have a later cause as well.",
-        );
-    }
-    add_failure(document, &culprit.failure);
-    document.gap();
-    document.line(rich(Role::Heading, "What broke it"));
-    for Excerpt { path, before, after, old, new } in culprit.excerpts(snapshot)? {
-        document.diff(&path, describe::file_name(&path, FileStatus::of(before, after)), &old, &new);
-    }
-    Ok(())
 }
