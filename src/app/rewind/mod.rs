@@ -23,7 +23,7 @@ pub use operation::{Operation, Undo};
 pub use planned::PlannedFile;
 pub use planning::{preview, revise};
 pub use preview::{Preview, Rehearsal};
-pub use recover::{PutBack, Recovery, RecoveryReport, open_lost, put_back, restart_recording};
+pub use recover::{PutBack, RecoveryReport, open_lost, put_back, restart_recording};
 pub use restore::{Destination, StateCopy, copy_state, preview_copy};
 pub use resume::{Interrupted, NothingUnfinished, Resolution, find_interrupted};
 pub use targets::{Targets, resolve_targets};

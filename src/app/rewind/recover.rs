@@ -1,7 +1,7 @@
 //! Brings back a history that was deleted from its project. `Operation::RecoverFiles` then brings
 //! back the files that went with it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,6 +10,7 @@ use super::apply::Applied;
 use super::preview::Preview;
 use super::report::Report;
 use crate::app::App;
+use crate::app::history::{Caller, Notice};
 use crate::daemon::process;
 use crate::engine::project::{self, Engine};
 use crate::engine::{query, record};
@@ -26,32 +27,29 @@ pub fn open_lost(dir: &Path, user: &UserDirs) -> Result<App> {
 pub struct PutBack {
     /// Whether the history had been lost, as opposed to being in its place all along.
     pub was_lost: bool,
-    /// Where a `.whydid` went that was in the way and holds history of its own.
-    pub set_aside: Option<PathBuf>,
 }
 
-/// Gives the history its directory in the project again, if it has lost that.
-pub fn put_back(app: &App) -> Result<PutBack> {
-    let outcome = project::put_back(&app.engine)?;
-    Ok(PutBack { was_lost: outcome.was_lost, set_aside: outcome.set_aside })
+/// Gives the history its directory in the project again, if it has lost that. Warns if another
+/// `.whydid` had to make way.
+pub fn put_back(app: &App, caller: &Caller) -> Result<PutBack> {
+    let outcome = record::put_back(&app.engine)?;
+    if let Some(dir) = outcome.set_aside {
+        (caller.notify)(Notice::Warning(format!(
+            "the .whydid that was here holds history of its own, and is kept in {}",
+            dir.display()
+        )));
+    }
+    Ok(PutBack { was_lost: outcome.was_lost })
 }
 
-/// Describes a history that is recording again.
-pub struct Recovery {
-    /// How many changes the history holds.
-    pub change_count: usize,
-    /// Why the watcher could not be started again, if it could not.
-    pub watcher_error: Option<ErrorReport>,
-}
-
-/// Records what is on disk after a [`put_back`], and starts the watcher if one should be running.
-pub fn restart_recording(app: &App) -> Result<Recovery> {
+/// Records what is on disk after a [`put_back`], starts the watcher if one should be running, and
+/// returns how many changes the history holds. A watcher that does not start is only a warning.
+pub fn restart_recording(app: &App, caller: &Caller) -> Result<usize> {
     record::catch_up(&app.engine)?;
-    let watcher_error = process::revive(app.engine.location()).err();
-    Ok(Recovery {
-        change_count: query::change_count(&app.engine.snapshot()?)?,
-        watcher_error: watcher_error.as_ref().map(ErrorReport::of),
-    })
+    if let Err(error) = process::revive(app.engine.location()) {
+        (caller.notify)(Notice::Warning(ErrorReport::of(&error).to_string()));
+    }
+    query::change_count(&app.engine.snapshot()?)
 }
 
 /// The JSON view of a recovery.

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::app::App;
 use crate::app::rewind::{self, Operation, Preview, PutBack, RecoveryReport, Rehearsal};
-use crate::cli::Context;
-use crate::cli::output::{Output, note, warn};
+use crate::cli::output::{Output, note};
 use crate::cli::render::plan;
 use crate::cli::render::style::GOOD;
 use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
+use crate::cli::{Context, numbers};
 use crate::model::wording::{counted, printable};
 
 /// Bring back the history, or the whole project, after it was deleted
@@ -36,17 +35,15 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let dir = context.folder.join(self.project.clone().unwrap_or_default());
         let app = rewind::open_lost(&dir, &context.user)?;
-        let history = put_back_history(&app)?;
-        let recovery = rewind::restart_recording(&app)?;
-        if let Some(error) = &recovery.watcher_error {
-            warn(error);
-        }
+        let caller = numbers::caller();
+        let history = rewind::put_back(&app, &caller)?;
+        let change_count = rewind::restart_recording(&app, &caller)?;
 
         let mut out = context.output();
         out.outlive_reader(self.yes);
         if !context.json {
             let root = printable(&app.root().to_string_lossy());
-            let changes = counted(recovery.change_count, "change");
+            let changes = counted(change_count, "change");
             if history.was_lost {
                 writeln!(out, "{GOOD}The history is back{GOOD:#} in {root}: {changes}.")?;
             } else {
@@ -91,26 +88,13 @@ fn recover_files(
     plan::write_report(out, &headline, applied)
 }
 
-/// Gives the history its directory in the project again, and warns if another had to make way.
-pub fn put_back_history(app: &App) -> Result<PutBack> {
-    let history = rewind::put_back(app)?;
-    if let Some(dir) = &history.set_aside {
-        warn_of_set_aside(dir);
-    }
-    Ok(history)
-}
-
-fn warn_of_set_aside(dir: &std::path::Path) {
-    warn(format_args!(
-        "the .whydid that was here holds history of its own, and is kept in {}",
-        dir.display()
-    ));
-}
-
-#[deprecated(note = "use put_back_history")]
+#[deprecated(note = "use app::rewind::put_back")]
 pub fn put_back(engine: &crate::engine::project::Engine) -> Result<()> {
-    if let Some(dir) = crate::engine::project::put_back(engine)?.set_aside {
-        warn_of_set_aside(&dir);
+    if let Some(dir) = crate::engine::record::put_back(engine)?.set_aside {
+        crate::cli::output::warn(format_args!(
+            "the .whydid that was here holds history of its own, and is kept in {}",
+            dir.display()
+        ));
     }
     Ok(())
 }

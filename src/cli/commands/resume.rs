@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::app::rewind::{self, Interrupted, NothingUnfinished, Operation, Resolution};
 use crate::cli::render::plan;
 use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
-use crate::cli::{Context, ask};
+use crate::cli::{Context, ask, numbers};
 use crate::model::wording::counted;
 use crate::model::{Error, ErrorKind, Hint};
 
@@ -33,9 +33,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open_quietly()?;
-        crate::cli::context::warn_of_loss(app.location());
         let mut out = context.output();
-        let Some(interrupted) = rewind::find_interrupted(&app)? else {
+        let Some(interrupted) = rewind::find_interrupted(&app, &numbers::caller())? else {
             if context.json {
                 out.json(&NothingUnfinished::default())?;
             } else {

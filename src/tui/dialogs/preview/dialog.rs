@@ -25,7 +25,7 @@ const NOTHING_TO_DO: &str = "Nothing was written: there was nothing to do";
 
 /// The dialog that shows an operation, takes the user's choices, and applies it on Enter.
 pub struct Preview {
-    /// What the user asked for, with their choices at overlaps but with no file left out.
+    /// What the user asked for, with their choices at overlaps. Each reload applies `left_out` to it.
     operation: Operation,
     left_out: BTreeSet<ProjectPath>,
     loading: Job<Result<Loaded>>,
