@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::civil::{Date, DateTime};
-use jiff::{Span, ZonedDateTime};
 
-use super::Context;
-use crate::engine::project::Engine;
-use crate::engine::query::{self, Filter};
-use crate::model::{Risk, Time};
-use crate::store::Snapshot;
+use super::context::Context;
+use crate::app::App;
+use crate::app::history::filter::{ChangeFilter, DayEdge, parse_time};
+use crate::model::{Error, Risk, Time};
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
     /// Only changes by this agent; `you` picks hand edits
@@ -25,10 +22,10 @@ pub struct Filters {
     #[arg(long = "file", value_name = "PATH")]
     files: Vec<PathBuf>,
     /// Only changes from then on: 30m, 2h, 3d, today, yesterday, 2027-01-31 or 2027-01-31T14:00
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, false))]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Time>,
     /// Only changes until then; a day includes all of it
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, true))]
+    #[arg(long, value_name = "WHEN", value_parser = parse_until)]
     until: Option<Time>,
     /// Only changes rated so: high, medium, low or unrated, or several with commas
     #[arg(long = "risk", value_name = "LEVEL", value_delimiter = ',')]
@@ -39,50 +36,26 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn resolve(
-        &self,
-        context: &Context,
-        engine: &Engine,
-        snapshot: &Snapshot,
-    ) -> Result<Filter> {
-        let session =
-            self.session.as_ref().map(|name| query::find_session(snapshot, name)).transpose()?;
-        let uncommitted =
-            self.since_commit.then(|| query::uncommitted_changes(engine, snapshot)).transpose()?;
-        Ok(Filter {
-            agent: self.agent.clone().or(session.as_ref().map(|session| session.agent.clone())),
-            session: session.map(|session| session.id),
-            files: context.paths(engine, &self.files)?,
+    /// Returns the filter that the flags ask for. It fails for a path outside the project.
+    pub fn into_filter(self, context: &Context, app: &App) -> Result<ChangeFilter> {
+        Ok(ChangeFilter {
+            files: context.paths(app, &self.files)?,
+            agent: self.agent,
+            session: self.session,
             since: self.since,
             until: self.until,
-            risks: self.risks.clone(),
-            among: uncommitted.map(|work| work.changes.iter().map(|change| change.id).collect()),
-            ..Filter::default()
+            risks: self.risks,
+            since_commit: self.since_commit,
         })
     }
 }
 
-/// A time as people give one, in their own time zone.
-fn moment(text: &str, is_end: bool) -> Result<Time, &'static str> {
-    let now = ZonedDateTime::now();
-    let local = |time: DateTime| time.to_zoned_datetime(now.time_zone().clone()).ok();
-    let day = match text {
-        "today" => Some(now.date()),
-        "yesterday" => now.date().yesterday().ok(),
-        _ => text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T'])),
-    };
-    let found = match day {
-        Some(day) if is_end => day.tomorrow().ok().and_then(|next| local(next.into())),
-        Some(day) => local(day.into()),
-        None => match text.parse::<Span>() {
-            Ok(span) => now.checked_sub(span.abs()).ok(),
-            Err(_) => text.parse().ok().and_then(local),
-        },
-    };
-    let found = Time::parse(text).or(found.map(|time| time.timestamp().into()));
-    found.ok_or("give a time such as 30m, 2h, 3d, today, yesterday, 2027-01-31 or 2027-01-31T14:00")
+// These read the system's clock, since flags are parsed before any project is open.
+
+fn parse_since(text: &str) -> Result<Time, Error> {
+    parse_time(text, DayEdge::Start, Time::now())
+}
+
+fn parse_until(text: &str) -> Result<Time, Error> {
+    parse_time(text, DayEdge::End, Time::now())
 }

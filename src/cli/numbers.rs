@@ -12,7 +12,7 @@ use crate::app::history::{self, Caller, IfMoved, Notice, Side};
 use crate::app::system;
 use crate::engine::project::Engine;
 use crate::engine::query::Point;
-use crate::model::{Change, ChangeId, StateId};
+use crate::model::{Change, StateId};
 
 /// Returns this command as a caller: its terminal, its directory, and stderr for notices.
 pub fn caller() -> Caller {
@@ -27,13 +27,13 @@ pub fn caller() -> Caller {
     }
 }
 
-fn if_moved(is_unpreviewed: bool) -> IfMoved {
-    if is_unpreviewed { IfMoved::Refuse } else { IfMoved::UseShownRow }
+/// Returns the caller for a list. The numbers in JSON are not remembered, since no person saw them.
+pub fn list_caller(context: &Context) -> Caller {
+    if context.json { Caller { terminal: None, ..caller() } } else { caller() }
 }
 
-#[deprecated(note = "use history::remember_numbers in the use case")]
-pub fn remember(engine: &Engine, rows: &[(usize, ChangeId)]) {
-    history::remember_numbers(engine, &caller(), rows);
+fn if_moved(is_unpreviewed: bool) -> IfMoved {
+    if is_unpreviewed { IfMoved::Refuse } else { IfMoved::UseShownRow }
 }
 
 #[deprecated(note = "pass numbers::caller() to the use case, which calls history::forget_numbers")]

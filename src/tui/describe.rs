@@ -1,87 +1,25 @@
 //! Changes and files in words, the same in every pane.
 
-use anyhow::Result;
-
-use super::document::{Document, Link, counts_label, line_counts};
+use super::document::{Document, Link, counts_label};
 use super::rich::{Rich, one_line, rich, tail};
 use super::theme::Role;
+use crate::app::history::changed_files::{ChangeSize, MOST_COMPARED_FILES};
 use crate::app::history::{ChangeInfo, FileDiff, FileStatus, LineCounts, TestView};
-use crate::engine::query;
 use crate::model::wording::counted;
-use crate::model::{Cause, Change, Entry, FileKind, ProjectPath, Risk, Time};
-use crate::store::Snapshot;
-use crate::text::{self};
+use crate::model::{Cause, FileKind, ProjectPath, Risk, Time};
 
-/// A diff shows this many files, and only lists the rest.
-pub const MOST_FILES: usize = 300;
+/// How many files a diff shows. The rest are only listed.
+pub const MOST_FILES: usize = MOST_COMPARED_FILES;
 
-/// Larger files are not compared line by line.
-const LARGEST_DIFF: usize = 16 << 20;
-
-/// How big a change is. That takes a diff, so lists fill it in after the row has been shown.
-#[derive(Default)]
-pub struct Size {
-    files: usize,
-    first_files: Vec<ProjectPath>,
-    lines: (usize, usize),
-}
-
-impl Size {
-    pub fn of(snapshot: &Snapshot, changes: &[Change]) -> Result<Self> {
-        if let [Change { cause: Cause::Init { files }, .. }] = changes {
-            return Ok(Self { files: *files as usize, ..Self::default() });
-        }
-        let files = query::combined_files(snapshot, changes)?;
-        let mut lines = (0, 0);
-        for run in files.iter().filter(|_| files.len() <= MOST_FILES).flat_map(|file| &file.runs) {
-            let (old, new) =
-                contents((run.before, run.after), |it| query::entry_bytes(snapshot, it))?
-                    .unwrap_or_default();
-            if !text::is_binary(&old) && !text::is_binary(&new) {
-                let (added, removed) = text::line_counts(&old, &new);
-                lines = (lines.0 + added, lines.1 + removed);
-            }
-        }
-        Ok(Self {
-            files: files.len(),
-            first_files: files.iter().take(4).map(|file| file.path.clone()).collect(),
-            lines,
-        })
-    }
-
-    /// The one file's name, or how many there are.
-    pub fn files(&self, width: usize) -> Rich {
-        match self.first_files.first() {
-            Some(path) if self.files == 1 => rich(Role::Dim, tail(&path.name().to_string(), width)),
-            _ => rich(Role::Dim, counted(self.files, "file")),
-        }
-    }
-
-    /// The first few paths, for a row that has nothing else to say.
-    pub fn paths(&self) -> Rich {
-        Rich::join(self.first_files.iter().map(|path| rich(Role::Dim, path)), ", ")
-    }
-
-    /// How many files there are, if there are several.
-    pub fn count(&self) -> Rich {
-        if self.files == 1 { Rich::default() } else { self.files(0) }
-    }
-
-    pub fn lines(&self) -> Rich {
-        line_counts(self.lines)
+/// Returns the name of a change's one file, cut to `width` cells, or else how many files it has.
+pub fn files_label(size: &ChangeSize, width: usize) -> Rich {
+    match &size.first_paths[..] {
+        [path] => rich(Role::Dim, tail(&path.name().to_string(), width)),
+        _ => rich(Role::Dim, counted(size.file_count, "file")),
     }
 }
 
-/// Both versions of a file, unless one is too large to compare.
-fn contents(
-    (before, after): (Option<Entry>, Option<Entry>),
-    read: impl Fn(Option<Entry>) -> Result<Vec<u8>>,
-) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
-    Ok(Some((read(before)?, read(after)?))
-        .filter(|(old, new)| old.len().max(new.len()) <= LARGEST_DIFF))
-}
-
-/// At most three cells.
+/// Returns how long before `now` a time is, in at most three cells.
 pub fn age(time: Time, now: Time) -> String {
     match now.since(time).as_secs() / 60 {
         0 => "now".to_owned(),
@@ -93,6 +31,7 @@ pub fn age(time: Time, now: Time) -> String {
     }
 }
 
+/// Returns a time as a date and a time of day, in the user's time zone.
 pub fn clock(time: Time) -> String {
     time.timestamp()
         .to_zoned_datetime(jiff::tz::TimeZone::system())
@@ -136,6 +75,7 @@ pub fn status_badge(change: &ChangeInfo) -> Rich {
     }
 }
 
+/// Returns a risk level, with a mark if it is medium or high.
 pub fn risk(risk: Risk) -> Rich {
     match risk {
         Risk::High => rich(Role::Bad, "▲ high"),
@@ -149,6 +89,7 @@ pub fn test_badge(test: &TestView) -> Rich {
     if test.passed { rich(Role::Good, "✓ tests") } else { rich(Role::Bad, "✗ tests") }
 }
 
+/// Returns a milestone's label after its star.
 pub fn milestone(label: &str) -> Rich {
     rich(Role::Warning, format!("★ {label}"))
 }
@@ -161,7 +102,7 @@ fn status_letter(status: FileStatus) -> Rich {
     }
 }
 
-/// A path under the letter for what happens to it.
+/// Returns a path after the letter for what happens to it.
 pub fn file_name(path: &ProjectPath, status: FileStatus) -> Rich {
     status_letter(status).and(Role::Text, format!(" {path}"))
 }
@@ -209,14 +150,17 @@ pub fn add_change_link(
     document.entry(lead.then(headline), notes, Some(Link::Change(change.id)));
 }
 
+/// Adds a prompt, with a bar down its side.
 pub fn add_prompt(document: &mut Document, prompt: &str) {
     document.prose(rich(Role::Accent, "▎ "), Role::Strong, prompt);
 }
 
+/// Adds an agent's reply, with a bar down its side.
 pub fn add_reply(document: &mut Document, reply: &str) {
     document.prose(rich(Role::Agent, "▎ "), Role::Text, reply);
 }
 
+/// Adds a warning, after an exclamation mark.
 pub fn add_warning(document: &mut Document, text: impl std::fmt::Display) {
     document.hanging(rich(Role::Warning, "! "), rich(Role::Warning, text));
 }

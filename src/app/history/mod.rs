@@ -1,9 +1,23 @@
 //! The use cases that read the history, and the views of a change that other use cases share.
 
+pub mod blame;
 mod caller;
 mod change_view;
+pub mod changed_files;
+pub mod diff;
+pub mod file_history;
+pub mod filter;
+mod fold;
+pub mod list;
+pub mod milestone;
+pub mod page;
 mod resolve;
+pub mod search;
+pub mod sessions;
+pub mod show;
 mod shown_numbers;
+pub mod timeline;
+pub mod why;
 
 pub use caller::{Caller, Notice};
 pub use change_view::{

@@ -1,18 +1,17 @@
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+//! `whydid blame`: prints a file with the change behind each line.
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bstr::ByteSlice;
-use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::Context;
-use crate::cli::output::width;
-use crate::cli::render::json;
+use crate::app::history::ChangeInfo;
+use crate::app::history::blame::{self, Blame, Margin};
+use crate::cli::context::Context;
+use crate::cli::numbers;
+use crate::cli::output::{Output, width};
 use crate::cli::render::style::{AUTHOR, DIM, ID};
-use crate::engine::query::{self, Row};
 use crate::model::wording::{one_line, printable};
 
 /// Show the prompt behind each line of a file
@@ -28,64 +27,44 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let (path, snapshot) = (context.path(&engine, &self.file)?, engine.snapshot()?);
-        let (text, file) =
-            (query::current_text(&snapshot, &path)?, query::file_history(&snapshot, &path)?);
-        let (digits, room) = (file.origins().len().to_string().len(), (width() / 4).clamp(16, 48));
-        let (mut out, mut known, mut above) = (context.paged_output(), HashMap::new(), None);
-        for ((number, line), origin) in (1..).zip(text.lines()).zip(file.origins()) {
-            let id = origin.map(|event| event.change.id);
-            let (row, margins) = match known.entry(id) {
-                Entry::Occupied(known) => &*known.into_mut(),
-                Entry::Vacant(unknown) => {
-                    let row = origin
-                        .map(|event| query::change_row(&snapshot, event.change.clone()))
-                        .transpose()?;
-                    let margins = margins(row.as_ref(), room);
-                    unknown.insert((row, margins))
-                }
-            };
-            if context.json {
-                out.json(&to_json(number, &line.to_str_lossy(), row.as_ref()))?;
-                continue;
+        let app = context.open()?;
+        let blame = blame::blame(&app, &numbers::caller(), &context.path(&app, &self.file)?)?;
+        let mut out = context.paged_output();
+        if context.json {
+            for line in blame.lines() {
+                out.json(&line)?;
             }
-            let margin = &margins[usize::from(above.replace(id) == Some(id))];
-            writeln!(
-                out,
-                "{margin} {DIM}{number:>digits$}{DIM:#} {}",
-                printable(&line.to_str_lossy())
-            )?;
+        } else {
+            write_lines(&mut out, &blame)?;
         }
         out.finish()
     }
 }
 
-/// For the first line of a run by one change, and for the others.
-fn margins(row: Option<&Row>, room: usize) -> [String; 2] {
-    let fitted = |text: &str, room: usize| {
-        let text = one_line(text, room);
-        format!("{text}{:1$}", "", room.saturating_sub(text.width()))
-    };
-    let id = row.map_or("-".into(), |row| row.change.id.to_string());
-    let author = fitted(row.map_or("", Row::author), 7);
-    let title = fitted(row.map_or("no recorded change", |row| &row.title), room);
-    [
-        format!("{ID}{id:7}{ID:#} {AUTHOR}{author}{AUTHOR:#} {title}"),
-        format!("{DIM}{id:7}{DIM:#} {:1$}", "", room + 8),
-    ]
+fn write_lines(out: &mut Output, blame: &Blame) -> Result<()> {
+    let digits = blame.line_count().to_string().len();
+    let title_width = (width() / 4).clamp(16, 48);
+    let margins = blame.margins(|change| margin(change, title_width));
+    for (line, margin) in blame.lines().zip(margins) {
+        writeln!(out, "{margin} {DIM}{:>digits$}{DIM:#} {}", line.line, printable(&line.text))?;
+    }
+    Ok(())
 }
 
-pub fn to_json(line: usize, text: &str, row: Option<&Row>) -> Value {
-    let turn = row.and_then(|row| row.turn.as_ref());
-    json!({
-        "line": line,
-        "change": json::id(row.map(|row| row.change.id)),
-        "kind": row.map(|row| row.change.cause.kind()),
-        "agent": turn.map(|turn| &turn.agent),
-        "prompt": turn.and_then(|turn| turn.prompt()),
-        "message": row.and_then(|row| row.change.message.as_ref()),
-        "text": text,
-    })
+/// Returns the change's id, author and title for its first line, and its id alone for the others.
+fn margin(change: Option<&ChangeInfo>, title_width: usize) -> Margin<String> {
+    let id = change.map_or("-".into(), |change| change.id.to_string());
+    let author = fitted(change.map_or("", |change| &change.author), 7);
+    let title = fitted(change.map_or("no recorded change", |change| &change.title), title_width);
+    Margin {
+        first: format!("{ID}{id:7}{ID:#} {AUTHOR}{author}{AUTHOR:#} {title}"),
+        repeated: format!("{DIM}{id:7}{DIM:#} {}", " ".repeat(title_width + 8)),
+    }
+}
+
+/// Returns `text` on one line of exactly `columns` columns.
+fn fitted(text: &str, columns: usize) -> String {
+    let text = one_line(text, columns);
+    let padding = " ".repeat(columns.saturating_sub(text.width()));
+    text + &padding
 }

@@ -1,23 +1,17 @@
+//! `whydid list`: prints the latest changes.
+
 use std::io::Write;
 
 use anyhow::Result;
 
+use crate::app::history::list::{self, Limit, ListRequest, ListRow, Remark};
+use crate::cli::context::Context;
 use crate::cli::filter::Filters;
+use crate::cli::numbers;
 use crate::cli::output::{Output, note, width};
+use crate::cli::render::change;
 use crate::cli::render::style::DIM;
-use crate::cli::render::{change, json};
-use crate::cli::{Context, numbers};
-use crate::engine::query;
-use crate::model::{Change, ChangeId};
-use crate::store::Snapshot;
-
-const USUAL_COUNT: usize = 20;
-
-/// Of a run of hand edits, this many stay in view and the rest fold into one row.
-const UNFOLDED: usize = 2;
-
-/// How far to look for a prompt beneath a run of hand edits.
-const LOOK_AHEAD: usize = 500;
+use crate::model::Time;
 
 /// List recent changes, newest first, with their prompts, replies and files
 ///
@@ -35,102 +29,58 @@ pub struct Args {
     filters: Filters,
 }
 
-/// A change and its number.
-type Numbered = (usize, Change);
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let snapshot = engine.snapshot()?;
-        let count = if self.all { usize::MAX } else { self.count.unwrap_or(USUAL_COUNT) };
-        let filter = self.filters.resolve(context, &engine, &snapshot)?;
-        let changes = query::find_changes(&snapshot, &filter, count)?;
-        let mut out = context.paged_output();
+        let app = context.open()?;
+        let limit = match self.count {
+            Some(count) => Limit::Count(count),
+            None if self.all => Limit::All,
+            None => Limit::Default,
+        };
+        let request = ListRequest { filter: self.filters.into_filter(context, &app)?, limit };
         if context.json {
-            for numbered in changes.take(count) {
-                let (number, change): Numbered = numbered?;
-                let files = query::change_files(&snapshot, &change)?;
-                out.json(&json::change(number, &query::change_row(&snapshot, change)?, &files))?;
-            }
+            let mut out = context.output();
+            list::stream(&app, &numbers::caller(), &request, |change| out.json(&change))?;
             return out.finish();
         }
 
-        let groups = match self.all || self.count.is_some() || !self.filters.is_empty() {
-            true => {
-                changes.take(count).map(|numbered| Ok(vec![numbered?])).collect::<Result<_>>()?
-            }
-            false => fold(changes)?,
-        };
-        let shown: Vec<(usize, ChangeId)> =
-            groups.iter().flatten().map(|(number, change)| (*number, change.id)).collect();
-        numbers::remember(&engine, &shown);
-        let last = shown.last().map_or(0, |(number, _)| *number);
-        for group in groups {
-            write_group(&mut out, &snapshot, group, last.to_string().len())?;
+        let list = list::list(&app, &numbers::caller(), &request)?;
+        let digits = list.last_number.to_string().len();
+        let remark = list.remark;
+        let mut out = context.paged_output();
+        for row in list.into_rows() {
+            write_row(&mut out, &row?, digits, app.now())?;
         }
         out.finish()?;
-        match query::change_count(&snapshot)? {
-            _ if !self.filters.is_empty() && shown.is_empty() => note("No change matches."),
-            _ if !self.filters.is_empty() && self.count.is_none() && shown.len() == count => {
-                note("There may be more; --all shows them.");
-            }
-            _ if !self.filters.is_empty() => {}
-            1 => note("No changes yet. Edit a file, or give your agent a prompt."),
-            total if total > last && self.count.is_none() => {
-                note(format_args!("{} more; `whydid list --all` shows them.", total - last));
-            }
-            _ => {}
+        if let Some(remark) = remark {
+            note(remark_text(remark));
         }
         Ok(())
     }
 }
 
-/// The usual number of rows, each a single change or a run of hand edits that lies above a prompt.
-fn fold(mut changes: impl Iterator<Item = Result<Numbered>>) -> Result<Vec<Vec<Numbered>>> {
-    let (mut groups, mut run) = (Vec::new(), Vec::new());
-    while groups.len() < USUAL_COUNT && run.len() < LOOK_AHEAD {
-        let Some((number, change)) = changes.next().transpose()? else { break };
-        if change.is_plain_edit() {
-            run.push((number, change));
-            continue;
+/// Writes one row, with its number padded to `digits` columns.
+fn write_row(out: &mut Output, row: &ListRow, digits: usize, now: Time) -> Result<()> {
+    match row {
+        ListRow::Change(view) => {
+            change::write_row(out, &format!("{:>digits$}", view.number), view, now)
         }
-        let buries_prompt = run.len() > UNFOLDED + 1 && !change.cause.turns().is_empty();
-        let folded = buries_prompt.then(|| run.split_off(UNFOLDED));
-        groups.extend(
-            run.drain(..).map(|edit| vec![edit]).chain(folded).chain([vec![(number, change)]]),
-        );
+        ListRow::Fold { first, last, files } => {
+            let indent = " ".repeat(digits + 2);
+            let count = last - first + 1;
+            let title = format!("{first}-{last}: {count} more edits (no prompt recorded)");
+            writeln!(out, "{indent}{DIM}{title}{DIM:#}")?;
+            let files = change::files_line(files, width().saturating_sub(indent.len()));
+            Ok(writeln!(out, "{indent}{files}")?)
+        }
     }
-    groups.extend(run.into_iter().map(|edit| vec![edit]));
-    groups.truncate(USUAL_COUNT);
-    Ok(groups)
 }
 
-fn write_group(
-    out: &mut Output,
-    snapshot: &Snapshot,
-    group: Vec<Numbered>,
-    digits: usize,
-) -> Result<()> {
-    let (numbers, mut changes): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-    if let [first, .., last] = numbers[..] {
-        let indent = " ".repeat(digits + 2);
-        writeln!(
-            out,
-            "{indent}{DIM}{first}-{last}: {} more edits (no prompt recorded){DIM:#}",
-            changes.len()
-        )?;
-        let files = query::combined_files(snapshot, &changes)?;
-        return Ok(writeln!(
-            out,
-            "{indent}{}",
-            change::file_line(&files, width().saturating_sub(indent.len()))
-        )?);
+fn remark_text(remark: Remark) -> String {
+    match remark {
+        Remark::NoChangesYet => "No changes yet. Edit a file, or give your agent a prompt.".into(),
+        Remark::More(count) => format!("{count} more; `whydid list --all` shows them."),
+        Remark::NoMatch => "No change matches.".into(),
+        Remark::MayBeMoreMatches => "There may be more; --all shows them.".into(),
     }
-    change::row(
-        out,
-        snapshot,
-        &format!("{:>digits$}", numbers[0]),
-        &query::change_row(snapshot, changes.remove(0))?,
-    )
 }

@@ -1,13 +1,16 @@
+//! `whydid milestone`: labels a state, and lists or removes the labels.
+
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::json;
 
-use crate::cli::output::note;
+use crate::app::history::milestone::{self, MilestoneView};
+use crate::cli::context::Context;
+use crate::cli::numbers;
+use crate::cli::output::{Output, note};
+use crate::cli::render::change;
 use crate::cli::render::style::{DIM, ID, STRONG};
-use crate::cli::render::{change, json};
-use crate::cli::{Context, numbers};
-use crate::engine::{query, record};
+use crate::model::Time;
 use crate::model::wording::{one_line, printable};
 
 /// Label a state so that it is easy to find again, or list the labels
@@ -30,41 +33,41 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
+        let app = context.open()?;
         let mut out = context.output();
-        if let Some(label) = &self.remove {
-            record::remove_milestone(&engine, label)?;
-            match context.json {
-                true => out.json(&json!({ "removed": label }))?,
-                false => writeln!(out, "Removed the milestone {}", printable(label))?,
+        if let Some(label) = self.remove {
+            let removed = milestone::remove(&app, label)?;
+            if context.json {
+                out.json(&removed)?;
+            } else {
+                writeln!(out, "Removed the milestone {}", printable(&removed.label))?;
             }
             return out.finish();
         }
-        let label = self.label.join(" ");
-        if let Some(point) = &self.point {
-            record::set_milestone(
-                &engine,
-                numbers::resolve_state(context, &engine, point, false, false)?,
-                &label,
-            )?;
-        }
-        let snapshot = engine.snapshot()?;
-        let mut milestones = query::list_milestones(&snapshot)?;
-        milestones.retain(|milestone| self.point.is_none() || milestone.label == label);
+        let milestones = match &self.point {
+            Some(point) => {
+                vec![milestone::add(&app, &numbers::caller(), point, self.label.join(" "))?]
+            }
+            None => milestone::list(&app)?,
+        };
         if milestones.is_empty() && !context.json {
             note("No milestones yet. `whydid milestone 1 LABEL` labels the latest change.");
         }
-        for milestone in milestones {
-            let (id, time) = (milestone.change, query::get_state(&snapshot, milestone.state)?.time);
-            let title = query::change_title(&snapshot, &query::get_change(&snapshot, id)?)?;
+        for milestone in &milestones {
             if context.json {
-                let (id, state) = (id.to_string(), milestone.state.to_string());
-                out.json(&json!({ "label": milestone.label, "id": id, "state": state, "time": json::time(time), "title": title }))?;
-                continue;
+                out.json(milestone)?;
+            } else {
+                write_milestone(&mut out, milestone, app.now())?;
             }
-            write!(out, "{STRONG}★ {}{STRONG:#}  {ID}{id}{ID:#}  ", printable(&milestone.label))?;
-            writeln!(out, "{DIM}{}{DIM:#}  {}", change::age(time), one_line(&title, 60))?;
         }
         out.finish()
     }
+}
+
+fn write_milestone(out: &mut Output, milestone: &MilestoneView, now: Time) -> Result<()> {
+    let label = printable(&milestone.label);
+    let id = milestone.change;
+    let age = change::ago(milestone.time, now);
+    let title = one_line(&milestone.title, 60);
+    Ok(writeln!(out, "{STRONG}★ {label}{STRONG:#}  {ID}{id}{ID:#}  {DIM}{age}{DIM:#}  {title}")?)
 }

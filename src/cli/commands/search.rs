@@ -1,18 +1,23 @@
+//! `whydid search`: prints the changes that mention some text, or whose code has it.
+
 use std::io::Write;
 
 use anyhow::Result;
-use bstr::ByteSlice;
-use serde_json::json;
 
+use crate::app::history::search::{
+    self, MatchedLine, Needle, SearchHit, SearchRequest, SearchScope,
+};
+use crate::app::history::{ChangeInfo, InitFiles};
+use crate::cli::context::Context;
 use crate::cli::filter::Filters;
-use crate::cli::output::{note, width};
+use crate::cli::numbers;
+use crate::cli::output::{Output, note, width};
+use crate::cli::render::change;
 use crate::cli::render::style::{ADDED, DIM, REMOVED};
-use crate::cli::render::{change, json};
-use crate::cli::{Context, numbers};
-use crate::engine::query::{self, Filter, Row};
+use crate::model::Time;
 use crate::model::wording::one_line;
-use crate::text::Needle;
 
+/// How many matching lines of code are shown for each change.
 const SHOWN_LINES: usize = 5;
 
 /// Find changes by their prompts, replies, summaries, paths or ids, or by their code
@@ -41,98 +46,100 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let snapshot = engine.snapshot()?;
-        let (filter, needle) =
-            (self.filters.resolve(context, &engine, &snapshot)?, Some(self.text.clone()));
-        let filter = if self.code {
-            Filter { code: needle, ..filter }
-        } else {
-            Filter { text: needle, ..filter }
+        let app = context.open()?;
+        let request = SearchRequest {
+            needle: self.text,
+            scope: if self.code { SearchScope::Code } else { SearchScope::Descriptions },
+            filter: self.filters.into_filter(context, &app)?,
+            limit: self.count,
+            init_files: if context.json { InitFiles::List } else { InitFiles::Omit },
         };
-        let digits = query::change_count(&snapshot)?.to_string().len();
-        let (mut out, mut shown) = (context.paged_output(), Vec::new());
-        let room = width().saturating_sub(digits + 2);
-        let count = self.count.unwrap_or(usize::MAX);
-        for found in query::find_changes(&snapshot, &filter, count)?.take(count) {
-            let (number, change) = found?;
-            shown.push((number, change.id));
-            let (lines, row) = (
-                query::code_matches(&snapshot, &change, &filter)?,
-                query::change_row(&snapshot, change)?,
-            );
-            if context.json {
-                let mut line =
-                    json::change(number, &row, &query::change_files(&snapshot, &row.change)?);
-                let lines = lines.iter().map(|found| {
-                    json::with_path(
-                        &found.path,
-                        json!({ "added": found.is_added, "text": found.text.to_str_lossy() }),
-                    )
-                });
-                line["matches"] = lines.collect();
-                out.json(&line)?;
-                continue;
-            }
-            change::row(&mut out, &snapshot, &format!("{number:>digits$}"), &row)?;
-            for found in lines.iter().take(SHOWN_LINES) {
-                let (sign, style) = if found.is_added { ('+', ADDED) } else { ('-', REMOVED) };
-                let text = around(
-                    &self.text,
-                    &found.text.to_str_lossy(),
-                    room.saturating_sub(found.path.as_bytes().len() + 4),
-                );
-                writeln!(
-                    out,
-                    "{:digits$}  {DIM}{}:{DIM:#} {style}{sign} {text}{style:#}",
-                    "", found.path
-                )?;
-            }
-            if lines.len() > SHOWN_LINES {
-                writeln!(
-                    out,
-                    "{:digits$}  {DIM}and {} more{DIM:#}",
-                    "",
-                    lines.len() - SHOWN_LINES
-                )?;
-            }
-            if let Some(text) = hidden_match(&self.text, &row, room).filter(|_| !self.code) {
-                writeln!(out, "{:digits$}  {DIM}found in:{DIM:#} {text}", "")?;
-            }
+        let caller = numbers::list_caller(context);
+        let search = search::search(&app, &caller, &request)?;
+        let mut out = context.paged_output();
+        if context.json {
+            search.run(|hit| out.json(&hit))?;
+            return out.finish();
         }
-        match (context.json, shown.is_empty()) {
-            (true, _) => {}
-            (false, false) => numbers::remember(&engine, &shown),
-            (false, true) if self.code => note("No change added or removed a line with that text."),
-            (false, true) => note("No change mentions that. --code searches the changed lines."),
+
+        let digits = search.total.to_string().len();
+        let room = width().saturating_sub(digits + 2);
+        let printer = HitPrinter { request: &request, digits, room, now: app.now() };
+        if search.run(|hit| printer.write_hit(&mut out, &hit))? == 0 {
+            note(match request.scope {
+                SearchScope::Code => "No change added or removed a line with that text.",
+                SearchScope::Descriptions => {
+                    "No change mentions that. --code searches the changed lines."
+                }
+            });
         }
         out.finish()
     }
 }
 
-/// The part of `text` with the match in it.
-fn around(needle: &Needle, text: &str, room: usize) -> String {
-    let (room, at) = (room.max(40), needle.position_in(text).unwrap_or(0));
-    match at > room / 2 {
-        true => {
-            format!("…{}", one_line(&text[text.floor_char_boundary(at - room / 4)..], room - 1))
-        }
-        false => one_line(text, room),
-    }
+/// Holds what all the rows of one search share.
+struct HitPrinter<'a> {
+    request: &'a SearchRequest,
+    /// The width of the column of numbers.
+    digits: usize,
+    /// The width that is left beside that column.
+    room: usize,
+    now: Time,
 }
 
-/// The match, where a row of a list has no room to show it.
-fn hidden_match(needle: &Needle, row: &Row, room: usize) -> Option<String> {
-    let summary = row.summary.as_ref();
-    let shown =
-        [Some(row.title.as_str()), row.reply(), summary.map(|summary| summary.summary.as_str())];
-    let shown = shown.into_iter().flatten();
-    if shown.clone().any(|text| needle.is_in(one_line(text, room.saturating_sub(40)))) {
-        return None;
+impl HitPrinter<'_> {
+    /// Writes a change's row, and beneath it what matched.
+    fn write_hit(&self, out: &mut Output, hit: &SearchHit) -> Result<()> {
+        let digits = self.digits;
+        let indent = " ".repeat(digits + 2);
+        change::write_row(out, &format!("{:>digits$}", hit.change.number), &hit.change, self.now)?;
+        for line in hit.matches.iter().take(SHOWN_LINES) {
+            writeln!(out, "{indent}{}", self.matched_line(line))?;
+        }
+        if hit.matches.len() > SHOWN_LINES {
+            writeln!(out, "{indent}{DIM}and {} more{DIM:#}", hit.matches.len() - SHOWN_LINES)?;
+        }
+        if self.request.scope == SearchScope::Descriptions
+            && let Some(text) = self.hidden_match(&hit.change.info)
+        {
+            writeln!(out, "{indent}{DIM}found in:{DIM:#} {text}")?;
+        }
+        Ok(())
     }
-    let rest =
-        summary.into_iter().flat_map(|summary| summary.decisions.iter().chain([&summary.reason]));
-    let text = shown.chain(rest.map(String::as_str)).find(|text| needle.is_in(text))?;
-    Some(around(needle, text, room.saturating_sub(10)))
+
+    fn matched_line(&self, line: &MatchedLine) -> String {
+        let sign = if line.is_added { '+' } else { '-' };
+        let style = if line.is_added { ADDED } else { REMOVED };
+        let room = self.room.saturating_sub(line.path.as_bytes().len() + 4);
+        let text = self.excerpt(&line.text, room);
+        format!("{DIM}{}:{DIM:#} {style}{sign} {text}{style:#}", line.path)
+    }
+
+    /// Returns the text around the match, if the change's row has no room to show it.
+    fn hidden_match(&self, change: &ChangeInfo) -> Option<String> {
+        let needle = &self.request.needle;
+        let mut texts = vec![&change.title];
+        texts.extend(&change.reply);
+        texts.extend(change.summary.as_ref().map(|summary| &summary.summary));
+        if texts.iter().any(|text| needle.is_in(one_line(text, self.room.saturating_sub(40)))) {
+            return None;
+        }
+        if let Some(summary) = &change.summary {
+            texts.extend(&summary.decisions);
+            texts.push(&summary.reason);
+        }
+        let text = texts.into_iter().find(|text| needle.is_in(text))?;
+        Some(self.excerpt(text, self.room.saturating_sub(10)))
+    }
+
+    /// Returns the part of `text` that has the match in it, on one line.
+    fn excerpt(&self, text: &str, room: usize) -> String {
+        let room = room.max(40);
+        let position = self.request.needle.position_in(text).unwrap_or(0);
+        if position <= room / 2 {
+            return one_line(text, room);
+        }
+        let start = text.floor_char_boundary(position - room / 4);
+        format!("…{}", one_line(&text[start..], room - 1))
+    }
 }

@@ -1,15 +1,16 @@
+//! `whydid show`: prints a file as it was.
+
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use base64::Engine as _;
-use serde_json::json;
+use anyhow::{Result, bail};
 
-use crate::cli::render::json;
-use crate::cli::{Context, numbers};
-use crate::engine::query;
-use crate::model::Slot;
-use crate::{store, text};
+use crate::app::history::Side;
+use crate::app::history::show::{self, ShowRequest};
+use crate::cli::context::Context;
+use crate::cli::numbers;
+use crate::model::wording::size;
+use crate::model::{Error, ErrorKind, Hint};
 
 /// Print a file as it was
 ///
@@ -30,34 +31,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        let state = numbers::resolve_state(context, &engine, &self.point, self.before, false)?;
-        let (path, snapshot) = (context.path(&engine, &self.file)?, engine.snapshot()?);
-        let bytes = match query::slot_at(&snapshot, &path, state)? {
-            Slot::Present(entry) => store::read_blob(&snapshot, entry.hash)?,
-            Slot::Unobserved => {
-                bail!("{path} was not recorded at {state}: it was ignored, too large or unreadable")
-            }
-            Slot::Absent => bail!(
-                "there was no file {path} at {state}\nhint: if that change deleted it, add --before"
-            ),
+        let app = context.open()?;
+        let request = ShowRequest {
+            point: self.point,
+            side: if self.before { Side::Before } else { Side::After },
+            path: context.path(&app, &self.file)?,
         };
-        drop(snapshot);
+        let file = show::show(&app, &numbers::caller(), request)?;
         if context.json {
-            let text = str::from_utf8(&bytes).ok();
-            let base64 = text.is_none().then(|| base64::prelude::BASE64_STANDARD.encode(&bytes));
             let mut out = context.output();
-            out.json(&json::with_path(
-                &path,
-                json!({ "state": state.to_string(), "text": text, "base64": base64 }),
-            ))?;
+            out.json(&file)?;
             return out.finish();
         }
-        ensure!(
-            !text::is_binary(&bytes) || !io::stdout().is_terminal(),
-            "{path} is binary ({})\nhint: send it to a file with >",
-            crate::model::wording::size(bytes.len() as u64)
-        );
-        context.print_bytes(&bytes)
+        if file.is_binary() && io::stdout().is_terminal() {
+            let message = format!("{} is binary ({})", file.path, size(file.bytes.len() as u64));
+            let hint = Hint::advice("send it to a file with >");
+            bail!(Error::new(ErrorKind::Refused, message).hint(hint));
+        }
+        context.print_bytes(&file.bytes)
     }
 }

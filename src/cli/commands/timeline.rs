@@ -1,16 +1,17 @@
+//! `whydid timeline`: draws every branch of the history as a graph.
+
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
+use crate::app::history::timeline::{self, GraphNode, TimelineEntry, TimelineRequest};
+use crate::cli::context::Context;
+use crate::cli::numbers;
 use crate::cli::output::{Output, width};
+use crate::cli::render::change;
 use crate::cli::render::style::{DIM, GOOD, ID, MODIFIED, STRONG, WARNING};
-use crate::cli::render::{change, json};
-use crate::cli::{Context, numbers};
-use crate::engine::query::{self, FileChange, TimelineRow};
+use crate::model::Time;
 use crate::model::wording::printable;
-use crate::model::{Change, StateId, Time};
-use crate::store::Snapshot;
 
 /// Draw every line of work as a graph, abandoned ones too
 ///
@@ -26,103 +27,69 @@ pub struct Args {
     count: Option<usize>,
 }
 
-/// Rows beyond this many have scrolled away before anyone could type their numbers.
-const REMEMBERED_ROWS: usize = 1000;
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let snapshot = engine.snapshot()?;
-        let count = query::change_count(&snapshot)?.min(self.count.unwrap_or(usize::MAX));
-        if !context.json {
-            let ids = query::change_ids(&snapshot)?.take(count.min(REMEMBERED_ROWS));
-            let shown: Result<Vec<_>> =
-                (1..).zip(ids).map(|(number, id)| Ok((number, id?))).collect();
-            numbers::remember(&engine, &shown?);
-        }
+        let app = context.open()?;
+        let request = TimelineRequest {
+            limit: self.count,
+            with_files: context.json,
+            with_states: self.states,
+        };
+        let timeline = timeline::timeline(&app, &numbers::list_caller(context), request)?;
         let mut out = context.paged_output();
-        let digits = count.to_string().len();
-        // Lanes only ever push the text to the right, so that it stays in columns.
-        let mut indent = 0;
-        for (number, row) in (1..).zip(query::timeline(&snapshot)?.take(count)) {
-            let row = row?;
-            let states = if self.states { states_of(&snapshot, &row.change)? } else { Vec::new() };
+        let mut columns = Columns { graph: 0, number: timeline.count.to_string().len() };
+        for entry in timeline.entries()? {
+            let entry = entry?;
             if context.json {
-                out.json(&self.to_json(&snapshot, number, row, &states)?)?;
+                out.json(&entry)?;
                 continue;
             }
-            indent = row.graph.chars().count().max(indent);
-            write_row(&mut out, &snapshot, &format!("{number:>digits$}"), &row, indent)?;
-            for (state, time, files) in states {
-                let lead = format!("{:indent$}{:digits$}  ", row.rails, "");
-                let files = change::file_line(&files, width().saturating_sub(indent + digits + 22));
-                writeln!(
-                    out,
-                    "{MODIFIED}{lead}{MODIFIED:#}{ID}{state:7}{ID:#}  {DIM}{:>7}{DIM:#}  {files}",
-                    change::age(time)
-                )?;
-            }
+            // The graph's column only ever grows, so that the text beside it stays lined up.
+            columns.graph = columns.graph.max(entry.node.graph.chars().count());
+            write_entry(&mut out, &entry, columns, app.now())?;
         }
         out.finish()
     }
+}
 
-    fn to_json(
-        &self,
-        snapshot: &Snapshot,
-        number: usize,
-        row: TimelineRow,
-        states: &[Save],
-    ) -> Result<Value> {
-        let files = query::change_files(snapshot, &row.change)?;
-        let mut line = json::change(number, &query::change_row(snapshot, row.change)?, &files);
-        line["parent"] = json!(json::id(row.parent));
-        line["branch"] = json!(row.line);
-        line["milestone"] = json!(row.milestones.first());
-        line["milestones"] = json!(row.milestones);
-        line["tip_of"] = json!(row.tip_of);
-        line["ancestor"] = json!(row.is_ancestor);
-        if self.states {
-            let state = |(id, time, files): &Save| {
-                let files: Vec<_> = files.iter().map(json::file).collect();
-                json!({ "id": id.to_string(), "time": json::time(*time), "files": files })
-            };
-            line["states"] = states.iter().map(state).collect();
-        }
-        Ok(line)
+/// Holds the widths of the columns that stand before a row's text.
+#[derive(Clone, Copy)]
+struct Columns {
+    graph: usize,
+    number: usize,
+}
+
+/// Writes a change's row, and a row for each of its states.
+fn write_entry(out: &mut Output, entry: &TimelineEntry, columns: Columns, now: Time) -> Result<()> {
+    let Columns { graph: graph_width, number: digits } = columns;
+    let labels = labels(&entry.node);
+    let labels_width = anstream::adapter::strip_str(&labels).to_string().chars().count();
+    let room = width().saturating_sub(graph_width + labels_width);
+    let headline = change::headline(&format!("{:>digits$}", entry.number), &entry.info, room, now);
+    writeln!(out, "{MODIFIED}{:graph_width$}{MODIFIED:#}{headline}{labels}", entry.node.graph)?;
+
+    for state in entry.states.iter().flatten() {
+        let rails = format!("{:graph_width$}{:digits$}  ", entry.node.rails, "");
+        let age = change::ago(state.time, now);
+        let room = width().saturating_sub(graph_width + digits + 22);
+        let files = change::files_line(&state.files, room);
+        write!(out, "{MODIFIED}{rails}{MODIFIED:#}{ID}{:7}{ID:#}", state.id)?;
+        writeln!(out, "  {DIM}{age:>7}{DIM:#}  {files}")?;
     }
+    Ok(())
 }
 
-/// A state, and what one change did in it.
-type Save = (StateId, Time, Vec<FileChange>);
-
-fn states_of(snapshot: &Snapshot, change: &Change) -> Result<Vec<Save>> {
-    let save = |&id: &StateId| {
-        let part = Change { states: vec![id], ..change.clone() };
-        Ok((id, query::get_state(snapshot, id)?.time, query::combined_files(snapshot, &[part])?))
-    };
-    change.states.iter().rev().map(save).collect()
-}
-
-fn write_row(
-    out: &mut Output,
-    snapshot: &Snapshot,
-    number: &str,
-    row: &TimelineRow,
-    indent: usize,
-) -> Result<()> {
-    let lines = row.tip_of.iter().map(|line| format!("{GOOD}({}){GOOD:#}", printable(line)));
-    let milestones =
-        row.milestones.iter().map(|label| format!("{STRONG}★ {}{STRONG:#}", printable(label)));
-    let abandoned = row.is_abandoned.then(|| format!("{WARNING}(left by a restore){WARNING:#}"));
-    let labels: String =
-        lines.chain(milestones).chain(abandoned).map(|label| format!("  {label}")).collect();
-    let taken = indent + anstream::adapter::strip_str(&labels).to_string().chars().count();
-    let headline = change::headline(
-        number,
-        &query::change_row(snapshot, row.change.clone())?.into(),
-        width().saturating_sub(taken),
-        snapshot.now(),
-    );
-    Ok(writeln!(out, "{MODIFIED}{:indent$}{MODIFIED:#}{headline}{labels}", row.graph)?)
+/// Returns the branches that end at a change, its milestones, and whether a restore left it behind.
+fn labels(node: &GraphNode) -> String {
+    let mut labels = String::new();
+    for branch in &node.tip_of {
+        labels += &format!("  {GOOD}({}){GOOD:#}", printable(branch));
+    }
+    for milestone in &node.milestones {
+        labels += &format!("  {STRONG}★ {}{STRONG:#}", printable(milestone));
+    }
+    if node.is_abandoned {
+        labels += &format!("  {WARNING}(left by a restore){WARNING:#}");
+    }
+    labels
 }

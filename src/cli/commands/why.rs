@@ -1,22 +1,23 @@
+//! `whydid why`: says why a file, or one line of it, is as it is.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
-use bstr::ByteSlice;
-use serde_json::{Value, json};
+use anyhow::Result;
 
-use crate::ai::{self, Explainer};
+use crate::app::history::FileStatus;
+use crate::app::history::file_history::FileEffect;
+use crate::app::history::why::{self, AskRequest, FileReasons, HistoryEntry, LineReason};
+use crate::cli::context::Context;
+use crate::cli::numbers;
 use crate::cli::output::{Output, width};
 use crate::cli::render::style::{ADDED, DIM, REMOVED, STRONG, WARNING};
-use crate::cli::render::{change, json, told};
-use crate::cli::{Context, numbers};
-use crate::engine::query::{self, FileChange, FileEvent, FileHistory, FileStatus, Row};
+use crate::cli::render::{change, told};
 use crate::model::wording::{counted, one_line, printable};
-use crate::model::{ChangeId, ProjectPath};
-use crate::store::Snapshot;
-use crate::text::{self};
+use crate::model::{ProjectPath, Time};
 
-const NAMED_BUILDERS: usize = 5;
+/// How many of the changes that built on a change are named by their ids.
+const NAMED_DEPENDENTS: usize = 5;
 
 /// Say why a file, or one line of it, is as it is
 ///
@@ -37,162 +38,133 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let engine = context.open()?;
-        context.catch_up(&engine);
-        let (file, line) = split_line(&self.place);
-        let (path, snapshot) = (context.path(&engine, file)?, engine.snapshot()?);
-        let text = line.map(|line| line_text(&snapshot, &path, line)).transpose()?;
+        let app = context.open()?;
+        let caller = numbers::caller();
+        let (file, line) = split_line_number(&self.place);
+        let path = context.path(&app, file)?;
         if let Some(question) = self.ask {
-            drop(snapshot);
-            return told::print(
-                context,
-                &ai::ask(&Explainer::new(&engine), &path, line, question.as_deref())?,
-            );
+            let answer = why::ask(&app, &caller, &AskRequest { path, line, question })?;
+            return told::print(context, &answer);
         }
-        let file = query::file_history(&snapshot, &path)?;
-        let mut out = context.paged_output();
-        match line.zip(text) {
-            Some(line) => write_line(&mut out, context, &snapshot, (&path, &file), line)?,
-            None => {
-                numbers::remember(&engine, &write_file(&mut out, context, &snapshot, &path, &file)?)
+        if let Some(line) = line {
+            let reason = why::why_line(&app, &caller, &path, line)?;
+            let mut out = context.paged_output();
+            if context.json {
+                out.json(&reason)?;
+            } else {
+                write_line_reason(&mut out, &path, &reason, app.now())?;
             }
+            return out.finish();
+        }
+
+        let reasons = why::why_file(&app, &caller, &path)?;
+        let mut out = context.paged_output();
+        if context.json {
+            for entry in reasons.into_entries() {
+                out.json(&entry?)?;
+            }
+        } else {
+            write_file_reasons(&mut out, &path, reasons, app.now())?;
         }
         out.finish()
     }
 }
 
-/// A file whose own name ends like a line number is taken as it is.
-fn split_line(place: &Path) -> (&Path, Option<usize>) {
-    let split = || {
-        let (file, line) = place.to_str()?.rsplit_once(':')?;
-        Some((Path::new(file), Some(line.parse().ok()?)))
-    };
-    split().filter(|_| place.symlink_metadata().is_err()).unwrap_or((place, None))
-}
-
-fn line_text(snapshot: &Snapshot, path: &ProjectPath, line: usize) -> Result<String> {
-    let text = query::current_text(snapshot, path)?;
-    let found = line.checked_sub(1).and_then(|index| text.lines().nth(index));
-    let lines = counted(text::count_lines(&text), "line");
-    Ok(found
-        .with_context(|| format!("there is no line {line}: {path} has {lines}"))?
-        .to_str_lossy()
-        .into())
-}
-
-fn write_line(
-    out: &mut Output,
-    context: &Context,
-    snapshot: &Snapshot,
-    (path, file): (&ProjectPath, &FileHistory),
-    (line, text): (usize, String),
-) -> Result<()> {
-    let origin = file.origins().nth(line - 1).flatten();
-    let row = origin.map(|event| query::change_row(snapshot, event.change.clone())).transpose()?;
-    if context.json {
-        let mut found = super::blame::to_json(line, &text, row.as_ref());
-        found["reply"] = json!(row.as_ref().and_then(Row::reply));
-        json::add_summary(&mut found, row.as_ref().and_then(|row| row.summary.as_ref()));
-        return out.json(&found);
+/// Splits `FILE:LINE` in two. A file whose own name ends like a line number is taken as it is.
+fn split_line_number(place: &Path) -> (&Path, Option<usize>) {
+    if let Some((file, line)) = place.to_str().and_then(|text| text.rsplit_once(':'))
+        && let Ok(line) = line.parse()
+        && place.symlink_metadata().is_err()
+    {
+        return (Path::new(file), Some(line));
     }
-    writeln!(out, "{STRONG}{path}:{line}{STRONG:#}  {}\n", printable(text.trim()))?;
-    let (Some(event), Some(row)) = (origin, row) else {
+    (place, None)
+}
+
+fn write_line_reason(
+    out: &mut Output,
+    path: &ProjectPath,
+    reason: &LineReason,
+    now: Time,
+) -> Result<()> {
+    writeln!(out, "{STRONG}{path}:{}{STRONG:#}  {}\n", reason.line, printable(reason.text.trim()))?;
+    let Some(origin) = &reason.origin else {
         return Ok(writeln!(
             out,
             "No change wrote this line: it was there when the file came into view, or whydid wrote it."
         )?);
     };
-    change::heading(out, query::number_of(snapshot, &row.change)?, &row)?;
-    if event.path != *path {
-        change::labelled(out, "File", &format!("then called {}", event.path))?;
+    change::write_heading(out, origin.number, &origin.change, now)?;
+    if origin.file.path != *path {
+        change::labelled(out, "File", &format!("then called {}", origin.file.path))?;
     }
-    if event.inferred {
+    if origin.file.inferred {
         change::labelled(out, "Note", "only timing ties this file to the turn")?;
     }
     Ok(())
 }
 
-/// Returns the numbers under which it showed the changes.
-fn write_file(
+/// Writes the latest change in full, and then a row for every change.
+fn write_file_reasons(
     out: &mut Output,
-    context: &Context,
-    snapshot: &Snapshot,
     path: &ProjectPath,
-    file: &FileHistory,
-) -> Result<Vec<(usize, ChangeId)>> {
-    let numbers = query::numbers_of(snapshot, file.events.iter().map(|event| event.change.id))?;
-    let number_of = |event: &FileEvent| numbers.get(&event.change.id).copied().unwrap_or(0);
-    let digits = numbers.values().max().map_or(1, |last| last.to_string().len());
-    let room = width().saturating_sub(digits + 4);
-    if file.events.is_empty() && !context.json {
-        writeln!(out, "No change has touched {path} since it came into view.")?;
-    }
-    for (index, event) in file.events.iter().enumerate() {
-        let (number, row) = (number_of(event), query::change_row(snapshot, event.change.clone())?);
-        if context.json {
-            out.json(&to_json(number, &row, event))?;
-            continue;
-        }
+    reasons: FileReasons,
+    now: Time,
+) -> Result<()> {
+    let Some(last_number) = reasons.last_number() else {
+        return Ok(writeln!(out, "No change has touched {path} since it came into view.")?);
+    };
+    let digits = last_number.to_string().len();
+    let width = width();
+    for (index, entry) in reasons.into_entries().enumerate() {
+        let HistoryEntry { change: view, effect } = entry?;
+        let info = &view.info;
         if index == 0 {
-            change::heading(out, number, &row)?;
+            change::write_heading(out, view.number, info, now)?;
             writeln!(out, "\n{STRONG}History of {path}{STRONG:#}")?;
         }
-        writeln!(
-            out,
-            "{}",
-            change::headline(
-                &format!("{number:>digits$}"),
-                &row.clone().into(),
-                width(),
-                snapshot.now()
-            )
-        )?;
-        let said = row.summary.as_ref().map(|summary| summary.summary.as_str()).or(row.reply());
-        if let Some(said) = said.filter(|_| index > 0) {
-            writeln!(out, "{:digits$}  {DIM}↳{DIM:#} {}", "", one_line(said, room))?;
+        let number = format!("{:>digits$}", view.number);
+        writeln!(out, "{}", change::headline(&number, info, width, now))?;
+        let summary = info.summary.as_ref().map(|summary| &summary.summary);
+        if index > 0
+            && let Some(account) = summary.or(info.reply.as_ref())
+        {
+            let account = one_line(account, width.saturating_sub(digits + 4));
+            writeln!(out, "{:digits$}  {DIM}↳{DIM:#} {account}", "")?;
         }
-        writeln!(out, "{:digits$}  {}", "", effect(event))?;
+        writeln!(out, "{:digits$}  {}", "", effect_line(&effect))?;
     }
-    Ok(file.events.iter().map(|event| (number_of(event), event.change.id)).collect())
+    Ok(())
 }
 
-/// What a change did to the file, and what has become of that.
-fn effect(event: &FileEvent) -> String {
-    let FileEvent { added, removed, lines_left, built_on_by, .. } = event;
-    let what = match (&event.renamed_from, event.status) {
+/// Says on one line what a change did to the file, and what has become of that.
+fn effect_line(effect: &FileEffect) -> String {
+    let FileEffect { file, added, removed, lines_left, built_on_by, .. } = effect;
+    let action = match (&effect.renamed_from, file.status) {
         (Some(old), _) => format!("renamed from {old}  "),
         (None, FileStatus::Modified) => String::new(),
-        (None, status) => format!("{} {}  ", status.name(), event.path),
+        (None, status) => format!("{} {}  ", status.name(), file.path),
     };
-    let mut line = match (added + removed, what.is_empty()) {
-        (0, true) => format!("{DIM}whitespace, mode or binary content{DIM:#}"),
-        (0, false) => what.trim_end().to_owned(),
-        _ => format!("{what}{ADDED}+{added}{ADDED:#} {REMOVED}-{removed}{REMOVED:#}"),
+    let mut line = if added + removed > 0 {
+        format!("{action}{ADDED}+{added}{ADDED:#} {REMOVED}-{removed}{REMOVED:#}")
+    } else if action.is_empty() {
+        format!("{DIM}whitespace, mode or binary content{DIM:#}")
+    } else {
+        action.trim_end().to_owned()
     };
-    line.extend(
-        (*lines_left > 0).then(|| format!("  {DIM}{} left{DIM:#}", counted(*lines_left, "line"))),
-    );
-    line.extend(event.inferred.then(|| format!("  {DIM}(inferred){DIM:#}")));
+    if *lines_left > 0 {
+        line += &format!("  {DIM}{} left{DIM:#}", counted(*lines_left, "line"));
+    }
+    if file.inferred {
+        line += &format!("  {DIM}(inferred){DIM:#}");
+    }
     if !built_on_by.is_empty() {
-        let mut names = json::ids(&built_on_by[..built_on_by.len().min(NAMED_BUILDERS)]);
-        names.extend(
-            built_on_by
-                .get(NAMED_BUILDERS)
-                .map(|_| format!("{} more", built_on_by.len() - NAMED_BUILDERS)),
-        );
+        let mut names: Vec<_> =
+            built_on_by.iter().take(NAMED_DEPENDENTS).map(ToString::to_string).collect();
+        if built_on_by.len() > NAMED_DEPENDENTS {
+            names.push(format!("{} more", built_on_by.len() - NAMED_DEPENDENTS));
+        }
         line += &format!("  {WARNING}built on by {}{WARNING:#}", names.join(", "));
     }
-    line
-}
-
-fn to_json(number: usize, row: &Row, event: &FileEvent) -> Value {
-    let mut line = json::change(number, row, &[] as &[FileChange]);
-    let file = json!({ "status": event.status.name(), "inferred": event.inferred });
-    line["files"] = json!([json::with_path(&event.path, file)]);
-    line["renamed_from"] = json!(event.renamed_from.as_ref().map(json::path));
-    line["added"] = json!(event.added);
-    line["removed"] = json!(event.removed);
-    line["lines_left"] = json!(event.lines_left);
-    line["built_on_by"] = json!(json::ids(&event.built_on_by));
     line
 }

@@ -1,90 +1,91 @@
 //! A file's history, and the prompt behind each of its lines. Both lead back to the change.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
-use super::Reader;
-use super::reader::Page;
+use super::reader::{Page, Reader};
 use crate::app::App;
-use crate::engine::query;
+use crate::app::history::blame::{Margin, blame_as_recorded};
+use crate::app::history::file_history::{FileEffect, file_history};
+use crate::app::history::{ChangeInfo, LineCounts};
 use crate::model::wording::counted;
 use crate::model::{Cause, ProjectPath, Time};
 use crate::tui::describe;
-use crate::tui::document::{Document, Link};
+use crate::tui::document::{Annotation, Document, Link};
 use crate::tui::pane::Context;
 use crate::tui::rich::{Rich, one_line, rich};
 use crate::tui::theme::Role;
 
+/// How many of the changes that built on a change are named.
+const NAMED_DEPENDENTS: usize = 3;
+
+/// Returns the dialog that lists the changes to a file.
 pub fn history(path: ProjectPath, cx: &Context) -> Reader {
     let file = path.clone();
-    Reader::loading(&format!("History of {path}"), cx, move |engine| read_history(engine, &file))
+    Reader::loading(&format!("History of {path}"), cx, move |app| read_history(app, &file))
         .about_file(path)
 }
 
+/// Returns the dialog that shows the change behind each line of a file. It opens at `line`, from 0.
 pub fn blame(path: ProjectPath, line: usize, cx: &Context) -> Reader {
     let file = path.clone();
-    let read = move |engine: &App| {
-        Ok(Page { document: read_blame(engine, &file)?, text: String::new(), row: line })
-    };
-    Reader::loading(&format!("Blame of {path}, as it is now"), cx, read).about_file(path)
+    let title = format!("Blame of {path}, as it is now");
+    Reader::loading(&title, cx, move |app| read_blame(app, &file, line)).about_file(path)
 }
 
-fn age(time: Time) -> Rich {
-    rich(Role::Dim, format!("{:>3} ", describe::age(time, Time::now())))
+fn age_column(time: Time, now: Time) -> Rich {
+    rich(Role::Dim, format!("{:>3} ", describe::age(time, now)))
 }
 
-fn read_history(engine: &App, path: &ProjectPath) -> Result<Page> {
-    let (snapshot, mut document) = (engine.snapshot()?, Document::default());
-    for event in query::file_history(&snapshot, path)?.events {
-        let row = query::change_row(&snapshot, event.change)?;
-        describe::add_link(&mut document, age(row.change.time), &row, (event.added, event.removed));
-        let later: Vec<_> = event.built_on_by.iter().take(3).map(ToString::to_string).collect();
-        let notes = [
-            event.renamed_from.map(|old| rich(Role::Accent, format!("renamed from {old}"))),
-            (!later.is_empty())
-                .then(|| rich(Role::Warning, format!("built on by {}", later.join(", ")))),
-            (event.lines_left > 0)
-                .then(|| rich(Role::Dim, format!("{} left", counted(event.lines_left, "line")))),
-        ];
-        let reply = rich(Role::Dim, format!("    {}", one_line(row.reply().unwrap_or_default())));
-        document.entry(
-            reply,
-            Rich::join(notes.into_iter().flatten(), " · "),
-            Some(Link::Change(row.change.id)),
-        );
+fn read_history(app: &App, path: &ProjectPath) -> Result<Page> {
+    let now = app.now();
+    let mut document = Document::default();
+    for (change, effect) in file_history(app, path)? {
+        let counts = LineCounts { added: effect.added, removed: effect.removed };
+        describe::add_change_link(&mut document, age_column(change.time, now), &change, counts);
+        let reply = one_line(change.reply.as_deref().unwrap_or_default());
+        let reply = rich(Role::Dim, format!("    {reply}"));
+        document.entry(reply, effect_notes(&effect), Some(Link::Change(change.id)));
     }
     Ok(document.into())
 }
 
-fn read_blame(engine: &App, path: &ProjectPath) -> Result<Document> {
-    let snapshot = engine.snapshot()?;
-    let (text, past) =
-        (query::current_text(&snapshot, path)?, query::file_history(&snapshot, path)?);
-    let (mut margins, mut known, mut above) = (Vec::new(), HashMap::new(), None);
-    for change in past.origins().map(|event| event.map(|event| &event.change)) {
-        let id = change.map(|change| change.id);
-        if let Some(change) = change.filter(|change| !known.contains_key(&change.id)) {
-            let row = query::change_row(&snapshot, change.clone())?;
-            let note = match change.cause {
-                Cause::Init { .. } => rich(Role::Gutter, format!("    {}", row.title)),
-                _ => age(change.time)
-                    .then(describe::author(&row.clone().into()).fit(7))
-                    .then(describe::title(&row)),
-            };
-            known.insert(change.id, note);
-        }
-        // A run of lines by one change stands out only at its start.
-        let note = id.and_then(|id| known.get(&id).cloned());
-        let is_first_snapshot = change.is_some_and(|it| matches!(it.cause, Cause::Init { .. }));
-        let note = match id == above {
-            true => note.filter(|_| !is_first_snapshot).map(|it| rich(Role::Gutter, it.plain())),
-            false => note,
-        };
-        margins.push((note.unwrap_or_default(), id.map(Link::Change)));
-        above = id;
+/// Returns whether a change renamed the file, and what has become of its lines.
+fn effect_notes(effect: &FileEffect) -> Rich {
+    let mut notes = Vec::new();
+    if let Some(old) = &effect.renamed_from {
+        notes.push(rich(Role::Accent, format!("renamed from {old}")));
     }
+    if !effect.built_on_by.is_empty() {
+        let ids: Vec<_> =
+            effect.built_on_by.iter().take(NAMED_DEPENDENTS).map(ToString::to_string).collect();
+        notes.push(rich(Role::Warning, format!("built on by {}", ids.join(", "))));
+    }
+    if effect.lines_left > 0 {
+        notes.push(rich(Role::Dim, format!("{} left", counted(effect.lines_left, "line"))));
+    }
+    Rich::join(notes, " · ")
+}
+
+fn read_blame(app: &App, path: &ProjectPath, line: usize) -> Result<Page> {
+    let blame = blame_as_recorded(app, path)?;
+    let now = app.now();
     let mut document = Document::default();
-    document.annotated(path, &text, margins);
-    Ok(document)
+    document.add_annotated_file(path, &blame.content, blame.margins(|change| margin(change, now)));
+    Ok(Page { document, text: String::new(), row: line })
+}
+
+/// Returns the notes beside a change's lines. A run of its lines stands out only at its start.
+fn margin(change: Option<&ChangeInfo>, now: Time) -> Margin<Annotation> {
+    let Some(change) = change else {
+        return Margin { first: Annotation::default(), repeated: Annotation::default() };
+    };
+    let annotation = |note| Annotation { note, link: Some(Link::Change(change.id)) };
+    if matches!(change.cause, Cause::Init { .. }) {
+        let note = rich(Role::Gutter, format!("    {}", change.title));
+        return Margin { first: annotation(note), repeated: annotation(Rich::default()) };
+    }
+    let note = age_column(change.time, now)
+        .then(describe::author(change).fit(7))
+        .then(describe::change_title(change));
+    Margin { repeated: annotation(rich(Role::Gutter, note.plain())), first: annotation(note) }
 }

@@ -1,242 +1,302 @@
-//! Turns one row of a document into screen lines.
+//! Turns a document's rows into screen lines, and counts its way through those lines.
 
+use std::iter;
 use std::ops::Range;
 
 use regex::Regex;
 
+use super::content::Document;
 use super::decorate::Decorations;
-use super::{Code, Document, Row};
+use super::glyph::{
+    Break, Glyph, Layers, ScreenLine, clip, glyphs_of, push_rich, push_text, tinted, width_of, wrap,
+};
+use super::row::{Code, Row};
+use crate::app::history::LineKind;
 use crate::model::wording::printable;
-use crate::text::LineKind;
-use crate::tui::rich::{Rich, TAB_WIDTH, glyphs, graphemes, rich};
+use crate::tui::rich::{Rich, TAB_WIDTH, graphemes, rich};
 use crate::tui::theme::Role;
 
-/// The longest emoji fit, and only heaps of combining marks do not.
-const GLYPH_BYTES: usize = 35;
-
-/// What one or two cells show. It holds its text itself, since a frame makes thousands.
-#[derive(Clone, Copy)]
-pub struct Glyph {
-    bytes: [u8; GLYPH_BYTES],
-    length: u8,
-    pub width: u8,
-    /// Styles from the bottom up: the text's own, its line's, and a highlight.
-    pub layers: [Role; 3],
+/// Identifies one screen line of a document.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub row: usize,
+    /// The screen line within the row.
+    pub line: usize,
 }
 
-impl Glyph {
-    fn new(text: &str, width: usize, layers: [Role; 3]) -> Self {
-        let (text, width) = if text.len() > GLYPH_BYTES { ("\u{fffd}", 1) } else { (text, width) };
-        let mut bytes = [0; GLYPH_BYTES];
-        bytes[..text.len()].copy_from_slice(text.as_bytes());
-        Self { bytes, length: text.len() as u8, width: width as u8, layers }
-    }
-
-    pub fn text(&self) -> &str {
-        match self.bytes[..self.length.into()] {
-            [b' '] => " ",
-            ref bytes => str::from_utf8(bytes).unwrap_or_default(),
-        }
+impl Position {
+    /// Returns the position of a row's first screen line.
+    pub fn start_of(row: usize) -> Self {
+        Self { row, line: 0 }
     }
 }
 
-pub type Strip = Vec<Glyph>;
-
+/// Holds a document with all that decides how it looks on the screen.
 pub struct Layout<'a> {
     pub document: &'a Document,
     pub decorations: &'a Decorations,
+    /// The search whose matches are highlighted.
     pub pattern: Option<&'a Regex>,
     pub width: usize,
+    /// Whether diffs are shown side by side.
     pub is_split: bool,
+    /// Whether long lines of code are wrapped.
     pub wraps: bool,
     /// How many columns of code are scrolled off to the left.
     pub pan: usize,
 }
 
 impl Layout<'_> {
-    /// How many strips a row has, without making them where that is plain.
+    /// Returns how many screen lines a row takes. It makes them only if it cannot tell otherwise.
     pub fn height(&self, row: usize) -> usize {
         match self.document.code(row) {
-            Some(code) if self.is_beside_another(code) => 0,
+            Some(code) if self.is_beside_partner(code) => 0,
             Some(_) if !self.wraps => 1,
-            _ => self.strips(row).len(),
+            _ => self.screen_lines(row).len(),
         }
     }
 
-    fn is_beside_another(&self, code: &Code) -> bool {
+    fn is_beside_partner(&self, code: &Code) -> bool {
         self.is_split && code.kind == LineKind::Added && code.partner.is_some()
     }
 
-    /// None at all for a row that is shown beside another.
-    pub fn strips(&self, row: usize) -> Vec<Strip> {
-        let one = |text: Rich, line| vec![tinted(self.searched(&text), line)];
+    /// Returns the position so many screen lines on, or as near to that as the document allows.
+    /// `isize::MIN` and `isize::MAX` go straight to the ends.
+    pub fn walk(&self, from: Position, lines: isize) -> Position {
+        let positions = |row| (0..self.height(row)).map(move |line| Position { row, line });
+        let distance = lines.unsigned_abs();
+        match lines {
+            isize::MIN => Position::default(),
+            isize::MAX => {
+                let mut rows = (0..self.document.len()).rev();
+                rows.find_map(|row| positions(row).next_back()).unwrap_or_default()
+            }
+            0.. => {
+                let below = (from.row..self.document.len()).flat_map(positions);
+                below.filter(|position| *position > from).take(distance).last().unwrap_or(from)
+            }
+            _ => {
+                let above = (0..=from.row).rev().flat_map(|row| positions(row).rev());
+                above.filter(|position| *position < from).take(distance).last().unwrap_or_default()
+            }
+        }
+    }
+
+    /// Returns where a position from an earlier layout is in this one.
+    pub fn nearest_visible(&self, position: Position) -> Position {
+        let Position { row, line } = position;
+        match self.height(row) {
+            0 => Position::start_of(
+                self.document.code(row).and_then(|code| code.partner).unwrap_or(row),
+            ),
+            height => Position { row, line: line.min(height - 1) },
+        }
+    }
+
+    /// Returns up to `count` screen lines from `top` on, each with its position.
+    pub fn lines_from(&self, top: Position, count: usize) -> Vec<(Position, ScreenLine)> {
+        let lines = (top.row..self.document.len()).flat_map(|row| {
+            let positions = (0..).map(move |line| Position { row, line });
+            positions.zip(self.screen_lines(row))
+        });
+        lines.skip(top.line).take(count).collect()
+    }
+
+    /// Returns a row's screen lines. There are none for a row that is shown beside its partner.
+    pub fn screen_lines(&self, row: usize) -> Vec<ScreenLine> {
+        let spread = |left: &Rich, right: &Rich, role| {
+            vec![tinted(self.highlighted(&left.clone().spread(right.clone(), self.width)), role)]
+        };
         match self.document.rows.get(row) {
             None => Vec::new(),
-            Some(Row::Prose { lead, text, .. }) => self.prose(lead, text),
-            Some(Row::Entry { left, right, .. }) => {
-                one(left.clone().spread(right.clone(), self.width), Role::Text)
+            Some(Row::Prose { lead, text }) => self.prose_lines(lead, text),
+            Some(Row::Entry { left, right, .. }) => spread(left, right, Role::Text),
+            Some(Row::File { title, note, .. }) => spread(title, note, Role::File),
+            Some(Row::Hunk { title, .. }) => vec![glyphs_of(&title.clone().cut(self.width))],
+            Some(Row::Code(code)) => {
+                if self.is_split && self.document.sources[code.source].has_two_sides() {
+                    self.side_by_side_lines(row, code)
+                } else {
+                    self.code_lines(row, code, self.unified_gutter(code), self.width)
+                }
             }
-            Some(Row::File { title, note, .. }) => {
-                one(title.clone().spread(note.clone(), self.width), Role::File)
-            }
-            Some(Row::Hunk { title, .. }) => vec![strip(&title.clone().cut(self.width))],
-            Some(Row::Code(code))
-                if self.is_split && self.document.sources[code.source].has_two_sides() =>
-            {
-                self.split(row, code)
-            }
-            Some(Row::Code(code)) => self.code(row, self.unified_gutter(code), self.width),
         }
     }
 
-    fn prose(&self, lead: &Rich, text: &Rich) -> Vec<Strip> {
+    fn prose_lines(&self, lead: &Rich, text: &Rich) -> Vec<ScreenLine> {
         let lead = lead.clone().cut(self.width / 2);
-        // A bar goes on down the side; a label is not repeated.
-        let blanked = |(role, text): (Role, &str)| match text.contains('▎') {
-            true => rich(role, text),
-            false => Rich::default().fit(rich(role, text).width()),
-        };
-        let hanging = lead.spans().map(blanked).fold(Rich::default(), Rich::then);
-        let pieces = wrap(self.searched(text), self.width - lead.width(), true).into_iter();
-        let leads = std::iter::once(&lead).chain(std::iter::repeat(&hanging));
-        leads.zip(pieces).map(|(lead, piece)| [strip(lead), piece].concat()).collect()
+        let continuation = continuation_of(&lead);
+        let pieces = wrap(&self.highlighted(text), self.width - lead.width(), Break::AtSpace);
+        let leads = iter::once(&lead).chain(iter::repeat(&continuation));
+        leads.zip(pieces).map(|(lead, piece)| [glyphs_of(lead), piece].concat()).collect()
     }
 
-    fn number(&self, code: &Code, line: usize) -> String {
+    fn line_number(&self, code: &Code, line: usize) -> Rich {
         let digits = self.document.sources[code.source].digits();
-        format!("{:>digits$} ", line + 1)
+        rich(Role::Gutter, format!("{:>digits$} ", line + 1))
     }
 
+    /// Returns what stands left of a line of code: its number, and its sign or its annotation.
     fn unified_gutter(&self, code: &Code) -> Rich {
-        let number = rich(Role::Gutter, self.number(code, self.document.line_of(code).1));
-        match &code.margin {
-            Some(margin) => margin
-                .0
-                .clone()
-                .fit((self.width * 2 / 5).min(56))
-                .and(Role::Border, " │")
-                .then(number),
-            None => number.then(sign(code.kind)),
-        }
+        let (_, line) = self.document.line_of(code);
+        let number = self.line_number(code, line);
+        let Some(annotation) = &code.annotation else { return number.then(sign(code.kind)) };
+        let note = annotation.note.clone().fit((self.width * 2 / 5).min(56));
+        note.and(Role::Border, " │").then(number)
     }
 
-    fn split(&self, row: usize, code: &Code) -> Vec<Strip> {
-        let (left, right) = match (code.kind, code.partner) {
+    fn side_by_side_lines(&self, row: usize, code: &Code) -> Vec<ScreenLine> {
+        let (old_row, new_row) = match (code.kind, code.partner) {
             (LineKind::Context, _) => (Some(row), Some(row)),
             (LineKind::Removed, partner) => (Some(row), partner),
             (LineKind::Added, None) => (None, Some(row)),
             (LineKind::Added, Some(_)) => return Vec::new(),
         };
-        let half = self.width.saturating_sub(1) / 2;
-        let side = |row: Option<usize>, line: fn(&Code) -> usize, width| {
-            let Some((row, code)) = row.zip(row.and_then(|row| self.document.code(row))) else {
-                return Vec::new();
-            };
-            let gutter = rich(Role::Gutter, self.number(code, line(code)));
-            self.code(row, gutter.then(sign(code.kind)), width)
-        };
-        let left = side(left, |code| code.old, half);
-        let right = side(right, |code| code.new, self.width.saturating_sub(half + 1));
-        let (blank, divider) = (strip(&Rich::default().fit(half)), strip(&rich(Role::Border, '│')));
-        let join = |at| {
-            let right = right.get(at).map_or(&[][..], Vec::as_slice);
-            [left.get(at).unwrap_or(&blank), &divider[..], right].concat()
-        };
-        (0..left.len().max(right.len())).map(join).collect()
+        let left_width = self.width.saturating_sub(1) / 2;
+        let right_width = self.width.saturating_sub(left_width + 1);
+        let left = self.one_side(old_row, |code| code.old_line, left_width);
+        let right = self.one_side(new_row, |code| code.new_line, right_width);
+        let blank = glyphs_of(&Rich::default().fit(left_width));
+        let divider = glyphs_of(&rich(Role::Border, '│'));
+        let mut lines = Vec::new();
+        for index in 0..left.len().max(right.len()) {
+            let right = right.get(index).map_or(&[][..], Vec::as_slice);
+            lines.push([left.get(index).unwrap_or(&blank), &divider[..], right].concat());
+        }
+        lines
     }
 
-    /// Strips of exactly `width` cells.
-    fn code(&self, row: usize, gutter: Rich, width: usize) -> Vec<Strip> {
+    /// Returns one half of a side-by-side row. `line_of` picks the line number for that side.
+    fn one_side(
+        &self,
+        row: Option<usize>,
+        line_of: fn(&Code) -> usize,
+        width: usize,
+    ) -> Vec<ScreenLine> {
+        let Some(row) = row else { return Vec::new() };
         let Some(code) = self.document.code(row) else { return Vec::new() };
+        let gutter = self.line_number(code, line_of(code)).then(sign(code.kind));
+        self.code_lines(row, code, gutter, width)
+    }
+
+    /// Returns a line of code after its gutter, as screen lines of exactly `width` cells.
+    fn code_lines(&self, row: usize, code: &Code, gutter: Rich, width: usize) -> Vec<ScreenLine> {
         let gutter = gutter.cut(width);
         let room = width - gutter.width();
         let text = self.code_glyphs(row, code);
-        let pieces =
-            if self.wraps { wrap(text, room, false) } else { vec![window(text, self.pan, room)] };
-        let wrapped = (pieces.len() > 1)
-            .then(|| Rich::default().spread(rich(Role::Gutter, "↪ "), gutter.width()));
-        let gutters = std::iter::once(&gutter).chain(wrapped.iter().cycle());
-        let line = match code.kind {
+        let pieces = if self.wraps {
+            wrap(&text, room, Break::Anywhere)
+        } else {
+            vec![clip(text, self.pan, room)]
+        };
+        let tint = match code.kind {
             LineKind::Context => Role::Text,
             LineKind::Removed => Role::RemovedLine,
             LineKind::Added => Role::AddedLine,
         };
-        let finish = |(gutter, piece): (&Rich, Strip)| {
-            let mut whole = Strip::with_capacity(width);
-            gutter.spans().for_each(|(role, text)| {
-                _ = push(&mut whole, text, [role, Role::Text, Role::Text])
-            });
-            whole.extend(&piece);
-            let blank = Glyph::new(" ", 1, [Role::Text; 3]);
-            whole.extend(std::iter::repeat_n(blank, room.saturating_sub(width_of(&piece))));
-            tinted(whole, line)
-        };
-        gutters.zip(pieces).map(finish).collect()
+        let blank = Glyph::new(" ", 1, Layers::of(Role::Text));
+        let mut lines = Vec::with_capacity(pieces.len());
+        for piece in pieces {
+            let mut line = ScreenLine::with_capacity(width);
+            if lines.is_empty() {
+                push_rich(&mut line, &gutter);
+            } else {
+                let mark = rich(Role::Gutter, "↪ ");
+                push_rich(&mut line, &Rich::default().spread(mark, gutter.width()));
+            }
+            line.extend(&piece);
+            line.extend(iter::repeat_n(blank, room.saturating_sub(width_of(&piece))));
+            lines.push(tinted(line, tint));
+        }
+        lines
     }
 
-    fn code_glyphs(&self, row: usize, code: &Code) -> Strip {
+    /// Returns a line of code with its syntax colours, its changed words and the search's matches.
+    fn code_glyphs(&self, row: usize, code: &Code) -> ScreenLine {
         let (lines, index) = self.document.line_of(code);
-        let (text, hidden) = lines.shown(index);
+        let text = lines.shown(index);
         let decoration = self.decorations.get(&row);
-        let mut colours = decoration.iter().flat_map(|it| &it.colours).peekable();
-        let words = decoration.map_or(&[][..], |it| &it.changed_words);
-        let word = if code.kind == LineKind::Added { Role::AddedWord } else { Role::RemovedWord };
-        let matches = self.matches(text);
-        let mut glyphs = Strip::with_capacity(self.width);
-        let (mut at, mut column) = (0, 0);
+        let mut colours = decoration.iter().flat_map(|decoration| &decoration.colours).peekable();
+        let changed_words = decoration.map_or(&[][..], |decoration| &decoration.changed_words);
+        let word_role =
+            if code.kind == LineKind::Added { Role::AddedWord } else { Role::RemovedWord };
+        let matches = self.matches_in(text);
         // Without wrapping, nothing past the right edge matters.
-        let end = if self.wraps { usize::MAX } else { self.pan + self.width };
-        for glyph in graphemes(text) {
-            if column > end {
+        let last_column = if self.wraps { usize::MAX } else { self.pan + self.width };
+
+        let mut glyphs = ScreenLine::with_capacity(self.width);
+        let mut offset = 0;
+        let mut column = 0;
+        for grapheme in graphemes(text) {
+            if column > last_column {
                 break;
             }
-            while colours.next_if(|(range, _)| range.end <= at).is_some() {}
-            let own = colours.peek().map_or(Role::Text, |(_, role)| *role);
-            let highlight = match (covers(&matches, at), covers(words, at)) {
-                (true, _) => Role::Match,
-                (false, true) => word,
-                (false, false) => Role::Text,
-            };
-            let layers = [own, Role::Text, highlight];
-            column += match glyph.as_bytes() {
+            while colours.next_if(|(range, _)| range.end <= offset).is_some() {}
+            let mut layers = Layers::of(colours.peek().map_or(Role::Text, |(_, role)| *role));
+            if covers(&matches, offset) {
+                layers.highlight = Role::Match;
+            } else if covers(changed_words, offset) {
+                layers.highlight = word_role;
+            }
+            column += match grapheme.as_bytes() {
                 [b' '..=b'~'] => {
-                    glyphs.push(Glyph::new(glyph, 1, layers));
+                    glyphs.push(Glyph::new(grapheme, 1, layers));
                     1
                 }
-                b"\t" => push(&mut glyphs, &" ".repeat(TAB_WIDTH - column % TAB_WIDTH), layers),
-                _ => push(&mut glyphs, &printable(glyph), layers),
+                b"\t" => {
+                    push_text(&mut glyphs, &" ".repeat(TAB_WIDTH - column % TAB_WIDTH), layers)
+                }
+                _ => push_text(&mut glyphs, &printable(grapheme), layers),
             };
-            at += glyph.len();
+            offset += grapheme.len();
         }
-        let note = match hidden {
+        let note = match lines.hidden_bytes(index) {
             0 => self.document.line_end_note(code).unwrap_or_default().to_owned(),
-            _ => format!("… and {hidden} more bytes"),
+            hidden => format!("… and {hidden} more bytes"),
         };
-        push(&mut glyphs, &note, [Role::Dim, Role::Text, Role::Text]);
+        push_text(&mut glyphs, &note, Layers::of(Role::Dim));
         glyphs
     }
 
-    fn matches(&self, text: &str) -> Vec<Range<usize>> {
-        self.pattern.iter().flat_map(|it| it.find_iter(text)).map(|found| found.range()).collect()
+    /// Returns the byte ranges that the search matches in `text`.
+    fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(pattern) = self.pattern else { return Vec::new() };
+        pattern.find_iter(text).map(|found| found.range()).collect()
     }
 
-    fn searched(&self, text: &Rich) -> Strip {
-        let mut glyphs = strip(text);
+    /// Returns the glyphs of styled text, with the search's matches highlighted.
+    fn highlighted(&self, text: &Rich) -> ScreenLine {
+        let mut glyphs = glyphs_of(text);
         if self.pattern.is_some() {
-            let matches = self.matches(&glyphs.iter().map(|it| it.text()).collect::<String>());
-            let mut at = 0;
+            let matches = self.matches_in(&glyphs.iter().map(Glyph::text).collect::<String>());
+            let mut offset = 0;
             for glyph in &mut glyphs {
-                glyph.layers[2] = if covers(&matches, at) { Role::Match } else { Role::Text };
-                at += glyph.text().len();
+                if covers(&matches, offset) {
+                    glyph.layers.highlight = Role::Match;
+                }
+                offset += glyph.text().len();
             }
         }
         glyphs
     }
 }
 
-/// `ranges` are in order.
-fn covers(ranges: &[Range<usize>], at: usize) -> bool {
-    ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|it| it.contains(&at))
+/// Returns what stands in place of `lead` on a paragraph's later lines: a bar goes on down the side,
+/// and a label is not repeated.
+fn continuation_of(lead: &Rich) -> Rich {
+    let mut continuation = Rich::default();
+    for (role, text) in lead.spans() {
+        let span = rich(role, text);
+        let span = if text.contains('▎') { span } else { Rich::default().fit(span.width()) };
+        continuation = continuation.then(span);
+    }
+    continuation
+}
+
+/// Returns whether one of some sorted ranges holds `offset`.
+fn covers(ranges: &[Range<usize>], offset: usize) -> bool {
+    let next = ranges.partition_point(|range| range.end <= offset);
+    ranges.get(next).is_some_and(|range| range.contains(&offset))
 }
 
 fn sign(kind: LineKind) -> Rich {
@@ -244,65 +304,5 @@ fn sign(kind: LineKind) -> Rich {
         LineKind::Context => rich(Role::Text, "  "),
         LineKind::Removed => rich(Role::Bad, "- "),
         LineKind::Added => rich(Role::Good, "+ "),
-    }
-}
-
-/// Returns the cells added.
-fn push(strip: &mut Strip, text: &str, layers: [Role; 3]) -> usize {
-    let start = strip.len();
-    let visible = glyphs(text).filter(|(_, width)| *width > 0);
-    strip.extend(visible.map(|(text, width)| Glyph::new(text, width, layers)));
-    width_of(&strip[start..])
-}
-
-fn strip(text: &Rich) -> Strip {
-    let mut strip = Strip::new();
-    for (role, part) in text.spans() {
-        push(&mut strip, part, [role, Role::Text, Role::Text]);
-    }
-    strip
-}
-
-fn tinted(mut strip: Strip, line: Role) -> Strip {
-    strip.iter_mut().for_each(|glyph| glyph.layers[1] = line);
-    strip
-}
-
-fn width_of(glyphs: &[Glyph]) -> usize {
-    glyphs.iter().map(|glyph| usize::from(glyph.width)).sum()
-}
-
-/// How many of the first glyphs fit in `width` cells.
-fn fitting(glyphs: &[Glyph], mut width: usize) -> usize {
-    glyphs
-        .iter()
-        .map_while(|glyph| width.checked_sub(glyph.width.into()).map(|left| width = left))
-        .count()
-}
-
-/// The part of a line that is in view, ending in a mark if there is more.
-fn window(mut glyphs: Strip, pan: usize, width: usize) -> Strip {
-    glyphs.drain(..fitting(&glyphs, pan));
-    if width_of(&glyphs) > width {
-        glyphs.truncate(fitting(&glyphs, width.saturating_sub(1)));
-        glyphs.extend(strip(&rich(Role::Dim, '›').cut(width)));
-    }
-    glyphs
-}
-
-/// At least one piece.
-fn wrap(glyphs: Strip, width: usize, at_spaces: bool) -> Vec<Strip> {
-    let mut pieces = Vec::new();
-    let mut rest = &glyphs[..];
-    loop {
-        let end = fitting(rest, width).max(1);
-        if end >= rest.len() {
-            pieces.push(rest.to_vec());
-            return pieces;
-        }
-        let space = rest[..=end].iter().rposition(|glyph| at_spaces && glyph.text() == " ");
-        let (end, next) = space.filter(|at| *at > end / 2).map_or((end, end), |at| (at, at + 1));
-        pieces.push(rest[..end].to_vec());
-        rest = &rest[next..];
     }
 }

@@ -1,4 +1,4 @@
-//! Syntax colours, as theme roles.
+//! Works out syntax colours, as theme roles.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,15 +9,15 @@ use super::source::Lines;
 use crate::model::ProjectPath;
 use crate::tui::theme::Role;
 
-/// How far above a wanted line parsing may start.
+/// How many lines above a wanted line parsing may start.
 const LOOK_BACK: usize = 250;
 
-/// Longer lines stay plain: some grammars take seconds on minified code.
+/// The longest line that is coloured, in bytes. Some grammars take seconds on minified code.
 const LONGEST_LINE: usize = 500;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-/// The first prefix that fits the innermost scope wins.
+/// Maps prefixes of scopes to roles. The first prefix that fits the innermost scope wins.
 static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
     let roles = [
         ("comment", Role::Comment),
@@ -51,6 +51,7 @@ static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
     roles.into_iter().filter_map(|(name, role)| Some((Scope::new(name).ok()?, role))).collect()
 });
 
+/// Holds the role of each byte range of a line, in order.
 pub type Colours = Vec<(Range<usize>, Role)>;
 
 /// Colours lines of one version of a file. It is quickest when asked for them in order.
@@ -59,55 +60,62 @@ pub struct Highlighter<'a> {
     syntax: &'static SyntaxReference,
     parser: ParseState,
     scopes: ScopeStack,
-    next: usize,
+    /// The line that the parser is at.
+    next_line: usize,
 }
 
 impl<'a> Highlighter<'a> {
-    /// `None` for a language that is not known.
+    /// Returns a highlighter for a file, or `None` if its language is not known.
     pub fn new(path: &ProjectPath, lines: &'a Lines) -> Option<Self> {
-        let by_ending = |ending: &str| SYNTAXES.find_syntax_by_extension(ending);
-        let syntax = by_ending(&path.name().to_string())
-            .or_else(|| by_ending(path.extension()?))
-            .or_else(|| SYNTAXES.find_syntax_by_first_line(lines.shown(0).0))?;
+        let by_extension = |name: &str| SYNTAXES.find_syntax_by_extension(name);
+        let syntax = by_extension(&path.name().to_string())
+            .or_else(|| by_extension(path.extension()?))
+            .or_else(|| SYNTAXES.find_syntax_by_first_line(lines.shown(0)))?;
         Some(Self {
             lines,
             syntax,
             parser: ParseState::new(syntax),
             scopes: ScopeStack::new(),
-            next: 0,
+            next_line: 0,
         })
     }
 
+    /// Returns the colours of a line, which counts from 0.
     pub fn colours(&mut self, line: usize) -> Colours {
-        if line < self.next || line - self.next > LOOK_BACK {
-            (self.parser, self.scopes) = (ParseState::new(self.syntax), ScopeStack::new());
-            self.next = self.fresh_start(line);
+        if line < self.next_line || line - self.next_line > LOOK_BACK {
+            self.parser = ParseState::new(self.syntax);
+            self.scopes = ScopeStack::new();
+            self.next_line = self.fresh_start(line);
         }
-        while self.next < line {
+        while self.next_line < line {
             self.parse_next();
         }
         self.parse_next()
     }
 
-    /// Where a string or comment is least likely to be open: the least indented paragraph above.
+    /// Returns the line to start parsing from: the start of the least indented paragraph above, where
+    /// a string or comment is least likely to be open.
     fn fresh_start(&self, line: usize) -> usize {
         let Some(earliest) = line.checked_sub(LOOK_BACK) else { return 0 };
         let is_blank = |index| self.lines.whole(index).trim().is_empty();
         let indent = |index: &usize| self.lines.whole(*index).find(|c: char| !c.is_whitespace());
-        let starts = (earliest + 1..=line).rev().filter(|&at| is_blank(at - 1) && !is_blank(at));
+        let starts =
+            (earliest + 1..=line).rev().filter(|&index| is_blank(index - 1) && !is_blank(index));
         starts.min_by_key(indent).unwrap_or(line)
     }
 
     fn parse_next(&mut self) -> Colours {
-        let text = self.lines.whole(self.next);
-        self.next += 1;
+        let text = self.lines.whole(self.next_line);
+        self.next_line += 1;
         let mut colours = Colours::new();
         if text.len() > LONGEST_LINE {
             return colours;
         }
         let mut start = 0;
         for (end, operation) in self.parser.parse_line(text, &SYNTAXES).unwrap_or_default() {
-            colours.extend((start < end).then(|| (start..end, self.role())));
+            if start < end {
+                colours.push((start..end, self.role()));
+            }
             start = end;
             self.scopes.apply(&operation).ok();
         }
@@ -115,6 +123,7 @@ impl<'a> Highlighter<'a> {
         colours
     }
 
+    /// Returns the role of the innermost open scope that has one.
     fn role(&self) -> Role {
         let role_of = |scope: &Scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
         self.scopes.as_slice().iter().rev().find_map(role_of).map_or(Role::Text, |(_, role)| *role)
@@ -128,9 +137,10 @@ mod tests {
     fn role_of(path: &str, text: &str, word: &str) -> Role {
         let lines = Lines::new(text.as_bytes());
         let last = lines.len() - 1;
-        let at = lines.whole(last).find(word).unwrap();
+        let offset = lines.whole(last).find(word).unwrap();
         let colours = Highlighter::new(&path.into(), &lines).unwrap().colours(last);
-        colours.into_iter().find(|(range, _)| range.contains(&at)).unwrap().1
+        let (_, role) = colours.into_iter().find(|(range, _)| range.contains(&offset)).unwrap();
+        role
     }
 
     #[test]

@@ -1,19 +1,18 @@
 //! The agents' sessions, each as a conversation of prompts, replies and changes.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ratatui::layout::Rect;
 
 use crate::app::App;
-use crate::engine::rewind::UndoRequest;
-use crate::engine::{query, record};
+use crate::app::explain::Work;
+use crate::app::history::sessions::{self, ChangeWithSize, SessionOverview, TurnView};
+use crate::app::rewind::Operation;
 use crate::model::wording::counted;
 use crate::model::{Session, Time};
-use crate::reports::Work;
-use crate::store::Snapshot;
 use crate::tui::canvas::Canvas;
-use crate::tui::describe::{self, Size};
-use crate::tui::dialogs::{self, Preview, Proposal};
-use crate::tui::document::{Document, Link, Pager};
+use crate::tui::describe;
+use crate::tui::dialogs::{self, Preview};
+use crate::tui::document::{Document, Link, Pager, counts_label};
 use crate::tui::jobs::Job;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::{Context, Pane, Request};
@@ -21,146 +20,111 @@ use crate::tui::rich::{Rich, one_line, rich};
 use crate::tui::theme::Role;
 use crate::tui::widgets::{Lazy, List, Split};
 
+/// Identifies a session as it was when it was last heard from.
+type SessionVersion = (String, Time);
+
+fn version(session: &Session) -> SessionVersion {
+    (session.full_name(), session.last_heard)
+}
+
+/// The Sessions view: a list of sessions beside the selected one's log.
 #[derive(Default)]
 pub struct Sessions {
-    /// `None` until they have been read.
+    /// The sessions, or `None` until they have been read.
     sessions: Option<Vec<Session>>,
-    listing: Job<Result<Vec<Session>>>,
-    gists: Lazy<(String, Time), Gist>,
+    reading_list: Job<Result<Vec<Session>>>,
+    overviews: Lazy<SessionVersion, SessionOverview>,
     list: List,
     split: Split,
     pager: Pager,
-    /// The full name of the session whose log was last asked for, and of the one that is shown.
-    wanted: Option<String>,
+    /// The full name of the session whose log was last asked for.
+    requested: Option<String>,
+    /// The full name of the session whose log is in the pager.
     shown: Option<String>,
-    reading: Job<Result<Document>>,
-}
-
-#[derive(Default)]
-struct Gist {
-    first_prompt: String,
-    prompts: usize,
-    changes: usize,
-}
-
-impl Gist {
-    fn key(session: &Session) -> (String, Time) {
-        (session.full_name(), session.last_heard)
-    }
-
-    fn read(snapshot: &Snapshot, session: &Session) -> Result<Self> {
-        let turns = query::session_turns(snapshot, session)?;
-        Ok(Self {
-            first_prompt: one_line(
-                &turns.iter().find_map(|turn| turn.prompt()).unwrap_or_default(),
-            ),
-            prompts: turns.len(),
-            changes: turns.iter().map(|turn| turn.changes.len()).sum(),
-        })
-    }
-}
-
-fn read_log(engine: &App, session: &Session) -> Result<Document> {
-    let (snapshot, mut log) = (engine.snapshot()?, Document::default());
-    for turn in query::session_turns(&snapshot, session)? {
-        log.gap();
-        let state = match turn.interrupted {
-            true => rich(Role::Warning, "interrupted"),
-            false => rich(Role::Good, if turn.is_running(Time::now()) { "● running" } else { "" }),
-        };
-        log.line(Rich::join([rich(Role::Dim, describe::clock(turn.started.time)), state], " · "));
-        describe::add_prompt(&mut log, turn.prompt().as_deref().unwrap_or("(no prompt recorded)"));
-        describe::add_reply(&mut log, turn.reply.as_deref().unwrap_or_default());
-        for id in &turn.changes {
-            let row = query::change_row(&snapshot, query::get_change(&snapshot, *id)?)?;
-            let size = Size::of(&snapshot, std::slice::from_ref(&row.change))?;
-            let name = rich(Role::Dim, "→ ").and(Role::Id, row.change.id);
-            let line = Rich::join(
-                [name, size.files(40), size.lines(), describe::status_badge(&row.clone().into())],
-                "  ",
-            );
-            log.entry(line, Rich::default(), Some(Link::Change(row.change.id)));
-        }
-        if turn.changes.is_empty() {
-            log.line(rich(Role::Dim, "  changed no files"));
-        }
-    }
-    Ok(log)
-}
-
-fn undo(session: Session, cx: &mut Context) {
-    let work = move |engine: &App| {
-        record::catch_up(engine)?;
-        let work = query::session_work(&engine.snapshot()?, &session)?;
-        ensure!(
-            !work.own.is_empty(),
-            "there is nothing to undo: this session has no changes of its own that still stand"
-        );
-        let changes = work.own.iter().map(|change| change.id).collect();
-        let note = (!work.shared.is_empty()).then(|| {
-            format!(
-                "{} stay: git moves, and edits that may be someone else's",
-                counted(work.shared.len(), "change")
-            )
-        });
-        Ok(Proposal::Undo(UndoRequest { changes, ..UndoRequest::default() }, note))
-    };
-    cx.perform("Reading the session", work, Preview::open);
+    reading_log: Job<Result<Document>>,
 }
 
 impl Sessions {
-    fn selected(&self) -> Option<&Session> {
-        self.sessions.as_ref()?.get(self.list.selected)
+    fn all(&self) -> &[Session] {
+        self.sessions.as_deref().unwrap_or_default()
     }
 
-    fn row(&self, session: &Session, height: u16, now: Time, width: usize) -> Vec<Rich> {
-        let lead = rich(Role::Dim, format!(" {:>3} ", describe::age(session.last_heard, now)))
-            .then(rich(Role::Agent, &session.agent).fit(7))
-            .and(Role::Text, ' ');
-        let (indent, room) = (lead.width(), width.saturating_sub(lead.width() + 1));
-        let Some(gist) = self.gists.get(&Gist::key(session)) else { return vec![lead] };
-        let prompt = rich(Role::Text, &gist.first_prompt);
-        let counts =
-            format!("{}, {}", counted(gist.prompts, "prompt"), counted(gist.changes, "change"));
-        let counts = rich(Role::Dim, counts);
-        if height == 1 {
-            return vec![lead.then(prompt.spread(counts, room))];
+    fn selected(&self) -> Option<&Session> {
+        self.all().get(self.list.selected)
+    }
+
+    /// Takes a newer list of sessions, and keeps the selection on its session.
+    fn replace_sessions(&mut self, sessions: Vec<Session>) {
+        let selected = self.selected().map(Session::full_name);
+        self.list.selected =
+            sessions.iter().position(|session| Some(session.full_name()) == selected).unwrap_or(0);
+        self.sessions = Some(sessions);
+        self.requested = None;
+    }
+
+    fn show_log(&mut self, log: Document) {
+        if self.shown == self.requested {
+            self.pager.show_newer(log);
+        } else {
+            self.pager.show(log);
         }
-        let id = rich(Role::Id, session.id.chars().take(8).collect::<String>());
-        vec![lead.then(prompt.cut(room)), Rich::default().fit(indent).then(counts.spread(id, room))]
+        self.shown.clone_from(&self.requested);
+    }
+
+    fn draw_list(&mut self, row_height: u16, canvas: &mut Canvas, cx: &Context) {
+        let sessions = self.sessions.as_deref().unwrap_or_default();
+        let now = canvas.now;
+        let inside = canvas.panel(self.split.list, title(), !self.split.is_in_detail);
+        self.list.draw((inside, row_height), sessions.len(), canvas, |index, width| {
+            let session = &sessions[index];
+            list_row(session, self.overviews.get(&version(session)), row_height, now, width)
+        });
+        let in_view = sessions.iter().skip(self.list.top).take(self.list.page());
+        self.overviews.fill(in_view, version, sessions::session_overview, cx);
+        let place = format!("{} of {}", self.list.selected + 1, sessions.len());
+        canvas.footnote(self.split.list, rich(Role::Dim, place));
     }
 }
 
 impl Pane for Sessions {
     fn scopes(&self) -> Vec<Scope> {
+        if self.selected().is_none() {
+            return Vec::new();
+        }
         let own = if self.split.is_in_detail { Scope::SessionLog } else { Scope::SessionList };
-        self.selected()
-            .map_or(Vec::new(), |_| vec![own, Scope::Search, Scope::Panes, Scope::Moving])
+        vec![own, Scope::Search, Scope::Panes, Scope::Moving]
     }
 
     fn refresh(&mut self, cx: &mut Context) {
-        cx.load(&self.listing, |engine| query::list_sessions(&engine.snapshot()?));
+        cx.load(&self.reading_list, sessions::recorded_sessions);
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) {
         let is_for_log = self.split.route(action);
         self.pager.has_cursor = self.split.is_in_detail;
         let Some(session) = self.selected().cloned() else { return };
-        match (action, self.pager.link().filter(|_| is_for_log).cloned()) {
-            (Action::Undo, Some(Link::Change(change))) => {
-                Preview::open(Proposal::undo(vec![change]), cx)
-            }
-            (Action::Undo, _) => undo(session, cx),
+        let linked_change = match self.pager.link() {
+            Some(Link::Change(change)) if is_for_log => Some(*change),
+            _ => None,
+        };
+        match (action, linked_change) {
+            (Action::Undo, Some(change)) => Preview::open(Operation::undo(vec![change]), cx),
+            (Action::Undo, None) => Preview::open(Operation::undo_session(session.full_name()), cx),
             (Action::WriteUp, _) => cx.open(dialogs::write_up(Work::Session(session.full_name()))),
-            (Action::Accept, Some(Link::Change(change))) => {
-                cx.request(Request::Reveal(change.into()))
+            (Action::Accept, Some(change)) => cx.request(Request::Reveal(change.into())),
+            (Action::Accept, None) => self.split.is_in_detail = true,
+            (Action::Back, _) => {
+                if !self.pager.dismiss() {
+                    self.split.leave_detail();
+                }
             }
-            (Action::Accept, _) => self.split.is_in_detail = true,
-            (Action::Back, _) if !self.pager.dismiss() => self.split.leave_detail(),
             (Action::Copy, _) if !is_for_log => cx.copy(session.id, "the session's id"),
-            _ if !is_for_log
-                && self.list.act(action, self.sessions.as_ref().map_or(0, Vec::len)) => {}
-            _ => drop(self.pager.act(action, cx)),
+            _ => {
+                let length = self.all().len();
+                if is_for_log || !self.list.act(action, length) {
+                    self.pager.act(action, cx);
+                }
+            }
         }
     }
 
@@ -170,65 +134,104 @@ impl Pane for Sessions {
     }
 
     fn update(&mut self, cx: &mut Context) {
-        self.gists.update();
-        if let Some(sessions) = cx.or_say(self.listing.take()) {
-            let selected = self.selected().map(Session::full_name);
-            self.list.selected =
-                sessions.iter().position(|it| Some(it.full_name()) == selected).unwrap_or(0);
-            (self.sessions, self.wanted) = (Some(sessions), None);
+        self.overviews.update();
+        if let Some(sessions) = cx.or_say(self.reading_list.take()) {
+            self.replace_sessions(sessions);
         }
-        if let Some(session) =
-            self.selected().filter(|it| Some(it.full_name()) != self.wanted).cloned()
+        if let Some(session) = self.selected()
+            && Some(session.full_name()) != self.requested
         {
-            self.wanted = Some(session.full_name());
-            cx.load(&self.reading, move |engine| read_log(engine, &session));
+            let session = session.clone();
+            self.requested = Some(session.full_name());
+            cx.load(&self.reading_log, move |app| read_log(app, &session));
         }
-        if let Some(log) = self.reading.take() {
-            self.pager.take_up(
-                log.unwrap_or_else(|error| Document::of_error(&error)),
-                self.shown == self.wanted,
-            );
-            self.shown = self.wanted.clone();
+        if let Some(log) = self.reading_log.take() {
+            self.show_log(log.unwrap_or_else(|error| Document::of_error(&error)));
         }
     }
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
-        let title = rich(Role::Strong, "Sessions");
-        let Some(sessions) = self.sessions.as_ref().filter(|sessions| !sessions.is_empty()) else {
-            let inside = canvas.panel(area, title, true);
+        if self.all().is_empty() {
+            let inside = canvas.panel(area, title(), true);
             if self.sessions.is_some() {
-                canvas.notice(
-                    inside,
-                    &[
-                        "No sessions yet",
-                        "Give Claude Code a prompt in this project, and it appears here.",
-                        "For Codex or Cursor, press 5 and connect it first.",
-                    ],
-                );
+                let lines = [
+                    "No sessions yet",
+                    "Give Claude Code a prompt in this project, and it appears here.",
+                    "For Codex or Cursor, press 5 and connect it first.",
+                ];
+                canvas.notice(inside, &lines);
             }
             return;
-        };
-        let (height, now) = (self.split.arrange(area, sessions.len()), canvas.now);
-        let inside = canvas.panel(self.split.list, title, !self.split.is_in_detail);
-        let mut list = std::mem::take(&mut self.list);
-        list.draw((inside, height), sessions.len(), canvas, |index, width| {
-            self.row(&sessions[index], height, now, width)
-        });
-        self.gists.fill(
-            sessions.iter().skip(list.top).take(list.page()),
-            Gist::key,
-            Gist::read,
-            cx,
-        );
-        canvas.footnote(
-            self.split.list,
-            rich(Role::Dim, format!("{} of {}", list.selected + 1, sessions.len())),
-        );
-        self.list = list;
+        }
+        let row_height = self.split.arrange(area, self.all().len());
+        self.draw_list(row_height, canvas, cx);
 
-        let title = rich(Role::Id, self.shown.as_deref().unwrap_or_default());
-        let inside = canvas.panel(self.split.detail, title, self.split.is_in_detail);
+        let name = rich(Role::Id, self.shown.as_deref().unwrap_or_default());
+        let inside = canvas.panel(self.split.detail, name, self.split.is_in_detail);
         self.pager.has_cursor = self.split.is_in_detail;
         self.pager.draw(inside, canvas, cx);
+    }
+}
+
+fn title() -> Rich {
+    rich(Role::Strong, "Sessions")
+}
+
+/// Returns a session's lines in the list. Until its overview is read, there are only its age and agent.
+fn list_row(
+    session: &Session,
+    overview: Option<&SessionOverview>,
+    height: u16,
+    now: Time,
+    width: usize,
+) -> Vec<Rich> {
+    let lead = rich(Role::Dim, format!(" {:>3} ", describe::age(session.last_heard, now)))
+        .then(rich(Role::Agent, &session.agent).fit(7))
+        .and(Role::Text, ' ');
+    let Some(overview) = overview else { return vec![lead] };
+    let indent = lead.width();
+    let room = width.saturating_sub(indent + 1);
+    let prompt = rich(Role::Text, one_line(overview.first_prompt.as_deref().unwrap_or_default()));
+    let prompts = counted(overview.turn_count, "prompt");
+    let counts =
+        rich(Role::Dim, format!("{prompts}, {}", counted(overview.change_count, "change")));
+    if height == 1 {
+        return vec![lead.then(prompt.spread(counts, room))];
+    }
+    let id = rich(Role::Id, session.id.chars().take(8).collect::<String>());
+    vec![lead.then(prompt.cut(room)), Rich::default().fit(indent).then(counts.spread(id, room))]
+}
+
+fn read_log(app: &App, session: &Session) -> Result<Document> {
+    let mut log = Document::default();
+    for turn in &sessions::session_log(app, session)?.turns {
+        log.gap();
+        add_turn(&mut log, turn);
+    }
+    Ok(log)
+}
+
+fn add_turn(log: &mut Document, turn: &TurnView<ChangeWithSize>) {
+    let status = if turn.is_interrupted {
+        rich(Role::Warning, "interrupted")
+    } else if turn.is_running {
+        rich(Role::Good, "● running")
+    } else {
+        Rich::default()
+    };
+    log.line(Rich::join([rich(Role::Dim, describe::clock(turn.time)), status], " · "));
+    describe::add_prompt(log, turn.prompt_or_placeholder());
+    describe::add_reply(log, turn.reply.as_deref().unwrap_or_default());
+    for ChangeWithSize { info, size } in &turn.details {
+        let parts = [
+            rich(Role::Dim, "→ ").and(Role::Id, info.id),
+            describe::files_label(size, 40),
+            counts_label(size.lines),
+            describe::status_badge(info),
+        ];
+        log.entry(Rich::join(parts, "  "), Rich::default(), Some(Link::Change(info.id)));
+    }
+    if turn.details.is_empty() {
+        log.line(rich(Role::Dim, "  changed no files"));
     }
 }

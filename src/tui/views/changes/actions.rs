@@ -2,115 +2,143 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
 
-use super::feed::Item;
-use crate::app::App;
-use crate::engine::query::{self, Point};
-use crate::engine::record;
-use crate::engine::rewind::RestoreRequest;
-use crate::model::{ChangeId, ProjectPath};
-use crate::platform;
-use crate::tui::dialogs::{self, Ask, Menu, Preview, Proposal};
+use crate::app::history::milestone::relabel;
+use crate::app::history::page::{self, PageRow};
+use crate::app::rewind::{Operation, RestoreRequest};
+use crate::app::{App, system};
+use crate::model::{ChangeId, Error, ErrorKind, Hint, ProjectPath, StateId};
+use crate::tui::dialogs::{self, Ask, Menu, Preview};
 use crate::tui::keys::Action;
 use crate::tui::pane::Context;
 use crate::tui::widgets::Field;
 
-pub fn restore(item: &Item, cx: &mut Context) {
-    // Going to the tip of another line of work carries that line on.
-    let line = item.lanes.as_ref().and_then(|lanes| lanes.tip_of.first().cloned());
-    Preview::open(
-        Proposal::Restore(RestoreRequest {
-            to: item.row.change.last_state(),
-            only: Vec::new(),
-            line,
-        }),
-        cx,
+/// The editors that take `+12` for a line number. Another would take it for a file.
+const EDITORS_WITH_LINE_ARG: [&str; 8] =
+    ["vi", "vim", "nvim", "nano", "emacs", "micro", "kak", "hx"];
+
+/// Previews a restore to just after a row.
+pub fn restore(row: &PageRow, cx: &mut Context) {
+    // Going to the tip of another branch carries that branch on.
+    let branch = row.node.as_ref().and_then(|node| node.tip_of.first().cloned());
+    let request = RestoreRequest { to: row.info.state, only: Vec::new(), line: branch };
+    Preview::open(Operation::Restore(request), cx);
+}
+
+/// Previews a restore to just before a row.
+pub fn restore_before(row: &PageRow, cx: &mut Context) {
+    let Some(oldest) = row.changes.last().cloned() else { return };
+    cx.perform(
+        "Looking it up",
+        |app| page::state_before(app, oldest),
+        |to, cx| {
+            let request = RestoreRequest { to, ..RestoreRequest::default() };
+            Preview::open(Operation::Restore(request), cx);
+        },
     );
 }
 
-pub fn restore_before(item: &Item, cx: &mut Context) {
-    let Some(oldest) = item.changes().last().cloned() else { return };
-    let find = |engine: &App| query::state_before(&engine.snapshot()?, &Point::Change(oldest));
-    cx.perform("Looking it up", find, |to, cx| {
-        Preview::open(Proposal::Restore(RestoreRequest { to, ..RestoreRequest::default() }), cx)
-    });
-}
-
-pub fn fork(item: &Item, cx: &mut Context) {
-    let (id, from) = (item.row.change.id, item.row.change.last_state());
+/// Asks for a name, and previews a fork from just after a row.
+pub fn fork(row: &PageRow, cx: &mut Context) {
+    let id = row.info.id;
+    let from = row.info.state;
     let hint =
         format!("Name a new line of work that starts from {id}. The present line stays whole.");
     cx.open(Ask::new("Fork", &hint, Field::default(), move |name, cx| {
-        Preview::open(Proposal::Fork { from, name }, cx)
+        Preview::open(Operation::Fork { from, name }, cx);
     }));
 }
 
-pub fn milestone(item: &Item, cx: &mut Context) {
-    let (id, state) = (item.row.change.id, item.row.change.last_state());
-    let old = item.milestones.first().cloned();
+/// Asks for a label, which replaces the row's first milestone.
+pub fn milestone(row: &PageRow, cx: &mut Context) {
+    let id = row.info.id;
+    let state = row.info.state;
+    let old = row.milestones.first().cloned();
     let hint = format!("A label for {id}. Leave it empty for none.");
-    cx.open(Ask::new(
-        "Milestone",
-        &hint,
-        Field::new(old.as_deref().unwrap_or_default()),
-        move |label, cx| {
-            let save = move |engine: &App| {
-                if old.as_ref() != Some(&label) {
-                    if !label.is_empty() {
-                        record::set_milestone(engine, state, &label)?;
-                    }
-                    old.map(|old| record::remove_milestone(engine, &old)).transpose()?;
-                }
-                Ok(if label.is_empty() {
-                    format!("{id} has no milestone")
-                } else {
-                    format!("{id} is milestone {label}")
-                })
-            };
-            cx.perform("Saving", save, |said, cx| cx.report(&said));
-        },
-    ));
+    let field = Field::new(old.as_deref().unwrap_or_default());
+    cx.open(Ask::new("Milestone", &hint, field, move |label, cx| {
+        cx.perform(
+            "Saving",
+            move |app| save_label(app, id, state, old.as_deref(), &label),
+            |report, cx| cx.report(&report),
+        );
+    }));
 }
 
-/// Acts on the one file given, or asks which of several is meant.
-pub fn on_file(
+/// Saves what the user typed for a change's label, and returns what to tell them.
+fn save_label(
+    app: &App,
+    id: ChangeId,
+    state: StateId,
+    old: Option<&str>,
+    label: &str,
+) -> Result<String> {
+    if label.is_empty() {
+        relabel(app, state, old, None)?;
+        return Ok(format!("{id} has no milestone"));
+    }
+    relabel(app, state, old, Some(label))?;
+    Ok(format!("{id} is milestone {label}"))
+}
+
+/// Acts on the one file given, or asks which of several is meant. `line` counts from 0.
+pub fn on_one_of_files(
     action: Action,
     change: ChangeId,
     files: Vec<ProjectPath>,
     line: Option<usize>,
     cx: &mut Context,
 ) {
-    let act = move |path: ProjectPath, cx: &mut Context| match action {
-        Action::History => cx.open(dialogs::history(path, cx)),
-        Action::Blame => cx.open(dialogs::blame(path, line.unwrap_or(0), cx)),
-        Action::AgentPrompt => cx.open(dialogs::agent_prompt(path, change)),
-        _ => {
-            let file = path.on_disk(cx.app.root());
-            cx.lend_terminal(move || edit(&file, line));
-        }
-    };
     match &files[..] {
         [] => cx.say("There is no file here"),
-        [path] => act(path.clone(), cx),
+        [path] => on_file(action, change, path.clone(), line, cx),
         _ => {
-            let add = |menu: Menu, path: ProjectPath| {
-                menu.choice(&path.to_string(), "", move |cx| act(path, cx))
-            };
-            cx.open(files.into_iter().fold(Menu::new("Which file?", ""), add));
+            let mut menu = Menu::new("Which file?", "");
+            for path in files {
+                let label = path.to_string();
+                menu = menu.choice(&label, "", move |cx| on_file(action, change, path, line, cx));
+            }
+            cx.open(menu);
         }
     }
 }
 
-fn edit(file: &Path, line: Option<usize>) -> Result<()> {
-    let mut editor = platform::editor_command()?;
+fn on_file(
+    action: Action,
+    change: ChangeId,
+    path: ProjectPath,
+    line: Option<usize>,
+    cx: &mut Context,
+) {
+    match action {
+        Action::History => cx.open(dialogs::history(path, cx)),
+        Action::Blame => cx.open(dialogs::blame(path, line.unwrap_or(0), cx)),
+        Action::AgentPrompt => cx.open(dialogs::agent_prompt(path, change)),
+        Action::Edit => {
+            let file = path.on_disk(cx.app.root());
+            cx.lend_terminal(move || run_editor(&file, line));
+        }
+        _ => {}
+    }
+}
+
+/// Opens a file in the user's editor, and waits for that to end.
+fn run_editor(file: &Path, line: Option<usize>) -> Result<()> {
+    let mut editor = system::editor_command()?;
     let name =
         Path::new(editor.get_program()).file_stem().unwrap_or_default().display().to_string();
-    // Another editor would take `+12` for a file.
-    let takes_line = ["vi", "vim", "nvim", "nano", "emacs", "micro", "kak", "hx"].contains(&&*name);
-    editor.args(line.filter(|_| takes_line).map(|line| format!("+{}", line + 1))).arg(file);
-    editor
-        .status()
-        .map(drop)
-        .with_context(|| format!("cannot start the editor {name}\nhint: set VISUAL or EDITOR"))
+    if let Some(line) = line
+        && EDITORS_WITH_LINE_ARG.contains(&name.as_str())
+    {
+        editor.arg(format!("+{}", line + 1));
+    }
+    if let Err(cause) = editor.arg(file).status() {
+        bail!(
+            Error::new(ErrorKind::Failed, format!("cannot start the editor {name}"))
+                .hint(Hint::advice("set VISUAL or EDITOR"))
+                .caused_by(cause)
+        );
+    }
+    Ok(())
 }

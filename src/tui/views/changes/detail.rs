@@ -1,153 +1,174 @@
 //! One change in full: its prompt, reply, files and diff.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
-use super::feed::Item;
 use crate::app::App;
-use crate::engine::query::{self, FileChange, Row};
-use crate::model::Cause;
+use crate::app::history::changed_files::{ChangedFiles, MOST_COMPARED_FILES, changed_files};
+use crate::app::history::page::PageRow;
+use crate::app::history::{ChangeInfo, LineCounts};
 use crate::model::wording::{counted, span};
-use crate::store::Snapshot;
-use crate::tui::describe::{self, MOST_FILES};
-use crate::tui::document::{Document, Link, line_counts};
+use crate::model::{Cause, Summary};
+use crate::tui::describe;
+use crate::tui::document::{Document, Link, counts_label};
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 
-/// A first reading takes only this many files, so that a big change shows as fast as a small one.
+/// How many files [`Extent::FirstFiles`] compares.
 const FIRST_FILES: usize = 8;
 
+/// The shortest gap in watching that gets a warning, in seconds.
+const NOTABLE_GAP: u64 = 60;
+
+/// Says how many of a change's files to compare.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// A few, so that a big change shows as fast as a small one.
+    FirstFiles,
+    /// As many as the dashboard ever compares.
+    AllFiles,
+}
+
+/// Holds what the panel beside the list shows.
 pub struct Detail {
     pub title: Rich,
     pub document: Document,
-    /// False after a first reading that left files out.
+    /// Whether [`Extent::AllFiles`] would show nothing more.
     pub is_complete: bool,
 }
 
 impl Detail {
-    pub fn read(engine: &App, item: &Item, is_first_reading: bool) -> Result<Self> {
-        let (snapshot, row) = (engine.snapshot()?, &item.row);
+    /// Reads the detail of a change, or of a fold as one change.
+    pub fn read(app: &App, row: &PageRow, extent: Extent) -> Result<Self> {
+        let title = title(row);
         let mut document = Document::default();
-        let title = match item.folded.len() {
-            0 => {
-                add_account(&mut document, row);
-                add_notes(&mut document, item);
-                let time = rich(Role::Dim, describe::clock(row.change.time));
-                Rich::join(
-                    [rich(Role::Id, row.change.id), describe::author(&row.clone().into()), time],
-                    " · ",
-                )
+        if row.is_fold() {
+            document.line(rich(Role::Dim, "Shown as one. Enter in the list unfolds them."));
+        } else {
+            add_description(&mut document, &row.info);
+            add_badges(&mut document, row);
+            if let Some(summary) = &row.info.summary {
+                add_summary(&mut document, summary);
             }
-            edits => {
-                document.line(rich(Role::Dim, "Shown as one. Enter in the list unfolds them."));
-                rich(Role::Person, format!("{edits} hand edits"))
-            }
-        };
-        if let Cause::Init { files } = row.change.cause {
+        }
+        if let Cause::Init { files } = row.info.cause {
             add_welcome(&mut document, files as usize);
             return Ok(Self { title, document, is_complete: true });
         }
-        let files = query::combined_files(&snapshot, item.changes())?;
-        add_files(
-            &mut document,
-            &snapshot,
-            &files,
-            if is_first_reading { FIRST_FILES } else { MOST_FILES },
-        )?;
-        Ok(Self { title, document, is_complete: !is_first_reading || files.len() <= FIRST_FILES })
+        let files = changed_files(app, &row.changes)?;
+        let compared = match extent {
+            Extent::FirstFiles => FIRST_FILES,
+            Extent::AllFiles => MOST_COMPARED_FILES,
+        };
+        add_files(&mut document, &files, compared)?;
+        let is_complete = extent == Extent::AllFiles || files.len() <= compared;
+        Ok(Self { title, document, is_complete })
+    }
+
+    /// Returns the detail of a change that could not be read.
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        let title = rich(Role::Bad, "Cannot read this change");
+        Self { title, document: Document::of_error(error), is_complete: true }
     }
 }
 
-fn add_account(document: &mut Document, row: &Row) {
-    describe::add_prompt(document, &row.title);
-    describe::add_reply(document, row.reply().unwrap_or_default());
-    if let Some(message) = row.change.message.as_ref().filter(|message| **message != row.title) {
+fn title(row: &PageRow) -> Rich {
+    if row.is_fold() {
+        return rich(Role::Person, format!("{} hand edits", row.changes.len()));
+    }
+    let change = &row.info;
+    let time = rich(Role::Dim, describe::clock(change.time));
+    Rich::join([rich(Role::Id, change.id), describe::author(change), time], " · ")
+}
+
+/// Adds a change's prompt and reply, and whatever is unusual about it.
+fn add_description(document: &mut Document, change: &ChangeInfo) {
+    describe::add_prompt(document, &change.title);
+    describe::add_reply(document, change.reply.as_deref().unwrap_or_default());
+    if let Some(message) = change.extra_message() {
         document.prose(rich(Role::Dim, "Checkpoint: "), Role::Text, message);
     }
-    if let Some(undo) = row.undone_by {
-        document.entry(
-            rich(Role::Warning, "Undone by ").and(Role::Id, undo),
-            Rich::default(),
-            Some(Link::Change(undo)),
-        );
+    if let Some(undo) = change.undone_by {
+        let text = rich(Role::Warning, "Undone by ").and(Role::Id, undo);
+        document.entry(text, Rich::default(), Some(Link::Change(undo)));
     }
-    if row.is_running {
+    if change.is_running {
         document.line(rich(Role::Good, "● The agent is still working on this prompt."));
     }
-    if let Some(gap) = row.unwatched.filter(|gap| gap.as_secs() >= 60) {
-        describe::add_warning(
-            document,
-            format!("Found after {} in which nobody was watching.", span(gap)),
-        );
+    if let Some(seconds) = change.unwatched_seconds.filter(|seconds| *seconds >= NOTABLE_GAP) {
+        let gap = span(Duration::from_secs(seconds));
+        describe::add_warning(document, format!("Found after {gap} in which nobody was watching."));
     }
 }
 
-fn add_notes(document: &mut Document, item: &Item) {
-    let milestones = item.milestones.iter().map(|label| describe::milestone(label));
-    let test = item.row.test.iter().map(|it| {
-        describe::test(it).and(Role::Dim, format!(" {}: {}", it.word(), it.command.text))
-    });
-    let notes = Rich::join(milestones.chain(test), "   ");
-    if !notes.is_empty() {
-        document.line(notes);
+/// Adds a line with a change's milestones and its test result, if it has any.
+fn add_badges(document: &mut Document, row: &PageRow) {
+    let mut badges: Vec<_> =
+        row.milestones.iter().map(|label| describe::milestone(label)).collect();
+    if let Some(test) = &row.info.test {
+        let outcome = format!(" {}: {}", test.outcome, test.command);
+        badges.push(describe::test_badge(test).and(Role::Dim, outcome));
     }
-    let Some(summary) = &item.row.summary else { return };
+    if !badges.is_empty() {
+        document.line(Rich::join(badges, "   "));
+    }
+}
+
+fn add_summary(document: &mut Document, summary: &Summary) {
+    let heading = [
+        rich(Role::Heading, "AI summary"),
+        rich(Role::Dim, &summary.by),
+        describe::risk(summary.risk).and(Role::Dim, " risk"),
+    ];
     document.gap();
-    let risk = describe::risk(summary.risk).and(Role::Dim, " risk");
-    document.line(Rich::join(
-        [rich(Role::Heading, "AI summary"), rich(Role::Dim, &summary.by), risk],
-        " · ",
-    ));
+    document.line(Rich::join(heading, " · "));
     document.prose(Rich::default(), Role::Text, &summary.summary);
     document.prose(rich(Role::Dim, "Why: "), Role::Text, &summary.reason);
-    summary
-        .decisions
-        .iter()
-        .for_each(|decision| document.prose(rich(Role::Dim, "• "), Role::Text, decision));
+    for decision in &summary.decisions {
+        document.prose(rich(Role::Dim, "• "), Role::Text, decision);
+    }
 }
 
-fn add_welcome(document: &mut Document, files: usize) {
+/// Adds the words that stand in place of the first snapshot's files.
+fn add_welcome(document: &mut Document, file_count: usize) {
+    let files = counted(file_count, "file");
     document.gap();
-    document.line(rich(
-        Role::Text,
-        format!("The history starts here, with {}.", counted(files, "file")),
-    ));
+    document.line(rich(Role::Text, format!("The history starts here, with {files}.")));
     document.line(rich(
         Role::Dim,
         "Edit a file, or give your agent a prompt: each change appears in the list as it is made, and u undoes it.",
     ));
 }
 
-/// Lists the files, then shows the diffs of the first `most`.
-fn add_files(
-    document: &mut Document,
-    snapshot: &Snapshot,
-    files: &[FileChange],
-    most: usize,
-) -> Result<()> {
+/// Adds a list of the files if there are several, and then the diffs of the first `compared`.
+fn add_files(document: &mut Document, files: &ChangedFiles, compared: usize) -> Result<()> {
     let mut diffs = Document::default();
     document.gap();
     for (index, file) in files.iter().enumerate() {
-        let mut lines = (0, 0);
-        if index < most {
-            for diff in query::file_diffs(snapshot, file) {
-                let counts = describe::add_file_diff(&mut diffs, &diff?);
-                lines = (lines.0 + counts.added, lines.1 + counts.removed);
+        let mut counts = LineCounts::default();
+        if index < compared {
+            for diff in file.diffs() {
+                counts += describe::add_file_diff(&mut diffs, &diff?);
             }
         }
         if files.len() > 1 {
-            let inferred = rich(Role::Dim, if file.inferred { "  inferred" } else { "" });
-            let name = describe::file_name(&file.path, file.status()).then(inferred);
-            document.entry(name, line_counts(lines), Some(Link::File(file.path.clone())));
+            let file = file.view();
+            let mut name = describe::file_name(&file.path, file.status);
+            if file.inferred {
+                name = name.and(Role::Dim, "  inferred");
+            }
+            document.entry(name, counts_label(counts), Some(Link::File(file.path)));
         }
     }
     document.gap();
     document.append(diffs);
-    if files.len() > MOST_FILES {
+    if files.len() > MOST_COMPARED_FILES {
+        let note = format!(
+            "The first {MOST_COMPARED_FILES} files are shown. `whydid diff` prints them all."
+        );
         document.gap();
-        document.line(rich(
-            Role::Dim,
-            format!("The first {MOST_FILES} files are shown. `whydid diff` prints them all."),
-        ));
+        document.line(rich(Role::Dim, note));
     }
     Ok(())
 }

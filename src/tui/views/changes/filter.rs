@@ -1,11 +1,8 @@
-//! Narrowing the list.
+//! The menus with which the user narrows the list.
 
-use anyhow::Result;
-
-use crate::app::App;
-use crate::engine::query::{self, Filter};
+use crate::app::agents::{self, AgentView};
+use crate::app::history::filter::{ChangeFilter, HAND_AUTHOR};
 use crate::model::{ProjectPath, Risk};
-use crate::store::Snapshot;
 use crate::tui::dialogs::{Ask, Menu};
 use crate::tui::jobs::Reply;
 use crate::tui::pane::Context;
@@ -13,122 +10,108 @@ use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
 use crate::tui::widgets::Field;
 
-#[derive(Clone, Default, PartialEq)]
-pub struct Criteria {
-    pub since_commit: bool,
-    agent: Option<String>,
-    file: Option<ProjectPath>,
-    risks: Vec<Risk>,
+/// Returns the conditions that the menus can set, in words for the list's title.
+pub fn label(filter: &ChangeFilter) -> Rich {
+    let mut conditions = Vec::new();
+    if filter.since_commit {
+        conditions.push("since the last commit".to_owned());
+    }
+    if let Some(agent) = &filter.agent {
+        conditions.push(format!("by {agent}"));
+    }
+    for file in &filter.files {
+        conditions.push(format!("in {file}"));
+    }
+    if !filter.risks.is_empty() {
+        let risks: Vec<_> = filter.risks.iter().map(|risk| risk.name()).collect();
+        conditions.push(format!("{} risk", risks.join(" or ")));
+    }
+    Rich::join(conditions.into_iter().map(|words| rich(Role::Warning, words)), " · ")
 }
 
-impl Criteria {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn filter(&self, engine: &App, snapshot: &Snapshot) -> Result<Filter> {
-        let uncommitted =
-            self.since_commit.then(|| query::uncommitted_changes(engine, snapshot)).transpose()?;
-        Ok(Filter {
-            agent: self.agent.clone(),
-            files: self.file.iter().cloned().collect(),
-            risks: self.risks.clone(),
-            among: uncommitted.map(|it| it.changes.iter().map(|change| change.id).collect()),
-            ..Filter::default()
+/// Returns the menu of filters. Each choice ends in sending `reply` the filter with one condition
+/// changed. `file` is suggested as the file to filter by, unless the filter has one.
+pub fn menu(
+    filter: &ChangeFilter,
+    file: Option<&ProjectPath>,
+    reply: &Reply<ChangeFilter>,
+) -> Menu {
+    let editor = FilterEditor { filter: filter.clone(), reply: reply.clone() };
+    let agent_editor = editor.clone();
+    let file_editor = editor.clone();
+    let risk_editor = editor.clone();
+    let file = filter.files.first().or(file).map(ProjectPath::to_string).unwrap_or_default();
+    Menu::new("Filter", "")
+        .choice(
+            "Since the last git commit",
+            if filter.since_commit { "on" } else { "" },
+            editor.sending(|filter| filter.since_commit = !filter.since_commit),
+        )
+        .choice("By agent", filter.agent.as_deref().unwrap_or_default(), |cx| {
+            agent_editor.ask_for_agent(cx)
         })
-    }
-
-    pub fn words(&self) -> Rich {
-        let risks: Vec<_> = self.risks.iter().map(|risk| risk.name()).collect();
-        let words = [
-            self.since_commit.then(|| "since the last commit".to_owned()),
-            self.agent.as_ref().map(|agent| format!("by {agent}")),
-            self.file.as_ref().map(|file| format!("in {file}")),
-            (!risks.is_empty()).then(|| format!("{} risk", risks.join(" or "))),
-        ];
-        Rich::join(words.into_iter().flatten().map(|words| rich(Role::Warning, words)), " · ")
-    }
-
-    /// Each choice sends these criteria with one of them changed.
-    pub fn menu(&self, file: Option<&ProjectPath>, reply: &Reply<Self>) -> Menu {
-        let editor = Editor { criteria: self.clone(), reply: reply.clone() };
-        let (agent, path, risk) = (editor.clone(), editor.clone(), editor.clone());
-        let file = self.file.as_ref().or(file).map(ProjectPath::to_string).unwrap_or_default();
-        let commit = if self.since_commit { "on" } else { "" };
-        Menu::new("Filter", "")
-            .choice(
-                "Since the last git commit",
-                commit,
-                editor.setting(|it| it.since_commit ^= true),
-            )
-            .choice("By agent", self.agent.as_deref().unwrap_or_default(), |cx| {
-                agent.ask_for_agent(cx)
-            })
-            .choice("By file or folder", "", move |cx| path.ask_for_file(&file, cx))
-            .choice("By risk", "", |cx| risk.ask_for_risk(cx))
-            .choice("Show everything", "", editor.setting(|it| *it = Self::default()))
-    }
+        .choice("By file or folder", "", move |cx| file_editor.ask_for_file(&file, cx))
+        .choice("By risk", "", |cx| risk_editor.ask_for_risk(cx))
+        .choice("Show everything", "", editor.sending(|filter| *filter = ChangeFilter::default()))
 }
 
+/// Holds the filter in force, and where to send an edited one.
 #[derive(Clone)]
-struct Editor {
-    criteria: Criteria,
-    reply: Reply<Criteria>,
+struct FilterEditor {
+    filter: ChangeFilter,
+    reply: Reply<ChangeFilter>,
 }
 
-impl Editor {
-    fn setting<F: FnOnce(&mut Criteria)>(&self, edit: F) -> impl FnOnce(&mut Context) + use<F> {
-        let Self { mut criteria, reply } = self.clone();
-        move |_| {
-            edit(&mut criteria);
-            reply.send(criteria);
-        }
+impl FilterEditor {
+    fn send(mut self, edit: impl FnOnce(&mut ChangeFilter)) {
+        edit(&mut self.filter);
+        self.reply.send(self.filter);
+    }
+
+    /// Returns the action of a menu's choice, which sends the filter with this edit.
+    fn sending<F: FnOnce(&mut ChangeFilter)>(&self, edit: F) -> impl FnOnce(&mut Context) + use<F> {
+        let editor = self.clone();
+        move |_| editor.send(edit)
     }
 
     fn ask_for_agent(self, cx: &mut Context) {
-        cx.perform(
-            "Listing agents",
-            |app| query::agent_statuses(app),
-            move |agents, cx| {
-                let heard = agents
-                    .into_iter()
-                    .filter(|it| it.heard.by_hook.or(it.heard.by_transcript).is_some());
-                let names = heard.map(|agent| agent.name).chain(["you".to_owned()]);
-                let add = |menu: Menu, name: String| {
-                    menu.choice(&name.clone(), "", self.setting(|it| it.agent = Some(name)))
-                };
-                cx.open(names.fold(Menu::new("By agent", ""), add).choice(
-                    "Anyone",
-                    "",
-                    self.setting(|it| it.agent = None),
-                ));
-            },
-        );
+        cx.perform("Listing agents", agents::list, move |agents, cx| {
+            cx.open(self.agent_menu(agents));
+        });
+    }
+
+    /// Returns a menu of the agents that have been heard from, and of the user.
+    fn agent_menu(&self, agents: Vec<AgentView>) -> Menu {
+        let heard = agents.into_iter().filter(|agent| agent.last_heard.is_some());
+        let mut menu = Menu::new("By agent", "");
+        for name in heard.map(|agent| agent.name).chain([HAND_AUTHOR.to_owned()]) {
+            let agent = Some(name.clone());
+            menu = menu.choice(&name, "", self.sending(|filter| filter.agent = agent));
+        }
+        menu.choice("Anyone", "", self.sending(|filter| filter.agent = None))
     }
 
     fn ask_for_file(self, suggestion: &str, cx: &mut Context) {
         let hint = "A path from the project's top folder. Leave it empty for any.";
-        cx.open(Ask::new("By file or folder", hint, Field::new(suggestion), move |path, cx| {
+        cx.open(Ask::new("By file or folder", hint, Field::new(suggestion), move |path, _| {
             let path = path.trim_start_matches("./").trim_end_matches('/');
-            self.setting(|it| it.file = (!path.is_empty()).then(|| path.into()))(cx);
+            let files = if path.is_empty() { Vec::new() } else { vec![path.into()] };
+            self.send(|filter| filter.files = files);
         }));
     }
 
     fn ask_for_risk(self, cx: &mut Context) {
-        let levels = [
+        let choices = [
             ("High", vec![Risk::High]),
             ("Medium or high", vec![Risk::Medium, Risk::High]),
             ("Low", vec![Risk::Low]),
             ("Unrated", vec![Risk::Unrated]),
             ("Any", Vec::new()),
         ];
-        let add = |menu: Menu, (label, risks)| {
-            menu.choice(label, "", self.setting(|it| it.risks = risks))
-        };
-        cx.open(
-            levels
-                .into_iter()
-                .fold(Menu::new("By risk", "Risk is rated in each change's AI summary."), add),
-        );
+        let mut menu = Menu::new("By risk", "Risk is rated in each change's AI summary.");
+        for (label, risks) in choices {
+            menu = menu.choice(label, "", self.sending(|filter| filter.risks = risks));
+        }
+        cx.open(menu);
     }
 }

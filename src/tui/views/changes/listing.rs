@@ -5,80 +5,101 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ratatui::layout::Rect;
 
-use super::feed::{Anchor, Feed, Item, Query};
-use super::filter::Criteria;
-use super::rows::Columns;
-use crate::model::{ChangeId, ProjectPath, StateId};
-use crate::store::Order;
+use super::filter;
+use super::rows::{Columns, RowState};
+use crate::app::history::changed_files::{ChangeSize, change_size};
+use crate::app::history::filter::ChangeFilter;
+use crate::app::history::page::{self, Anchor, Direction, Page, PageRequest, PageRow};
+use crate::model::{ChangeId, ErrorReport, ProjectPath, StateId};
 use crate::tui::canvas::Canvas;
-use crate::tui::describe::Size;
 use crate::tui::jobs::{Job, Reply};
 use crate::tui::keys::{Action, Motion};
 use crate::tui::pane::Context;
 use crate::tui::rich::{Rich, rich};
 use crate::tui::theme::Role;
-use crate::tui::widgets::{Lazy, List};
+use crate::tui::widgets::{Lazy, List, Split};
+
+/// The fewest rows that are loaded on each side of the selection.
+const LEAST_REACH: usize = 24;
 
 /// Tells apart the versions of a row, since a running turn and a fold both grow.
-type Version = (ChangeId, StateId, usize);
-
-fn version(item: &Item) -> Version {
-    (item.row.change.id, item.row.change.last_state(), item.folded.len())
+#[derive(PartialEq, Eq, Hash)]
+struct RowVersion {
+    id: ChangeId,
+    last_state: StateId,
+    change_count: usize,
 }
 
+impl RowVersion {
+    fn of(row: &PageRow) -> Self {
+        Self { id: row.info.id, last_state: row.info.state, change_count: row.changes.len() }
+    }
+}
+
+/// Holds the loaded rows of the list, and the user's place in them.
 #[derive(Default)]
 pub struct Listing {
+    /// The changes that are marked for an undo or a write-up.
     pub marked: BTreeSet<ChangeId>,
-    query: Query,
-    feed: Feed,
+    request: PageRequest,
+    page: Page,
     list: List,
-    reading: Job<Result<Feed>>,
-    /// Where the selection is to go once the feed has been read. Until then nothing is selected.
+    reading: Job<Result<Page>>,
+    /// Where the selection is to go once the page has been read. Until then nothing is selected.
     destination: Option<Anchor>,
-    sizes: Lazy<Version, Size>,
-    criteria: Reply<Criteria>,
-    sought: String,
-    seeking: Job<Result<Option<ChangeId>>>,
+    sizes: Lazy<RowVersion, ChangeSize>,
+    /// Receives the filter that the user picks in the menu.
+    picked_filter: Reply<ChangeFilter>,
+    search_text: String,
+    searching: Job<Result<Option<ChangeId>>>,
 }
 
 impl Listing {
+    /// Returns a list with the graph of branches beside its rows.
     pub fn timeline() -> Self {
-        Self { query: Query { is_timeline: true, ..Query::default() }, ..Self::default() }
+        let request = PageRequest { with_graph: true, ..PageRequest::default() };
+        Self { request, ..Self::default() }
     }
 
-    pub fn selected(&self) -> Option<&Item> {
-        self.feed.items.get(self.list.selected).filter(|_| self.destination.is_none())
+    /// Returns the selected row, unless the selection is on its way elsewhere.
+    pub fn selected(&self) -> Option<&PageRow> {
+        if self.destination.is_some() { None } else { self.page.rows.get(self.list.selected) }
     }
 
-    pub fn rows(&self) -> usize {
-        self.feed.items.len()
+    /// Returns how many rows are loaded.
+    pub fn row_count(&self) -> usize {
+        self.page.rows.len()
     }
 
-    /// Whether it has been read, and the filter lets nothing through.
+    /// Returns whether the list has been read, and the filter lets nothing through.
     pub fn is_empty(&self) -> bool {
-        self.feed.items.is_empty() && self.feed.total > 0
+        self.page.rows.is_empty() && self.page.total > 0
     }
 
-    /// Whether the selection is about to be somewhere else.
+    /// Returns whether the selection is about to be somewhere else.
     pub fn is_moving(&self) -> bool {
-        self.seeking.is_busy()
-            || self.reading.is_busy() && (self.destination.is_some() || self.feed.total == 0)
+        let is_first_read = self.page.total == 0;
+        self.searching.is_busy()
+            || (self.reading.is_busy() && (self.destination.is_some() || is_first_read))
     }
 
-    /// Whether a move would go past the rows that are loaded. More are on their way if so.
+    /// Returns whether a move would go past the rows that are loaded. More are on their way if so.
     pub fn would_run_out(&self, action: Action) -> bool {
         let Action::Move(motion) = action else { return false };
+        if matches!(motion, Motion::First | Motion::Last) {
+            return false;
+        }
         let target = (self.list.selected as isize).saturating_add(motion.rows(self.list.page()));
-        !matches!(motion, Motion::First | Motion::Last)
-            && (target < 0 && self.feed.has_newer
-                || target >= self.rows() as isize && self.feed.has_older)
+        (target < 0 && self.page.has_newer)
+            || (target >= self.row_count() as isize && self.page.has_older)
     }
 
     /// Reads the history again around the selection.
     pub fn refresh(&mut self, cx: &Context) {
-        let anchor = self.destination.or(self.selected().map(Item::anchor)).unwrap_or_default();
-        let query = Query { reach: (self.list.page() * 3).max(24), ..self.query.clone() };
-        cx.load(&self.reading, move |engine| query.read(engine, anchor));
+        let anchor = self.destination.or(self.selected().map(PageRow::anchor)).unwrap_or_default();
+        let reach = (self.list.page() * 3).max(LEAST_REACH);
+        let request = PageRequest { reach, ..self.request.clone() };
+        cx.load(&self.reading, move |app| page::read_page(app, &request, anchor));
     }
 
     fn go_to(&mut self, anchor: Anchor, cx: &Context) {
@@ -86,153 +107,197 @@ impl Listing {
         self.refresh(cx);
     }
 
+    /// Drops the filter, and selects a change.
     pub fn reveal(&mut self, change: ChangeId, cx: &Context) {
-        self.query.criteria = Criteria::default();
+        self.request.filter = ChangeFilter::default();
         self.go_to(Anchor::At(change), cx);
     }
 
+    /// Opens the menu of filters, which suggests `file` as the file to filter by.
     pub fn ask_for_filter(&self, file: Option<&ProjectPath>, cx: &mut Context) {
-        cx.open(self.query.criteria.menu(file, &self.criteria));
+        cx.open(filter::menu(&self.request.filter, file, &self.picked_filter));
     }
 
-    fn narrow(&mut self, criteria: Criteria, cx: &Context) {
-        let kept = self.selected().map(Item::anchor).filter(|_| criteria.is_empty());
-        self.query.criteria = criteria;
-        self.go_to(kept.unwrap_or_default(), cx);
+    /// Applies a filter from the newest change on. Dropping the filter keeps the selection.
+    fn set_filter(&mut self, filter: ChangeFilter, cx: &Context) {
+        let anchor = match self.selected() {
+            Some(row) if filter.is_empty() => row.anchor(),
+            _ => Anchor::Newest,
+        };
+        self.request.filter = filter;
+        self.go_to(anchor, cx);
     }
 
+    /// Goes to the first change from the selection on that mentions `text`.
     pub fn search(&mut self, text: &str, cx: &mut Context) {
-        self.sought = text.to_owned();
-        self.seek(Order::Descending, self.selected().map_or(0, |item| item.number - 1), cx);
+        self.search_text = text.to_owned();
+        self.find_next(Direction::Older, self.selected().map_or(0, |row| row.number - 1), cx);
     }
 
-    fn seek(&self, order: Order, from: usize, cx: &mut Context) {
-        if self.sought.is_empty() {
+    /// Starts the search for the nearest match past the number `from`.
+    fn find_next(&self, direction: Direction, from: usize, cx: &mut Context) {
+        if self.search_text.is_empty() {
             return cx.say("Press / to search");
         }
-        let (query, text) = (self.query.clone(), self.sought.clone());
-        cx.load(&self.seeking, move |engine| query.search(engine, &text, from, order));
+        let filter = self.request.filter.clone();
+        let text = self.search_text.clone();
+        cx.load(&self.searching, move |app| {
+            page::find_mention(app, &filter, &text, from, direction)
+        });
     }
 
+    /// Takes in the answers of the filter menu and of the background jobs.
     pub fn update(&mut self, cx: &mut Context) {
         self.sizes.update();
-        if let Some(criteria) = self.criteria.take() {
-            self.narrow(criteria, cx);
+        if let Some(filter) = self.picked_filter.take() {
+            self.set_filter(filter, cx);
         }
-        match cx.or_say(self.seeking.take()) {
+        match cx.or_say(self.searching.take()) {
             Some(Some(change)) => self.go_to(Anchor::At(change), cx),
-            Some(None) => cx.say(&format!("No change mentions {}", self.sought)),
+            Some(None) => cx.say(&format!("No change mentions {}", self.search_text)),
             None => {}
         }
         match self.reading.take() {
-            Some(Ok(feed)) => self.replace(feed),
+            Some(Ok(page)) => self.replace_page(page),
             Some(Err(error)) => {
                 // Reading ahead would only meet the same error, again and again.
-                (self.feed.has_newer, self.feed.has_older, self.destination) = (false, false, None);
-                cx.say(&format!("{error:#}"));
+                self.page.has_newer = false;
+                self.page.has_older = false;
+                self.destination = None;
+                cx.say(&ErrorReport::of(&error).to_string());
             }
             None => {}
         }
     }
 
-    /// Keeps the selection on its change, and on its line unless the newest change is in view.
-    fn replace(&mut self, feed: Feed) {
-        let selected = self.selected().map(|item| item.row.change.id);
-        let kept = selected.and_then(|id| feed.items.iter().position(|it| it.ids().contains(&id)));
-        let is_at_top = self.list.top == 0 && !self.feed.has_newer && !feed.has_newer;
+    /// Takes a newer page. The selection stays on its change, and on its screen line unless the
+    /// newest change is in view.
+    fn replace_page(&mut self, page: Page) {
+        let selected = self.selected().map(|row| row.info.id);
+        let kept = selected.and_then(|id| page.rows.iter().position(|row| row.ids().contains(&id)));
+        let is_at_top = self.list.top == 0 && !self.page.has_newer && !page.has_newer;
         let line = self.list.selected.saturating_sub(self.list.top);
         // The first snapshot alone was nobody's choice, so the first real change takes over from it.
-        self.list.selected = if self.feed.total == 1 { 0 } else { kept.unwrap_or(feed.anchored) };
+        self.list.selected =
+            if self.page.total == 1 { 0 } else { kept.unwrap_or(page.anchor_index) };
         self.list.top = if is_at_top { 0 } else { self.list.selected.saturating_sub(line) };
-        (self.feed, self.destination) = (feed, None);
+        self.page = page;
+        self.destination = None;
     }
 
+    /// Carries out an action in the list.
     pub fn act(&mut self, action: Action, cx: &mut Context) {
-        let (number, ids) =
-            self.selected().map(|item| (item.number, item.ids())).unwrap_or_default();
+        let number = self.selected().map_or(0, |row| row.number);
         match action {
-            Action::Move(Motion::First) if self.feed.has_newer => self.go_to(Anchor::Newest, cx),
-            Action::Move(Motion::Last) if self.feed.has_older => self.go_to(Anchor::Oldest, cx),
-            Action::NextMatch => self.seek(Order::Descending, number, cx),
-            Action::PreviousMatch => self.seek(Order::Ascending, number, cx),
-            Action::Copy if !ids.is_empty() => cx.copy(ids[0].to_string(), &ids[0].to_string()),
-            Action::Back if !self.sought.is_empty() => self.sought.clear(),
+            Action::Move(Motion::First) if self.page.has_newer => self.go_to(Anchor::Newest, cx),
+            Action::Move(Motion::Last) if self.page.has_older => self.go_to(Anchor::Oldest, cx),
+            Action::NextMatch => self.find_next(Direction::Older, number, cx),
+            Action::PreviousMatch => self.find_next(Direction::Newer, number, cx),
+            Action::Copy => {
+                if let Some(row) = self.selected() {
+                    let id = row.info.id.to_string();
+                    cx.copy(id.clone(), &id);
+                }
+            }
+            Action::Back if !self.search_text.is_empty() => self.search_text.clear(),
             Action::Back if !self.marked.is_empty() => self.marked.clear(),
-            Action::Back if !self.query.criteria.is_empty() => self.narrow(Criteria::default(), cx),
+            Action::Back if !self.request.filter.is_empty() => {
+                self.set_filter(ChangeFilter::default(), cx);
+            }
             Action::SinceCommit => {
-                let mut criteria = self.query.criteria.clone();
-                criteria.since_commit ^= true;
-                self.narrow(criteria, cx);
+                let mut filter = self.request.filter.clone();
+                filter.since_commit = !filter.since_commit;
+                self.set_filter(filter, cx);
             }
             Action::Fold => {
-                self.query.never_folds ^= true;
-                self.query.unfolded.clear();
+                self.request.never_folds = !self.request.never_folds;
+                self.request.unfolded.clear();
                 self.refresh(cx);
             }
             Action::Mark => {
-                let were_marked = ids.first().is_some_and(|id| self.marked.contains(id));
-                self.marked.retain(|id| !ids.contains(id));
-                self.marked.extend(ids.iter().filter(|_| !were_marked));
-                self.list.act(Action::Move(Motion::Down), self.rows());
+                self.toggle_mark();
+                self.list.act(Action::Move(Motion::Down), self.row_count());
             }
-            _ => drop(self.list.act(action, self.rows())),
+            _ => {
+                self.list.act(action, self.row_count());
+            }
         }
     }
 
-    /// False if the selection is no fold.
+    /// Marks all the changes of the selected row, or unmarks them.
+    fn toggle_mark(&mut self) {
+        let Some(row) = self.selected() else { return };
+        let ids = row.ids();
+        if self.marked.contains(&row.info.id) {
+            self.marked.retain(|id| !ids.contains(id));
+        } else {
+            self.marked.extend(ids);
+        }
+    }
+
+    /// Opens the selected fold. Returns false if the selection is no fold.
     pub fn unfold(&mut self, cx: &Context) -> bool {
-        let Some(fold) = self.selected().filter(|item| !item.folded.is_empty()).cloned() else {
-            return false;
-        };
-        self.query.unfolded.extend(fold.ids());
-        self.go_to(Anchor::At(fold.row.change.id), cx);
+        let Some(fold) = self.selected().filter(|row| row.is_fold()) else { return false };
+        let newest = fold.info.id;
+        self.request.unfolded.extend(fold.ids());
+        self.go_to(Anchor::At(newest), cx);
         true
     }
 
-    pub fn draw(
-        &mut self,
-        (area, row_height): (Rect, u16),
-        is_focused: bool,
-        canvas: &mut Canvas,
-        cx: &Context,
-    ) {
-        let name = rich(Role::Strong, if self.query.is_timeline { "Timeline" } else { "Changes" });
-        let inside =
-            canvas.panel(area, Rich::join([name, self.query.criteria.words()], " · "), is_focused);
-        if self.is_empty() {
-            return canvas.notice(
-                inside,
-                &["No change fits this filter", "Esc shows them all, and f changes the filter."],
-            );
-        }
-        let items = &self.feed.items;
-        let columns = Columns::fitting(items, row_height, canvas.now);
-        self.list.draw((inside, row_height), items.len(), canvas, |index, width| {
-            let item = &items[index];
-            let is_marked = self.marked.contains(&item.row.change.id);
-            columns.lines(item, self.sizes.get(&version(item)), is_marked, width)
+    /// Fills `area` with a notice that the filter lets nothing through.
+    pub fn draw_no_match(&self, area: Rect, canvas: &mut Canvas) {
+        let inside = canvas.panel(area, self.title(), true);
+        let lines = ["No change fits this filter", "Esc shows them all, and f changes the filter."];
+        canvas.notice(inside, &lines);
+    }
+
+    /// Draws the rows in the list's part of `split`.
+    pub fn draw(&mut self, split: &Split, row_height: u16, canvas: &mut Canvas, cx: &Context) {
+        let inside = canvas.panel(split.list, self.title(), !split.is_in_detail);
+        let rows = &self.page.rows;
+        let columns = Columns::fitting(rows, row_height, canvas.now);
+        self.list.draw((inside, row_height), rows.len(), canvas, |index, width| {
+            let row = &rows[index];
+            let state = RowState {
+                size: self.sizes.get(&RowVersion::of(row)),
+                is_marked: self.marked.contains(&row.info.id),
+            };
+            columns.lines(row, state, width)
         });
-        let notes = [
-            (!self.sought.is_empty())
-                .then(|| rich(Role::Accent, format!("/{}", self.sought)).cut(20)),
-            (!self.marked.is_empty())
-                .then(|| rich(Role::Warning, format!("{} marked", self.marked.len()))),
-            self.selected()
-                .map(|item| rich(Role::Dim, format!("{} of {}", item.number, self.feed.total))),
-        ];
-        canvas.footnote(area, Rich::join(notes.into_iter().flatten(), " · "));
+        canvas.footnote(split.list, self.footnote());
         self.read_ahead(cx);
+    }
+
+    fn title(&self) -> Rich {
+        let name = if self.request.with_graph { "Timeline" } else { "Changes" };
+        Rich::join([rich(Role::Strong, name), filter::label(&self.request.filter)], " · ")
+    }
+
+    /// Returns the search, the count of marks and the selection's place in the history.
+    fn footnote(&self) -> Rich {
+        let mut notes = Vec::new();
+        if !self.search_text.is_empty() {
+            notes.push(rich(Role::Accent, format!("/{}", self.search_text)).cut(20));
+        }
+        if !self.marked.is_empty() {
+            notes.push(rich(Role::Warning, format!("{} marked", self.marked.len())));
+        }
+        if let Some(row) = self.selected() {
+            notes.push(rich(Role::Dim, format!("{} of {}", row.number, self.page.total)));
+        }
+        Rich::join(notes, " · ")
     }
 
     /// Loads more rows when the end of those loaded is near, and the sizes of those in view.
     fn read_ahead(&mut self, cx: &Context) {
-        let (page, selected, feed) = (self.list.page(), self.list.selected, &self.feed);
-        let runs_low = feed.has_newer && selected < page * 2
-            || feed.has_older && selected + page * 2 >= feed.items.len();
+        let visible = self.list.page();
+        let selected = self.list.selected;
+        let runs_low = (self.page.has_newer && selected < visible * 2)
+            || (self.page.has_older && selected + visible * 2 >= self.row_count());
         if runs_low && !self.reading.is_busy() {
             self.refresh(cx);
         }
-        let in_view = self.feed.items.iter().skip(self.list.top).take(page);
-        self.sizes.fill(in_view, version, |snapshot, item| Size::of(snapshot, item.changes()), cx);
+        let in_view = self.page.rows.iter().skip(self.list.top).take(visible);
+        self.sizes.fill(in_view, RowVersion::of, |app, row| change_size(app, &row.changes), cx);
     }
 }

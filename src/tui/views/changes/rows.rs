@@ -1,103 +1,131 @@
 //! How a change looks in the list.
 
-use super::feed::Item;
-use crate::engine::query::TimelineRow;
+use crate::app::history::ChangeInfo;
+use crate::app::history::changed_files::ChangeSize;
+use crate::app::history::page::PageRow;
 use crate::model::{Risk, Time};
-use crate::tui::describe::{self, Size};
+use crate::tui::describe;
+use crate::tui::document::counts_label;
 use crate::tui::rich::{Rich, one_line, rich};
 use crate::tui::theme::Role;
 
-const LANES: [Role; 5] = [Role::Accent, Role::Good, Role::Id, Role::Agent, Role::Person];
+/// The colours of the graph's lanes, from the left.
+const LANE_ROLES: [Role; 5] = [Role::Accent, Role::Good, Role::Id, Role::Agent, Role::Person];
 
-/// What all the rows in view share.
+const WIDEST_AUTHOR: usize = 8;
+
+const WIDEST_FILE_NAME: usize = 18;
+
+/// Holds what all the rows in view share.
 pub struct Columns {
-    number: usize,
-    author: usize,
-    graph: usize,
-    height: u16,
+    number_width: usize,
+    author_width: usize,
+    graph_width: usize,
+    /// How many screen lines a row has: one or two.
+    row_height: u16,
     now: Time,
 }
 
+/// Holds what the list knows of a row, apart from its change.
+pub struct RowState<'a> {
+    /// The change's size, once that has been read.
+    pub size: Option<&'a ChangeSize>,
+    pub is_marked: bool,
+}
+
 impl Columns {
-    pub fn fitting(items: &[Item], height: u16, now: Time) -> Self {
-        let number = items.last().map_or(1, |item| item.number.max(1).ilog10() as usize + 1);
-        let author =
-            items.iter().map(|item| describe::author(&item.row.clone().into()).width()).max();
-        let graph =
-            items.iter().filter_map(|item| Some(item.lanes.as_ref()?.graph.chars().count())).max();
-        Self { number, author: author.unwrap_or(0).min(8), graph: graph.unwrap_or(0), height, now }
+    /// Returns columns that are wide enough for all of `rows`.
+    pub fn fitting(rows: &[PageRow], row_height: u16, now: Time) -> Self {
+        let authors = rows.iter().map(|row| describe::author(&row.info).width());
+        let graphs = rows.iter().filter_map(|row| Some(row.node.as_ref()?.graph.chars().count()));
+        Self {
+            number_width: rows.last().map_or(1, |row| row.number.max(1).ilog10() as usize + 1),
+            author_width: authors.max().unwrap_or(0).min(WIDEST_AUTHOR),
+            graph_width: graphs.max().unwrap_or(0),
+            row_height,
+            now,
+        }
     }
 
-    pub fn lines(
-        &self,
-        item: &Item,
-        size: Option<&Size>,
-        is_marked: bool,
-        width: usize,
-    ) -> Vec<Rich> {
-        let row = &item.row;
-        let graph = |part: fn(&TimelineRow) -> &str| {
-            coloured(item.lanes.as_ref().map_or("", part)).fit(self.graph)
-        };
-        let lead = rich(Role::Warning, if is_marked { '✓' } else { ' ' })
-            .then(graph(|lanes| &lanes.graph))
-            .and(Role::Dim, format!("{:>1$} ", item.number, self.number))
-            .and(Role::Dim, format!("{:>3} ", describe::age(row.change.time, self.now)))
-            .then(describe::author(&row.clone().into()).fit(self.author))
+    /// Returns a row's screen lines.
+    pub fn lines(&self, row: &PageRow, state: RowState, width: usize) -> Vec<Rich> {
+        let change = &row.info;
+        let lead = rich(Role::Warning, if state.is_marked { '✓' } else { ' ' })
+            .then(self.lanes(row.node.as_ref().map_or("", |node| &node.graph)))
+            .and(Role::Dim, format!("{:>1$} ", row.number, self.number_width))
+            .and(Role::Dim, format!("{:>3} ", describe::age(change.time, self.now)))
+            .then(describe::author(change).fit(self.author_width))
             .and(Role::Text, ' ');
-        let (indent, room) = (lead.width(), width.saturating_sub(lead.width() + 1));
-        let title = match item.folded.len() {
-            0 => describe::title(row),
-            edits => rich(Role::Dim, format!("▸ {edits} hand edits")),
-        };
-        let title = Rich::join([names(item), title], " ");
-        let reply = rich(Role::Dim, one_line(row.reply().unwrap_or_default()));
-        let (reply, files) = match size {
-            Some(size) if reply.is_empty() && self.height > 1 => (size.paths(), size.count()),
-            _ => (reply, size.map(|size| size.files(18)).unwrap_or_default()),
-        };
-        let size = Rich::join([files, size.map(Size::lines).unwrap_or_default()], " ");
-        if self.height == 1 {
-            let right = Rich::join([badges(item), size], " ");
+        let indent = lead.width();
+        let room = width.saturating_sub(indent + 1);
+        let title = Rich::join([labels(row), title(row)], " ");
+        let (reply, size) = self.reply_and_size(change, state.size);
+        if self.row_height == 1 {
+            let right = Rich::join([badges(change), size], " ");
             return vec![lead.then(Rich::join([title, reply], " · ").spread(right, room))];
         }
-        let below = rich(Role::Text, ' ').then(graph(|lanes| &lanes.rails)).fit(indent);
-        vec![lead.then(title.spread(badges(item), room)), below.then(reply.spread(size, room))]
+        let rails = self.lanes(row.node.as_ref().map_or("", |node| &node.rails));
+        let second_lead = rich(Role::Text, ' ').then(rails).fit(indent);
+        vec![
+            lead.then(title.spread(badges(change), room)),
+            second_lead.then(reply.spread(size, room)),
+        ]
+    }
+
+    /// Returns a change's reply and its size. On a row of two lines, a change with no reply shows its
+    /// first paths in that place.
+    fn reply_and_size(&self, change: &ChangeInfo, size: Option<&ChangeSize>) -> (Rich, Rich) {
+        let mut reply = rich(Role::Dim, one_line(change.reply.as_deref().unwrap_or_default()));
+        let Some(size) = size else { return (reply, Rich::default()) };
+        let mut files = describe::files_label(size, WIDEST_FILE_NAME);
+        if reply.is_empty() && self.row_height > 1 {
+            reply = Rich::join(size.first_paths.iter().map(|path| rich(Role::Dim, path)), ", ");
+            if size.file_count == 1 {
+                files = Rich::default();
+            }
+        }
+        (reply, Rich::join([files, counts_label(size.lines)], " "))
+    }
+
+    /// Colours a line of the graph, in which a lane is two columns wide.
+    fn lanes(&self, graph: &str) -> Rich {
+        let mut line = Rich::default();
+        for (column, sign) in graph.chars().enumerate() {
+            line = line.and(LANE_ROLES[column / 2 % LANE_ROLES.len()], sign);
+        }
+        line.fit(self.graph_width)
     }
 }
 
-/// A lane is two columns wide.
-fn coloured(graph: &str) -> Rich {
-    let signs = graph.chars().enumerate();
-    signs.fold(Rich::default(), |line, (column, sign)| {
-        line.and(LANES[column / 2 % LANES.len()], sign)
-    })
+fn title(row: &PageRow) -> Rich {
+    if row.is_fold() {
+        rich(Role::Dim, format!("▸ {} hand edits", row.changes.len()))
+    } else {
+        describe::change_title(&row.info)
+    }
 }
 
-/// The lines of work that end at it, and its milestones.
-fn names(item: &Item) -> Rich {
-    let tips = item
-        .lanes
-        .iter()
-        .flat_map(|lanes| &lanes.tip_of)
-        .map(|line| rich(Role::Heading, format!("[{line}]")));
-    let abandoned = item
-        .lanes
-        .iter()
-        .filter(|lanes| lanes.is_abandoned)
-        .map(|_| rich(Role::Dim, "[left behind]"));
-    let milestones = item.milestones.iter().map(|label| describe::milestone(label));
-    Rich::join(tips.chain(abandoned).chain(milestones), " ")
+/// Returns the branches that end at a row, whether a restore left it behind, and its milestones.
+fn labels(row: &PageRow) -> Rich {
+    let mut labels = Vec::new();
+    if let Some(node) = &row.node {
+        labels.extend(node.tip_of.iter().map(|branch| rich(Role::Heading, format!("[{branch}]"))));
+        if node.is_abandoned {
+            labels.push(rich(Role::Dim, "[left behind]"));
+        }
+    }
+    labels.extend(row.milestones.iter().map(|label| describe::milestone(label)));
+    Rich::join(labels, " ")
 }
 
-fn badges(item: &Item) -> Rich {
-    let risk = Some(Risk::of(item.row.summary.as_ref()))
-        .filter(|risk| *risk >= Risk::Medium)
-        .map(describe::risk);
-    let badges = [
-        Some(describe::status_badge(&item.row.clone().into())),
-        risk,
-        item.row.test.as_ref().map(describe::test),
-    ];
-    Rich::join(badges.into_iter().flatten(), " ")
+/// Returns a change's status, its risk if that is notable, and how the tests ended on it.
+fn badges(change: &ChangeInfo) -> Rich {
+    let mut badges = vec![describe::status_badge(change)];
+    if change.risk() >= Risk::Medium {
+        badges.push(describe::risk(change.risk()));
+    }
+    if let Some(test) = &change.test {
+        badges.push(describe::test_badge(test));
+    }
+    Rich::join(badges, " ")
 }
