@@ -8,11 +8,10 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::output::{note, warn};
-use crate::app::history::{self, Caller, IfMoved, Notice, Side};
+use crate::app::history::{self, Caller, IfMoved, Notice};
 use crate::app::system;
 use crate::engine::project::Engine;
-use crate::engine::query::Point;
-use crate::model::{Change, StateId};
+use crate::model::Change;
 
 /// Returns this command as a caller: its terminal, its directory, and stderr for notices.
 pub fn caller() -> Caller {
@@ -32,33 +31,13 @@ pub fn list_caller(context: &Context) -> Caller {
     if context.json { Caller { terminal: None, ..caller() } } else { caller() }
 }
 
-fn if_moved(is_unpreviewed: bool) -> IfMoved {
-    if is_unpreviewed { IfMoved::Refuse } else { IfMoved::UseShownRow }
-}
-
 #[deprecated(note = "pass numbers::caller() to the use case, which calls history::forget_numbers")]
 pub fn forget(engine: &Engine) {
     history::forget_numbers(engine, &caller());
 }
 
-#[deprecated(note = "pass numbers::caller() to the use case, which calls history::resolve_point")]
-pub fn resolve(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Point> {
-    history::resolve_point(engine, &caller(), text, if_moved(is_unpreviewed))
-}
-
 #[deprecated(note = "pass numbers::caller() to the use case, which calls history::resolve_change")]
 pub fn resolve_change(engine: &Engine, text: &str, is_unpreviewed: bool) -> Result<Change> {
-    history::resolve_change(engine, &caller(), text, if_moved(is_unpreviewed))
-}
-
-#[deprecated(note = "pass numbers::caller() to the use case, which calls history::resolve_state")]
-pub fn resolve_state(
-    _: &Context,
-    engine: &Engine,
-    text: &str,
-    before: bool,
-    is_unpreviewed: bool,
-) -> Result<StateId> {
-    let side = if before { Side::Before } else { Side::After };
-    history::resolve_state(engine, &caller(), text, side, if_moved(is_unpreviewed))
+    let if_moved = if is_unpreviewed { IfMoved::Refuse } else { IfMoved::UseShownRow };
+    history::resolve_change(engine, &caller(), text, if_moved)
 }

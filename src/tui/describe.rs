@@ -165,33 +165,7 @@ pub fn add_warning(document: &mut Document, text: impl std::fmt::Display) {
     document.hanging(rich(Role::Warning, "! "), rich(Role::Warning, text));
 }
 
-#[deprecated(note = "use describe::change_title with a ChangeInfo")]
-pub fn title(row: &crate::engine::query::Row) -> Rich {
-    change_title(&row.clone().into())
-}
-
 #[deprecated(note = "use describe::test_badge with a TestView")]
 pub fn test(result: &crate::model::TestResult) -> Rich {
     test_badge(&result.into())
-}
-
-#[deprecated(note = "use describe::add_file_diff with a FileDiff")]
-pub fn add_diff(
-    document: &mut Document,
-    path: &ProjectPath,
-    (before, after): (Option<crate::model::Entry>, Option<crate::model::Entry>),
-    read: impl Fn(Option<crate::model::Entry>) -> anyhow::Result<Vec<u8>>,
-) -> anyhow::Result<(usize, usize)> {
-    let counts = add_file_diff(document, &FileDiff::read(path, before, after, read)?);
-    Ok((counts.added, counts.removed))
-}
-
-#[deprecated(note = "use describe::add_change_link with a ChangeInfo")]
-pub fn add_link(
-    document: &mut Document,
-    lead: Rich,
-    row: &crate::engine::query::Row,
-    (added, removed): (usize, usize),
-) {
-    add_change_link(document, lead, &row.clone().into(), LineCounts { added, removed });
 }

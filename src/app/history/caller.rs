@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::project::Engine;
 use crate::engine::record;
+use crate::model::ErrorReport;
 use crate::store;
 
 /// Holds something to tell the user that does not stop the use case.
@@ -38,10 +39,10 @@ impl Caller {
     /// the history is still worth showing if it cannot be added to.
     pub(in crate::app) fn catch_up(&self, engine: &Engine) {
         let Err(error) = record::catch_up(engine) else { return };
-        let report = crate::model::ErrorReport::of(&error);
+        let report = ErrorReport::of(&error);
         (self.notify)(Notice::Warning(format!("the latest edits are not recorded: {report}")));
         if store::is_database_damage(&error) {
-            (self.notify)(Notice::Note(store::DAMAGE_HINT.to_string()));
+            (self.notify)(Notice::Note(format!("hint: {}", store::damage_hint())));
         }
     }
 }

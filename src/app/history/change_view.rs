@@ -234,7 +234,7 @@ pub struct StateView {
 
 impl StateView {
     /// Reads the view of a state.
-    pub(crate) fn read(snapshot: &Snapshot, id: StateId) -> Result<Self> {
+    pub(in crate::app) fn read(snapshot: &Snapshot, id: StateId) -> Result<Self> {
         let change = query::change_of(snapshot, id)?;
         Ok(Self {
             id,

@@ -10,8 +10,7 @@ use crate::engine::query;
 use crate::model::{Error, ErrorKind, ProjectPath, Risk, Time};
 use crate::store::Snapshot;
 
-/// The name that picks hand edits where an agent's name belongs.
-pub const HAND_AUTHOR: &str = "you";
+pub use crate::engine::query::HAND_AUTHOR;
 
 /// Narrows a list of changes. A change passes if it meets every condition that is set.
 #[derive(Clone, Debug, Default, PartialEq)]

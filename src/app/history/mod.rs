@@ -25,7 +25,7 @@ pub use change_view::{
 };
 pub use resolve::{IfMoved, Side};
 pub(crate) use resolve::{is_known_path, resolve_change, resolve_point, resolve_state};
-pub(crate) use shown_numbers::{forget_numbers, remember_numbers};
+pub(crate) use shown_numbers::forget_numbers;
 
 pub use crate::engine::query::FileStatus;
 pub use crate::text::{FileDiff, Hunk, Line, LineCounts, LineKind, Spans, WordPairing};

@@ -43,7 +43,8 @@ pub fn resolve_point(
         Err(_) if names_a_path(engine, caller, name) => return Err(path_is_no_change(name).into()),
         Err(error) => return Err(error),
     };
-    let (Point::Change(current), Ok(number)) = (&point, name.parse()) else { return Ok(point) };
+    let Point::Change(current) = &point else { return Ok(point) };
+    let Ok(number) = name.parse() else { return Ok(point) };
     let shown = shown_numbers::shown_under(engine, caller, number)
         .and_then(|id| query::get_change(&snapshot, id).ok());
     let Some(shown) = shown.filter(|shown| shown.id != current.id) else { return Ok(point) };

@@ -15,7 +15,7 @@ use crate::platform;
 const REMEMBERED_FOR: Duration = Duration::from_secs(24 * 3600);
 
 /// Notes which changes a list has just shown to the caller, and under which numbers.
-pub fn remember_numbers(engine: &Engine, caller: &Caller, rows: &[(usize, ChangeId)]) {
+pub(super) fn remember_numbers(engine: &Engine, caller: &Caller, rows: &[(usize, ChangeId)]) {
     let Some(file) = list_file(engine, caller) else { return };
     // If this fails, a number means what it means now, and the preview still shows which that is.
     if let Some(dir) = file.parent() {

@@ -182,11 +182,6 @@ pub fn age(time: Time) -> String {
     ago(time, Time::now())
 }
 
-#[deprecated(note = "use change::state_line with a StateView")]
-pub fn state(snapshot: &crate::store::Snapshot, state: crate::model::StateId) -> Result<String> {
-    Ok(state_line(&StateView::read(snapshot, state)?, snapshot.now()))
-}
-
 #[deprecated(note = "use change::write_row with a ChangeView")]
 pub fn row(
     out: &mut impl Write,
@@ -196,11 +191,6 @@ pub fn row(
 ) -> Result<()> {
     let view = ChangeView::from_row(snapshot, 0, row.clone(), InitFiles::Omit)?;
     write_row(out, number, &view, snapshot.now())
-}
-
-#[deprecated(note = "use change::files_line with FileViews")]
-pub fn file_line(files: &[crate::engine::query::FileChange], room: usize) -> String {
-    files_line(&FileView::list(files), room)
 }
 
 #[deprecated(note = "use change::write_heading with a ChangeInfo")]

@@ -17,11 +17,6 @@ pub fn id(id: Option<ChangeId>) -> Option<String> {
     id.map(|id| id.to_string())
 }
 
-#[deprecated(note = "serialise a view, with app::json::texts")]
-pub fn ids(ids: &[ChangeId]) -> Vec<String> {
-    ids.iter().map(ChangeId::to_string).collect()
-}
-
 #[deprecated(note = "serialise a view, with app::json::path")]
 pub fn path(path: &ProjectPath) -> String {
     String::from_utf8_lossy(path.as_bytes()).into_owned()

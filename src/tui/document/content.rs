@@ -128,11 +128,6 @@ impl Document {
         self.rows.push(Row::File { source, title, note });
     }
 
-    #[deprecated(note = "use Document::add_diff with a FileDiff")]
-    pub fn diff(&mut self, path: &ProjectPath, title: Rich, old: &[u8], new: &[u8]) {
-        self.add_diff(title, &FileDiff::new(path.clone(), None, None, old.to_vec(), new.to_vec()));
-    }
-
     /// Adds a whole file, with an annotation for each of its lines.
     pub fn add_annotated_file(
         &mut self,
