@@ -18,6 +18,7 @@ mod git_moves;
 mod hooks;
 #[cfg(unix)]
 mod ignoring;
+mod injected_clock;
 mod main_job;
 #[cfg(unix)]
 mod manual;
