@@ -68,3 +68,10 @@ pub fn path_fields<S: Serializer>(path: &ProjectPath, serializer: S) -> Result<S
     }
     fields.end()
 }
+
+/// Stands where a change would, in the output of a command that had nothing to do.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct NoChange {
+    id: (),
+    files: [(); 0],
+}

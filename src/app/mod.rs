@@ -29,5 +29,9 @@ pub mod config_overview;
 pub mod key;
 
 // Running and looking after a project.
+pub mod errors;
+pub mod project;
+pub mod user;
+pub mod watcher;
 
 pub use handle::App;

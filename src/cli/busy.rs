@@ -14,7 +14,8 @@ pub fn busy<T>(doing: &str, work: impl FnOnce() -> T) -> T {
     thread::scope(|scope| {
         let (_working, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
-            let (mut seconds, mut width) = (0, 0);
+            let mut seconds = 0;
+            let mut width = 0;
             while ended.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
                 seconds += 1;
                 let line = format!("{doing}… {seconds} s");

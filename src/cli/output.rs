@@ -12,9 +12,10 @@ use super::pager;
 use super::render::style::{DIM, WARNING};
 use crate::model::wording::{json_line, printable};
 
+/// A command's buffered stdout, or its pager.
 pub struct Output {
     writer: AutoStream<Box<dyn Write>>,
-    outlives_reader: bool,
+    ignores_closed_pipe: bool,
 }
 
 impl Output {
@@ -22,7 +23,7 @@ impl Output {
         Self::to(io::stdout())
     }
 
-    /// The buffer lies beneath the stripping, which hands on text in small pieces.
+    /// Returns an output that writes to `sink`. The buffer lies beneath the stripping, which hands on text in small pieces.
     fn to(sink: impl Write + 'static) -> Self {
         let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(32 << 10, sink));
         // Asking for stdout's own choice also prepares a Windows console for styles.
@@ -30,22 +31,30 @@ impl Output {
             ColorChoice::AlwaysAnsi => AutoStream::always_ansi(buffered),
             _ => AutoStream::never(buffered),
         };
-        Self { writer, outlives_reader: false }
+        Self { writer, ignores_closed_pipe: false }
     }
 
-    /// Plain if there is no terminal, or no pager that starts.
+    /// Returns an output to the pager, or a plain one if there is no terminal or no pager starts.
     pub fn paged() -> Self {
-        io::stdout().is_terminal().then(pager::start).flatten().map_or_else(Self::plain, Self::to)
+        if !io::stdout().is_terminal() {
+            return Self::plain();
+        }
+        pager::start().map_or_else(Self::plain, Self::to)
     }
 
-    /// A closed pipe ends a command with exit code 0, which must not happen while it has files to
-    /// write. If the user has already agreed to that, what nobody reads is dropped instead.
+    /// Drops what nobody reads from here on. A closed pipe otherwise ends a command with exit code 0,
+    /// which must not happen while it has files to write that the user has agreed to.
+    pub fn ignore_closed_pipe(&mut self) {
+        self.ignores_closed_pipe = true;
+    }
+
+    #[deprecated(note = "call ignore_closed_pipe() under an `if`")]
     pub fn outlive_reader(&mut self, is_agreed: bool) {
-        self.outlives_reader = is_agreed;
+        self.ignores_closed_pipe = is_agreed;
     }
 
-    fn excuses(&self, error: &io::Error) -> bool {
-        self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe
+    fn ignores(&self, error: &io::Error) -> bool {
+        self.ignores_closed_pipe && error.kind() == io::ErrorKind::BrokenPipe
     }
 
     /// Writes one line of JSON.
@@ -53,7 +62,7 @@ impl Output {
         Ok(writeln!(self, "{}", json_line(value)?)?)
     }
 
-    /// Reports a failure to write what is still buffered, which dropping cannot.
+    /// Writes what is still buffered, and reports a failure, which dropping cannot.
     pub fn finish(mut self) -> Result<()> {
         Ok(self.flush()?)
     }
@@ -61,28 +70,37 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer
-            .write(bytes)
-            .or_else(|error| self.excuses(&error).then_some(bytes.len()).ok_or(error))
+        match self.writer.write(bytes) {
+            Err(error) if self.ignores(&error) => Ok(bytes.len()),
+            result => result,
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush().or_else(|error| self.excuses(&error).then_some(()).ok_or(error))
+        match self.writer.flush() {
+            Err(error) if self.ignores(&error) => Ok(()),
+            result => result,
+        }
     }
 }
 
-/// The columns that a line may take. Generous when the output is not a terminal.
+/// Returns the columns that a line may take, which are many when the output is not a terminal.
 pub fn width() -> usize {
-    let size = io::stdout().is_terminal().then(|| crossterm::terminal::size().ok()).flatten();
-    size.filter(|(columns, _)| *columns > 0)
-        .map_or(240, |(columns, _)| usize::from(columns).max(40))
+    if io::stdout().is_terminal()
+        && let Ok((columns @ 1.., _)) = crossterm::terminal::size()
+    {
+        return usize::from(columns).max(40);
+    }
+    240
 }
 
+/// Prints a warning to stderr.
 pub fn warn(message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(printable).collect();
     pager::say(format!("{WARNING}warning:{WARNING:#} {}", lines.join("\n")));
 }
 
+/// Prints a remark to stderr.
 pub fn note(message: impl Display) {
     pager::say(format!("{DIM}{}{DIM:#}", printable(&message.to_string())));
 }

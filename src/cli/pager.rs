@@ -7,19 +7,21 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
-struct Open {
+/// A pager that is running.
+struct Running {
+    /// The thread that writes to the pager, and waits for it to end.
     feeder: JoinHandle<()>,
     /// Lines for stderr, which would be lost behind the pager.
     held: Vec<String>,
 }
 
-static OPEN: Mutex<Option<Open>> = Mutex::new(None);
+static RUNNING: Mutex<Option<Running>> = Mutex::new(None);
 
-fn open() -> MutexGuard<'static, Option<Open>> {
-    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+fn running() -> MutexGuard<'static, Option<Running>> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Never blocks. Dropping it ends the pager's input.
+/// The pager's input. A write never blocks, and dropping it ends the input.
 pub struct Feed(Sender<Vec<u8>>);
 
 impl Write for Feed {
@@ -33,38 +35,44 @@ impl Write for Feed {
     }
 }
 
-/// `None` if there is no pager that starts.
+/// Starts the user's pager, and returns `None` if there is none that starts.
 pub fn start() -> Option<Feed> {
     let setting = ["WHYDID_PAGER", "PAGER"].into_iter().find_map(|name| std::env::var(name).ok());
-    let words = shell_words::split(setting.as_deref().unwrap_or("less")).ok()?;
-    let mut command = Command::new(words.first()?);
+    let args = shell_words::split(setting.as_deref().unwrap_or("less")).ok()?;
+    let mut command = Command::new(args.first()?);
     if std::env::var_os("LESS").is_none() {
         command.env("LESS", "FRX");
     }
-    let mut pager = command.args(&words[1..]).stdin(Stdio::piped()).spawn().ok()?;
+    let mut pager = command.args(&args[1..]).stdin(Stdio::piped()).spawn().ok()?;
     let (sender, text) = channel::<Vec<u8>>();
     let feeder = std::thread::spawn(move || {
-        // The user may quit before the end.
-        let _ = pager
-            .stdin
-            .take()
-            .map(|mut input| text.into_iter().try_for_each(|part| input.write_all(&part)));
+        if let Some(mut input) = pager.stdin.take() {
+            for part in text {
+                // The user may quit before the end.
+                if input.write_all(&part).is_err() {
+                    break;
+                }
+            }
+        }
         let _ = pager.wait();
     });
-    *open() = Some(Open { feeder, held: Vec::new() });
+    *running() = Some(Running { feeder, held: Vec::new() });
     Some(Feed(sender))
 }
 
 /// Writes a line to stderr, now or once the pager has ended.
 pub fn say(line: String) {
-    match open().as_mut() {
+    match running().as_mut() {
         Some(pager) => pager.held.push(line),
         None => drop(writeln!(anstream::stderr(), "{line}")),
     }
 }
 
+/// Waits for the pager to end, if there is one, and then prints the lines that were held back.
 pub fn wait() {
-    let Some(Open { feeder, held }) = open().take() else { return };
+    let Some(Running { feeder, held }) = running().take() else { return };
     let _ = feeder.join();
-    held.into_iter().for_each(say);
+    for line in held {
+        say(line);
+    }
 }

@@ -10,6 +10,7 @@ use super::rich::{Rich, glyphs, rich};
 use super::theme::{Role, Theme};
 use crate::model::Time;
 
+/// One frame while it is being drawn.
 pub struct Canvas<'a> {
     pub buffer: Buffer,
     pub theme: &'a Theme,
@@ -75,9 +76,10 @@ impl<'a> Canvas<'a> {
     /// Draws a titled border and returns the room inside. The focused one is heavier, so that it
     /// stands out without colour too.
     pub fn panel(&mut self, area: Rect, title: Rich, is_focused: bool) -> Rect {
-        let (border, role) = match is_focused && !self.is_covered {
-            true => (BorderType::Thick, Role::Focus),
-            false => (BorderType::Rounded, Role::Border),
+        let (border, role) = if is_focused && !self.is_covered {
+            (BorderType::Thick, Role::Focus)
+        } else {
+            (BorderType::Rounded, Role::Border)
         };
         let block = Block::bordered().border_type(border).border_style(self.theme[role]);
         block.render(area, &mut self.buffer);
@@ -95,7 +97,7 @@ impl<'a> Canvas<'a> {
         below
     }
 
-    /// A note at the right of a panel's bottom border.
+    /// Writes a note at the right of a panel's bottom border.
     pub fn footnote(&mut self, panel: Rect, note: Rich) {
         let edge = panel.inner(Margin::new(2, 0)).rows().next_back().unwrap_or_default();
         let width = edge.width.min(cells(note.width() + 2));
@@ -165,27 +167,28 @@ impl<'a> Canvas<'a> {
     }
 }
 
+/// Returns a count as a number of terminal cells, which cannot overflow.
 pub fn cells(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }
 
-/// `area` without a column on each side.
+/// Returns `area` without a column on each side.
 pub fn padded(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// The first `height` rows of `area`, and the rest.
+/// Returns the first `height` rows of `area`, and the rest.
 pub fn split_top(area: Rect, height: u16) -> (Rect, Rect) {
     let height = height.min(area.height);
     (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
 }
 
-/// All but the last `height` rows of `area`, and those.
+/// Returns all but the last `height` rows of `area`, and those.
 pub fn split_bottom(area: Rect, height: u16) -> (Rect, Rect) {
     split_top(area, area.height.saturating_sub(height))
 }
 
-/// The first `width` columns of `area`, and the rest.
+/// Returns the first `width` columns of `area`, and the rest.
 pub fn split_left(area: Rect, width: u16) -> (Rect, Rect) {
     let width = width.min(area.width);
     (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })

@@ -8,21 +8,24 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::Message;
 use super::jobs::lock;
-use crate::platform::Signal;
+use super::message::Message;
+use crate::app::system::Signal;
 
 /// crossterm's wait cannot be interrupted, so this is how long a pause may take to begin.
-const PATIENCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
+/// A handle on the thread that turns keys and clicks into messages.
 pub struct Input {
     gate: Arc<Gate>,
     thread: Thread,
 }
 
+/// Lets another thread pause the reader, and wait until it has stopped reading.
 #[derive(Default)]
 struct Gate {
     is_paused: AtomicBool,
+    /// Held during each read.
     reading: Mutex<()>,
 }
 
@@ -60,9 +63,10 @@ impl Input {
 }
 
 fn next_event() -> std::io::Result<Option<Event>> {
-    event::poll(PATIENCE)?.then(event::read).transpose()
+    if event::poll(POLL_INTERVAL)? { event::read().map(Some) } else { Ok(None) }
 }
 
+/// Returns the next message, or `None` if none came in time.
 fn read() -> std::io::Result<Option<Message>> {
     let Some(event) = next_event()? else { return Ok(None) };
     if event != Event::Key(KeyEvent::new(KeyCode::Char(']'), KeyModifiers::ALT)) {
@@ -70,16 +74,16 @@ fn read() -> std::io::Result<Option<Message>> {
     }
     // crossterm takes the terminal's `ESC ] … ESC \` (or `… BEL`) for typing.
     let mut reply = String::new();
-    while let Some(Event::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. })) =
+    while let Some(Event::Key(KeyEvent { code: KeyCode::Char(character), modifiers, .. })) =
         next_event()?
         && !modifiers.intersects(KeyModifiers::ALT | KeyModifiers::CONTROL)
     {
-        reply.push(letter);
+        reply.push(character);
     }
     Ok(is_light(&reply).map(|is_light| Message::Background { is_light }))
 }
 
-/// Reads `11;rgb:RRRR/GGGG/BBBB`, in which each part has one to four digits.
+/// Returns whether a background is light, from the reply `11;rgb:RRRR/GGGG/BBBB`, in which each part has one to four digits.
 fn is_light(reply: &str) -> Option<bool> {
     let parts = reply.strip_prefix("11;")?.split_once(':')?.1.split('/');
     let brightness = parts.zip([0.30, 0.59, 0.11]).map(|(digits, weight)| {

@@ -98,11 +98,13 @@ impl<T> Default for Job<T> {
     }
 }
 
+/// Locks a mutex, even one that a panic has poisoned.
 pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<T: Send + 'static> Job<T> {
+    /// Runs `work` on another thread, after the work that is running, and in place of any that waits.
     pub fn start(&self, waker: &Waker, work: impl FnOnce() -> T + Send + 'static) {
         let mut slot = lock(&self.0);
         slot.waiting = Some(Box::new(work));
@@ -110,7 +112,8 @@ impl<T: Send + 'static> Job<T> {
         if std::mem::replace(&mut slot.is_running, true) {
             return;
         }
-        let (shared, waker) = (self.0.clone(), waker.clone());
+        let shared = self.0.clone();
+        let waker = waker.clone();
         waker.running_jobs.fetch_add(1, Ordering::SeqCst);
         thread::spawn(move || {
             let mut slot = lock(&shared);
@@ -128,6 +131,7 @@ impl<T: Send + 'static> Job<T> {
         });
     }
 
+    /// Takes the answer to the newest request, if it has come.
     pub fn take(&self) -> Option<T> {
         lock(&self.0).answer.take()
     }
@@ -136,7 +140,7 @@ impl<T: Send + 'static> Job<T> {
         wait_while(|| lock(&self.0).is_running);
     }
 
-    /// Whether it was started and its answer has not been taken yet.
+    /// Returns whether the job was started and its answer has not been taken yet.
     pub fn is_busy(&self) -> bool {
         let slot = lock(&self.0);
         slot.is_running || slot.answer.is_some()

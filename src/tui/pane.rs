@@ -4,27 +4,26 @@ use anyhow::Result;
 use ratatui::layout::Rect;
 
 use super::canvas::Canvas;
-use super::dialogs::Reader;
 use super::document::Presentation;
 use super::jobs::{Job, Waker};
 use super::keys::{Action, Scope};
 use super::rich::{Rich, one_line, rich};
 use super::theme::Role;
 use super::widgets::Field;
-use crate::app::App;
-use crate::model::{ChangeId, ProjectPath};
+use crate::app::{App, errors};
+use crate::model::{ChangeId, ErrorReport, ProjectPath};
 
 /// A view or a dialog. None of these methods may touch the disk: that is for a [`Job`].
 pub trait Pane {
-    /// The sets of keys in force, the most particular first.
+    /// Returns the sets of keys in force, the most particular first.
     fn scopes(&self) -> Vec<Scope>;
 
     fn act(&mut self, action: Action, cx: &mut Context);
 
-    /// A view fills `area`; a dialog takes what it needs of it.
+    /// Draws the pane. A view fills `area`; a dialog takes what it needs of it.
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context);
 
-    /// Loads what it shows: when it comes into view, and whenever the history has moved.
+    /// Loads what the pane shows: when it comes into view, and whenever the history has moved.
     fn refresh(&mut self, _cx: &mut Context) {}
 
     /// Collects the answers of its jobs.
@@ -32,29 +31,32 @@ pub trait Pane {
 
     fn search(&mut self, _text: &str, _cx: &mut Context) {}
 
-    /// A dialog may end by itself, even under another.
+    /// Returns whether a dialog has ended by itself, which it may even under another.
     fn is_over(&self) -> bool {
         false
     }
 
-    /// Where typing goes.
+    /// Returns the field that typing goes to, if there is one.
     fn field(&mut self) -> Option<&mut Field> {
         None
     }
 }
 
 /// What to do on the UI thread once some work has ended.
-type Sequel = Box<dyn FnOnce(&mut Context) + Send>;
+type Continuation = Box<dyn FnOnce(&mut Context) + Send>;
 
+/// What a pane asks of the rest of the dashboard.
 pub enum Request {
     Open(Box<dyn Pane>),
+    /// Shows an error in a dialog.
+    Fail(ErrorReport),
     /// Closes the top dialog.
     Close,
     /// Takes the bottom bar until the next key.
     Say(Rich),
-    /// As `Say`, once files have been written: the marks that led to it have served.
+    /// Says that files have been written, and clears the marks in the lists.
     Written(Rich),
-    /// As `Say`, for news of the tests. It is dropped while their own view shows it.
+    /// Gives news of the tests, unless their own view is showing it.
     Announce(Rich),
     Search(String),
     Reveal(Target),
@@ -88,6 +90,7 @@ impl From<ChangeId> for Target {
     }
 }
 
+/// What every pane is handed: the project, and the means to start jobs and make requests.
 pub struct Context {
     pub app: App,
     pub waker: Waker,
@@ -96,29 +99,45 @@ pub struct Context {
     pub last_operation: Option<ChangeId>,
     pub requests: Vec<Request>,
     /// Writes under way, each with what to call it. Quitting waits for them.
-    tasks: Vec<(&'static str, Job<Sequel>)>,
+    tasks: Vec<(&'static str, Job<Continuation>)>,
 }
 
 impl Context {
     pub fn new(app: App, waker: Waker) -> Self {
-        let (presentation, last_operation, requests, tasks) = Default::default();
-        Self { app, waker, presentation, last_operation, requests, tasks }
+        Self {
+            app,
+            waker,
+            presentation: Presentation::default(),
+            last_operation: None,
+            requests: Vec::new(),
+            tasks: Vec::new(),
+        }
     }
 
-    /// Goes on from the tasks that have ended.
+    /// Runs the continuation of each task that has ended.
     pub fn update(&mut self) {
-        let mut sequels = Vec::new();
-        self.tasks.retain(|(_, job)| job.take().map(|sequel| sequels.push(sequel)).is_none());
-        sequels.into_iter().for_each(|sequel| sequel(self));
+        let mut continuations = Vec::new();
+        self.tasks.retain(|(_, job)| match job.take() {
+            Some(continuation) => {
+                continuations.push(continuation);
+                false
+            }
+            None => true,
+        });
+        for continuation in continuations {
+            continuation(self);
+        }
     }
 
-    /// What the oldest task under way is called.
+    /// Returns what the oldest task under way is called.
     pub fn doing(&self) -> Option<&'static str> {
         self.tasks.first().map(|(doing, _)| *doing)
     }
 
     pub fn wait_for_tasks(&self) {
-        self.tasks.iter().for_each(|(_, job)| job.wait());
+        for (_, job) in &self.tasks {
+            job.wait();
+        }
     }
 
     pub fn request(&mut self, request: Request) {
@@ -133,25 +152,30 @@ impl Context {
         self.request(Request::Close);
     }
 
+    /// Puts a warning in the bottom bar.
     pub fn say(&mut self, text: &str) {
         self.request(Request::Say(rich(Role::Warning, text)));
     }
 
+    /// Puts news of a success in the bottom bar.
     pub fn report(&mut self, text: &str) {
         self.request(Request::Say(rich(Role::Good, "✓ ").and(Role::Strong, text)));
     }
 
+    /// Shows an error in a dialog.
     pub fn fail(&mut self, error: &anyhow::Error) {
-        self.open(Reader::of_error(error));
+        self.request(Request::Fail(errors::report(error)));
     }
 
-    /// A job's answer, if it has come and is no error. An error goes to the bottom bar.
+    /// Returns a job's answer, if it has come and is no error. An error goes to the bottom bar.
     pub fn or_say<T>(&mut self, answer: Option<Result<T>>) -> Option<T> {
-        answer?
-            .inspect_err(|error| {
-                self.say(&one_line(&crate::model::ErrorReport::of(error).to_string()))
-            })
-            .ok()
+        match answer? {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.say(&one_line(&errors::report(&error).to_string()));
+                None
+            }
+        }
     }
 
     pub fn lend_terminal(&mut self, work: impl FnOnce() -> Result<()> + 'static) {
@@ -180,7 +204,7 @@ impl Context {
         work: impl FnOnce(&App) -> Result<T> + Send + 'static,
         then: impl FnOnce(T, &mut Context) + Send + 'static,
     ) {
-        let job = Job::<Sequel>::default();
+        let job = Job::<Continuation>::default();
         self.load(&job, |app| match super::jobs::uninterrupted(|| work(app)) {
             Ok(value) => Box::new(|cx| then(value, cx)),
             Err(error) => Box::new(move |cx| cx.fail(&error)),

@@ -10,13 +10,13 @@ use crate::model::wording::printable;
 
 pub const TAB_WIDTH: usize = 4;
 
-/// Plain ASCII, which is nearly all text, is split without Unicode's tables.
+/// Splits text into graphemes. Plain ASCII, which is nearly all text, needs none of Unicode's tables.
 pub fn graphemes(text: &str) -> impl Iterator<Item = &str> {
     let (ascii, other) = if text.is_ascii() { (text, "") } else { ("", text) };
     (0..ascii.len()).map(|at| &ascii[at..=at]).chain(other.graphemes(true))
 }
 
-/// Each thing that takes up cells, with how many. `text` holds no control characters.
+/// Returns each grapheme with its width in cells. `text` must hold no control characters.
 pub fn glyphs(text: &str) -> impl Iterator<Item = (&str, usize)> {
     graphemes(text).map(|glyph| (glyph, usize::from(glyph.cell_width())))
 }
@@ -25,7 +25,7 @@ fn width_of(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { glyphs(text).map(|(_, width)| width).sum() }
 }
 
-/// The start of `text` with its white space, line ends included, squeezed to single spaces.
+/// Returns the start of `text` with its whitespace, line ends included, squeezed to single spaces.
 pub fn one_line(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(600)];
     start.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -35,11 +35,13 @@ pub fn one_line(text: &str) -> String {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rich(Vec<(Role, String)>);
 
+/// Returns a line with one span.
 pub fn rich(role: Role, text: impl Display) -> Rich {
     Rich::default().and(role, text)
 }
 
 impl Rich {
+    /// Appends a span.
     pub fn and(mut self, role: Role, text: impl Display) -> Self {
         let mut text = text.to_string();
         if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
@@ -49,12 +51,13 @@ impl Rich {
         self
     }
 
+    /// Appends another line.
     pub fn then(mut self, other: Self) -> Self {
         self.0.extend(other.0);
         self
     }
 
-    /// The parts that are not empty, with `separator` between them.
+    /// Joins the parts that are not empty, with `separator` between them.
     pub fn join(parts: impl IntoIterator<Item = Self>, separator: &str) -> Self {
         let parts = parts.into_iter().filter(|part| !part.is_empty());
         parts.reduce(|all, part| all.and(Role::Dim, separator).then(part)).unwrap_or_default()
@@ -76,7 +79,7 @@ impl Rich {
         self.spans().map(|(_, text)| width_of(text)).sum()
     }
 
-    /// At most `width` cells, ending in an ellipsis if anything was cut.
+    /// Cuts the line to at most `width` cells, ending in an ellipsis if anything was cut.
     pub fn cut(self, width: usize) -> Self {
         if self.width() <= width {
             return self;
@@ -97,14 +100,14 @@ impl Rich {
         kept
     }
 
-    /// Exactly `width` cells.
+    /// Cuts or pads the line to exactly `width` cells.
     pub fn fit(self, width: usize) -> Self {
         let cut = self.cut(width);
         let padding = width.saturating_sub(cut.width());
         cut.and(Role::Text, " ".repeat(padding))
     }
 
-    /// Exactly `width` cells with `right` at the far end. This part keeps at least a third of them.
+    /// Fills exactly `width` cells, with `right` at the far end. This line keeps at least a third of them.
     pub fn spread(self, right: Self, width: usize) -> Self {
         if right.is_empty() {
             return self.fit(width);
@@ -115,7 +118,7 @@ impl Rich {
     }
 }
 
-/// The end of `text`, which is what tells paths apart, in at most `width` cells.
+/// Returns the end of `text`, which is what tells paths apart, in at most `width` cells.
 pub fn tail(text: &str, width: usize) -> String {
     let text = rich(Role::Text, text).plain();
     let mut excess = width_of(&text).saturating_sub(width);

@@ -21,10 +21,12 @@ use ratatui::buffer::{Buffer, Cell, CellWidth};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
 
+/// Set while the terminal is in full-screen mode.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// The terminal in full-screen mode, until this is dropped.
 pub struct Terminal {
+    /// The frame that the terminal shows.
     shown: Buffer,
     has_mouse: bool,
 }
@@ -42,24 +44,33 @@ impl Terminal {
         Ok(terminal)
     }
 
-    pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
-        match (std::mem::replace(&mut self.has_mouse, wanted), wanted) {
-            (false, true) if cfg!(windows) => {
-                execute!(io::stdout(), crossterm::event::EnableMouseCapture)
-            }
-            // Clicks and the wheel only: crossterm would also have every movement sent.
-            (false, true) => execute!(io::stdout(), Print("\x1b[?1000h\x1b[?1006h")),
-            (true, false) => execute!(io::stdout(), DisableMouseCapture),
-            _ => Ok(()),
+    /// Has the terminal report clicks and the wheel, unless it does already.
+    pub fn capture_mouse(&mut self) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_mouse, true) {
+            return Ok(());
         }
+        if cfg!(windows) {
+            return execute!(io::stdout(), crossterm::event::EnableMouseCapture);
+        }
+        // crossterm's own command would also have every movement sent.
+        execute!(io::stdout(), Print("\x1b[?1000h\x1b[?1006h"))
     }
 
-    /// Nothing waits for the answer, which arrives among the keys or never.
+    /// Gives the mouse back to the terminal, if it was captured.
+    pub fn release_mouse(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.has_mouse) {
+            execute!(io::stdout(), DisableMouseCapture)?;
+        }
+        Ok(())
+    }
+
+    /// Asks the terminal for its background colour. The answer arrives among the keys, or never.
     pub fn ask_for_background(&self) -> io::Result<()> {
         execute!(io::stdout(), Print("\x1b]11;?\x1b\\"))
     }
 
-    /// OSC 52 reaches the clipboard of the machine that the user sits at, over SSH too.
+    /// Copies text with OSC 52, which reaches the clipboard of the machine that the user sits at, over
+    /// SSH too.
     pub fn copy(&self, text: &str) -> io::Result<()> {
         execute!(io::stdout(), Print(format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))))
     }
@@ -69,7 +80,7 @@ impl Terminal {
     }
 
     /// Makes the next frame repaint every cell.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self) {
         self.shown = Buffer::default();
     }
 
@@ -94,8 +105,8 @@ impl Drop for Terminal {
     }
 }
 
-/// A panic on any thread ends the process, since a dashboard with a dead job would only seem to work.
-/// An undo or another write that is under way gets to finish first.
+/// Makes a panic on any thread restore the terminal and end the process, since a dashboard with a dead
+/// job would only seem to work. An undo or another write that is under way gets to finish first.
 pub fn restore_on_panic() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
@@ -118,15 +129,19 @@ fn restore() {
     }
 }
 
-/// ratatui's own backend writes on every frame, and names even the 16 colours with 256-colour codes.
+/// Writes the codes that turn one frame into the next. ratatui's own backend would write on every
+/// frame, and name even the 16 colours with 256-colour codes.
 fn write_difference(shown: &Buffer, frame: &Buffer, out: &mut Vec<u8>) -> io::Result<()> {
     let mut pen = anstyle::Style::new();
-    let (mut cursor, mut look) = (None, None);
+    let mut cursor = None;
+    let mut last_style = None;
     for (x, y, cell) in shown.diff_iter(frame) {
         if cursor != Some((x, y)) {
             queue!(out, MoveTo(x, y))?;
         }
-        if look.replace((cell.fg, cell.bg, cell.modifier)) != look {
+        let style = Some((cell.fg, cell.bg, cell.modifier));
+        if style != last_style {
+            last_style = style;
             change_pen(&mut pen, style_of(cell), out)?;
         }
         let symbol = cell.symbol();
@@ -138,16 +153,20 @@ fn write_difference(shown: &Buffer, frame: &Buffer, out: &mut Vec<u8>) -> io::Re
     write!(out, "{pen:#}")
 }
 
-/// Most often only the text's colour changes, which takes one short code.
+/// Writes the codes for a new style. Most often only the text's colour changes, which takes one.
 fn change_pen(
     pen: &mut anstyle::Style,
     style: anstyle::Style,
     out: &mut Vec<u8>,
 ) -> io::Result<()> {
     let old = std::mem::replace(pen, style);
+    if old == style {
+        return Ok(());
+    }
+    if old.fg_color(None) != style.fg_color(None) {
+        return write!(out, "{old:#}{style}");
+    }
     match style.get_fg_color() {
-        _ if old == style => Ok(()),
-        _ if old.fg_color(None) != style.fg_color(None) => write!(out, "{old:#}{style}"),
         Some(colour) => write!(out, "{}", colour.render_fg()),
         None => out.write_all(b"\x1b[39m"),
     }

@@ -62,6 +62,7 @@ pub enum Role {
 
 const ROLES: usize = Role::Property as usize + 1;
 
+/// How many colours the terminal has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     None,
@@ -113,7 +114,7 @@ impl Index<Role> for Theme {
 }
 
 impl Theme {
-    /// The built-in theme of that name, or else the one that suits the terminal.
+    /// Returns the built-in theme of that name, or else the one that suits the terminal.
     pub fn built_in(name: &str, palette: Palette) -> Self {
         let find = |name| BUILT_IN.iter().find(|(known, _)| *known == name);
         let mut theme = Self::default();
@@ -125,8 +126,8 @@ impl Theme {
         theme
     }
 
-    /// Lays the user's `folder/NAME.toml`, which lists only what it changes, over the built-in theme.
-    pub fn load(name: &str, palette: Palette, folder: &Path) -> Result<Self> {
+    /// Lays the user's `dir/NAME.toml`, which lists only what it changes, over the built-in theme.
+    pub fn load(name: &str, palette: Palette, dir: &Path) -> Result<Self> {
         // The name may come from a cloned project's config.
         ensure!(
             !name.contains(['/', '\\', ':']),
@@ -134,7 +135,7 @@ impl Theme {
         );
         let name = resolve(name, palette);
         let mut theme = Self::built_in(name, palette);
-        let file = folder.join(format!("{name}.toml"));
+        let file = dir.join(format!("{name}.toml"));
         let is_built_in = BUILT_IN.iter().any(|(known, _)| *known == name);
         match fs::read_to_string(&file) {
             Err(error) if is_built_in && error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -145,11 +146,11 @@ impl Theme {
         Ok(theme)
     }
 
-    /// The built-in themes, then the user's own in `folder`.
-    pub fn names(folder: &Path) -> Vec<String> {
+    /// Returns the names of the built-in themes, then the user's own in `dir`.
+    pub fn names(dir: &Path) -> Vec<String> {
         let mut names = vec![AUTOMATIC.to_owned()];
         names.extend(BUILT_IN.map(|(name, _)| name.to_owned()));
-        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        let files = fs::read_dir(dir).into_iter().flatten().flatten();
         let mut own: Vec<_> = files
             .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()))
             .filter(|name| !names.contains(name))
@@ -166,11 +167,12 @@ impl Theme {
     }
 }
 
-/// Where the user's own themes are.
+/// Returns the directory of the user's own themes.
 pub fn folder(user: &UserDirs) -> PathBuf {
     user.config.join("themes")
 }
 
+/// Returns the theme to use for a chosen name on this terminal.
 fn resolve(name: &str, palette: Palette) -> &str {
     match name {
         _ if palette.depth <= Depth::Sixteen => SIXTEEN_COLOURS,
@@ -202,22 +204,24 @@ fn parse_style(text: &str, depth: Depth) -> Result<Style> {
     Ok(style)
 }
 
+/// Reads a colour for a terminal of this depth. `EXACT/FALLBACK` names one for lesser terminals too.
 fn parse_colour(word: &str, depth: Depth) -> Result<Option<Color>> {
     let parse = |text: &str| match text {
         "default" => Ok(Color::Reset),
         _ => text.parse().map_err(|_| anyhow!("`{word}` is not a colour or an attribute")),
     };
-    let (exact, stand_in) = word.split_once('/').unwrap_or((word, word));
-    let (exact, stand_in) = (parse(exact)?, parse(stand_in)?);
-    Ok(match (depth, stand_in) {
+    let (exact, fallback) = word.split_once('/').unwrap_or((word, word));
+    let exact = parse(exact)?;
+    let fallback = parse(fallback)?;
+    Ok(match (depth, fallback) {
         (Depth::True, _) => Some(exact),
         (Depth::Indexed, Color::Rgb(r, g, b)) => Some(Color::Indexed(nearest_indexed([r, g, b]))),
         (Depth::None, _) | (Depth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => None,
-        _ => Some(stand_in),
+        _ => Some(fallback),
     })
 }
 
-/// The closest of the 240 fixed colours: a 6x6x6 cube, then 24 greys.
+/// Returns the closest of the 240 fixed colours: a 6x6x6 cube, then 24 greys.
 fn nearest_indexed(wanted: [u8; 3]) -> u8 {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let distance = |index: &u8| -> u32 {
@@ -266,15 +270,15 @@ mod tests {
 
     #[test]
     fn a_users_file_overrides_only_what_it_lists_and_its_mistakes_are_named() {
-        let folder = tempfile::tempdir().unwrap();
-        let load = || Theme::load(AUTOMATIC, palette(Depth::True), folder.path());
+        let dir = tempfile::tempdir().unwrap();
+        let load = || Theme::load(AUTOMATIC, palette(Depth::True), dir.path());
         let plain = load().unwrap();
-        fs::write(folder.path().join("dark.toml"), "\u{feff}id = 'red bold'\r\n").unwrap();
+        fs::write(dir.path().join("dark.toml"), "\u{feff}id = 'red bold'\r\n").unwrap();
         let changed = load().unwrap();
         assert_eq!(changed[Role::Id], Style::new().red().bold());
         assert_eq!(changed[Role::Good], plain[Role::Good]);
 
-        fs::write(folder.path().join("dark.toml"), "id = 'rde'").unwrap();
+        fs::write(dir.path().join("dark.toml"), "id = 'rde'").unwrap();
         let error = format!("{:#}", load().unwrap_err());
         assert!(error.contains("dark.toml") && error.contains("`rde`"), "{error}");
     }

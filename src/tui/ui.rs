@@ -9,7 +9,7 @@ use ratatui::layout::{Position, Rect};
 use super::appearance::Appearance;
 use super::canvas::{Canvas, split_bottom};
 use super::chrome::{self, Header};
-use super::dialogs::{self, Ask};
+use super::dialogs::{self, Ask, Reader};
 use super::keys::{self, Action, Motion, Scope, View};
 use super::pane::{Context, Errand, Pane, Request};
 use super::project;
@@ -17,48 +17,53 @@ use super::rich::{Rich, rich};
 use super::theme::Role;
 use super::views::Views;
 use super::widgets::Field;
-use crate::model::Time;
 
-const SMALLEST: (u16, u16) = (30, 8);
+const MIN_WIDTH: u16 = 30;
+const MIN_HEIGHT: u16 = 8;
 
+/// Holds all that is on the screen.
 pub struct Ui {
     pub cx: Context,
     pub appearance: Appearance,
     header: Header,
     views: Views,
     dialogs: Vec<Box<dyn Pane>>,
+    /// What the bottom bar says in place of the keys.
     message: Option<Rich>,
+    /// The clickable places of the last frame.
     buttons: Vec<(Rect, Action)>,
+    /// What the event loop is to do next.
     pub errands: Vec<Errand>,
+    /// Whether this process is what records the project.
     pub is_the_watcher: bool,
 }
 
 impl Ui {
     pub fn new(mut cx: Context) -> Self {
         let appearance = Appearance::new(&mut cx);
-        let (header, views, dialogs, message, buttons, errands) = Default::default();
         let mut ui = Self {
             cx,
             appearance,
-            header,
-            views,
-            dialogs,
-            message,
-            buttons,
-            errands,
+            header: Header::default(),
+            views: Views::default(),
+            dialogs: Vec::new(),
+            message: None,
+            buttons: Vec::new(),
+            errands: Vec::new(),
             is_the_watcher: false,
         };
         ui.views.current().refresh(&mut ui.cx);
         ui
     }
 
+    /// Reloads what is on the screen, after the history has moved.
     pub fn refresh(&mut self) {
         self.views.current().refresh(&mut self.cx);
         self.header.refresh(&self.cx);
         self.appearance.refresh(&self.cx);
     }
 
-    /// The pane that has the keys.
+    /// Returns the pane that has the keys.
     fn front(&mut self) -> (&mut dyn Pane, &mut Context) {
         match self.dialogs.last_mut() {
             Some(dialog) => (dialog.as_mut(), &mut self.cx),
@@ -66,13 +71,17 @@ impl Ui {
         }
     }
 
+    /// Returns the sets of keys in force, the most particular first.
     fn scopes(&mut self) -> Vec<Scope> {
         let mut scopes = self.front().0.scopes();
-        scopes.extend(self.dialogs.is_empty().then_some(Scope::Project));
+        if self.dialogs.is_empty() {
+            scopes.push(Scope::Project);
+        }
         scopes.push(Scope::Anywhere);
         scopes
     }
 
+    /// Acts on a key, a click or a paste.
     pub fn handle(&mut self, event: Event) {
         let action = match event {
             // Esc and the next key look like Alt when a slow link delivers them together.
@@ -84,12 +93,14 @@ impl Ui {
             }
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 let was_typed = self.front().0.field().is_some_and(|field| field.press(key));
-                keys::lookup(&self.scopes(), &keys::name_of(key)).filter(|_| !was_typed)
+                if was_typed { None } else { keys::lookup(&self.scopes(), &keys::name_of(key)) }
             }
-            Event::Mouse(mouse) => self.pointed_at(mouse),
+            Event::Mouse(mouse) => self.mouse_action(mouse),
             Event::Paste(text) => {
                 // Anywhere but in a field, pasted letters would act as keys.
-                self.front().0.field().into_iter().for_each(|field| field.paste(&text));
+                if let Some(field) = self.front().0.field() {
+                    field.paste(&text);
+                }
                 None
             }
             _ => None,
@@ -102,7 +113,7 @@ impl Ui {
         }
     }
 
-    fn pointed_at(&self, mouse: MouseEvent) -> Option<Action> {
+    fn mouse_action(&self, mouse: MouseEvent) -> Option<Action> {
         let at = Position::new(mouse.column, mouse.row);
         match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => {
@@ -154,16 +165,22 @@ impl Ui {
         self.cx.update();
         self.header.update();
         self.appearance.update(&mut self.cx);
-        self.views.all().into_iter().for_each(|view| view.update(&mut self.cx));
-        self.dialogs.iter_mut().for_each(|dialog| dialog.update(&mut self.cx));
+        for view in self.views.all() {
+            view.update(&mut self.cx);
+        }
+        for dialog in &mut self.dialogs {
+            dialog.update(&mut self.cx);
+        }
         self.dialogs.retain(|dialog| !dialog.is_over());
         self.serve_requests();
     }
 
+    /// Carries out what panes have asked for, including what that leads them to ask.
     fn serve_requests(&mut self) {
         while !self.cx.requests.is_empty() {
             match self.cx.requests.remove(0) {
                 Request::Open(dialog) => self.dialogs.push(dialog),
+                Request::Fail(report) => self.dialogs.push(Box::new(Reader::of_report(&report))),
                 Request::Close => drop(self.dialogs.pop()),
                 Request::Say(message) => self.message = Some(message),
                 Request::Written(message) => {
@@ -190,14 +207,14 @@ impl Ui {
 
     pub fn draw(&mut self, area: Rect) -> Buffer {
         let theme = self.appearance.theme.clone();
-        let mut canvas = Canvas::new(area, &theme, Time::now());
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        let mut canvas = Canvas::new(area, &theme, self.cx.app.now());
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
             canvas.notice(area, &["Too small", "Enlarge the window"]);
             return canvas.buffer;
         }
         let (rest, bar) = split_bottom(area, 1);
-        let body =
-            self.header.draw(rest, self.views.shown, self.views.bisect.is_running(), &mut canvas);
+        let busy = self.views.bisect.is_running().then_some(View::Bisect);
+        let body = self.header.draw(rest, self.views.shown, busy, &mut canvas);
         canvas.is_covered = !self.dialogs.is_empty();
         self.views.current().draw(body, &mut canvas, &self.cx);
         let count = self.dialogs.len();

@@ -1,8 +1,10 @@
+//! `whydid completions`.
+
 use std::io::Write;
 
 use anyhow::Result;
 
-use crate::cli::{Cli, Context};
+use crate::cli::Context;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -15,10 +17,11 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<()> {
+    /// `cli` describes the whole command line.
+    pub fn run(self, context: &Context, mut cli: clap::Command) -> Result<()> {
         // The generator panics at a closed pipe, so it writes to memory.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::described(), "whydid", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "whydid", &mut script);
         let mut out = context.output();
         out.write_all(&script)?;
         out.finish()

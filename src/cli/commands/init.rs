@@ -1,24 +1,18 @@
+//! `whydid init`.
+
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::{agents, daemon as daemon_command, status};
-use crate::ai::Explainer;
-use crate::cli::Context;
-use crate::cli::output::{note, warn};
+use super::agents;
+use crate::app::project::init::{self, AgentSetup, InitMode, InitRequest, InitView, WatcherStart};
+use crate::cli::output::note;
+use crate::cli::render::init_progress::InitProgress;
+use crate::cli::render::status::{describe_watcher, write_unprotected};
 use crate::cli::render::style::GOOD;
 use crate::cli::render::told;
-use crate::config;
-use crate::daemon::process::{self, Wish};
-use crate::engine::project::{self};
-use crate::engine::query;
-use crate::engine::record::{self, Setup};
-use crate::model::Seen;
-use crate::model::wording::{counted, size};
-use crate::worktree::Observer;
+use crate::cli::{Context, numbers};
+use crate::model::wording::{counted, printable, size};
 
 /// Start recording the project in this folder
 ///
@@ -43,122 +37,73 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Setup { engine, is_new } =
-            record::init(&context.folder, context.user.clone(), self.force, &Progress::new())?;
-        let explainer = Explainer::new(&engine);
-        if is_new && let Err(error) = config::note_new_history(&explainer) {
-            warn(format_args!("{error:#}"));
-        }
-        let location = engine.location();
-        if project::loss_warning(location).is_some() {
-            super::recover::put_back(&engine)?;
-            note("Its .whydid folder had gone, and is back. `whydid reset` starts afresh instead.");
-        }
-        let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
-        if !self.no_daemon && is_attended && process::wish(location) != Wish::Stopped {
-            process::start(location)?;
-        } else if !self.no_daemon {
-            process::revive_and_wait(location)?;
-        }
-
-        let mut connections = Vec::new();
-        let connect = || {
-            let connected = agents::connect_all(&engine, &mut connections);
-            if !self.no_context {
-                told::install_instructions(&mut connections, &explainer)?;
-            }
-            connected
-        };
-        let connected = if self.agents { record::as_one_change(&engine, connect) } else { Ok(()) };
-        let status = query::project_status(&engine)?;
+        let view = init::init(
+            &context.folder,
+            &context.user,
+            self.request(),
+            InitProgress::new(),
+            &numbers::caller(),
+        )?;
         let mut out = context.output();
         if context.json {
-            let mut line = status::to_json(&engine, &status);
-            line["created"] = json!(is_new);
-            out.json(&line)?;
-            return out.finish().and(connected);
+            // Only the warnings of what could not be written are wanted, and they go to stderr.
+            write_agent_setup(&mut io::sink(), &view)?;
+            out.json(&view)?;
+        } else {
+            write_report(&mut out, &view)?;
         }
-        let (root, files) = (engine.root().display(), counted(status.head.files as usize, "file"));
-        let root = crate::model::wording::printable(&root.to_string());
-        match is_new {
-            true => writeln!(
-                out,
-                "{GOOD}Recorded the first snapshot{GOOD:#} of {root}: {files}, in {}.",
-                size(status.store_bytes)
-            )?,
-            false => writeln!(out, "whydid is already set up in {root}, with {files}.")?,
-        }
-        status::write_unprotected(&mut out, &status.unprotected)?;
-        writeln!(out, "{}", daemon_command::describe(status.watcher.as_ref()))?;
-        out.write_all(&connections)?;
-        told::ai_status(&mut out, &explainer)?;
-        writeln!(out, "Run `whydid` to open the dashboard.")?;
         out.finish()?;
-        if query::current_files(&engine.snapshot()?).seen(&".env".into())?
-            == Some(Seen::Ignored { is_folder: false })
-        {
+        if view.has_ignored_env_file && !context.json {
             note(
                 ".env is ignored, so whydid cannot bring it back. To record it, set \"include\": [\".env\"] in .whydid/config.json",
             );
         }
-        connected
+        view.connections.map_or(Ok(()), |connections| connections.check())
+    }
+
+    fn request(&self) -> InitRequest {
+        let watcher = if self.no_daemon {
+            WatcherStart::Never
+        } else if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            WatcherStart::UnlessStopped
+        } else {
+            WatcherStart::IfWanted
+        };
+        let agents = if !self.agents {
+            AgentSetup::Nothing
+        } else if self.no_context {
+            AgentSetup::Hooks
+        } else {
+            AgentSetup::HooksAndInstructions
+        };
+        let mode = if self.force { InitMode::Forced } else { InitMode::Checked };
+        InitRequest { mode, watcher, agents }
     }
 }
 
-const MANY_FILES: u64 = 20_000;
-
-const MANY_BYTES: u64 = 500 << 20;
-
-/// A count on stderr, once the snapshot has taken long enough to wonder about.
-struct Progress(Mutex<Counts>);
-
-struct Counts {
-    files: usize,
-    bytes: u64,
-    next_line: Instant,
-    is_shown: bool,
+fn write_report(out: &mut impl Write, view: &InitView) -> Result<()> {
+    let status = &view.status.protection;
+    let root = printable(&status.root);
+    let files = counted(status.files as usize, "file");
+    if view.created {
+        let size = size(status.store_bytes);
+        writeln!(out, "{GOOD}Recorded the first snapshot{GOOD:#} of {root}: {files}, in {size}.")?;
+    } else {
+        writeln!(out, "whydid is already set up in {root}, with {files}.")?;
+    }
+    write_unprotected(out, &status.unprotected)?;
+    writeln!(out, "{}", describe_watcher(&status.watcher))?;
+    write_agent_setup(out, view)?;
+    told::write_ai_status(out, &view.status.ai)?;
+    Ok(writeln!(out, "Run `whydid` to open the dashboard.")?)
 }
 
-impl Progress {
-    fn new() -> Self {
-        let next_line = Instant::now() + Self::pause();
-        Self(Mutex::new(Counts { files: 0, bytes: 0, next_line, is_shown: false }))
+fn write_agent_setup(out: &mut impl Write, view: &InitView) -> Result<()> {
+    if let Some(connections) = &view.connections {
+        agents::write_connections(out, connections)?;
     }
-
-    fn pause() -> Duration {
-        Duration::from_millis(if io::stderr().is_terminal() { 200 } else { 5000 })
+    if let Some(instructions) = &view.instructions {
+        told::write_installed(out, instructions)?;
     }
-}
-
-impl Observer for Progress {
-    fn surveyed(&self, files: u64, bytes: u64) {
-        if files >= MANY_FILES || bytes >= MANY_BYTES {
-            note(format_args!(
-                "This is a large project: {}, {}. To leave folders out, press Ctrl-C and list them \
-                 in .gitignore, or under \"exclude\" in .whydid/config.json.",
-                counted(files as usize, "file"),
-                size(bytes)
-            ));
-        }
-    }
-
-    fn stored(&self, bytes: u64) {
-        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        (counts.files, counts.bytes) = (counts.files + 1, counts.bytes + bytes);
-        if Instant::now() >= counts.next_line {
-            (counts.next_line, counts.is_shown) =
-                (Instant::now() + Self::pause(), io::stderr().is_terminal());
-            let line =
-                format!("Recording: {}, {}", counted(counts.files, "file"), size(counts.bytes));
-            let _ = write!(io::stderr(), "{line:40}{}", if counts.is_shown { '\r' } else { '\n' });
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.0.get_mut().is_ok_and(|counts| counts.is_shown) {
-            let _ = write!(io::stderr(), "{:40}\r", "");
-        }
-    }
+    Ok(())
 }

@@ -1,8 +1,10 @@
+//! `whydid man`.
+
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use crate::cli::{Cli, Context};
+use crate::cli::Context;
 
 /// Print the man page, or write one for every command
 #[derive(clap::Args)]
@@ -16,14 +18,15 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<()> {
-        let Some(folder) = self.into else {
+    /// `cli` describes the whole command line.
+    pub fn run(self, context: &Context, cli: clap::Command) -> Result<()> {
+        let Some(dir) = self.into else {
             let mut out = context.output();
-            clap_mangen::Man::new(Cli::described()).render(&mut out)?;
+            clap_mangen::Man::new(cli).render(&mut out)?;
             return out.finish();
         };
-        let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::described(), &folder));
-        written.with_context(|| format!("cannot write to {}", folder.display()))
+        let written =
+            std::fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(cli, &dir));
+        written.with_context(|| format!("cannot write to {}", dir.display()))
     }
 }

@@ -29,7 +29,6 @@ mod reset;
 mod restore;
 mod resume;
 mod search;
-pub mod serve;
 mod sessions;
 mod show;
 mod status;
@@ -44,8 +43,9 @@ mod why;
 use anyhow::Result;
 
 use super::Context;
+use crate::app::user;
 
-/// In the order in which help lists them.
+/// The commands, in the order in which help lists them.
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -92,10 +92,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<()> {
+    /// Runs the command. `describe` builds the whole command line, for those that document it.
+    pub fn run(self, context: &Context, describe: fn() -> clap::Command) -> Result<()> {
         // Installers run these two as root, and neither touches the user's folders.
         if !matches!(self, Self::Completions(_) | Self::Man(_)) {
-            crate::engine::project::check_user_folders(&context.user)?;
+            user::check_user_folders(&context.user)?;
         }
         match self {
             Self::Init(args) => args.run(context),
@@ -130,14 +131,17 @@ impl Command {
             Self::Context(args) => args.run(context),
             Self::Summarize(args) => args.run(context),
             Self::Agents(args) => args.run(context),
-            Self::Completions(args) => args.run(context),
-            Self::Man(args) => args.run(context),
+            Self::Completions(args) => args.run(context, describe()),
+            Self::Man(args) => args.run(context, describe()),
             Self::Config(args) => args.run(context),
             Self::Key(args) => args.run(context),
             Self::Login(args) => args.run(context),
             Self::Logout(args) => args.run(context),
             Self::License(args) => args.run(context),
-            Self::Hook(args) => args.run(),
+            Self::Hook(args) => {
+                args.run();
+                Ok(())
+            }
         }
     }
 }

@@ -14,6 +14,7 @@ const WIDTH: u16 = 68;
 
 type Answered = Box<dyn FnOnce(String, &mut Context)>;
 
+/// A dialog with one field.
 pub struct Ask {
     title: String,
     hint: Pager,
@@ -52,7 +53,9 @@ impl Pane for Ask {
         if matches!(action, Action::Accept | Action::Back) {
             cx.close();
         }
-        if let Some(then) = self.then.take_if(|_| action == Action::Accept) {
+        if action == Action::Accept
+            && let Some(then) = self.then.take()
+        {
             then(self.field.text().trim().to_owned(), cx);
         }
     }

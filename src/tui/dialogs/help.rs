@@ -6,6 +6,7 @@ use crate::tui::keys::{self, Scope};
 use crate::tui::rich::rich;
 use crate::tui::theme::Role;
 
+/// Returns a dialog that lists the keys in force.
 pub fn help(scopes: &[Scope]) -> Reader {
     let mut document = Document::default();
     for group in keys::groups(scopes) {

@@ -12,6 +12,7 @@ use crate::tui::widgets::List;
 
 const WIDTH: u16 = 68;
 
+/// A dialog with a question and a list of answers.
 pub struct Menu {
     title: String,
     question: Pager,
@@ -38,6 +39,7 @@ impl Menu {
         }
     }
 
+    /// Adds an answer, with a remark beside it and what to do if it is chosen.
     pub fn choice(
         mut self,
         label: &str,
@@ -52,13 +54,15 @@ impl Menu {
         self
     }
 
+    /// Adds a set of keys to those of every menu.
     pub fn with_keys(self, scope: Scope) -> Self {
         Self { own_keys: Some(scope), ..self }
     }
 
     /// Starts on the choice with this label.
     pub fn starting_at(mut self, label: &str) -> Self {
-        self.list.selected = self.choices.iter().position(|it| it.label == label).unwrap_or(0);
+        self.list.selected =
+            self.choices.iter().position(|choice| choice.label == label).unwrap_or(0);
         self
     }
 }
@@ -86,7 +90,8 @@ impl Pane for Menu {
         let around = cells(self.choices.len() + 3);
         let room = area.height.saturating_sub(around).max(1);
         let question = self.question.height(WIDTH.min(area.width).saturating_sub(2), room + 1);
-        let (is_cut, question) = (question > room, question.min(room));
+        let is_cut = question > room;
+        let question = question.min(room);
         let gap = u16::from(question > 0);
         let popup = canvas.popup(area, WIDTH, question.saturating_add(around) + gap - 1);
         let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);

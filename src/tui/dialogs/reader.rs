@@ -3,8 +3,8 @@
 use anyhow::Result;
 use ratatui::layout::Rect;
 
-use crate::app::App;
-use crate::model::ProjectPath;
+use crate::app::{App, errors};
+use crate::model::{ErrorReport, ProjectPath};
 use crate::tui::canvas::Canvas;
 use crate::tui::document::{Document, Link, Pager};
 use crate::tui::jobs::Job;
@@ -15,6 +15,7 @@ use crate::tui::theme::Role;
 
 const TEXT_WIDTH: u16 = 84;
 
+/// A dialog that scrolls through one document.
 #[derive(Default)]
 pub struct Reader {
     title: Rich,
@@ -26,9 +27,11 @@ pub struct Reader {
     loading: Job<Result<Page>>,
 }
 
+/// What a [`Reader`] shows.
 #[derive(Default)]
 pub struct Page {
     pub document: Document,
+    /// What `y` copies.
     pub text: String,
     /// The row to start on.
     pub row: usize,
@@ -51,13 +54,12 @@ impl Reader {
         Self { title, pager: Pager::of(page.document), text: page.text, ..Self::default() }
     }
 
-    pub fn of_error(error: &anyhow::Error) -> Self {
-        Self::new(
-            rich(Role::Bad, "That did not work"),
-            crate::model::ErrorReport::of(error).to_string().into(),
-        )
+    /// Returns a dialog that shows an error with its hints.
+    pub fn of_report(report: &ErrorReport) -> Self {
+        Self::new(rich(Role::Bad, "That did not work"), report.to_string().into())
     }
 
+    /// Returns a dialog whose page is read in the background.
     pub fn loading(
         title: &str,
         cx: &Context,
@@ -68,7 +70,7 @@ impl Reader {
         reader
     }
 
-    /// Gives it a cursor and the whole screen.
+    /// Gives the dialog a cursor and the whole screen, and makes its links lead to changes of `file`.
     pub fn about_file(mut self, file: ProjectPath) -> Self {
         self.pager.has_cursor = true;
         Self { file: Some(file), ..self }
@@ -105,7 +107,7 @@ impl Pane for Reader {
                 self.pager.go_to_row(page.row, 5);
                 self.text = page.text;
             }
-            Some(Err(error)) => *self = Self::of_error(&error),
+            Some(Err(error)) => *self = Self::of_report(&errors::report(&error)),
             None => {}
         }
     }

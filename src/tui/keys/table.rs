@@ -1,7 +1,7 @@
 //! Every key.
 
-use super::Action::{self, *};
-use super::{Binding, Group, Motion, Scope, View};
+use super::action::Action::{self, *};
+use super::action::{Binding, Group, Motion, Scope, View};
 
 const fn key(
     keys: &'static str,

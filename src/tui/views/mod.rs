@@ -12,6 +12,7 @@ use self::settings::Settings;
 use super::keys::View;
 use super::pane::Pane;
 
+/// Holds every view, and which of them is on the screen.
 pub struct Views {
     pub shown: View,
     pub changes: Changes,
@@ -23,8 +24,14 @@ pub struct Views {
 
 impl Default for Views {
     fn default() -> Self {
-        let (shown, changes, sessions, bisect, settings) = Default::default();
-        Self { shown, changes, sessions, bisect, timeline: Changes::timeline(), settings }
+        Self {
+            shown: View::default(),
+            changes: Changes::default(),
+            sessions: Sessions::default(),
+            bisect: Bisect::default(),
+            timeline: Changes::timeline(),
+            settings: Settings::default(),
+        }
     }
 }
 

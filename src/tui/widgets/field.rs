@@ -12,7 +12,7 @@ use crate::tui::theme::Role;
 #[derive(Default)]
 pub struct Field {
     text: String,
-    /// In bytes.
+    /// The cursor's offset in bytes.
     cursor: usize,
     is_secret: bool,
 }
@@ -37,7 +37,7 @@ impl Field {
         self.cursor += text.len();
     }
 
-    /// Edits as a shell's prompt does. False for a key that means nothing here.
+    /// Edits the text as a shell's prompt does, and returns whether the key meant anything here.
     pub fn press(&mut self, key: KeyEvent) -> bool {
         let (before, after) = self.text.split_at(self.cursor);
         let previous = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
@@ -46,7 +46,7 @@ impl Field {
         // Windows reports AltGr, which types `@` and `\` on many keyboards, as Ctrl with Alt.
         let control = key.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL;
         match (key.code, control) {
-            (KeyCode::Char(letter), false) => self.paste(&letter.to_string()),
+            (KeyCode::Char(character), false) => self.paste(&character.to_string()),
             (KeyCode::Left, false) | (KeyCode::Char('b'), true) => self.cursor = previous,
             (KeyCode::Left, true) => self.cursor = word,
             (KeyCode::Right, _) | (KeyCode::Char('f'), true) => self.cursor = next,
@@ -67,16 +67,17 @@ impl Field {
         self.cursor = start;
     }
 
+    /// Returns a part of the text as it is drawn, which for a secret is a dot for each character.
+    fn shown(&self, text: &str) -> String {
+        if self.is_secret { "•".repeat(text.chars().count()) } else { text.to_owned() }
+    }
+
     pub fn draw(&self, area: Rect, canvas: &mut Canvas) {
-        let shown = |text: &str| match self.is_secret {
-            true => "•".repeat(text.chars().count()),
-            false => text.to_owned(),
-        };
         let (before, after) = self.text.split_at(self.cursor);
-        let before = tail(&shown(before), usize::from(area.width).saturating_sub(2));
+        let before = tail(&self.shown(before), usize::from(area.width).saturating_sub(2));
         let taken = canvas.line(area, rich(Role::Text, before));
         let rest = split_left(area, taken.width).1;
-        canvas.line(rest, rich(Role::Text, shown(after)));
+        canvas.line(rest, rich(Role::Text, self.shown(after)));
         canvas.buffer.set_style(split_left(rest, 1).0, Style::new().reversed());
     }
 }

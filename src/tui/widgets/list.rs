@@ -16,12 +16,12 @@ pub struct List {
 }
 
 impl List {
-    /// How many rows fitted when it was last drawn.
+    /// Returns how many rows fitted when the list was last drawn.
     pub fn page(&self) -> usize {
         usize::from(self.area.height / self.row_height.max(1)).max(1)
     }
 
-    /// Moves among `length` rows. False for an action that is not a move.
+    /// Moves among `length` rows, and returns whether the action was a move.
     pub fn act(&mut self, action: Action, length: usize) -> bool {
         let wanted = match action {
             Action::Move(motion) => self.selected.saturating_add_signed(motion.rows(self.page())),
@@ -44,7 +44,8 @@ impl List {
         canvas: &mut Canvas,
         row: impl Fn(usize, usize) -> Vec<Rich>,
     ) {
-        (self.area, self.row_height) = (area, row_height);
+        self.area = area;
+        self.row_height = row_height;
         let page = self.page();
         self.selected = self.selected.min(length.saturating_sub(1));
         let margin = usize::from(page > 4);
