@@ -6,6 +6,7 @@
 #[macro_use]
 mod support;
 
+mod architecture;
 mod attribution;
 mod basics;
 #[cfg(unix)]
