@@ -16,13 +16,24 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
+    env:
+      # A test that lacks a program it needs fails, instead of being skipped.
+      WHYDID_REQUIRE_TOOLCHAINS: 1
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
       - run: rustup default 1.95
-      - run: cargo fmt --check
-      - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo test --locked
+      - if: runner.os != 'Windows'
+        uses: mamba-org/setup-micromamba@v2
+      # Linux and macOS run as root, which the tests about other users' files need.
+      - if: runner.os == 'Linux'
+        run: sudo -E env "PATH=$PATH" "HOME=$HOME" .ci/run
+      - if: runner.os != 'Linux'
+        run: cargo clippy --locked --all-targets -- -D warnings
+      - if: runner.os == 'macOS'
+        run: sudo -E env "PATH=$PATH" "HOME=$HOME" bash -ec 'source .ci/toolchains; cargo test --locked'
+      - if: runner.os == 'Windows'
+        run: cargo test --locked
 
   build:
     needs: test
