@@ -76,3 +76,8 @@ impl Context {
         paths::resolve_paths(app, &self.folder, paths)
     }
 }
+
+#[deprecated(note = "use history::is_known_path in the use case")]
+pub fn is_or_was(app: &App, path: &Path) -> bool {
+    crate::app::history::is_known_path(app, path)
+}

@@ -9,8 +9,8 @@ use crate::app::handle::App;
 use crate::app::history::{ChangeView, InitFiles, TestView};
 use crate::app::json;
 use crate::app::watcher::WatcherView;
-use crate::engine::project::{self, Worktree};
 use crate::engine::maintenance;
+use crate::engine::project::{self, Worktree};
 use crate::engine::query::{self, Usage};
 use crate::model::{ChangeId, GitHead, ProjectPath, StateId, Unprotected};
 

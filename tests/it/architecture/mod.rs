@@ -121,7 +121,8 @@ fn impl_faults(source: &Source) -> Vec<String> {
     let mut faults = Vec::new();
     for (path, module) in &source.0 {
         for (target, of_trait) in &module.impls {
-            let is_elsewhere = source.resolve(path, target).is_some_and(|home| home.module != *path);
+            let is_elsewhere =
+                source.resolve(path, target).is_some_and(|home| home.module != *path);
             match of_trait.as_deref() {
                 None if is_elsewhere => {
                     faults.push(format!("{} has methods of {}", module.file, target.join("::")));
@@ -223,7 +224,8 @@ fn app_hands_the_front_ends_no_handle_on_the_store() {
 fn the_engine_is_told_the_time_and_hints_are_data() {
     let mut faults = Vec::new();
     for module in SOURCE.0.values() {
-        let reads_clock = module.paths.iter().any(|path| path.ends_with(&["Time".into(), "now".into()]));
+        let reads_clock =
+            module.paths.iter().any(|path| path.ends_with(&["Time".into(), "now".into()]));
         if reads_clock && module.file.starts_with("engine/") {
             faults.push(format!("{} reads the system's clock", module.file));
         }
@@ -246,7 +248,8 @@ fn the_checks_find_each_fault_in_a_small_crate() {
         ("stray.rs", "fn f() {} #[cfg(test)] mod tests { use crate::high::h; }"),
     ]);
     let source = Source::parse(&|file| files.get(file).map(ToString::to_string));
-    let layers = layers_in("| `src/` | May use |\n|-|-|\n| `low/` | nothing |\n| `high` | those above |");
+    let layers =
+        layers_in("| `src/` | May use |\n|-|-|\n| `low/` | nothing |\n| `high` | those above |");
     assert_eq!(
         layering_faults(&source, &layers),
         ["low/b.rs uses high::h", "stray.rs is in no layer"]
