@@ -1,16 +1,16 @@
-//! Telling the history: write-ups, recaps, exports and context files, with or without a model.
+//! The handle that `ai` and `reports` work on.
 
 use crate::config::UserEnv;
 use crate::engine::project::Engine;
 
-/// One project, as this user may explain it.
+/// Pairs a project with the user's environment, which holds their settings, keys and programs.
 pub struct Explainer<'e> {
     pub engine: &'e Engine,
     pub outside: UserEnv,
 }
 
 impl<'e> Explainer<'e> {
-    /// With this process's environment. Tests give their own [`UserEnv`] instead.
+    /// Pairs a project with this process's environment.
     pub fn new(engine: &'e Engine) -> Self {
         Self { engine, outside: UserEnv::of_this_process(engine.user().clone()) }
     }

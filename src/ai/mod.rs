@@ -1,30 +1,63 @@
 //! Asks a model, and decides what it may see.
+//!
+//! Whatever is sent takes one path:
+//! 1. `material` reads the changes from the history, with their files as `shareable` allows;
+//! 2. `request` has `routing` pick the recipient, and builds the only text that is sent, with the
+//!    secrets masked by `redact`;
+//! 3. `client` counts the request against the monthly limit, and hands it to one of `providers`.
 
-mod api;
-mod asking;
-mod claude;
+mod agent_prompt;
+mod backlog;
 mod client;
-mod codex;
 mod explainer;
+mod generate;
 mod http;
+mod markdown;
+mod material;
 mod prose;
-mod provider;
+mod providers;
+mod question;
 mod redact;
 mod request;
+mod routing;
+mod secrets;
 mod shareable;
-mod summaries;
+mod status;
+mod summarize;
+mod task;
 mod usage;
 
-pub use asking::{GeneratedText, Goal, agent_prompt, ask, generate};
+pub use agent_prompt::{Goal, agent_prompt};
+pub use backlog::{Backlog, WhenBusy, summary_backlog, work_off_backlog};
 pub use explainer::Explainer;
+pub use generate::{GeneratedText, generate};
 pub use http::Server;
-pub use prose::{
-    brief, brief as shorten_to_line, markdown_block, markdown_code, markdown_text, plain, shorten,
-};
-pub use provider::Ai;
-pub use request::{Request, Task};
-pub use shareable::{Body, SharedFile, Sharing, new_sharing, secrets_in_env_versions};
-pub use summaries::{
-    AiStatus, WhenBusy, ai_status, summarize, summary_backlog, summary_request, work_off_backlog,
-};
+pub use markdown::{markdown_block, markdown_code, markdown_text};
+pub use material::turn_of;
+pub use prose::{printable_lines, shorten, shorten_to_line};
+pub use question::ask;
+pub use request::Request;
+pub use secrets::secrets_in_env_versions;
+pub use shareable::{Body, SharedFile, SharedFiles, Sharing};
+pub use status::{AiStatus, ai_status};
+pub use summarize::{summarize, summary_request};
+pub use task::Task;
 pub use usage::{erase_last_errors, forgive_failures};
+
+#[deprecated(note = "only config::client names this, and nothing calls that: delete both")]
+pub struct Ai<'a>(
+    pub &'a crate::config::UserEnv,
+    pub crate::config::AiSettings,
+    pub &'a std::path::Path,
+);
+
+#[allow(deprecated)]
+impl<'a> Ai<'a> {
+    pub fn new(
+        env: &'a crate::config::UserEnv,
+        settings: crate::config::AiSettings,
+        root: &'a std::path::Path,
+    ) -> Self {
+        Self(env, settings, root)
+    }
+}

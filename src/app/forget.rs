@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::handle::App;
+use super::history::Caller;
 use super::json;
 use crate::ai;
 use crate::engine::maintenance::{self, Quotes, SecretText};
@@ -106,7 +107,8 @@ pub struct ForgottenText {
 }
 
 /// Works out what forgetting a file or directory would remove.
-pub fn preview_path(app: &App, path: ProjectPath) -> Result<PathPreview> {
+pub fn preview_path(app: &App, caller: &Caller, path: ProjectPath) -> Result<PathPreview> {
+    caller.catch_up(&app.engine);
     let snapshot = app.engine.snapshot()?;
     let plan = maintenance::plan_forget(&snapshot, &path)?;
     let secrets = ai::secrets_in_env_versions(&snapshot, &plan.contents)?;
@@ -120,10 +122,11 @@ pub fn preview_path(app: &App, path: ProjectPath) -> Result<PathPreview> {
 }
 
 /// Removes every version of the previewed path from the history, and excludes it from now on.
-pub fn forget_path(app: &App, preview: PathPreview) -> Result<ForgottenPath> {
+pub fn forget_path(app: &App, caller: &Caller, preview: PathPreview) -> Result<ForgottenPath> {
     // The secrets go first, since they cannot be read once the versions are gone.
     mask_texts(app, &preview.secrets)?;
     let removed = maintenance::forget(&app.engine, &preview.path)?;
+    caller.catch_up(&app.engine);
     Ok(ForgottenPath {
         path: preview.path,
         versions: removed.contents.len(),
@@ -134,17 +137,19 @@ pub fn forget_path(app: &App, preview: PathPreview) -> Result<ForgottenPath> {
 }
 
 /// Counts the places where forgetting a text would mask it. Fails if it is too short or too long.
-pub fn preview_text(app: &App, text: &str) -> Result<TextPreview> {
+pub fn preview_text(app: &App, caller: &Caller, text: &str) -> Result<TextPreview> {
     let text = SecretText::new(text)?;
+    caller.catch_up(&app.engine);
     let Quotes { turns, messages, summaries } =
         maintenance::quotes_of(&app.engine, slice::from_ref(&text))?;
     Ok(TextPreview { quotes: QuoteCounts { turns, messages, summaries }, text })
 }
 
 /// Masks the previewed text in every prompt, reply, message and summary, and in all later ones.
-pub fn forget_text(app: &App, preview: TextPreview) -> Result<ForgottenText> {
+pub fn forget_text(app: &App, caller: &Caller, preview: TextPreview) -> Result<ForgottenText> {
     mask_texts(app, slice::from_ref(&preview.text))?;
     let remains = maintenance::remains_of(&app.engine, &preview.text)?;
+    caller.catch_up(&app.engine);
     Ok(ForgottenText {
         quotes: preview.quotes,
         still_in_files: remains.files.into_iter().collect(),

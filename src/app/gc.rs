@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::handle::App;
+use super::history::Caller;
 use crate::ai;
 use crate::engine::maintenance;
 use crate::model::Time;
@@ -42,7 +43,8 @@ pub struct GcView {
 }
 
 /// Counts what dropping the history from before `prune_before` would lose.
-pub fn preview(app: &App, prune_before: Time) -> Result<GcPreview> {
+pub fn preview(app: &App, caller: &Caller, prune_before: Time) -> Result<GcPreview> {
+    caller.catch_up(&app.engine);
     let snapshot = app.engine.snapshot()?;
     Ok(GcPreview {
         changes: maintenance::changes_before(&snapshot, prune_before)?.len(),

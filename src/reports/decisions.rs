@@ -1,33 +1,42 @@
-//! The recent decisions that still stand, redacted, as the next agent should hear of them.
+//! Lists the recent decisions that still stand, redacted, as the next agent should hear of them.
 
 use anyhow::Result;
 
+use super::description::{Description, files_headline};
 use super::headline::statements;
 use super::quotation::PromptWords;
-use super::writeup::{Point, by_its_files};
-use crate::ai::{self, Explainer, Sharing, brief, markdown_code, markdown_text};
+use crate::ai::{Explainer, Sharing, markdown_code, markdown_text, shorten_to_line, turn_of};
 use crate::engine::query::{self, FileChange};
 use crate::engine::record::is_context_file;
-use crate::model::{Cause, Change, ChangeId, ProjectPath, Risk, StateId, Time};
+use crate::model::{Cause, Change, ChangeId, ProjectPath, Risk, StateId, Time, Turn};
 use crate::store::Snapshot;
 
-const RECENT_CHANGES: usize = 1000;
+/// Only this many of the latest changes are looked at.
+const MAX_CHANGES: usize = 1000;
 
-const MOST_DECISIONS: usize = 15;
+const MAX_DECISIONS: usize = 15;
 
-const NAMED_FILES: usize = 6;
+/// The most files that a decision names in Markdown.
+const MAX_NAMED_FILES: usize = 6;
 
-const MOST_CHOICES: usize = 4;
+/// The most of a summary's key decisions that are kept.
+const MAX_CHOICES: usize = 4;
 
-/// Whether the user's own words may appear in a decision.
+const MAX_AGENT_CHARS: usize = 20;
+
+const MAX_TITLE_CHARS: usize = 200;
+
+const MAX_OUTCOME_CHARS: usize = 400;
+
+/// Says whether the user's own words may appear in a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Prompts {
     Shown,
-    /// For a file that may be committed or served.
+    /// This is for a file that may be committed or served.
     Withheld,
 }
 
-/// One change that somebody explained.
+/// Describes one change that somebody explained.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub id: ChangeId,
@@ -44,7 +53,7 @@ pub struct Decision {
     pub files: Vec<String>,
 }
 
-/// Returns the latest decisions about a file or folder, newest first. Changes whose edits are
+/// Returns the latest decisions about a file or directory, newest first. Changes whose edits are
 /// gone, by an undo, a restore, git or later work, are not among them.
 pub fn recent_decisions(
     explainer: &Explainer,
@@ -52,34 +61,10 @@ pub fn recent_decisions(
     prompts: Prompts,
 ) -> Result<Vec<Decision>> {
     let snapshot = explainer.engine.snapshot()?;
-    let mut sharing = ai::new_sharing(explainer, &snapshot)?;
-    let mut standing = Vec::new();
-    let mut newest_standing = StateId(u64::MAX);
-    for change in query::all_changes(&snapshot)?.take(RECENT_CHANGES) {
-        let change = change?;
-        if change.first_state() > newest_standing {
-            continue;
-        }
-        // A restore or a fork leaves behind all that came after the state it went to.
-        if let Cause::Operation(_) = change.cause {
-            let parent = query::get_state(&snapshot, change.last_state())?.parent;
-            newest_standing = parent.unwrap_or(newest_standing);
-        }
-        if !is_explained(&snapshot, &change)? || query::undone_by(&snapshot, &change)?.is_some() {
-            continue;
-        }
-        let mut files = sharing.files_of(&change)?;
-        files.retain(|file| file.path.is_within(path) && query::edit_survives(&snapshot, file));
-        if files.iter().all(|file| is_context_file(&file.path)) {
-            continue;
-        }
-        standing.push((change, files));
-        if standing.len() == MOST_DECISIONS {
-            break;
-        }
-    }
+    let mut sharing = Sharing::new(explainer, &snapshot)?;
+    let standing = standing_changes(&sharing, path)?;
     let changes: Vec<_> = standing.iter().map(|(change, _)| change.clone()).collect();
-    sharing.learn_from(&changes)?;
+    sharing.learn_secrets_from(&changes)?;
     let mut decisions = Vec::new();
     for (change, files) in standing {
         decisions.push(Decision::of(&sharing, &change, files, prompts)?);
@@ -87,10 +72,45 @@ pub fn recent_decisions(
     Ok(decisions)
 }
 
+/// Returns the latest explained changes, each with the files under `path` in which its edits survive.
+fn standing_changes(
+    sharing: &Sharing,
+    path: &ProjectPath,
+) -> Result<Vec<(Change, Vec<FileChange>)>> {
+    let snapshot = sharing.snapshot;
+    let mut standing = Vec::new();
+    let mut newest_standing_state = StateId(u64::MAX);
+    for change in query::all_changes(snapshot)?.take(MAX_CHANGES) {
+        let change = change?;
+        if change.first_state() > newest_standing_state {
+            continue;
+        }
+        // A restore or a fork leaves behind all that came after the state it went to.
+        if let Cause::Operation(_) = change.cause
+            && let Some(parent) = query::get_state(snapshot, change.last_state())?.parent
+        {
+            newest_standing_state = parent;
+        }
+        if !is_explained(snapshot, &change)? || query::undone_by(snapshot, &change)?.is_some() {
+            continue;
+        }
+        let mut files = sharing.public_files_of(&change)?;
+        files.retain(|file| file.path.is_within(path) && query::edit_survives(snapshot, file));
+        if files.iter().all(|file| is_context_file(&file.path)) {
+            continue;
+        }
+        standing.push((change, files));
+        if standing.len() == MAX_DECISIONS {
+            break;
+        }
+    }
+    Ok(standing)
+}
+
 /// Returns whether a change is a finished edit of which someone has said something.
 fn is_explained(snapshot: &Snapshot, change: &Change) -> Result<bool> {
     Ok(match change.cause {
-        Cause::Turn(turn) => !query::get_turn(snapshot, turn)?.is_running(Time::now()),
+        Cause::Turn(turn) => !query::get_turn(snapshot, turn)?.is_running(snapshot.now()),
         Cause::Hand => {
             change.message.is_some() || query::get_summary(snapshot, change.id)?.is_some()
         }
@@ -105,44 +125,55 @@ impl Decision {
         files: Vec<FileChange>,
         prompts: Prompts,
     ) -> Result<Self> {
-        let redact = |text: &str| sharing.redactor.redact(text);
-        let turn =
-            change.cause.turn().map(|id| query::get_turn(sharing.snapshot, id)).transpose()?;
-        let names =
-            files.iter().map(|file| sharing.redactor.redact_name(file.path.as_bytes())).collect();
-        let plain_title = redact(&by_its_files(&files));
-        let point = Point::of(sharing, change, files)?;
+        let turn = turn_of(sharing.snapshot, change)?;
+        let description = Description::of_change(sharing, change, files)?;
+        let paths = description.files.iter().map(|file| file.path.as_bytes());
         let mut decision = Self {
             id: change.id,
             time: change.time,
-            agent: turn.as_ref().map(|turn| brief(&turn.agent, 20)),
-            title: point.headline,
-            asked: point.asked,
-            outcome: point.outcome,
-            choices: point.summary.iter().flat_map(|summary| summary.decisions.clone()).collect(),
-            risk: Risk::of(point.summary.as_ref()),
-            files: names,
+            agent: turn.as_ref().map(|turn| shorten_to_line(&turn.agent, MAX_AGENT_CHARS)),
+            title: description.headline.clone(),
+            asked: description.asked.clone(),
+            outcome: description.outcome.clone(),
+            choices: description.decisions().iter().take(MAX_CHOICES).cloned().collect(),
+            risk: Risk::of(description.summary.as_ref()),
+            files: paths.map(|path| sharing.redactor.redact_name(path)).collect(),
         };
-        decision.choices.truncate(MOST_CHOICES);
-        let Some(turn) = turn.filter(|_| prompts == Prompts::Withheld) else {
-            return Ok(decision);
-        };
-
-        // Everything is said again from what others wrote, less whatever repeats a prompt.
-        let prompts = PromptWords::around(sharing, &turn)?;
-        let is_own = |text: &String| !prompts.are_quoted_by(text);
-        let mut said = Vec::new();
-        said.extend(change.message.as_deref().map(redact));
-        said.extend(point.summary.map(|summary| summary.summary));
-        said.extend(statements(&redact(turn.reply.as_deref().unwrap_or_default())));
-        said.retain(is_own);
-        let title = said.first().map(|text| brief(text.trim_end_matches(['.', ':']), 200));
-        let outcome = said.get(1..).unwrap_or_default().join(" ");
-        decision.title = title.unwrap_or(plain_title);
-        decision.asked = None;
-        decision.outcome = Some(brief(&outcome, 400)).filter(|text| !text.is_empty());
-        decision.choices.retain(is_own);
+        if prompts == Prompts::Withheld
+            && let Some(turn) = &turn
+        {
+            decision.remove_prompts(sharing, change, turn, &description)?;
+        }
         Ok(decision)
+    }
+
+    /// Words the decision again from the checkpoint's message, the summary and the reply, less
+    /// whatever repeats a prompt of the turn's session.
+    fn remove_prompts(
+        &mut self,
+        sharing: &Sharing,
+        change: &Change,
+        turn: &Turn,
+        description: &Description,
+    ) -> Result<()> {
+        let prompts = PromptWords::of_session(sharing, turn)?;
+        let redact = |text: &str| sharing.redactor.redact(text);
+        let mut sentences = Vec::new();
+        sentences.extend(change.message.as_deref().map(redact));
+        sentences.extend(description.summary.as_ref().map(|summary| summary.summary.clone()));
+        sentences.extend(statements(&redact(turn.reply.as_deref().unwrap_or_default())));
+        sentences.retain(|text| !prompts.are_quoted_by(text));
+
+        self.title = match sentences.first() {
+            Some(first) => shorten_to_line(first.trim_end_matches(['.', ':']), MAX_TITLE_CHARS),
+            None => files_headline(sharing, &description.files),
+        };
+        let rest = sentences.get(1..).unwrap_or_default().join(" ");
+        let outcome = shorten_to_line(&rest, MAX_OUTCOME_CHARS);
+        self.outcome = if outcome.is_empty() { None } else { Some(outcome) };
+        self.asked = None;
+        self.choices.retain(|text| !prompts.are_quoted_by(text));
+        Ok(())
     }
 
     /// Returns the decision as a Markdown list item.
@@ -164,9 +195,9 @@ impl Decision {
             text += &format!("  - Decision: {}\n", markdown_text(choice));
         }
         let mut names: Vec<_> =
-            self.files.iter().take(NAMED_FILES).map(|name| markdown_code(name)).collect();
-        if self.files.len() > NAMED_FILES {
-            names.push(format!("{} more", self.files.len() - NAMED_FILES));
+            self.files.iter().take(MAX_NAMED_FILES).map(|name| markdown_code(name)).collect();
+        if self.files.len() > MAX_NAMED_FILES {
+            names.push(format!("{} more", self.files.len() - MAX_NAMED_FILES));
         }
         text + &format!("  - Files: {}\n", names.join(", "))
     }

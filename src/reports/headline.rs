@@ -1,8 +1,16 @@
-//! Finding what was done in a prompt or a reply, which were not written to be quoted.
+//! Finds what was done in a prompt or a reply, which were not written to be quoted.
 
-use crate::ai::{brief, shorten};
+use super::sentences::{sentences, strip_openings};
+use crate::ai::{shorten, shorten_to_line};
 
-/// What a request may start with before it says anything.
+const MAX_HEADLINE_CHARS: usize = 200;
+
+const MAX_GIST_LENGTH: usize = 400;
+
+/// A headline is looked for in this many of a reply's first sentences.
+const MAX_REPLY_SENTENCES: usize = 4;
+
+/// The words that a request may start with before it says anything.
 const COURTESIES: &[&str] = &[
     "please",
     "pls",
@@ -39,10 +47,11 @@ const COURTESIES: &[&str] = &[
     "actually",
 ];
 
+/// The words that a report may start with before it says anything.
 const REPORT_OPENINGS: &[&str] =
     &["i've", "i have", "i", "done", "all done", "perfect", "also", "now"];
 
-/// Verbs with which a report starts, and the order that each answers.
+/// The verbs that a report starts with, each in the past tense and in the imperative.
 const VERBS: &[(&str, &str)] = &[
     ("added", "add"),
     ("allowed", "allow"),
@@ -90,154 +99,142 @@ const VERBS: &[(&str, &str)] = &[
     ("wrote", "write"),
 ];
 
-const POINTERS: &[&str] = &["it", "that", "this", "them", "those", "these", "again", "too", "same"];
+/// The words that point back at something, and so make a short order vague: "fix it".
+const BACK_REFERENCES: &[&str] =
+    &["it", "that", "this", "them", "those", "these", "again", "too", "same"];
 
-/// One line in the imperative. A `chosen` description comes first; then a prompt that gives a clear
-/// order; then what the reply says was done, as after "yes" or "why does this crash?".
-pub fn headline(chosen: Option<&str>, prompt: Option<&str>, reply: Option<&str>) -> Option<String> {
-    let asked = prompt.and_then(|prompt| {
-        sentences(prompt).into_iter().map(|s| without(COURTESIES, &s)).find(|s| !s.is_empty())
-    });
-    let is_order = |sentence: &String| {
-        let words: Vec<_> = sentence.split_whitespace().map(str::to_lowercase).collect();
-        let is_vague = words.len() < 2
-            || words.len() < 5 && words.iter().any(|word| POINTERS.contains(&word.as_str()));
-        !is_vague && VERBS.iter().any(|(_, verb)| *verb == words[0])
-    };
-    let done = || {
-        let reported = sentences(reply?).into_iter().take(4);
-        reported
-            .filter_map(|sentence| as_order(&without(REPORT_OPENINGS, &sentence)))
-            .find(is_order)
-    };
-    let chosen = chosen.map(|text| brief(text, 200)).map(|text| as_order(&text).unwrap_or(text));
-    let line = chosen.or(asked.clone().filter(is_order)).or_else(done).or(asked)?;
-    let line = line.trim_end_matches(['.', '!', '?', ':', ' ']);
-    let line = line.strip_suffix("please").map_or(line, |line| line.trim_end_matches([',', ' ']));
-    // A name from the code keeps its case.
-    let is_word = line.split(' ').next()?.chars().all(char::is_alphabetic);
-    let first = line.chars().next()?;
-    let start = if is_word { first.to_uppercase().collect() } else { first.to_string() };
-    Some(shorten(&(start + &line[first.len_utf8()..]), 200))
+/// The starts of sentences with which an agent is only being polite.
+const PLEASANTRIES: &[&str] = &["let me know", "you're right", "you're absolutely", "feel free"];
+
+/// The texts before which a clause ends.
+const CLAUSE_BREAKS: &[&str] =
+    &[", ", "; ", ": ", " (", " and ", " so ", " because ", " when ", " by ", " with ", " that "];
+
+/// Returns one line in the imperative that says what was done. It is the first there is of:
+/// 1. the `title` that the user or a model gave the change;
+/// 2. a prompt that gives a clear order;
+/// 3. what the reply says was done, as after "yes" or "why does this crash?";
+/// 4. any other prompt that says something.
+pub fn headline(title: Option<&str>, prompt: Option<&str>, reply: Option<&str>) -> Option<String> {
+    if let Some(title) = title {
+        let title = shorten_to_line(title, MAX_HEADLINE_CHARS);
+        return tidy(&to_imperative(&title).unwrap_or(title));
+    }
+    let request = prompt.and_then(first_request);
+    if let Some(request) = &request
+        && is_clear_order(request)
+    {
+        return tidy(request);
+    }
+    tidy(&reply.and_then(reported_work).or(request)?)
 }
 
-/// A headline within `width`, cut at the end of a clause if one is near.
-pub fn fit(headline: &str, width: usize) -> String {
+/// Returns the first sentence of a prompt that is more than courtesy, without the courtesy.
+fn first_request(prompt: &str) -> Option<String> {
+    sentences(prompt)
+        .iter()
+        .map(|sentence| strip_openings(sentence, COURTESIES))
+        .find(|request| !request.is_empty())
+        .map(str::to_owned)
+}
+
+/// Returns what a reply first says was done, in the imperative.
+fn reported_work(reply: &str) -> Option<String> {
+    sentences(reply)
+        .iter()
+        .take(MAX_REPLY_SENTENCES)
+        .filter_map(|sentence| to_imperative(strip_openings(sentence, REPORT_OPENINGS)))
+        .find(|order| is_clear_order(order))
+}
+
+/// Returns whether a sentence starts with a known verb, and says what to apply it to.
+fn is_clear_order(sentence: &str) -> bool {
+    let words: Vec<_> = sentence.split_whitespace().map(str::to_lowercase).collect();
+    let points_back = words.iter().any(|word| BACK_REFERENCES.contains(&word.as_str()));
+    let is_vague = words.len() < 2 || (words.len() < 5 && points_back);
+    !is_vague && VERBS.iter().any(|(_, verb)| *verb == words[0])
+}
+
+/// Gives a line a capital, and takes off its last punctuation and "please". Returns `None` if that
+/// leaves nothing.
+fn tidy(line: &str) -> Option<String> {
+    let mut line = line.trim_end_matches(['.', '!', '?', ':', ' ']);
+    if let Some(rest) = line.strip_suffix("please") {
+        line = rest.trim_end_matches([',', ' ']);
+    }
+    let mut chars = line.chars();
+    let first = chars.next()?;
+    // A name from the code keeps its case.
+    let starts_with_word = line.split(' ').next()?.chars().all(char::is_alphabetic);
+    let line = if starts_with_word {
+        first.to_uppercase().chain(chars).collect()
+    } else {
+        line.to_owned()
+    };
+    Some(shorten(&line, MAX_HEADLINE_CHARS))
+}
+
+/// Turns "Added x" or "Adds x" into "add x". Returns `None` if it starts with no such known verb.
+fn to_imperative(sentence: &str) -> Option<String> {
+    let (first, rest) = sentence.split_once(' ')?;
+    let first = first.to_lowercase();
+    let (_, verb) = VERBS.iter().find(|(past, verb)| {
+        *past == first || matches!(first.strip_prefix(verb), Some("s" | "es"))
+    })?;
+    // A second verb in the past tense changes with the first.
+    let mut rest = rest.to_owned();
+    for (past, verb) in VERBS {
+        rest = rest.replace(&format!(" and {past} "), &format!(" and {verb} "));
+    }
+    Some(format!("{verb} {rest}"))
+}
+
+/// Cuts a headline to `width` characters, at the end of a clause if that keeps over a third.
+pub fn fit_headline(headline: &str, width: usize) -> String {
     let cut = shorten(headline, width);
-    let joints = [
-        ", ",
-        "; ",
-        ": ",
-        " (",
-        " and ",
-        " so ",
-        " because ",
-        " when ",
-        " by ",
-        " with ",
-        " that ",
-    ];
-    let clause =
-        joints.iter().filter_map(|joint| cut.rfind(joint)).filter(|&at| at > width / 3).max();
-    clause
-        .filter(|_| cut != headline)
-        .map_or(cut.clone(), |at| cut[..at].trim_end_matches(',').to_owned())
+    if cut == headline {
+        return cut;
+    }
+    match CLAUSE_BREAKS.iter().filter_map(|text| cut.rfind(text)).max() {
+        Some(end) if end > width / 3 => cut[..end].trim_end_matches(',').to_owned(),
+        _ => cut,
+    }
 }
 
 /// Returns the sentences of a reply that say something, without its offers and questions.
 pub fn statements(reply: &str) -> Vec<String> {
-    let is_chatter = |sentence: &String| {
-        let sentence = sentence.to_lowercase();
-        sentence.ends_with('?')
-            || sentence.ends_with(':') && sentence.starts_with("here")
-            || ["let me know", "you're right", "you're absolutely", "feel free"]
-                .iter()
-                .any(|s| sentence.starts_with(s))
-            || without(REPORT_OPENINGS, &without(COURTESIES, &sentence)).is_empty()
-    };
     sentences(reply).into_iter().filter(|sentence| !is_chatter(sentence)).collect()
+}
+
+fn is_chatter(sentence: &str) -> bool {
+    let sentence = sentence.to_lowercase();
+    sentence.ends_with('?')
+        || (sentence.starts_with("here") && sentence.ends_with(':'))
+        || PLEASANTRIES.iter().any(|start| sentence.starts_with(start))
+        || strip_openings(strip_openings(&sentence, COURTESIES), REPORT_OPENINGS).is_empty()
 }
 
 /// Returns the first few statements of a reply, without the one that became the `headline`.
 pub fn gist(reply: &str, headline: &str) -> Option<String> {
-    let is_headline = |sentence: &String| {
-        let report = without(REPORT_OPENINGS, &sentence.to_lowercase());
-        let order = as_order(&report).unwrap_or_default();
-        order.trim_end_matches(['.', '!']) == headline.to_lowercase()
-    };
     let mut gist = String::new();
-    for sentence in statements(reply).into_iter().filter(|sentence| !is_headline(sentence)) {
-        if !gist.is_empty() && gist.len() + sentence.len() > 400 {
+    for sentence in statements(reply) {
+        if became_headline(&sentence, headline) {
+            continue;
+        }
+        if !gist.is_empty() && gist.len() + sentence.len() > MAX_GIST_LENGTH {
             break;
         }
         let stop = if sentence.ends_with(['.', '!', ':', '。']) { "" } else { "." };
         gist += &format!("{sentence}{stop} ");
     }
-    Some(brief(gist.trim_end_matches([' ', ':']), 400)).filter(|gist| !gist.is_empty())
+    let gist = shorten_to_line(gist.trim_end_matches([' ', ':']), MAX_GIST_LENGTH);
+    if gist.is_empty() { None } else { Some(gist) }
 }
 
-/// The prose of a Markdown text, without its code blocks, headings, tables and markup.
-fn sentences(text: &str) -> Vec<String> {
-    let (mut sentences, mut in_code) = (Vec::new(), false);
-    for line in text.lines().map(str::trim).take(200) {
-        let is_fence = line.starts_with("```");
-        in_code ^= is_fence;
-        if in_code
-            || is_fence
-            || line.starts_with(['#', '|'])
-            || line.starts_with('<') && line.ends_with('>')
-        {
-            continue;
-        }
-        let line = brief(line.trim_start_matches(['-', '*', '>', ' ']), 2000)
-            .replace("**", "")
-            .replace('`', "");
-        let mut sentence = String::new();
-        for word in line.split_inclusive(' ') {
-            sentence += word;
-            let is_abbreviation =
-                ["e.g. ", "i.e. ", "vs. "].contains(&word.trim_start_matches('('));
-            if word.trim_end().ends_with(['.', '!', '?']) && !is_abbreviation {
-                sentences.push(std::mem::take(&mut sentence).trim_end().to_owned());
-            }
-        }
-        sentences.extend(Some(sentence).filter(|rest| !rest.is_empty()));
-    }
-    sentences
-}
-
-/// A sentence without any of `openings` at its start.
-fn without(openings: &[&str], mut sentence: &str) -> String {
-    let is_gap = |c: char| c.is_whitespace() || ",.!:—".contains(c);
-    while let Some(rest) = openings.iter().find_map(|opening| {
-        let (start, rest) = sentence.split_at_checked(opening.len())?;
-        (start.eq_ignore_ascii_case(opening) && is_word_end(rest)).then_some(rest)
-    }) {
-        sentence = rest.trim_start_matches(is_gap);
-    }
-    sentence.to_owned()
-}
-
-/// Not so in `next.config.js`.
-fn is_word_end(rest: &str) -> bool {
-    let rest = rest.trim_start_matches([',', '.', '!', ':']);
-    rest.is_empty() || rest.starts_with(' ')
-}
-
-/// "Added x" or "Adds x" as "add x".
-fn as_order(sentence: &str) -> Option<String> {
-    let (first, rest) = sentence.split_once(' ')?;
-    let first = first.to_lowercase();
-    let is_form = |(past, verb): &&(&str, &str)| {
-        *past == first
-            || first.strip_prefix(verb).is_some_and(|ending| ["s", "es"].contains(&ending))
-    };
-    let (_, verb) = VERBS.iter().find(is_form)?;
-    // A second verb in the same tense follows the first.
-    let rest = VERBS.iter().fold(rest.to_owned(), |rest, (past, verb)| {
-        rest.replace(&format!(" and {past} "), &format!(" and {verb} "))
-    });
-    Some(format!("{verb} {rest}"))
+fn became_headline(sentence: &str, headline: &str) -> bool {
+    let sentence = sentence.to_lowercase();
+    let order = to_imperative(strip_openings(&sentence, REPORT_OPENINGS)).unwrap_or_default();
+    order.trim_end_matches(['.', '!']) == headline.to_lowercase()
 }
 
 #[cfg(test)]
@@ -248,13 +245,13 @@ mod tests {
     fn a_headline_is_the_order_given_or_else_the_work_reported() {
         let reply =
             "Done! I've **fixed** the `None` check in load() and added a test.\n\nWant more?";
-        let of = |prompt| headline(None, Some(prompt), Some(reply)).unwrap();
+        let headline_of = |prompt| headline(None, Some(prompt), Some(reply)).unwrap();
         assert_eq!(
-            of("Thanks! Now can you add retries to fetch(), please? Three."),
+            headline_of("Thanks! Now can you add retries to fetch(), please? Three."),
             "Add retries to fetch()"
         );
         for vague in ["yes", "fix it", "why does this crash?\n```\ntrace\n```"] {
-            assert_eq!(of(vague), "Fix the None check in load() and add a test");
+            assert_eq!(headline_of(vague), "Fix the None check in load() and add a test");
         }
         assert_eq!(
             headline(None, Some("next.config.js is wrong"), None).unwrap(),
@@ -276,7 +273,7 @@ mod tests {
     #[test]
     fn a_long_headline_is_cut_at_a_clause() {
         assert_eq!(
-            fit("Add retries to the client, and log each one of them", 40),
+            fit_headline("Add retries to the client, and log each one of them", 40),
             "Add retries to the client"
         );
     }

@@ -2,10 +2,12 @@
 
 mod context;
 mod decisions;
+mod description;
 mod export;
 mod headline;
 mod quotation;
 mod recap;
+mod sentences;
 mod writeup;
 
 pub use context::{Written, install_instructions, quoted_prompts_problem, write_context};

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 
 use crate::engine::project::Engine;
 use crate::engine::query::{self, Filter, Row, Run};
-use crate::model::{Cause, Entry, ProjectPath, Risk, TestResult, Time};
+use crate::model::{Cause, ProjectPath, Risk, TestResult, Time};
 use crate::store::{self, Snapshot};
-use crate::text;
+use crate::text::{FileDiff, LineCounts};
 
 const MAX_MOST_EDITED: usize = 5;
 
@@ -163,23 +163,21 @@ impl Recap {
 fn file_churn(snapshot: &Snapshot, path: ProjectPath, runs_by_change: &[Vec<Run>]) -> Churn {
     let mut churn = Churn { path, changes: runs_by_change.len(), added: 0, removed: 0 };
     for run in runs_by_change.iter().rev().flatten() {
-        if let Some(before) = countable_text(snapshot, run.before)
-            && let Some(after) = countable_text(snapshot, run.after)
-        {
-            let (added, removed) = text::line_counts(&before, &after);
-            churn.added += added;
-            churn.removed += removed;
+        if let Some(counts) = count_lines(snapshot, &churn.path, run) {
+            churn.added += counts.added;
+            churn.removed += counts.removed;
         }
     }
     churn
 }
 
-/// Returns a version's bytes, unless it is too large, binary or unreadable. An absent file is empty.
-fn countable_text(snapshot: &Snapshot, entry: Option<Entry>) -> Option<Vec<u8>> {
-    if let Some(entry) = entry
-        && store::blob_size(snapshot, entry.hash).ok()? > MAX_COUNTED_BYTES
-    {
-        return None;
+/// Counts the lines of one run, unless a version is too large, binary or unreadable.
+fn count_lines(snapshot: &Snapshot, path: &ProjectPath, run: &Run) -> Option<LineCounts> {
+    for entry in [run.before, run.after].into_iter().flatten() {
+        if store::blob_size(snapshot, entry.hash).ok()? > MAX_COUNTED_BYTES {
+            return None;
+        }
     }
-    query::entry_bytes(snapshot, entry).ok().filter(|bytes| !text::is_binary(bytes))
+    let read = |entry| query::entry_bytes(snapshot, entry);
+    FileDiff::read(path, run.before, run.after, read).ok()?.line_counts()
 }

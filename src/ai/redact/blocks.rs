@@ -1,5 +1,5 @@
-//! Secrets that are told by something any number of lines away: private keys, the data of a
-//! Kubernetes Secret, and a table's column. These are looked for in the whole of a file.
+//! Finds the secrets that are marked by something any number of lines away: private keys, the data
+//! of a Kubernetes Secret, and a table's column. These are looked for in the whole of a file.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,31 +7,38 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::files::TextKind;
 use super::literals::{self, indentation, lines_from};
 use super::names::rule_of;
-use super::rules::{STEMS, compile};
-use super::values::{Look, is_placeholder};
+use super::rules::{STEMS, Shape, compile};
+use super::text_kind::TextKind;
+use super::values::{is_placeholder, is_secret_of_shape};
 
-static KEY_EDGE: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the line that begins or ends a private key.
+static KEY_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"-{4,5}\x20?(?:BEGIN|END)[A-Z0-9\x20]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?\x20?-{4,5}")
 });
 
-static KEY_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches a key's headers and base64, however they are quoted, for a key whose end is missing.
+static KEY_BODY: LazyLock<Regex> = LazyLock::new(|| {
     compile(r#"^(?:(?:[\s"',+\\]|\\[rn]|[A-Z][\w-]+:\x20[^\n]*)*[A-Za-z0-9+/=]{16,})+"#)
 });
 
+/// Matches the line that makes a Kubernetes manifest a Secret.
 static SECRET_KIND: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"(?m)\bkind"?:\x20*["']?Secret["']?,?\x20*(?:\#.*)?\r?$"#));
 
+/// Matches the key under which a Secret has its values.
 static SECRET_DATA: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"^\s*"?(?:data|stringData)"?:\x20*"#));
 
+/// Matches an SQL `INSERT` up to its values, and captures its columns.
 static INSERT: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?i)insert\s+into\s+[^\s(]+\s*\(([^()]*)\)\s*values\s*"));
 
+/// Tells cheaply whether `INSERT` is worth compiling and trying.
 static INSERT_CUE: LazyLock<Regex> = LazyLock::new(|| compile(r"INSERT\s|insert\s"));
 
+/// Adds the secrets of each of these kinds. Tables are looked for in prose only.
 pub(super) fn find(text: &[u8], kind: TextKind, found: &mut Vec<Range<usize>>) {
     find_private_keys(text, found);
     find_manifest_data(text, found);
@@ -48,17 +55,17 @@ fn find_private_keys(text: &[u8], found: &mut Vec<Range<usize>>) {
     if !text.contains_str("PRIVATE KEY") {
         return;
     }
-    let is_start = |edge: &regex::bytes::Match| edge.as_bytes().contains_str("BEGIN");
-    let mut edges = KEY_EDGE.find_iter(text).peekable();
-    while let Some(edge) = edges.next() {
-        if !is_start(&edge) {
+    let is_start = |marker: &regex::bytes::Match| marker.as_bytes().contains_str("BEGIN");
+    let mut markers = KEY_MARKER.find_iter(text).peekable();
+    while let Some(marker) = markers.next() {
+        if !is_start(&marker) {
             continue;
         }
-        match edges.peek() {
-            Some(end) if !is_start(end) => found.push(edge.end()..end.start()),
+        match markers.peek() {
+            Some(end) if !is_start(end) => found.push(marker.end()..end.start()),
             _ => {
-                let body = KEY_TEXT.find(&text[edge.end()..]);
-                found.extend(body.map(|body| edge.end()..edge.end() + body.end()));
+                let body = KEY_BODY.find(&text[marker.end()..]);
+                found.extend(body.map(|body| marker.end()..marker.end() + body.end()));
             }
         }
     }
@@ -79,6 +86,7 @@ fn find_manifest_data(text: &[u8], found: &mut Vec<Range<usize>>) {
     }
 }
 
+/// Adds the values of the Secret that runs from `start` to the end of `text`.
 fn find_data_values(text: &[u8], start: usize, found: &mut Vec<Range<usize>>) {
     // The indentation of `data:` while inside it, and that of its keys.
     let mut data_depth = None;
@@ -109,15 +117,18 @@ fn find_data_values(text: &[u8], start: usize, found: &mut Vec<Range<usize>>) {
     }
 }
 
-/// Returns what the cells of a column must look like, if its heading is a secret's name.
-fn needed_in_column(heading: &[u8]) -> Option<Look> {
+/// Returns the shape that the cells of a column must have, if its heading is a secret's name.
+fn shape_for_column(heading: &[u8]) -> Option<Shape> {
     let name = heading.trim_with(|mark| !mark.is_alphanumeric());
     if name.fields().count() > 3 {
         return None;
     }
     let rule = rule_of(name)?;
-    // A table of test results has a column "Pass".
-    rule.value.max(rule.near.is_none().then_some(Look::Odd))
+    if rule.near.is_none() {
+        // The name is weak evidence: a table of test results has a column "Pass".
+        return rule.value.max(Some(Shape::Odd));
+    }
+    rule.value
 }
 
 /// Adds the strings that an SQL `INSERT` puts into a secret's column.
@@ -128,7 +139,7 @@ fn find_inserted_values(text: &[u8], found: &mut Vec<Range<usize>>) {
     let mut at = 0;
     while let Some(insert) = INSERT.captures_at(text, at.min(text.len())) {
         at = insert.get_match().end();
-        let columns: Vec<_> = insert[1].split_str(",").map(needed_in_column).collect();
+        let columns: Vec<_> = insert[1].split_str(",").map(shape_for_column).collect();
         if columns.iter().all(Option::is_none) {
             continue;
         }
@@ -141,10 +152,11 @@ fn find_inserted_values(text: &[u8], found: &mut Vec<Range<usize>>) {
                 b',' if depth == 0 => column = 0,
                 b',' if depth == 1 => column += 1,
                 b'\'' if depth > 0 => {
-                    let Some(string) = literals::quoted(text, at) else { break };
+                    let Some(string) = literals::read_quoted(text, at) else { break };
                     at = string.value.end;
-                    let needs = columns.get(column).copied().flatten();
-                    if needs.is_some_and(|needs| needs.fits(&text[string.value.clone()])) {
+                    let value = &text[string.value.clone()];
+                    let shape = columns.get(column).copied().flatten();
+                    if shape.is_some_and(|shape| is_secret_of_shape(value, shape)) {
                         found.push(string.value);
                     }
                 }
@@ -158,8 +170,8 @@ fn find_inserted_values(text: &[u8], found: &mut Vec<Range<usize>>) {
 
 /// Adds the cells under a secret's name, in a Markdown table or in separated values.
 fn find_columns(text: &[u8], separator: u8, found: &mut Vec<Range<usize>>) {
-    // Empty outside a table.
-    let mut columns: Vec<Option<Look>> = Vec::new();
+    // The shape that a secret has in each column of the current table. It is empty outside a table.
+    let mut columns: Vec<Option<Shape>> = Vec::new();
     for line in lines_from(text, 0) {
         if !text[line.clone()].contains(&separator) {
             columns.clear();
@@ -171,16 +183,16 @@ fn find_columns(text: &[u8], separator: u8, found: &mut Vec<Range<usize>>) {
             // A sentence has commas too.
             let is_heading = names.clone().all(|name| name.fields().count() <= 4);
             if is_heading && STEMS.is_match(heading) {
-                columns = names.map(needed_in_column).collect();
+                columns = names.map(shape_for_column).collect();
             } else if is_heading {
                 columns = vec![None];
             }
             continue;
         }
-        for (cell, needs) in cells(text, line, separator).into_iter().zip(&columns) {
+        for (cell, shape) in cells(text, line, separator).into_iter().zip(&columns) {
             let value = &text[cell.clone()];
             let is_phrase = separator == b'|' && value.contains(&b' ');
-            if !is_phrase && needs.is_some_and(|needs| needs.fits(value)) {
+            if !is_phrase && shape.is_some_and(|shape| is_secret_of_shape(value, shape)) {
                 found.push(cell);
             }
         }

@@ -1,32 +1,48 @@
-//! Values that are secret wherever they appear, whatever stands around them.
+//! Collects the values that are secret wherever they appear, whatever stands around them.
 
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::files::TextKind;
+use super::excerpt::Excerpt;
 use super::names::rule_of;
-use super::values::Look;
-use super::{Excerpt, Search};
+use super::rules::Shape;
+use super::search::Search;
+use super::text_kind::TextKind;
+use super::values::is_secret_of_shape;
 
 /// A value that was found in one place is masked in all others only if it is this long, and odd.
-const SHORTEST_LEARNED: usize = 8;
+const MIN_LEARNED_BYTES: usize = 8;
 
-const LONGEST_LEARNED: usize = 256;
+const MAX_LEARNED_BYTES: usize = 256;
 
+/// A shorter value is never masked everywhere, whatever is known of it.
+const MIN_KNOWN_BYTES: usize = 4;
+
+/// Holds values that are to be masked in every text.
 #[derive(Clone, Default)]
-pub struct KnownSecrets(pub(super) BTreeSet<Vec<u8>>);
+pub struct KnownSecrets(BTreeSet<Vec<u8>>);
 
 impl KnownSecrets {
+    /// Adds a value, unless it is too short to mask everywhere.
     pub fn add(&mut self, value: &[u8]) {
-        if value.len() >= 4 {
+        if value.len() >= MIN_KNOWN_BYTES {
             self.0.insert(value.to_owned());
         }
     }
 
-    pub fn merged(mut self, other: Self) -> Self {
+    pub(super) fn add_all(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+
+    /// Returns the values of both sets.
+    pub fn merged(mut self, other: Self) -> Self {
+        self.add_all(other);
         self
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.len()
     }
 
     pub fn values(&self) -> impl Iterator<Item = &[u8]> {
@@ -38,19 +54,9 @@ impl KnownSecrets {
     pub fn add_env_file(&mut self, text: &[u8]) {
         for line in text.lines() {
             let Some((name, value)) = line.split_once_str("=") else { continue };
-            let value = value.trim();
-            let value = match value.split_first() {
-                Some((&quote @ (b'"' | b'\''), rest)) => rest.rsplitn_str(2, &[quote]).last(),
-                _ => value.split_str(" #").next().map(<[u8]>::trim_ascii),
-            };
-            let value = value.unwrap_or_default();
-            let is_word = value.len() < 16 && value.iter().all(u8::is_ascii_lowercase);
-            let is_local = ["localhost", "127.0.0.1"]
-                .iter()
-                .any(|host| value.strip_prefix(b"http://").unwrap_or(value).starts_with_str(host));
-            let is_plain = value.len() < 8 || is_word || is_local;
-            let is_named = rule_of(name.trim()).is_some() && Look::Any.fits(value);
-            if is_named || !is_plain {
+            let value = env_value(value.trim());
+            let is_named = rule_of(name.trim()).is_some() && is_secret_of_shape(value, Shape::Any);
+            if is_named || !is_plain_setting(value) {
                 self.add(value);
             }
         }
@@ -60,7 +66,7 @@ impl KnownSecrets {
 
     /// Learns the secrets that the rules are sure of, if no ordinary text could be taken for them.
     pub fn add_found_in(&mut self, excerpt: &Excerpt) {
-        for range in excerpt.secrets(Search::Declared) {
+        for range in excerpt.find_secrets(Search::Declared) {
             let value = &excerpt.text[range];
             if is_learnable(value) {
                 self.add(value);
@@ -72,12 +78,35 @@ impl KnownSecrets {
 /// Returns the values in a `.env` file that are secrets by the rules, and could be no ordinary word.
 pub fn secrets_in_env_file(text: &[u8]) -> Vec<String> {
     const LONGER_THAN_A_WORD: usize = 14;
-    let found = Excerpt::whole(text, TextKind::Config).secrets(Search::All);
-    let values = found.into_iter().map(|range| &text[range]);
-    let is_distinct = |value: &&[u8]| value.len() >= LONGER_THAN_A_WORD || is_learnable(value);
-    values.filter(is_distinct).map(|value| value.to_str_lossy().into_owned()).collect()
+    let mut secrets = Vec::new();
+    for range in Excerpt::whole(text, TextKind::Config).find_secrets(Search::All) {
+        let value = &text[range];
+        if value.len() >= LONGER_THAN_A_WORD || is_learnable(value) {
+            secrets.push(value.to_str_lossy().into_owned());
+        }
+    }
+    secrets
 }
 
+/// Returns what follows the `=` in a `.env` file without its quotes, or else without its comment.
+fn env_value(text: &[u8]) -> &[u8] {
+    let value = match text.split_first() {
+        Some((&quote @ (b'"' | b'\''), rest)) => rest.rsplitn_str(2, &[quote]).last(),
+        _ => text.split_str(" #").next().map(<[u8]>::trim_ascii),
+    };
+    value.unwrap_or_default()
+}
+
+/// Returns whether a value is short, a word in lower case, or an address on this machine.
+fn is_plain_setting(value: &[u8]) -> bool {
+    let is_word = value.len() < 16 && value.iter().all(u8::is_ascii_lowercase);
+    let address = value.strip_prefix(b"http://").unwrap_or(value);
+    let is_local = address.starts_with(b"localhost") || address.starts_with(b"127.0.0.1");
+    value.len() < 8 || is_word || is_local
+}
+
+/// Returns whether a value is distinct enough to be masked in texts that do not declare it.
 fn is_learnable(value: &[u8]) -> bool {
-    (SHORTEST_LEARNED..=LONGEST_LEARNED).contains(&value.len()) && Look::Odd.fits(value)
+    (MIN_LEARNED_BYTES..=MAX_LEARNED_BYTES).contains(&value.len())
+        && is_secret_of_shape(value, Shape::Odd)
 }

@@ -1,4 +1,4 @@
-//! Finding where a value starts and ends, in any language and with no parser.
+//! Finds where a value starts and ends, in any language and with no parser.
 
 use std::ops::Range;
 
@@ -10,7 +10,10 @@ use super::rules::Bare;
 const LOOK_BACK: usize = 400;
 
 /// A quote that does not close within this many bytes opens no value.
-const LONGEST_QUOTED: usize = 16 << 10;
+const MAX_QUOTED_BYTES: usize = 16 << 10;
+
+/// A longer run with no space or quote in it is data.
+pub(super) const MAX_WORD_BYTES: usize = 512;
 
 /// Returns the last few lines' worth of bytes before `at`.
 pub(super) fn preceding(text: &[u8], at: usize) -> &[u8] {
@@ -23,11 +26,12 @@ pub fn line_before(text: &[u8], at: usize) -> &[u8] {
     before.rfind_byte(b'\n').map_or(before, |end| &before[end + 1..])
 }
 
-/// Returns up to `most` bytes from `at` on.
-pub fn following(text: &[u8], at: usize, most: usize) -> &[u8] {
-    &text[at..text.len().min(at + most)]
+/// Returns up to `max_bytes` bytes from `at` on.
+pub fn following(text: &[u8], at: usize, max_bytes: usize) -> &[u8] {
+    &text[at..text.len().min(at + max_bytes)]
 }
 
+/// Counts the spaces and tabs at the start of a line.
 pub fn indentation(line: &[u8]) -> usize {
     line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }
@@ -41,16 +45,17 @@ pub fn lines_from(text: &[u8], mut start: usize) -> impl Iterator<Item = Range<u
     })
 }
 
-/// What a place in a line of code lies in.
+/// Says what a position in a line of code lies inside.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Within {
+pub enum Enclosure {
     Nothing,
     /// A string that this quote opened.
     Quotes(u8),
     Comment,
 }
 
-pub(super) fn within(text: &[u8], at: usize) -> Within {
+/// Returns what the position `at` lies inside, judging by its own line alone.
+pub(super) fn enclosure_at(text: &[u8], at: usize) -> Enclosure {
     let line = line_before(text, at);
     let mut open = None;
     let mut is_comment = line.trim_ascii_start().starts_with(b"* ");
@@ -70,13 +75,13 @@ pub(super) fn within(text: &[u8], at: usize) -> Within {
         index += 1;
     }
     match open {
-        Some(quote) => Within::Quotes(quote),
-        None if is_comment => Within::Comment,
-        None => Within::Nothing,
+        Some(quote) => Enclosure::Quotes(quote),
+        None if is_comment => Enclosure::Comment,
+        None => Enclosure::Nothing,
     }
 }
 
-/// Whether a `'` after this text belongs to a word or a Rust lifetime, unlike that of `b'…'`.
+/// Returns whether a `'` after this text belongs to a word or a Rust lifetime, unlike that of `b'…'`.
 fn is_apostrophe(before: &[u8]) -> bool {
     match before {
         [.., b'&' | b'<'] => true,
@@ -86,13 +91,16 @@ fn is_apostrophe(before: &[u8]) -> bool {
     }
 }
 
+/// Describes a string literal.
 pub(super) struct Quoted {
+    /// The bytes between the quotes.
     pub value: Range<usize>,
+    /// The opening quote.
     pub quote: &'static str,
 }
 
 /// Reads the string that starts at `at`, with a prefix such as `b` or `r#` if it has one.
-pub(super) fn quoted(text: &[u8], at: usize) -> Option<Quoted> {
+pub(super) fn read_quoted(text: &[u8], at: usize) -> Option<Quoted> {
     const PREFIXES: [&str; 13] =
         ["", "b", "r", "u", "f", "rb", "br", "r#", "L", "N", "E", "@", "$"];
     const QUOTES: [(&str, &str); 12] = [
@@ -115,7 +123,7 @@ pub(super) fn quoted(text: &[u8], at: usize) -> Option<Quoted> {
         Some((at + prefix.len() + quote.len(), *quote, *closing))
     })?;
     let spans_lines = quote == "\"\"\"" || quote == "'''";
-    let rest = following(text, start, LONGEST_QUOTED);
+    let rest = following(text, start, MAX_QUOTED_BYTES);
     let mut length = 0;
     while length < rest.len() {
         // SQL and YAML write a quote twice to escape it.
@@ -133,9 +141,9 @@ pub(super) fn quoted(text: &[u8], at: usize) -> Option<Quoted> {
 }
 
 /// Reads the value with no quotes that starts at `at`.
-pub(super) fn bare(text: &[u8], at: usize, how: Bare) -> Option<Range<usize>> {
-    let rest = following(text, at, LONGEST_QUOTED);
-    let length = match how {
+pub(super) fn read_bare(text: &[u8], at: usize, extent: Bare) -> Option<Range<usize>> {
+    let rest = following(text, at, MAX_QUOTED_BYTES);
+    let length = match extent {
         Bare::Word | Bare::Last => word_length(rest),
         Bare::Line => {
             let line = rest.lines().next()?;
@@ -148,7 +156,7 @@ pub(super) fn bare(text: &[u8], at: usize, how: Bare) -> Option<Range<usize>> {
             }
             rest[..end].trim_ascii_end().len()
         }
-        Bare::Block => return block(text, at),
+        Bare::Block => return read_block(text, at),
     };
     Some(at..at + length)
 }
@@ -179,14 +187,14 @@ pub(super) fn word_length(text: &[u8]) -> usize {
     word.strip_suffix(b"**").unwrap_or(word).len()
 }
 
-/// Whether nothing more of its line or clause follows `at`.
+/// Returns whether nothing more of its line or clause follows `at`.
 pub(super) fn ends_clause(text: &[u8], at: usize) -> bool {
     const NEXT_CLAUSE: [&str; 8] = ["and", "but", "for", "if", "please", "so", "then", "which"];
     let rest = following(text, at, 40);
     let next = rest.trim_start_with(|space| space == ' ' || space == '\t');
     let next_word = next.fields().next().unwrap_or_default();
     match rest.first() {
-        // It is a key itself.
+        // What ends in a colon is itself a key, and not a value.
         Some(b':') => false,
         Some(b' ' | b'\t') => {
             next.first().is_none_or(|byte| b"\r\n#}(".contains(byte))
@@ -199,11 +207,39 @@ pub(super) fn ends_clause(text: &[u8], at: usize) -> bool {
 
 /// Reads the lines that are indented as far as the first. If that is no further than the line
 /// before it, as in a here-document, only the first is read.
-fn block(text: &[u8], at: usize) -> Option<Range<usize>> {
+fn read_block(text: &[u8], at: usize) -> Option<Range<usize>> {
     let mut lines = lines_from(text, at);
     let first = lines.next()?;
     let depth = indentation(&text[first.clone()]);
     let is_indented = depth > indentation(line_before(text, at.saturating_sub(1)));
-    let others = lines.take_while(|line| is_indented && indentation(&text[line.clone()]) >= depth);
-    Some(first.start + depth..others.last().map_or(first.end, |line| line.end))
+    let mut end = first.end;
+    if is_indented {
+        let others = lines.take_while(|line| indentation(&text[line.clone()]) >= depth);
+        end = others.last().map_or(end, |line| line.end);
+    }
+    Some(first.start + depth..end)
+}
+
+/// Returns the whole words that start in `range`, without the punctuation around them.
+pub(super) fn words_in(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b"\"'`,;()[]{}<>|=\\".contains(byte);
+    let mut at = range.start;
+    std::iter::from_fn(move || {
+        while at < range.end {
+            let is_start = !is_gap(&text[at]) && (at == 0 || is_gap(&text[at - 1]));
+            if !is_start {
+                at += 1;
+                continue;
+            }
+            let rest = following(text, at, MAX_WORD_BYTES);
+            let word = &rest[..rest.iter().position(is_gap).unwrap_or(rest.len())];
+            let start = at + word.iter().take_while(|&&byte| byte == b'*').count();
+            let end = at + word.trim_end_with(|last| ".:?*".contains(last)).len();
+            at += word.len();
+            if start < end && word.len() < MAX_WORD_BYTES {
+                return Some(start..end);
+            }
+        }
+        None
+    })
 }

@@ -1,4 +1,4 @@
-//! Finding the words that name a secret, such as `DB_PASSWORD`, `apiKey` or "access token".
+//! Finds the words that name a secret, such as `DB_PASSWORD`, `apiKey` or "access token".
 
 use std::ops::Range;
 
@@ -7,47 +7,51 @@ use bstr::ByteSlice;
 use super::rules::{NameRule, RULES, STEMS};
 
 /// A longer run of letters is data, in which any stem may turn up by chance.
-const LONGEST_NAME: usize = 80;
+const MAX_NAME_BYTES: usize = 80;
 
+/// Holds where a secret's name stands in a text, and the rule that it matched.
 pub struct Name {
     pub range: Range<usize>,
     pub rule: &'static NameRule,
 }
 
+/// Returns the secrets' names in a text, in order. Each is matched along with the word before it.
 pub fn names_in(text: &[u8]) -> impl Iterator<Item = Name> {
-    let mut done = 0;
+    let mut read_to = 0;
     STEMS.find_iter(text).filter_map(move |stem| {
-        if stem.start() < done {
+        if stem.start() < read_to {
             return None;
         }
-        let mut start = stem.start() - word_at_end(&text[done..stem.start()]).len();
+        let mut start = stem.start() - word_at_end(&text[read_to..stem.start()]).len();
         start += text[start..].iter().take_while(|&&byte| byte == b'-').count();
-        done = stem.end() + text[stem.end()..].iter().take_while(|byte| is_in_name(byte)).count();
-        let range = start..done;
-        if range.len() > LONGEST_NAME {
+        read_to =
+            stem.end() + text[stem.end()..].iter().take_while(|byte| is_in_name(byte)).count();
+        let range = start..read_to;
+        if range.len() > MAX_NAME_BYTES {
             return None;
         }
-        let qualifier = match text[start.saturating_sub(LONGEST_NAME)..start].split_last() {
+        let qualifier = match text[start.saturating_sub(MAX_NAME_BYTES)..start].split_last() {
             Some((b'.' | b':' | b' ', before)) => word_at_end(before),
             _ => b"",
         };
-        let mut name = spelled_out(qualifier);
+        let mut name = to_snake_case(qualifier);
         name.push(b'.');
-        name.extend(spelled_out(&text[range.clone()]));
+        name.extend(to_snake_case(&text[range.clone()]));
         Some(Name { range, rule: rule_for(&name)? })
     })
 }
 
 /// Returns the rule for a name that stands alone, such as a column's, if it is a secret's.
 pub fn rule_of(name: &[u8]) -> Option<&'static NameRule> {
-    if name.len() > LONGEST_NAME || !STEMS.is_match(name) {
+    if name.len() > MAX_NAME_BYTES || !STEMS.is_match(name) {
         return None;
     }
-    rule_for(&spelled_out(name))
+    rule_for(&to_snake_case(name))
 }
 
-fn rule_for(spelled_out: &[u8]) -> Option<&'static NameRule> {
-    let rule = RULES.names.iter().find(|rule| rule.pattern.is_match(spelled_out))?;
+/// Returns the first rule that matches a name in snake case, unless that rule says it is no secret's.
+fn rule_for(name: &[u8]) -> Option<&'static NameRule> {
+    let rule = RULES.names.iter().find(|rule| rule.pattern.is_match(name))?;
     rule.value.is_some().then_some(rule)
 }
 
@@ -55,12 +59,13 @@ fn is_in_name(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
+/// Returns the characters of a name with which `text` ends.
 fn word_at_end(text: &[u8]) -> &[u8] {
     &text[text.len() - text.iter().rev().take_while(|byte| is_in_name(byte)).count()..]
 }
 
 /// Returns a name in lower case with `_` between its words: `X-APIKey` as `x_api_key`.
-pub fn spelled_out(name: &[u8]) -> Vec<u8> {
+pub fn to_snake_case(name: &[u8]) -> Vec<u8> {
     let mut words = Vec::with_capacity(name.len() + 4);
     for (index, &byte) in name.iter().enumerate() {
         let starts_word = index > 0

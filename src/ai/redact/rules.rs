@@ -1,4 +1,4 @@
-//! The rules in `rules.toml`, which explains their fields.
+//! Loads the rules in `rules.toml`, which explains their fields.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
@@ -7,9 +7,9 @@ use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use super::files::TextKind;
-use super::values::Look;
+use super::text_kind::TextKind;
 
+/// The rules, which are parsed at their first use.
 pub(super) static RULES: LazyLock<Rules> = LazyLock::new(|| {
     toml::from_str(include_str!("rules.toml")).expect("the rules are a tested constant")
 });
@@ -17,22 +17,42 @@ pub(super) static RULES: LazyLock<Rules> = LazyLock::new(|| {
 /// Finds the words that may be a secret's name.
 pub(super) static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| finder_of(&RULES.stems));
 
-/// Finds the patterns' cues. Each cue comes with the index of its pattern.
-pub(super) static CUES: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+/// Finds the words without which a pattern cannot match.
+pub(super) static CUES: LazyLock<Cues> = LazyLock::new(|| {
     let mut cues = Vec::new();
-    let mut owners = Vec::new();
+    let mut pattern_of_cue = Vec::new();
     for (index, pattern) in RULES.patterns.iter().enumerate() {
         cues.extend(pattern.cues.iter().cloned());
-        owners.resize(cues.len(), index);
+        pattern_of_cue.resize(cues.len(), index);
     }
-    (finder_of(&cues), owners)
+    Cues { finder: finder_of(&cues), pattern_of_cue }
 });
+
+/// Holds the cues of all the patterns.
+pub(super) struct Cues {
+    finder: AhoCorasick,
+    /// For each cue, the index of its pattern.
+    pattern_of_cue: Vec<usize>,
+}
+
+impl Cues {
+    /// Returns the patterns that have a cue in `text`, and so are worth trying on it.
+    pub fn patterns_for(&self, text: &[u8]) -> Vec<&'static Pattern> {
+        let mut is_cued = vec![false; RULES.patterns.len()];
+        for cue in self.finder.find_overlapping_iter(text) {
+            is_cued[self.pattern_of_cue[cue.pattern().as_usize()]] = true;
+        }
+        let patterns = RULES.patterns.iter().zip(is_cued);
+        patterns.filter(|(_, is_cued)| *is_cued).map(|(pattern, _)| pattern).collect()
+    }
+}
 
 fn finder_of(words: &[String]) -> AhoCorasick {
     let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
     finder.expect("the rules are a tested constant")
 }
 
+/// Holds all of `rules.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rules {
@@ -47,6 +67,7 @@ pub(super) struct Rules {
     pub patterns: Vec<Pattern>,
 }
 
+/// Holds the patterns that judge a value by itself.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Values {
@@ -60,16 +81,18 @@ pub(super) struct Values {
     pub before_checksum: LazyRegex,
 }
 
+/// Says which names are a secret's, and what shape a value beside one must have.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NameRule {
     pub pattern: LazyRegex,
-    pub value: Option<Look>,
-    pub variable: Option<Look>,
-    pub near: Option<Look>,
-    pub near_in_prose: Option<Look>,
+    pub value: Option<Shape>,
+    pub variable: Option<Shape>,
+    pub near: Option<Shape>,
+    pub near_in_prose: Option<Shape>,
 }
 
+/// Describes one way in which a value follows a name.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Form {
@@ -80,27 +103,54 @@ pub struct Form {
     pub bare: Option<Bare>,
 }
 
-/// How a value with no quotes is read.
+impl Form {
+    /// Returns how many bytes of `text`, which follows a name, lead up to the value.
+    pub fn lead_in(&self, text: &[u8]) -> Option<usize> {
+        let anchored = || compile(&format!("^(?:{})", with_parts(&self.after.source)));
+        Some(self.after.compiled.get_or_init(anchored).find(text)?.end())
+    }
+}
+
+/// Says how much a value must look like a secret, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    /// Any literal that is no placeholder, keyword, path or label: `swordfish`.
+    Any,
+    /// Letters mixed with digits or symbols, as in no ordinary word: `Sw0rdfish`.
+    Odd,
+    /// Characters as a machine makes them: `9f8e7d6c5b4a3928`.
+    Random,
+}
+
+/// Says how far a value with no quotes runs.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Bare {
+    /// Up to a space.
     Word,
+    /// Up to a space, but it must be odd unless it ends its line or clause.
     Last,
+    /// Up to a comment or the line's end.
     Line,
+    /// Over all the lines that are indented as far as the first.
     Block,
+    /// Up to a closing tag.
     Element,
 }
 
+/// Describes a secret that needs no name, such as a token with a known prefix. Its first group that
+/// matches is the secret.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Pattern {
     cues: Vec<String>,
     pub pattern: LazyRegex,
-    pub needs: Option<Look>,
+    pub needs: Option<Shape>,
     pub only: Option<TextKind>,
 }
 
-/// A regular expression that is compiled at its first use, since most texts need few of them.
+/// Holds a regular expression that is compiled at its first use, since most texts need few of them.
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct LazyRegex {
@@ -110,6 +160,7 @@ pub(super) struct LazyRegex {
 }
 
 impl LazyRegex {
+    /// Returns the compiled expression.
     pub fn get(&self) -> &Regex {
         self.compiled.get_or_init(|| compile(&with_parts(&self.source)))
     }
@@ -119,14 +170,7 @@ impl LazyRegex {
     }
 }
 
-impl Form {
-    /// Returns how many bytes of `text`, which follows a name, lead up to the value.
-    pub fn lead_in(&self, text: &[u8]) -> Option<usize> {
-        let anchored = || compile(&format!("^(?:{})", with_parts(&self.after.source)));
-        Some(self.after.compiled.get_or_init(anchored).find(text)?.end())
-    }
-}
-
+/// Replaces each `{{part}}` in a pattern with that entry of `[parts]`.
 fn with_parts(source: &str) -> String {
     let mut expanded = source.to_owned();
     for (name, part) in &RULES.parts {

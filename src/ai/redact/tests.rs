@@ -1,5 +1,7 @@
-use super::*;
-use crate::model::ProjectPath;
+//! Tests of redaction as a whole: what is masked, and what stays readable.
+
+use super::{Excerpt, KnownSecrets, Redactor, TextKind, is_secret_file};
+use crate::model::{MASK, ProjectPath};
 
 fn redact(text: &str) -> String {
     Redactor::new(&KnownSecrets::default()).unwrap().redact(text)
@@ -38,6 +40,7 @@ fn a_value_is_masked_by_the_words_around_it() {
     }
 }
 
+/// Redacts a text as a prompt or a reply, or as the file whose path `place` is.
 fn redact_in(place: &str, text: &str) -> String {
     let kind = match place {
         "prompt" | "reply" => TextKind::Prose,
@@ -49,6 +52,7 @@ fn redact_in(place: &str, text: &str) -> String {
 
 const FORMS: &str = include_str!("../../../tests/fixtures/secret-forms.txt");
 
+/// Returns each row of the fixture as a place and a text, in which `§` stands for the secret.
 fn forms(listed: &str) -> impl Iterator<Item = (&str, String)> {
     let rows = listed.lines().filter(|line| !line.starts_with('#'));
     rows.filter_map(|row| row.split_once('|'))
@@ -163,7 +167,8 @@ fn code_that_only_handles_secrets_stays_readable() {
 
 #[test]
 fn a_private_key_is_masked_line_for_line_even_when_cut_off() {
-    let (begin, end) = ("-----BEGIN EC PRIVATE KEY-----", "-----END EC PRIVATE KEY-----");
+    let begin = "-----BEGIN EC PRIVATE KEY-----";
+    let end = "-----END EC PRIVATE KEY-----";
     let body = "MHcCAQEEIBnotARealKey\r\nAwEHoUQDQgAEnotReal==";
     let whole = redact(&format!("{begin}\n{body}\n{end}\nafter"));
     assert_eq!(whole, format!("{begin}\n{MASK}\n{MASK}\n{end}\nafter"));

@@ -1,5 +1,6 @@
 //! Reports whether AI summaries are on, what they have used, and what holds them up.
 
+use anyhow::Result;
 use serde::Serialize;
 
 use crate::ai::{self, AiStatus};
@@ -40,9 +41,15 @@ pub fn ai_status(app: &App) -> AiStatusView {
     AiStatusView::new(ai::ai_status(&app.explainer()))
 }
 
+/// Returns the state of AI summaries, or fails if the settings cannot be read.
+pub fn try_ai_status(app: &App) -> Result<AiStatusView> {
+    let status = ai::ai_status(&app.explainer())?;
+    Ok(AiStatusView::new(Ok(status)))
+}
+
 impl AiStatusView {
     /// Builds the view from a status, or from the error that stopped it from being read.
-    pub(crate) fn new(status: anyhow::Result<AiStatus>) -> Self {
+    pub(crate) fn new(status: Result<AiStatus>) -> Self {
         let status = match status {
             Ok(status) => status,
             Err(error) => return Self { problems: vec![error.into()], ..Self::default() },

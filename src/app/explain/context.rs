@@ -1,12 +1,13 @@
 //! Gives the next agent the recent decisions: printed, or saved in the project's context files.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::app::handle::App;
+use crate::app::history::{self, Caller};
 use crate::app::json;
 use crate::engine::record;
-use crate::model::{ChangeId, ErrorReport, ProjectPath, Risk, Time};
+use crate::model::{ChangeId, Error, ErrorKind, ErrorReport, Hint, ProjectPath, Risk, Time};
 use crate::reports::{self, Decision, Prompts, Written};
 
 /// Holds the recent decisions about a file or directory, with secrets redacted.
@@ -54,9 +55,16 @@ pub struct EditedFiles {
     pub failures: Vec<ErrorReport>,
 }
 
-/// Returns the recent decisions about a file or directory, prompts included.
-pub fn decisions(app: &App, path: &ProjectPath) -> Result<Decisions> {
+/// Returns the recent decisions about a file or directory, prompts included. Fails for a path that
+/// has none and never existed, which is most likely a slip.
+pub fn decisions(app: &App, caller: &Caller, path: &ProjectPath) -> Result<Decisions> {
+    caller.catch_up(&app.engine);
     let decisions = reports::recent_decisions(&app.explainer(), path, Prompts::Shown)?;
+    if decisions.is_empty() && !history::is_known_path(&app.engine, &path.on_disk(app.root())) {
+        let message = format!("{path} is neither in the project nor in its history");
+        let hint = Hint::advice("paths are relative to the current folder");
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+    }
     Ok(Decisions {
         markdown: reports::decisions_markdown(path, &decisions),
         decisions: decisions.into_iter().map(DecisionView::new).collect(),

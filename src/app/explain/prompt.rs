@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::ai::{self, GeneratedText, Goal};
 use crate::app::handle::App;
+use crate::app::history::{self, Caller, IfMoved};
 use crate::model::{ChangeId, ProjectPath};
 
 /// Says what the prompt is to be about.
@@ -25,4 +26,21 @@ pub fn agent_prompt(app: &App, request: &PromptRequest) -> Result<GeneratedText>
     let default_goal = if instruction.is_some() { Goal::Continue } else { Goal::Revert };
     let goal = request.goal.unwrap_or(default_goal);
     ai::agent_prompt(&app.explainer(), &request.path, request.change, goal, instruction)
+}
+
+/// Records the latest edits, and then does as [`agent_prompt`] does. `change_name` is a number or an
+/// id as the user typed it, and takes the place of the request's own change.
+pub fn agent_prompt_by_name(
+    app: &App,
+    caller: &Caller,
+    change_name: Option<&str>,
+    mut request: PromptRequest,
+) -> Result<GeneratedText> {
+    // The name is resolved first, since recording could move its number.
+    if let Some(name) = change_name {
+        let change = history::resolve_change(&app.engine, caller, name, IfMoved::UseShownRow)?;
+        request.change = Some(change.id);
+    }
+    caller.catch_up(&app.engine);
+    agent_prompt(app, &request)
 }

@@ -3,14 +3,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use crate::app::App;
 use crate::app::explain::{self, EditedFiles};
-use crate::cli::context::{Context, is_or_was};
+use crate::cli::context::Context;
+use crate::cli::numbers;
 use crate::cli::output::{note, warn};
+use crate::model::ProjectPath;
 use crate::model::wording::{counted, printable};
-use crate::model::{Error, ErrorKind, Hint, ProjectPath};
 
 /// Print the recent decisions, for an agent that is about to start
 ///
@@ -46,20 +47,11 @@ impl Args {
 
 /// Prints the decisions about the path that the user typed, or else about the whole project.
 fn print(context: &Context, app: &App, typed_path: Option<&Path>) -> Result<()> {
-    context.catch_up(app);
     let path = match typed_path {
         Some(typed) => context.path(app, typed)?,
         None => ProjectPath::root(),
     };
-    let found = explain::decisions(app, &path)?;
-    if let Some(typed) = typed_path
-        && found.decisions.is_empty()
-        && !is_or_was(app, &context.folder.join(typed))
-    {
-        let message = format!("{path} is neither in the project nor in its history");
-        let hint = Hint::advice("paths are relative to the current folder");
-        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
-    }
+    let found = explain::decisions(app, &numbers::caller(), &path)?;
     let mut out = context.output();
     if context.json {
         for decision in &found.decisions {

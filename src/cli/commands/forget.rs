@@ -9,11 +9,11 @@ use crate::app::App;
 use crate::app::forget::{
     self, ForgottenPath, ForgottenText, LONGEST_FORGOTTEN_TEXT, PathPreview, QuoteCounts,
 };
-use crate::cli::ask;
 use crate::cli::busy::busy;
 use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
+use crate::cli::{ask, numbers};
 use crate::model::wording::{counted, printable};
 use crate::model::{Error, ErrorKind, Hint};
 
@@ -54,13 +54,12 @@ impl Args {
 
     fn forget_path(&self, context: &Context, app: &App, path: &Path) -> Result<()> {
         let path = context.path(app, path)?;
-        context.catch_up(app);
-        let preview = forget::preview_path(app, path)?;
+        let caller = numbers::caller();
+        let preview = forget::preview_path(app, &caller, path)?;
         if preview.needs_consent() && !self.yes {
             confirm_path(&preview)?;
         }
-        let forgotten = busy("Forgetting", || forget::forget_path(app, preview))?;
-        context.catch_up(app);
+        let forgotten = busy("Forgetting", || forget::forget_path(app, &caller, preview))?;
         warn_of_set_aside(forgotten.set_aside_dir.as_deref());
         let mut out = context.output();
         if context.json {
@@ -72,15 +71,14 @@ impl Args {
     }
 
     fn forget_text(&self, context: &Context, app: &App, text: &str) -> Result<()> {
-        context.catch_up(app);
-        let preview = forget::preview_text(app, text)?;
+        let caller = numbers::caller();
+        let preview = forget::preview_text(app, &caller, text)?;
         if preview.needs_consent() && !self.yes {
             let places = describe_quotes(preview.quotes);
             note(format_args!("This masks the text in {places}, for good."));
             ask::confirm("Go ahead?")?;
         }
-        let forgotten = busy("Forgetting", || forget::forget_text(app, preview))?;
-        context.catch_up(app);
+        let forgotten = busy("Forgetting", || forget::forget_text(app, &caller, preview))?;
         let mut out = context.output();
         if context.json {
             out.json(&forgotten)?;

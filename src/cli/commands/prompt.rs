@@ -49,18 +49,14 @@ impl Mode {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open()?;
-        // A number is resolved before catching up, which could move it.
-        let change = match &self.change {
-            Some(name) => Some(numbers::resolve_change(&app, name, false)?.id),
-            None => None,
-        };
-        context.catch_up(&app);
         let request = PromptRequest {
             path: context.path(&app, &self.file)?,
-            change,
+            change: None,
             goal: self.mode.map(Mode::goal),
             instruction: self.instruction,
         };
-        told::print(context, &explain::agent_prompt(&app, &request)?)
+        let change_name = self.change.as_deref();
+        let prompt = explain::agent_prompt_by_name(&app, &numbers::caller(), change_name, request)?;
+        told::print(context, &prompt)
     }
 }

@@ -53,7 +53,7 @@ impl Args {
             out.json(&JsonLine { recap: &recap, problems: &problems })?;
             return out.finish();
         }
-        write_recap(&mut out, &recap, period)?;
+        write_recap(&mut out, &recap, period, app.now())?;
         writeln!(out)?;
         if problems.is_empty() {
             writeln!(out, "{GOOD}No problem with the set-up.{GOOD:#}")?;
@@ -63,7 +63,7 @@ impl Args {
     }
 }
 
-fn write_recap(out: &mut impl Write, recap: &RecapView, period: Period) -> Result<()> {
+fn write_recap(out: &mut impl Write, recap: &RecapView, period: Period, now: Time) -> Result<()> {
     let title = match period {
         Period::Day => "Last 24 hours",
         Period::Week => "Last 7 days",
@@ -81,7 +81,7 @@ fn write_recap(out: &mut impl Write, recap: &RecapView, period: Period) -> Resul
         write_risks(out, recap)?;
     }
     match &recap.test {
-        Some(test) => write_field(out, "Tests", &describe_test(test)),
+        Some(test) => write_field(out, "Tests", &describe_test(test, now)),
         None => write_field(out, "Tests", "not run yet; `whydid test` runs them"),
     }
 }
@@ -145,9 +145,9 @@ fn write_risks(out: &mut impl Write, recap: &RecapView) -> Result<()> {
     Ok(())
 }
 
-fn describe_test(test: &LastTestView) -> String {
+fn describe_test(test: &LastTestView, now: Time) -> String {
     let outcome = test.result.word();
-    let age = change::age(test.time);
+    let age = change::ago(test.time, now);
     let staleness = if test.is_current { "" } else { ", before the latest edits" };
     let command = one_line(&test.result.command.text, 60);
     format!("{outcome} {age}{staleness}  {DIM}{command}{DIM:#}")

@@ -1,15 +1,16 @@
+//! `whydid summarize`: AI summaries on demand, and the process that writes them in the background.
+
 use std::io::Write;
 
-use anyhow::{Result, ensure};
-use serde_json::json;
+use anyhow::Result;
 
-use crate::ai::{self, Explainer, Request, WhenBusy};
+use crate::app::explain::{self, RequestView, SummaryOutcome, WhenBusy};
+use crate::app::history::ChangeView;
+use crate::app::{App, system};
+use crate::cli::context::Context;
 use crate::cli::output::{Output, note, warn};
-use crate::cli::render::{change, json};
-use crate::cli::{Context, Exit, numbers};
-use crate::engine::project::Engine;
-use crate::engine::query;
-use crate::model::{Cause, ChangeId};
+use crate::cli::render::change;
+use crate::cli::{Exit, numbers};
 
 /// Have a model summarise a change now, or show exactly what would be sent
 ///
@@ -32,73 +33,67 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         if self.background {
-            crate::platform::leave_terminal();
-            let busy = if self.wait { WhenBusy::Wait } else { WhenBusy::Leave };
-            return crate::daemon::summaries::run(&context.open_quietly()?.shared_engine(), busy);
+            system::leave_terminal();
+            let when_busy = if self.wait { WhenBusy::Wait } else { WhenBusy::Leave };
+            return explain::summarize_in_background(&context.open_quietly()?, when_busy);
         }
-        let engine = context.open()?;
-        let change =
-            self.change.map(|name| numbers::resolve_change(&engine, &name, false)).transpose()?;
-        context.catch_up(&engine);
-        let (explainer, mut out) = (Explainer::new(&engine), context.output());
-        let change = if self.dry_run && change.is_none() {
-            query::nth_change(&engine.snapshot()?, 1)?
-        } else {
-            change
-        };
-        let Some(change) = change else { return work_off(context, &explainer, out) };
-        ensure!(
-            !matches!(change.cause, Cause::Init { .. }),
-            "the first snapshot is never summarised"
-        );
+        let app = context.open()?;
+        let caller = numbers::caller();
+        let mut out = context.output();
         if self.dry_run {
-            write_request(&mut out, context, &ai::summary_request(&explainer, &change)?)?;
+            match explain::summary_request(&app, &caller, self.change.as_deref())? {
+                Some(request) => write_request(&mut out, context, &request)?,
+                None => report_nothing_due(&app)?,
+            }
+        } else if let Some(name) = &self.change {
+            write_change(&mut out, context, &app, &explain::summarize(&app, &caller, name)?)?;
         } else {
-            ai::summarize(&explainer, &change)?;
-            write_summary(&mut out, context, &engine, change.id)?;
+            summarize_backlog(&mut out, context, &app)?;
         }
         out.finish()
     }
 }
 
-fn work_off(context: &Context, explainer: &Explainer, mut out: Output) -> Result<()> {
-    let (mut tried, mut has_failed) = (0, false);
-    ai::work_off_backlog(explainer, WhenBusy::Wait, |id, outcome| {
-        tried += 1;
-        has_failed |= outcome.is_err();
+/// Prints each summary as it is written. Exits with 1 if any failed.
+fn summarize_backlog(out: &mut Output, context: &Context, app: &App) -> Result<()> {
+    let totals = explain::summarize_backlog(app, &numbers::caller(), |outcome| {
         match outcome {
-            Ok(_) => write_summary(&mut out, context, explainer.engine, id)?,
-            Err(error) => warn(format_args!("no summary for {id}: {error:#}")),
+            SummaryOutcome::Written(change) => write_change(out, context, app, &change)?,
+            SummaryOutcome::Failed(id, error) => warn(format_args!("no summary for {id}: {error}")),
         }
         Ok(out.flush()?)
     })?;
-    if tried == 0 {
-        let status = ai::ai_status(explainer)?;
-        note(format_args!("Nothing to summarise now. {}", status.description));
-        status.problems.iter().for_each(|problem| warn(&problem.what));
+    if totals.tried == 0 {
+        report_nothing_due(app)?;
     }
-    if has_failed { Err(Exit(1).into()) } else { out.finish() }
+    if totals.failed > 0 {
+        return Err(Exit(1).into());
+    }
+    Ok(())
 }
 
-fn write_summary(out: &mut Output, context: &Context, engine: &Engine, id: ChangeId) -> Result<()> {
-    let snapshot = engine.snapshot()?;
-    let row = query::change_row(&snapshot, query::get_change(&snapshot, id)?)?;
-    let number = query::number_of(&snapshot, &row.change)?;
-    match context.json {
-        true => {
-            out.json(&json::change(number, &row, &query::change_files(&snapshot, &row.change)?))
-        }
-        false => change::heading(out, number, &row),
+/// Says that no summary is due, and what may be the reason.
+fn report_nothing_due(app: &App) -> Result<()> {
+    let status = explain::try_ai_status(app)?;
+    note(format_args!("Nothing to summarise now. {}", status.description.unwrap_or_default()));
+    for problem in &status.problems {
+        warn(&problem.what);
     }
+    Ok(())
 }
 
-fn write_request(out: &mut Output, context: &Context, request: &Request) -> Result<()> {
-    let (provider, instructions, schema) =
-        (request.provider(), request.instructions(), request.schema());
+fn write_change(out: &mut Output, context: &Context, app: &App, view: &ChangeView) -> Result<()> {
     if context.json {
-        let input = request.input();
-        return out.json(&json!({ "provider": provider, "instructions": instructions, "schema": schema, "input": input }));
+        return out.json(view);
     }
+    change::write_heading(out, view.number, &view.info, app.now())
+}
+
+fn write_request(out: &mut Output, context: &Context, request: &RequestView) -> Result<()> {
+    if context.json {
+        return out.json(request);
+    }
+    let RequestView { provider, instructions, schema, input } = request;
     writeln!(out, "To: {provider}\nInstructions: {instructions}\nAnswer's schema: {schema}\n")?;
-    Ok(write!(out, "{}", request.input())?)
+    Ok(write!(out, "{input}")?)
 }

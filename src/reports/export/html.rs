@@ -1,27 +1,32 @@
-//! One page with no script and nothing to fetch.
+//! Writes an export as one HTML page, with no script and nothing to fetch.
 
 use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Exported, ExportedFile, Heading, Renderer, TITLE_WIDTH, to_the_minute};
-use crate::ai::{brief, plain};
+use super::records::{ExportedChange, ExportedFile, Heading, to_the_minute};
+use super::renderer::Renderer;
+use crate::ai::printable_lines;
 use crate::model::wording::{counted, printable};
 
 const STYLE: &str = include_str!("page.css");
 
-/// Longer diffs, and files past the first few, start folded.
-const OPEN_LINES: usize = 120;
+/// A diff with more lines starts folded.
+const MAX_OPEN_LINES: usize = 120;
 
-const OPEN_FILES: usize = 10;
+/// A change's files past this many are folded together.
+const MAX_OPEN_FILES: usize = 10;
 
+/// Renders an article for each change.
 #[derive(Default)]
 pub(super) struct Html {
+    /// Whether the current change has opened the element that folds its later files.
     has_folded_files: bool,
 }
 
+/// Makes a text safe to stand in an element or an attribute.
 fn escape(text: &str) -> String {
-    plain(text)
+    printable_lines(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
@@ -30,7 +35,8 @@ fn escape(text: &str) -> String {
 
 impl Renderer for Html {
     fn start(&mut self, out: &mut dyn Write, heading: &Heading) -> Result<()> {
-        let (project, time) = (escape(&heading.project), to_the_minute(&heading.exported));
+        let project = escape(&heading.project);
+        let time = to_the_minute(heading.exported);
         Ok(writeln!(
             out,
             r#"<!doctype html>
@@ -47,13 +53,13 @@ impl Renderer for Html {
         )?)
     }
 
-    fn start_change(&mut self, out: &mut dyn Write, change: &Exported) -> Result<()> {
-        let Exported { id, number, risk, .. } = change;
+    fn start_change(&mut self, out: &mut dyn Write, change: &ExportedChange) -> Result<()> {
+        let ExportedChange { id, number, risk, .. } = change;
         let class = if change.undone_by.is_some() { r#" class="undone""# } else { "" };
-        let (title, facts) =
-            (escape(&brief(&change.title, TITLE_WIDTH)), escape(&change.facts().join(" · ")));
+        let title = escape(&change.heading());
+        let byline = escape(&change.byline());
         writeln!(out, r#"<article id="{id}"{class}><h2><span>{number}</span> {title}</h2>"#)?;
-        write!(out, r##"<p class="facts"><a href="#{id}">{id}</a> · {facts} · "##)?;
+        write!(out, r##"<p class="facts"><a href="#{id}">{id}</a> · {byline} · "##)?;
         writeln!(out, r#"<span class="{risk}">risk: {risk}</span></p><dl>"#)?;
         for (label, text) in change.passages() {
             writeln!(out, "<dt>{label}</dt><dd>{}</dd>", escape(text))?;
@@ -62,7 +68,7 @@ impl Renderer for Html {
     }
 
     fn file(&mut self, out: &mut dyn Write, index: usize, file: &ExportedFile) -> Result<()> {
-        if index == OPEN_FILES {
+        if index == MAX_OPEN_FILES {
             self.has_folded_files = true;
             writeln!(out, "<details><summary>More files</summary>")?;
         }
@@ -71,11 +77,11 @@ impl Renderer for Html {
             escape(&printable(&file.path)),
             file.outline
         );
-        let Some(diff) = file.diff.as_ref().filter(|diff| !diff.is_empty()) else {
+        let Some(diff) = file.nonempty_diff() else {
             return Ok(writeln!(out, r#"<p class="file">{name}</p>"#)?);
         };
-        let open =
-            if index < OPEN_FILES && diff.lines().count() <= OPEN_LINES { " open" } else { "" };
+        let starts_open = index < MAX_OPEN_FILES && diff.lines().count() <= MAX_OPEN_LINES;
+        let open = if starts_open { " open" } else { "" };
         write!(out, "<details{open}><summary>{name}</summary><pre>")?;
         for line in escape(diff).lines() {
             let tag = match line.as_bytes().first() {
@@ -90,8 +96,11 @@ impl Renderer for Html {
     }
 
     fn end_change(&mut self, out: &mut dyn Write) -> Result<()> {
-        let folded = if std::mem::take(&mut self.has_folded_files) { "</details>" } else { "" };
-        Ok(writeln!(out, "{folded}</article>")?)
+        if self.has_folded_files {
+            self.has_folded_files = false;
+            write!(out, "</details>")?;
+        }
+        Ok(writeln!(out, "</article>")?)
     }
 
     fn end(&mut self, out: &mut dyn Write) -> Result<()> {

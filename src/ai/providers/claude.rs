@@ -1,4 +1,4 @@
-//! One answer from Claude Code, with no tools, hooks or saved session.
+//! Gets one answer from Claude Code, with no tools, hooks or saved session.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,49 +6,58 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::client::Run;
-use super::provider::{Answer, Tokens};
-use super::request::Request;
+use super::answer::{Answer, Tokens};
+use super::subprocess::{Output, Subprocess};
 use crate::agents::route::ClientRoute;
+use crate::ai::request::Request;
 
-pub fn ask(
+const SMALL_MODEL: &str = "haiku";
+
+/// Runs Claude Code on `route`, and returns its answer.
+pub(super) fn ask(
     program: &Path,
     route: &ClientRoute,
     request: &Request,
-    model: &str,
+    model: Option<&str>,
     timeout: Duration,
 ) -> Result<Answer> {
     if route.needs_plan {
-        check_plan(Run::new(program, route)?, timeout)?;
+        ensure_uses_subscription(program, route, timeout)?;
     }
-    let mut run = Run::new(program, route)?;
-    run.command
+    let model = model.unwrap_or(SMALL_MODEL);
+    let mut process = Subprocess::new(program, route)?;
+    process
+        .command
         // Without this, an `@path` in a prompt or a diff would send that file.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
         .args(["-p", "--safe-mode", "--tools", "", "--strict-mcp-config"])
         .args(["--no-session-persistence", "--output-format", "json", "--model", model])
         .args(["--system-prompt", request.instructions()])
         .args(["--json-schema", &request.schema().to_string()]);
-    let output = run.finish(request.input(), timeout)?;
+    read_answer(&process.run(request.input(), timeout)?)
+}
+
+fn read_answer(output: &Output) -> Result<Answer> {
     let printed: Value = serde_json::from_str(&output.stdout).unwrap_or_default();
     // With `verbose` in the user's settings it prints every message, and the result last.
-    let result = printed.as_array().and_then(|all| all.last()).unwrap_or(&printed);
-    let tokens = Tokens::read(&result["usage"]);
+    let result = printed.as_array().and_then(|messages| messages.last()).unwrap_or(&printed);
+    let tokens = Tokens::from_usage(&result["usage"]);
     match (&result["structured_output"], result["result"].as_str()) {
-        (_, Some(complaint)) if result["is_error"] == true => bail!("claude failed: {complaint}"),
+        (_, Some(message)) if result["is_error"] == true => bail!("claude failed: {message}"),
         (value @ Value::Object(_), _) => Ok(Answer { value: value.clone(), tokens }),
         (_, Some(text)) => Answer::from_text(text, tokens),
-        _ => bail!("claude failed: {}", output.last_words()),
+        _ => bail!("claude failed: {}", output.failure_reason()),
     }
 }
 
-/// Has the client confirm that it would use the subscription. It knows of keys that whydid does
+/// Has Claude Code confirm that it would use the subscription. It knows of keys that whydid does
 /// not, such as those in an administrator's settings.
-fn check_plan(mut run: Run, timeout: Duration) -> Result<()> {
-    run.command.args(["auth", "status"]);
-    let output = run.finish("", timeout)?;
+fn ensure_uses_subscription(program: &Path, route: &ClientRoute, timeout: Duration) -> Result<()> {
+    let mut process = Subprocess::new(program, route)?;
+    process.command.args(["auth", "status"]);
+    let output = process.run("", timeout)?;
     let Ok(status) = serde_json::from_str::<Value>(&output.stdout) else {
-        bail!("claude failed: {}", output.last_words());
+        bail!("claude failed: {}", output.failure_reason());
     };
     ensure!(
         status["authMethod"] == "claude.ai" && status["apiProvider"] == "firstParty",
