@@ -111,7 +111,7 @@ pub enum Reach<Path> {
 
 /// The most bytes that are kept of a prompt or a reply. There is a limit because the whole turn is
 /// stored again at each event of its tools.
-const LONGEST_TEXT: usize = 256 << 10;
+pub const LONGEST_TEXT: usize = 256 << 10;
 
 impl EventKind {
     /// Cuts an overlong prompt or reply short, and says so in it.

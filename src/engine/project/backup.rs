@@ -56,7 +56,7 @@ pub struct PutBack {
     pub set_aside: Option<PathBuf>,
 }
 
-/// Returns what every front end must say while the history is not in its folder.
+/// Returns what every front end must say while the history is not in `.whydid/`.
 pub fn loss_warning(location: &Location) -> Option<&'static str> {
     match location.folders.standing() {
         Standing::Alone | Standing::Linked => None,
@@ -69,16 +69,16 @@ pub fn loss_warning(location: &Location) -> Option<&'static str> {
     }
 }
 
-/// Returns the project that holds `folder`, which is made again if it is gone and has a spare.
-pub fn find_lost(folder: &Path, user: &UserDirs) -> Result<Location> {
-    let folder: PathBuf = platform::resolve_existing_part(folder).components().collect();
-    let found = Location::resolved(&user.state, &folder).nearest(|location| {
+/// Returns the project that holds `dir`, which is made again if it is gone and has a backup.
+pub fn find_lost(dir: &Path, user: &UserDirs) -> Result<Location> {
+    let dir: PathBuf = platform::resolve_existing_part(dir).components().collect();
+    let found = Location::resolved(&user.state, &dir).nearest(|location| {
         // A deleted project's history may also have a name in a backup or a bin.
         let is_gone = !location.root.exists() && Store::exists(&location.folders.spare);
         Ok(is_gone || location.has_history())
     });
     let Ok(location) = found else {
-        let message = format!("there is no history of {} to recover", folder.display());
+        let message = format!("there is no history of {} to recover", dir.display());
         let mut error = Error::new(ErrorKind::NotFound, message);
         for root in store::orphans(&user.state.join(BACKUPS_DIR)) {
             error = error.hint(Hint::advice(format!("there is one of {}", root.display())));
@@ -94,7 +94,7 @@ pub fn find_lost(folder: &Path, user: &UserDirs) -> Result<Location> {
     Ok(location)
 }
 
-/// Makes the spare, or brings it up to date.
+/// Makes the backup, or brings it up to date.
 pub fn update_backup(engine: &Engine) -> BackupStatus {
     let folders = &engine.location().folders;
     if engine.location().state.starts_with(engine.root()) {

@@ -107,7 +107,7 @@ fn usable_path(snapshot: &Snapshot, path: &ProjectPath) -> Result<(ProjectPath, 
 fn recent_change_with_message(snapshot: &Snapshot, message: &str) -> Result<Option<Change>> {
     for change in query::all_changes(snapshot)?.take(RECENT_CHANGES) {
         let change = change?;
-        if !matches!(change.cause, Cause::Hand | Cause::Turn(_) | Cause::Candidates(_)) {
+        if !change.cause.is_edit() {
             break;
         }
         if change.message.as_deref() == Some(message) {
