@@ -132,14 +132,6 @@ pub(super) fn hunks_of<'a>(
     hunks
 }
 
-/// Returns how many lines were added, and how many removed.
-#[deprecated(note = "use FileDiff::line_counts")]
-pub fn line_counts(old: &[u8], new: &[u8]) -> (usize, usize) {
-    let add =
-        |(added, removed), delta: &Delta| (added + delta.new.len(), removed + delta.old.len());
-    line_deltas(old, new).iter().fold((0, 0), add)
-}
-
 /// Returns `after` with just the picked hunks of `diff(before, after, CONTEXT)` put back.
 pub fn revert_hunks(before: &[u8], after: &[u8], picked: &[usize]) -> Vec<u8> {
     revert_picked(before, after, &diff(before, after, CONTEXT), picked)

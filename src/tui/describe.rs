@@ -164,8 +164,3 @@ pub fn add_reply(document: &mut Document, reply: &str) {
 pub fn add_warning(document: &mut Document, text: impl std::fmt::Display) {
     document.hanging(rich(Role::Warning, "! "), rich(Role::Warning, text));
 }
-
-#[deprecated(note = "use describe::test_badge with a TestView")]
-pub fn test(result: &crate::model::TestResult) -> Rich {
-    test_badge(&result.into())
-}

@@ -41,7 +41,7 @@ impl ChangeView {
     }
 
     /// Reads the files of a change whose row is at hand.
-    pub(crate) fn from_row(
+    pub(in crate::app) fn from_row(
         snapshot: &Snapshot,
         number: usize,
         row: Row,

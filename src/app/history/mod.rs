@@ -23,9 +23,10 @@ pub use caller::{Caller, Notice};
 pub use change_view::{
     CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView, summary_fields,
 };
+pub(crate) use resolve::is_known_path;
 pub use resolve::{IfMoved, Side};
-pub(crate) use resolve::{is_known_path, resolve_change, resolve_point, resolve_state};
-pub(crate) use shown_numbers::forget_numbers;
+pub(super) use resolve::{resolve_change, resolve_point, resolve_state};
+pub(super) use shown_numbers::forget_numbers;
 
 pub use crate::engine::query::FileStatus;
 pub use crate::text::{FileDiff, Hunk, Line, LineCounts, LineKind, Spans, WordPairing};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::style::{ADDED, AUTHOR, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
-use crate::app::history::{ChangeInfo, ChangeView, FileStatus, FileView, InitFiles, StateView};
+use crate::app::history::{ChangeInfo, ChangeView, FileStatus, FileView, StateView};
 use crate::cli::output::width;
 use crate::model::wording::{counted, one_line, printable, span};
 use crate::model::{Cause, ProjectPath, Risk, Time};
@@ -175,25 +175,4 @@ pub fn labelled(out: &mut impl Write, label: &str, text: &str) -> Result<()> {
         label.clear();
     }
     Ok(())
-}
-
-#[deprecated(note = "use change::ago(time, app.now())")]
-pub fn age(time: Time) -> String {
-    ago(time, Time::now())
-}
-
-#[deprecated(note = "use change::write_row with a ChangeView")]
-pub fn row(
-    out: &mut impl Write,
-    snapshot: &crate::store::Snapshot,
-    number: &str,
-    row: &crate::engine::query::Row,
-) -> Result<()> {
-    let view = ChangeView::from_row(snapshot, 0, row.clone(), InitFiles::Omit)?;
-    write_row(out, number, &view, snapshot.now())
-}
-
-#[deprecated(note = "use change::write_heading with a ChangeInfo")]
-pub fn heading(out: &mut impl Write, number: usize, row: &crate::engine::query::Row) -> Result<()> {
-    write_heading(out, number, &row.clone().into(), Time::now())
 }

@@ -5,7 +5,6 @@ pub mod bisect_report;
 pub mod change;
 pub mod diff;
 pub mod init_progress;
-pub mod json;
 pub mod plan;
 pub mod status;
 pub mod style;

@@ -90,6 +90,15 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_is_too_large_to_show_still_takes_a_number_for_each_hunk() {
+        let long_line = "x".repeat(17 << 20);
+        let diffs =
+            diffs(&[[text(&long_line, "a"), text("b", "c")], [text("d", "e"), text("d", "f")]]);
+        assert!(diffs[0].is_huge());
+        assert_eq!(diffs[1].hunk_numbers(), 2..3);
+    }
+
+    #[test]
     fn a_number_selects_its_own_hunk_in_its_own_run() {
         let diffs = diffs(&[[text("a", "b"), text("c", "d")], [text("e", "f"), text("g", "h")]]);
         assert_eq!(diffs[0].select(&[3]), Selection::Nothing);

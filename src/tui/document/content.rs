@@ -267,8 +267,3 @@ pub fn counts_label(counts: LineCounts) -> Rich {
     };
     Rich::join([part(Role::Good, '+', counts.added), part(Role::Bad, '-', counts.removed)], " ")
 }
-
-#[deprecated(note = "use document::counts_label with LineCounts")]
-pub fn line_counts((added, removed): (usize, usize)) -> Rich {
-    counts_label(LineCounts { added, removed })
-}

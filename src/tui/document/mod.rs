@@ -11,8 +11,6 @@ mod row;
 mod source;
 mod syntax;
 
-#[allow(deprecated)]
-pub use content::line_counts;
 pub use content::{Document, counts_label};
 pub use pager::Pager;
 pub use presentation::Presentation;
