@@ -1,56 +1,7 @@
 //! Wrappers for callers that do not use the table of adapters yet.
 #![allow(deprecated)]
 
-use std::path::Path;
-
-use anyhow::Result;
-
-use super::adapter::Adapter;
 use super::hook::format::Format;
-use super::setup::command::Program;
-use super::setup::method::Setup;
-use super::table::find;
-
-#[deprecated(note = "use &'static agents::Adapter")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Agent {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub file: &'static str,
-    pub approval: &'static str,
-    adapter: &'static Adapter,
-}
-
-#[deprecated(note = "use agents::ALL")]
-pub const AGENTS: [Agent; 3] = [
-    Agent::of(&super::claude::ADAPTER),
-    Agent::of(&super::codex::ADAPTER),
-    Agent::of(&super::cursor::ADAPTER),
-];
-
-impl Agent {
-    const fn of(adapter: &'static Adapter) -> Self {
-        let Setup::JsonHooks(hooks) = adapter.setup;
-        let Adapter { name, title, approval, .. } = *adapter;
-        Self { name, title, file: hooks.file, approval, adapter }
-    }
-
-    pub fn named(name: &str) -> Result<Self> {
-        find(name).map(Self::of)
-    }
-
-    pub fn is_connected(&self, root: &Path) -> Result<bool> {
-        self.adapter.is_connected(root)
-    }
-
-    pub fn connect(&self, root: &Path, program: &Program) -> Result<bool> {
-        self.adapter.connect(root, program)
-    }
-
-    pub fn disconnect(&self, root: &Path) -> Result<bool> {
-        self.adapter.disconnect(root)
-    }
-}
 
 #[allow(non_upper_case_globals)]
 impl Format {

@@ -60,7 +60,7 @@ pub enum AgentState {
 
 impl AgentView {
     /// Returns the view of what the engine knows of an agent.
-    pub(crate) fn of(status: &AgentStatus) -> Self {
+    pub(super) fn of(status: &AgentStatus) -> Self {
         let adapter = agents::by_name(&status.name);
         Self {
             name: status.name.clone(),
@@ -147,7 +147,7 @@ pub fn disconnect(app: &App, agent: &str) -> Result<HookEdit> {
 }
 
 /// Connects every agent whose settings allow it. The caller makes the edits one change.
-pub(crate) fn connect_every_agent(engine: &Engine) -> Connections {
+pub(super) fn connect_every_agent(engine: &Engine) -> Connections {
     let mut connections = Connections { done: Vec::new(), failed: Vec::new() };
     for adapter in agents::ALL {
         match add_hooks(engine, adapter) {

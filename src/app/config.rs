@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::handle::App;
 use crate::config::{self, ConfigFile, Setting, Trust, UnknownKey, UserEnv, Values};
-use crate::engine::project::{self, NoHistory};
+use crate::engine::project;
 use crate::model::wording::one_line;
 use crate::model::{Error, ErrorKind, ErrorReport, Hint, Provider, UserDirs};
 use crate::{ai, sandbox};
@@ -116,8 +116,8 @@ pub fn set(app: &App, key: &str, typed: Option<&str>) -> Result<()> {
 
 /// Returns a warning for each unknown key in the project's config.
 pub fn warnings(app: &App) -> Vec<ErrorReport> {
-    let path = project::config_file(app.engine.location());
-    warnings_about(&app.engine.config().file, &path)
+    // A short path leaves room for the key on the dashboard's one line.
+    warnings_about(&app.engine.config().file, Path::new(".whydid/config.json"))
 }
 
 /// Returns the dashboard's settings in force.
@@ -236,7 +236,7 @@ fn setting_among(values: &Values, key: &str) -> Result<&'static Setting> {
 
 /// Adds to an error that there is no project the advice that `--user` needs none.
 fn suggest_user_scope(error: anyhow::Error) -> anyhow::Error {
-    if !error.chain().any(|cause| cause.is::<NoHistory>()) {
+    if !project::is_no_history(&error) {
         return error;
     }
     let report = ErrorReport::of(&error);

@@ -7,7 +7,7 @@ use super::config::SettingView;
 use super::handle::App;
 use super::key::{self, KeyView};
 use crate::config::{self, Placement, SETTINGS, Trust, UserEnv};
-use crate::engine::query;
+use crate::engine::maintenance;
 use crate::model::ProjectPath;
 use crate::sandbox;
 
@@ -46,7 +46,7 @@ pub struct SettingRow {
 /// Returns the overview of a project.
 pub fn read(app: &App) -> Result<ConfigOverview> {
     let env = UserEnv::of_this_process(app.engine.user().clone());
-    let status = query::project_status(&app.engine)?;
+    let status = maintenance::project_status(&app.engine)?;
     let mut values = config::project_values(&*app.engine, &env)?;
     let provider = config::resolve_ai_settings(&*app.engine, &env)?.provider;
     let mut settings = Vec::new();

@@ -17,10 +17,7 @@ const EMPTY: &str = "{}\n";
 /// No default is written, so that a later version's default reaches the project.
 pub fn file_with_changes(config: &Config) -> Result<ConfigFile> {
     let old = Config::from_values(&config.file.values).to_values();
-    #[allow(deprecated)]
-    let provider = config.ai.provider.map(|provider| provider.name().into());
-    let mut new = config.to_values();
-    new.extend(provider.map(|value| (super::table::PROVIDER.to_owned(), value)));
+    let new = config.to_values();
     let mut file = parse(text_or_empty(&config.file).as_bytes(), Scope::Project)?;
     for setting in SETTINGS.iter() {
         let value = new.get(&setting.key);

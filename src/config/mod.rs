@@ -26,9 +26,7 @@ mod user_env;
 
 pub use change::{set_for_project, set_for_user, with_ai_off};
 #[allow(deprecated)]
-pub use deprecated::{
-    ai_settings, client, keep_off_after, keep_watcher_off, note_new_history, user_settings,
-};
+pub use deprecated::{ai_settings, client};
 pub use edit::file_with_changes;
 pub use file::{ConfigFile, UnknownKey};
 pub use in_force::{

@@ -65,8 +65,6 @@ settings! {
     } with {
         /// The file that the settings were read from, with its comments and its other keys.
         pub file: Arc<ConfigFile>,
-        #[deprecated(note = "use config::with_ai_off")]
-        pub ai: crate::model::AiOverride,
     }
 
     /// Holds the AI settings in force. `resolve_ai_settings` returns them.

@@ -10,5 +10,3 @@ mod tests;
 pub use self::command::Program;
 pub use self::hook_file::JsonHooks;
 pub use self::method::Setup;
-#[allow(deprecated)]
-pub use super::deprecated::{AGENTS, Agent};

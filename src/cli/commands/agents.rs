@@ -157,22 +157,3 @@ pub fn write_silent_agents(out: &mut impl Write, agents: &[AgentView]) -> Result
     }
     Ok(())
 }
-
-#[deprecated(
-    note = "use app::agents::connect_every_agent, write_connections and Connections::check"
-)]
-pub fn connect_all(engine: &crate::engine::project::Engine, out: &mut impl Write) -> Result<()> {
-    let connections = agents::connect_every_agent(engine);
-    write_connections(out, &connections)?;
-    connections.check()
-}
-
-#[deprecated(note = "use write_silent_agents")]
-pub fn write_silent(out: &mut impl Write, all: &[crate::engine::query::AgentStatus]) -> Result<()> {
-    write_silent_agents(out, &Vec::from_iter(all.iter().map(AgentView::of)))
-}
-
-#[deprecated(note = "serialise app::agents::AgentView")]
-pub fn to_json(status: &crate::engine::query::AgentStatus) -> serde_json::Value {
-    serde_json::json!(AgentView::of(status))
-}

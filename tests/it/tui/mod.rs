@@ -6,6 +6,7 @@ mod picture;
 mod screens;
 pub mod terminal;
 mod undoing;
+mod user_settings;
 mod views;
 
 use self::terminal::{Size, Terminal};
