@@ -4,7 +4,6 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use super::context::Context;
 use super::output::{note, warn};
 use crate::app::history::{Caller, Notice};
 use crate::app::system;
@@ -20,9 +19,4 @@ pub fn caller() -> Caller {
             Notice::Note(text) => note(text),
         }),
     }
-}
-
-/// Returns the caller for a list. The numbers in JSON are not remembered, since no person saw them.
-pub fn list_caller(context: &Context) -> Caller {
-    if context.json { Caller { terminal: None, ..caller() } } else { caller() }
 }

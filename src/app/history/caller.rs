@@ -35,6 +35,12 @@ impl Default for Caller {
 }
 
 impl Caller {
+    /// Returns the caller with no terminal. This is for a list that a program reads, whose numbers
+    /// must not replace those that the user saw.
+    pub fn without_terminal(self) -> Self {
+        Self { terminal: None, ..self }
+    }
+
     /// Records the latest edits, for a use case that only reads. A failure is only a warning, since
     /// the history is still worth showing if it cannot be added to.
     pub(in crate::app) fn catch_up(&self, engine: &Engine) {

@@ -54,7 +54,8 @@ impl Args {
             limit: self.count,
             init_files: if context.json { InitFiles::List } else { InitFiles::Omit },
         };
-        let caller = numbers::list_caller(context);
+        let caller = numbers::caller();
+        let caller = if context.json { caller.without_terminal() } else { caller };
         let search = search::search(&app, &caller, &request)?;
         let mut out = context.paged_output();
         if context.json {

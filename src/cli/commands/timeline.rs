@@ -35,7 +35,9 @@ impl Args {
             with_files: context.json,
             with_states: self.states,
         };
-        let timeline = timeline::timeline(&app, &numbers::list_caller(context), request)?;
+        let caller = numbers::caller();
+        let caller = if context.json { caller.without_terminal() } else { caller };
+        let timeline = timeline::timeline(&app, &caller, request)?;
         let mut out = context.paged_output();
         let mut columns = Columns { graph: 0, number: timeline.count.to_string().len() };
         for entry in timeline.entries()? {
