@@ -4,13 +4,14 @@ use super::dialogs::{self, Ask, Menu, Preview, Reader, health};
 use super::keys::{Action, Scope};
 use super::pane::{Context, Errand, Request};
 use super::widgets::Field;
-use crate::engine::record;
+use crate::app::history::Caller;
+use crate::app::project::checkpoint::{self, CheckpointRequest};
 
 /// Carries out an action on the project as a whole, and returns whether it was one.
 pub fn act(action: Action, cx: &mut Context) -> bool {
     match action {
         Action::TakeBack => take_back(cx),
-        Action::Checkpoint => checkpoint(cx),
+        Action::Checkpoint => ask_for_checkpoint(cx),
         Action::Export => cx.open(dialogs::export()),
         Action::Recap => cx.open(Reader::loading("Recap", cx, health::recap)),
         Action::Protection => cx.open(Reader::loading("Protection", cx, health::protection)),
@@ -28,15 +29,15 @@ fn take_back(cx: &mut Context) {
 }
 
 /// Asks for a message, and ends the change that is being made by hand.
-fn checkpoint(cx: &mut Context) {
+fn ask_for_checkpoint(cx: &mut Context) {
     let hint = "Ends the change being made by hand. Give it a message, or leave this empty.";
     cx.open(Ask::new("Checkpoint", hint, Field::default(), |message, cx| {
-        let message = Some(message).filter(|message| !message.is_empty());
+        let request = CheckpointRequest { message: Some(message), ..CheckpointRequest::default() };
         cx.perform(
             "Recording",
-            |engine| record::checkpoint(engine, message),
+            |app| checkpoint::checkpoint(app, request, &Caller::default()),
             |change, cx| match change {
-                Some(change) => cx.report(&format!("Recorded {}", change.id)),
+                Some(change) => cx.report(&format!("Recorded {}", change.info.id)),
                 None => cx.say("Nothing has changed since the last checkpoint"),
             },
         );

@@ -10,7 +10,7 @@ use super::apply::Applied;
 use super::preview::Preview;
 use super::report::Report;
 use crate::app::App;
-use crate::app::history::{Caller, Notice};
+use crate::app::history::Caller;
 use crate::daemon::process;
 use crate::engine::project::{self, Engine};
 use crate::engine::{query, record};
@@ -34,10 +34,10 @@ pub struct PutBack {
 pub fn put_back(app: &App, caller: &Caller) -> Result<PutBack> {
     let outcome = record::put_back(&app.engine)?;
     if let Some(dir) = outcome.set_aside {
-        (caller.notify)(Notice::Warning(format!(
+        caller.warn(format_args!(
             "the .whydid that was here holds history of its own, and is kept in {}",
             dir.display()
-        )));
+        ));
     }
     Ok(PutBack { was_lost: outcome.was_lost })
 }
@@ -47,7 +47,7 @@ pub fn put_back(app: &App, caller: &Caller) -> Result<PutBack> {
 pub fn restart_recording(app: &App, caller: &Caller) -> Result<usize> {
     record::catch_up(&app.engine)?;
     if let Err(error) = process::revive(app.engine.location()) {
-        (caller.notify)(Notice::Warning(ErrorReport::of(&error).to_string()));
+        caller.warn(ErrorReport::of(&error));
     }
     query::change_count(&app.engine.snapshot()?)
 }

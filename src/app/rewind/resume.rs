@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::app::history::{Caller, Notice};
-use crate::engine::{project, query, record};
+use crate::app::history::Caller;
+use crate::app::project::open;
+use crate::engine::{query, record};
 use crate::model::Unfinished;
 
 /// An undo, restore or fork that was cut short. `Operation::Resume` settles it.
@@ -47,9 +48,7 @@ impl Interrupted {
 /// Records what is on disk, and returns the latest operation that was cut short. Warns if the
 /// history is not in the project's own directory.
 pub fn find_interrupted(app: &App, caller: &Caller) -> Result<Option<Interrupted>> {
-    if let Some(warning) = project::loss_warning(app.engine.location()) {
-        (caller.notify)(Notice::Warning(warning.to_string()));
-    }
+    open::warn_of_loss(app.engine.location(), caller);
     record::catch_up(&app.engine)?;
     let unfinished = query::latest_unfinished(&app.engine.snapshot()?)?;
     Ok(unfinished.map(|unfinished| Interrupted { unfinished }))

@@ -40,7 +40,9 @@ impl Args {
         let change_count = rewind::restart_recording(&app, &caller)?;
 
         let mut out = context.output();
-        out.outlive_reader(self.yes);
+        if self.yes {
+            out.ignore_closed_pipe();
+        }
         if !context.json {
             let root = printable(&app.root().to_string_lossy());
             let changes = counted(change_count, "change");
@@ -86,15 +88,4 @@ fn recover_files(
     }
     let headline = format!("Brought back {}.", counted(applied.files().len(), "file"));
     plan::write_report(out, &headline, applied)
-}
-
-#[deprecated(note = "use app::rewind::put_back")]
-pub fn put_back(engine: &crate::engine::project::Engine) -> Result<()> {
-    if let Some(dir) = crate::engine::record::put_back(engine)?.set_aside {
-        crate::cli::output::warn(format_args!(
-            "the .whydid that was here holds history of its own, and is kept in {}",
-            dir.display()
-        ));
-    }
-    Ok(())
 }

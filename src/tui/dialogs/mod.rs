@@ -13,6 +13,6 @@ pub use ask::Ask;
 pub use file::{blame, history};
 pub use help::help;
 pub use menu::Menu;
-pub use preview::{Preview, Proposal};
+pub use preview::Preview;
 pub use reader::Reader;
 pub use writing::{agent_prompt, export, write_up};

@@ -141,7 +141,9 @@ fn first_preview(workflow: Workflow, undo: Undo, rehearsal: Rehearsal) -> Result
 }
 
 fn finish(mut out: Output, workflow: Workflow, preview: Preview) -> Result<()> {
-    out.outlive_reader(workflow.args.is_unpreviewed());
+    if workflow.args.is_unpreviewed() {
+        out.ignore_closed_pipe();
+    }
     let ending = workflow.run(&mut out, preview, &mut UndoPresenter { workflow })?;
     let result = ending.check();
     if workflow.json {

@@ -46,8 +46,8 @@ pub struct Preview {
 
 impl Preview {
     /// Opens the dialog for an operation.
-    pub fn open(operation: impl Into<Operation>, cx: &mut Context) {
-        let mut dialog = Self::new(operation.into());
+    pub fn open(operation: Operation, cx: &mut Context) {
+        let mut dialog = Self::new(operation);
         dialog.reload(cx);
         cx.open(dialog);
     }

@@ -4,10 +4,7 @@ mod content;
 mod dialog;
 mod load;
 mod overlap;
-mod proposal;
 mod restore;
 mod undo;
 
 pub use dialog::Preview;
-#[allow(deprecated)]
-pub use proposal::Proposal;
