@@ -35,7 +35,6 @@ macro_rules! settings {
 
             impl $name {
                 /// Reads each setting from checked `values`, or takes its default.
-                #[allow(deprecated)]
                 pub(super) fn from_values(values: &$crate::config::setting::Values) -> Self {
                     Self {
                         $($field: values

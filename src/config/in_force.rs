@@ -91,11 +91,6 @@ fn merge_ai_settings(
     if user_config.holds_ai_off() {
         hold_off(&mut settings);
     }
-    #[allow(deprecated)]
-    {
-        settings.diff_budget = settings.diff_budget_bytes();
-        settings.timeout = settings.timeout();
-    }
     Ok(settings)
 }
 

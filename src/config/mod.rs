@@ -5,7 +5,6 @@
 
 mod change;
 mod declare;
-mod deprecated;
 mod edit;
 mod file;
 mod in_force;
@@ -25,8 +24,6 @@ mod user_config;
 mod user_env;
 
 pub use change::{set_for_project, set_for_user, with_ai_off};
-#[allow(deprecated)]
-pub use deprecated::{ai_settings, client};
 pub use edit::file_with_changes;
 pub use file::{ConfigFile, UnknownKey};
 pub use in_force::{

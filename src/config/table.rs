@@ -96,10 +96,6 @@ settings! {
         pub off_because: Option<OffBecause>,
         /// What the project's config asks for and does not get, since this user did not put it there.
         pub ignored: Vec<(String, Value)>,
-        #[deprecated(note = "use diff_budget_bytes()")]
-        pub diff_budget: usize,
-        #[deprecated(note = "use timeout()")]
-        pub timeout: Duration,
     }
 
     /// Holds the dashboard's settings in force. `resolve_appearance` returns them.

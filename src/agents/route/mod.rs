@@ -15,4 +15,3 @@ pub use self::client::{Author, ClientRoute, Routing};
 pub use self::environment::Environment;
 pub use self::session::{inherited, is_rerouted_by, observe, resolve};
 pub use self::variables::Variables;
-pub use super::deprecated::{claude, codex};

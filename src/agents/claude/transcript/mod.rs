@@ -1,7 +1,7 @@
 //! Follows the transcripts that Claude Code writes anyway, so that it needs no set-up.
 
 pub(super) mod evidence;
-pub(in crate::agents) mod location;
+mod location;
 pub(in crate::agents) mod reader;
 mod record;
 mod session;
