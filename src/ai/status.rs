@@ -29,13 +29,6 @@ pub struct AiStatus {
     pub problems: Vec<Problem>,
 }
 
-impl AiStatus {
-    #[deprecated(note = "use AiStatusView::problems")]
-    pub fn problems_in(status: Result<Self>) -> Vec<Problem> {
-        status.map_or_else(|error| vec![error.into()], |status| status.problems)
-    }
-}
-
 /// Returns the state of AI summaries. It sends nothing, and does not open the keychain.
 pub fn ai_status(explainer: &Explainer) -> Result<AiStatus> {
     let client = Client::new(explainer)?;

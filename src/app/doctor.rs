@@ -12,18 +12,14 @@ use crate::reports;
 
 /// Returns all that is wrong with the set-up, starting with what stops edits from being recorded.
 pub fn problems(app: &App) -> Result<Vec<Problem>> {
-    problems_of(&app.explainer())
-}
-
-pub(crate) fn problems_of(explainer: &crate::ai::Explainer) -> Result<Vec<Problem>> {
-    let status = query::project_status(explainer.engine)?;
+    let status = query::project_status(&app.engine)?;
     let mut problems = Vec::new();
     problems.extend(watcher_problem(status.watcher.as_ref()));
     problems.extend(status.unfinished.as_ref().map(unfinished_problem));
     problems.extend(unprotected_problem(&status.unprotected));
     problems.extend(status.agents.iter().filter_map(agent_problem));
-    problems.extend(reports::quoted_prompts_problem(explainer.engine)?);
-    problems.extend(explain::AiStatusView::new(crate::ai::ai_status(explainer)).problems);
+    problems.extend(reports::quoted_prompts_problem(&app.engine)?);
+    problems.extend(explain::ai_status(app).problems);
     Ok(problems)
 }
 

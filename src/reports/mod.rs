@@ -15,15 +15,3 @@ pub use decisions::{Decision, Prompts, decisions_markdown, recent_decisions};
 pub use export::{Format, export};
 pub use recap::{Churn, LastTest, Period, Recap, count_recap};
 pub use writeup::{Style, Work, WrittenBy, write_up};
-
-#[deprecated(note = "use app::explain::recap")]
-pub fn recap(explainer: &crate::ai::Explainer, period: Period) -> anyhow::Result<Recap> {
-    count_recap(explainer.engine, period)
-}
-
-#[deprecated(note = "use app::doctor::problems")]
-pub fn find_problems(
-    explainer: &crate::ai::Explainer,
-) -> anyhow::Result<Vec<crate::model::Problem>> {
-    crate::app::doctor::problems_of(explainer)
-}

@@ -50,7 +50,8 @@ pub fn is_secret_file(path: &ProjectPath) -> bool {
         || is_bare_secret(path)
 }
 
-/// Returns whether the file is likely to hold one value and nothing else, so that only its path names it.
+/// Returns whether the file is likely to hold one value and nothing else, so that only its path
+/// names it.
 fn is_bare_secret(path: &ProjectPath) -> bool {
     let name = path.name().trim_start_with(|first| first == '.');
     let stem = name.strip_suffix(b".txt").unwrap_or(name);

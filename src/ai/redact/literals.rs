@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::rules::Bare;
 
 /// How far back a line is read. Minified code has no lines to speak of.
-const LOOK_BACK: usize = 400;
+const LOOK_BACK_BYTES: usize = 400;
 
 /// A quote that does not close within this many bytes opens no value.
 const MAX_QUOTED_BYTES: usize = 16 << 10;
@@ -17,7 +17,7 @@ pub(super) const MAX_WORD_BYTES: usize = 512;
 
 /// Returns the last few lines' worth of bytes before `at`.
 pub(super) fn preceding(text: &[u8], at: usize) -> &[u8] {
-    &text[at.saturating_sub(LOOK_BACK)..at]
+    &text[at.saturating_sub(LOOK_BACK_BYTES)..at]
 }
 
 /// Returns the part of the line that comes before `at`.
@@ -81,7 +81,8 @@ pub(super) fn enclosure_at(text: &[u8], at: usize) -> Enclosure {
     }
 }
 
-/// Returns whether a `'` after this text belongs to a word or a Rust lifetime, unlike that of `b'…'`.
+/// Returns whether a `'` after this text belongs to a word or a Rust lifetime, unlike that of
+/// `b'…'`.
 fn is_apostrophe(before: &[u8]) -> bool {
     match before {
         [.., b'&' | b'<'] => true,

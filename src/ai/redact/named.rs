@@ -25,7 +25,8 @@ const NEAR_LINES: usize = 12;
 /// A word that is only near a name must be this long.
 const MIN_NEAR_BYTES: usize = 7;
 
-/// Adds the values that a form gives to a name, and under [`Search::All`] the likely secrets near one.
+/// Adds the values that a form gives to a name, and under [`Search::All`] the likely secrets near
+/// a name.
 pub(super) fn find(text: &[u8], kind: TextKind, search: Search, found: &mut Vec<Range<usize>>) {
     let mut covered = 0..0;
     let mut word_end = 0;
@@ -154,7 +155,8 @@ impl Site<'_> {
         &self.text[self.name.range.clone()]
     }
 
-    /// Returns whether a value only repeats the name, as in `password=password` or `"password": "Password"`.
+    /// Returns whether a value only repeats the name, as in `password=password` or
+    /// `"password": "Password"`.
     fn is_own_name(&self, value: &[u8]) -> bool {
         value.len() < 2 * self.name.range.len()
             && to_snake_case(value) == to_snake_case(self.name_text())

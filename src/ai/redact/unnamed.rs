@@ -48,8 +48,8 @@ fn find_patterns(text: &[u8], kind: TextKind, found: &mut Vec<Range<usize>>) {
     }
 }
 
-/// Returns whether a word is a machine's key, or in prose a strong password. Hexadecimal does not count,
-/// since that is nearly always a commit or a checksum.
+/// Returns whether a word is a machine's key, or in prose a strong password. Hexadecimal does not
+/// count, since that is nearly always a commit or a checksum.
 fn is_secret_alone(text: &[u8], word: Range<usize>, kind: TextKind) -> bool {
     let bytes = &text[word.clone()];
     if !(MIN_PASSWORD_BYTES..=MAX_RANDOM_BYTES).contains(&bytes.len()) || !has_three_classes(bytes)

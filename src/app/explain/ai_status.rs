@@ -38,35 +38,25 @@ pub struct AiStatusView {
 
 /// Returns the state of AI summaries. Settings that cannot be read are reported as a problem.
 pub fn ai_status(app: &App) -> AiStatusView {
-    AiStatusView::new(ai::ai_status(&app.explainer()))
+    try_ai_status(app)
+        .unwrap_or_else(|error| AiStatusView { problems: vec![error.into()], ..Default::default() })
 }
 
 /// Returns the state of AI summaries, or fails if the settings cannot be read.
 pub fn try_ai_status(app: &App) -> Result<AiStatusView> {
     let status = ai::ai_status(&app.explainer())?;
-    Ok(AiStatusView::new(Ok(status)))
-}
-
-impl AiStatusView {
-    /// Builds the view from a status, or from the error that stopped it from being read.
-    pub(crate) fn new(status: Result<AiStatus>) -> Self {
-        let status = match status {
-            Ok(status) => status,
-            Err(error) => return Self { problems: vec![error.into()], ..Self::default() },
-        };
-        Self {
-            provider: Some(status.provider),
-            off_because: status.off_because.map(OffBecause::reason),
-            requests: Some(status.usage.requests),
-            input_tokens: Some(status.usage.input_tokens),
-            output_tokens: Some(status.usage.output_tokens),
-            monthly_limit: Some(status.monthly_limit),
-            usage_line: Some(usage_line(&status)),
-            how_to_turn_off: how_to_turn_off(&status),
-            description: Some(status.description),
-            problems: status.problems,
-        }
-    }
+    Ok(AiStatusView {
+        provider: Some(status.provider),
+        off_because: status.off_because.map(OffBecause::reason),
+        requests: Some(status.usage.requests),
+        input_tokens: Some(status.usage.input_tokens),
+        output_tokens: Some(status.usage.output_tokens),
+        monthly_limit: Some(status.monthly_limit),
+        usage_line: Some(usage_line(&status)),
+        how_to_turn_off: how_to_turn_off(&status),
+        description: Some(status.description),
+        problems: status.problems,
+    })
 }
 
 fn usage_line(status: &AiStatus) -> String {

@@ -67,7 +67,8 @@ pub fn summary_request(
     }))
 }
 
-/// Asks for the named change's summary, stores it in place of any earlier one, and returns the change.
+/// Asks for the named change's summary, stores it in place of any earlier one, and returns the
+/// change.
 pub fn summarize(app: &App, caller: &Caller, name: &str) -> Result<ChangeView> {
     let change = resolve_and_catch_up(app, caller, name)?;
     ensure_not_first_snapshot(&change)?;

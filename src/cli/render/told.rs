@@ -58,23 +58,3 @@ pub fn write_installed(out: &mut impl Write, files: &EditedFiles) -> Result<()> 
     }
     Ok(())
 }
-
-#[deprecated(note = "use write_ai_status with app::explain::ai_status")]
-pub fn ai_status(out: &mut impl Write, explainer: &crate::ai::Explainer) -> Result<()> {
-    write_ai_status(out, &AiStatusView::new(crate::ai::ai_status(explainer)))
-}
-
-#[deprecated(note = "use AiStatusView::usage_line")]
-pub fn ai_usage(status: &crate::ai::AiStatus) -> String {
-    AiStatusView::new(Ok(status.clone())).usage_line.unwrap_or_default()
-}
-
-#[deprecated(note = "serialise app::explain::ai_status")]
-pub fn ai_to_json(status: Result<crate::ai::AiStatus>) -> serde_json::Value {
-    serde_json::to_value(AiStatusView::new(status)).unwrap_or_default()
-}
-
-#[deprecated(note = "use write_installed")]
-pub fn install_instructions(out: &mut impl Write, explainer: &crate::ai::Explainer) -> Result<()> {
-    write_installed(out, &crate::reports::install_instructions(explainer).into())
-}
