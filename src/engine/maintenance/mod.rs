@@ -1,20 +1,31 @@
-//! Looks after a history: checks it, shrinks it, and takes things out of it.
+//! Looks after a history: reports on it, checks it, shrinks it, and takes things out of it.
 
 mod consistency;
 mod forget;
+mod forget_plan;
 mod forget_text;
 mod gc;
+mod preconditions;
 mod prune;
+mod prune_turns;
+mod remains;
+mod repair;
+mod secret_text;
+mod shrink;
+mod state_rows;
 mod status;
 mod thin;
 mod traces;
 mod verify;
 
-pub use forget::{Forgetting, forget, plan_forget};
-pub use forget_text::{
-    LONGEST_FORGOTTEN_TEXT, Quotes, Remains, SecretText, forget_texts, quotes_of, remains_of,
-};
+pub use forget::forget;
+pub use forget_plan::{Forgetting, plan_forget};
+pub use forget_text::{Quotes, forget_texts, quotes_of};
 pub use gc::{Collected, gc, make_room, thin_before};
-pub use prune::{changes_before, idle_turns_before};
+pub use prune::changes_before;
+pub use prune_turns::idle_turns_before;
+pub use remains::{Remains, remains_of};
+pub use repair::repair;
+pub use secret_text::{LONGEST_FORGOTTEN_TEXT, SecretText};
 pub use status::{Status, project_status};
-pub use verify::{Damage, Verdict, repair, verify, verify_snapshot};
+pub use verify::{Damage, Verdict, verify, verify_snapshot};

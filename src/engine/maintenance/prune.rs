@@ -1,203 +1,188 @@
-//! Dropping old changes, when the user asks.
+//! Drops old changes, when the user asks.
 //!
-//! The oldest state that stays also becomes the first snapshot. Milestones, branch tips and the states
+//! The oldest state that stays becomes the first snapshot. Milestones, branch tips and the states
 //! that later restores went to stay too, each as one change that merges all since the one before.
 
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::gc;
+use super::{preconditions, prune_turns, state_rows};
 use crate::engine::query;
 use crate::engine::record::{self, Transaction};
-use crate::model::{
-    Cause, Change, ChangeId, ContentHash, Edit, Label, State, StateId, Time, TurnId,
-};
-use crate::store::tables::{self, CURSORS, DROPPED_BEFORE, TEST_RESULTS, UNTOLD};
-use crate::store::{self, Order, Snapshot};
+use crate::model::{Cause, Change, ChangeId, Edit, Label, State, StateId, Time, Tree};
+use crate::store::{self, Order, Snapshot, Writer, tables};
 
-const MERGED: &str = "older changes, merged by gc";
+/// The message of a change that stands for pruned ones. The stored format has no other mark for it.
+const MERGED_MESSAGE: &str = "older changes, merged by gc";
 
-/// The last state before `time` that leaves no change partly on either side.
+/// Holds how much a prune dropped.
+pub(super) struct Pruned {
+    pub changes: usize,
+    pub turns: usize,
+}
+
+/// Drops the changes and turns from before a time, and commits.
+pub(super) fn prune(tx: &mut Transaction, before: Time) -> Result<Pruned> {
+    preconditions::ensure_nothing_unfinished(tx.snapshot())?;
+    let changes = changes_before(tx.snapshot(), before)?;
+    if !changes.is_empty() {
+        let cut = cut_before(tx.snapshot(), before)?;
+        drop_changes(tx, &changes, cut)?;
+    }
+    let dropped: HashSet<_> = changes.iter().map(|change| change.id).collect();
+    drop_dead_forwards(&mut tx.writer)?;
+    record::drop_notices(tx, &dropped)?;
+    record::drop_summaries(tx, &dropped)?;
+    let turns = prune_turns::prune_turns(tx, &dropped, before)?;
+    tx.commit()?;
+    Ok(Pruned { changes: changes.len(), turns })
+}
+
+/// Returns the changes that pruning at `time` would drop, oldest first.
+pub fn changes_before(snapshot: &Snapshot, time: Time) -> Result<Vec<Change>> {
+    let end = (cut_before(snapshot, time)?.next(), Time::default(), ChangeId::default());
+    let mut changes = Vec::new();
+    for id in query::change_ids_in(snapshot, ..end, Order::Ascending)? {
+        let change = query::get_change(snapshot, id?)?;
+        if !matches!(change.cause, Cause::Init { .. }) {
+            changes.push(change);
+        }
+    }
+    // If all that is left is what an earlier gc kept for the pinned states, there is nothing to gain.
+    let pinned = state_rows::pinned_states(snapshot)?;
+    let would_be_made_again = changes.iter().enumerate().all(|(index, change)| {
+        let leads_to_cut = index + 1 == changes.len() && !pinned.is_empty();
+        is_merged_by_gc(change) && (leads_to_cut || pinned.contains(&change.last_state()))
+    });
+    Ok(if would_be_made_again { Vec::new() } else { changes })
+}
+
+fn is_merged_by_gc(change: &Change) -> bool {
+    change.message.as_deref() == Some(MERGED_MESSAGE)
+}
+
+/// Returns the last state before `time` that leaves no change partly on either side of it.
 fn cut_before(snapshot: &Snapshot, time: Time) -> Result<StateId> {
     let mut cut = StateId::FIRST;
-    for state in gc::all_states(snapshot)? {
-        match state? {
-            state if state.time < time => cut = state.id,
-            _ => break,
+    for state in query::all_states(snapshot)? {
+        let state = state?;
+        if state.time >= time {
+            break;
         }
+        cut = state.id;
     }
     for change in query::all_changes(snapshot)? {
         let change = change?;
         if change.last_state() <= cut {
             break;
         }
-        let earlier =
-            snapshot.rows(tables::STATES, ..change.first_state(), Order::Descending)?.next();
-        cut = cut.min(earlier.transpose()?.map_or(StateId::FIRST, |(id, _)| id));
+        let before_change = query::previous_state(snapshot, change.first_state())?;
+        cut = cut.min(before_change.unwrap_or(StateId::FIRST));
     }
     Ok(cut)
 }
 
-/// Counts the turns that changed nothing and that pruning at `time` would drop.
-pub fn idle_turns_before(snapshot: &Snapshot, time: Time) -> Result<usize> {
-    let mut count = 0;
-    for row in snapshot.rows(tables::TURN_ENDS, ..(time, TurnId(0)), Order::Ascending)? {
-        count += usize::from(query::get_turn(snapshot, row?.0.1)?.changes.is_empty());
-    }
-    Ok(count)
-}
-
-/// The changes that pruning at `time` would drop.
-pub fn changes_before(snapshot: &Snapshot, time: Time) -> Result<Vec<Change>> {
-    let end = (cut_before(snapshot, time)?.next(), Time::default(), ChangeId::default());
-    let ids = snapshot.rows(tables::CHANGE_ORDER, ..end, Order::Ascending)?;
-    let mut changes: Vec<_> =
-        ids.map(|row| query::get_change(snapshot, row?.0.2)).collect::<Result<_>>()?;
-    changes.retain(|change| !matches!(change.cause, Cause::Init { .. }));
-    // What an earlier gc left for the milestones is not worth merging again by itself.
-    let is_merged = |change: &Change| change.message.as_deref() == Some(MERGED);
-    let (pinned, last) = (gc::pinned_states(snapshot)?, changes.len().saturating_sub(1));
-    let is_needed = |(index, change): (usize, &Change)| {
-        is_merged(change)
-            && (index == last && !pinned.is_empty() || pinned.contains(&change.last_state()))
-    };
-    if changes.iter().enumerate().all(is_needed) {
-        changes.clear();
-    }
-    Ok(changes)
-}
-
-/// Returns how many changes and how many turns were dropped.
-pub fn prune(tx: &mut Transaction, before: Time) -> Result<(usize, usize)> {
-    gc::ensure_settled(tx.snapshot())?;
-    let changes = changes_before(tx.snapshot(), before)?;
-    if !changes.is_empty() {
-        drop_changes(tx, &changes, cut_before(tx.snapshot(), before)?)?;
-    }
-    let turns = drop_mentions(tx, &changes.iter().map(|change| change.id).collect(), before)?;
-    drop_stray_replies(tx)?;
-    // A cut in the future was made by a wrong clock.
-    let earlier_cut = tx.snapshot().cell(DROPPED_BEFORE)?.filter(|cut| *cut <= Time::now());
-    tx.writer.set(DROPPED_BEFORE, &before.max(earlier_cut.unwrap_or_default()))?;
-    tx.commit()?;
-    Ok((changes.len(), turns))
-}
-
-/// Takes out of the transcripts' cursors each reply that no turn has any more.
-fn drop_stray_replies(tx: &mut Transaction) -> Result<()> {
-    let mut replies = HashSet::new();
-    for row in tx.snapshot().rows(tables::TURNS, .., Order::Ascending)? {
-        replies.extend(row?.1.reply.map(|reply| ContentHash::of(reply.as_bytes())));
-    }
-    tx.writer.drop_undecodable(CURSORS)?;
-    let cursors = tx.snapshot().rows(CURSORS, .., Order::Ascending)?.collect::<Result<Vec<_>>>()?;
-    for (key, mut cursor) in cursors {
-        let reply = cursor.reply_mut();
-        if !reply.is_empty() && !replies.contains(&ContentHash::of(reply.as_bytes())) {
-            reply.clear();
-            tx.writer.put(CURSORS, &key, &cursor)?;
-        }
-    }
-    Ok(())
-}
-
-/// Drops these changes, which are all that end by the state `cut`.
+/// Drops these changes, which are all that end by the state `cut`, along with their states.
 fn drop_changes(tx: &mut Transaction, changes: &[Change], cut: StateId) -> Result<()> {
-    let mut kept = gc::pinned_states(tx.snapshot())?;
-    kept.extend(gc::grafts_after(tx.snapshot(), cut)?);
+    let mut kept = state_rows::pinned_states(tx.snapshot())?;
+    kept.extend(state_rows::restore_targets_after(tx.snapshot(), cut)?);
     kept.retain(|state| *state < cut);
     kept.insert(cut);
     for change in changes {
-        record::set_listed(&mut tx.writer, change.order_key(), false)?;
+        record::unlist_change(&mut tx.writer, change.order_key())?;
         tx.writer.remove(tables::CHANGES, &change.id);
     }
-    keep_states(tx, &kept)?;
-    tx.writer.retain(TEST_RESULTS, |(state, _), _| {
-        *state > cut || kept.contains(state) && *state > StateId::FIRST
+    keep_only_states(tx, &kept)?;
+    // The first state now has another tree, so a result on it does not hold.
+    record::retain_test_results(tx, |state| {
+        state > cut || (state > StateId::FIRST && kept.contains(&state))
     })?;
-    record::drop_gone_folders(tx, query::get_state(tx.snapshot(), StateId::FIRST)?.time)
+    let start = query::get_state(tx.snapshot(), StateId::FIRST)?.time;
+    record::drop_gone_folders(tx, start)
 }
 
 /// Drops every state before the last of `kept` that is not one of them.
-fn keep_states(tx: &mut Transaction, kept: &BTreeSet<StateId>) -> Result<()> {
-    let (Some(&oldest), Some(&cut)) = (kept.first(), kept.last()) else { return Ok(()) };
-    let (tree, base) =
-        (query::tree_at(tx.snapshot(), oldest)?, query::get_state(tx.snapshot(), oldest)?);
-    let first = State { id: StateId::FIRST, parent: None, edits: Vec::new(), ..base.clone() };
+fn keep_only_states(tx: &mut Transaction, kept: &BTreeSet<StateId>) -> Result<()> {
+    let Some(&oldest_id) = kept.first() else { return Ok(()) };
+    let cut = kept.last().copied().unwrap_or(oldest_id);
+    let oldest_tree = query::tree_at(tx.snapshot(), oldest_id)?;
+    let oldest = query::get_state(tx.snapshot(), oldest_id)?;
+    let first = State { id: StateId::FIRST, parent: None, edits: Vec::new(), ..oldest.clone() };
     let mut rewritten = Vec::new();
-    if oldest != first.id {
-        rewritten.push(State { parent: Some(first.id), edits: Vec::new(), ..base });
+    if oldest_id != first.id {
+        // The oldest state keeps its own id too, since something may name it.
+        rewritten.push(State { parent: Some(first.id), edits: Vec::new(), ..oldest });
     }
     for (&parent, &id) in kept.iter().zip(kept.iter().skip(1)) {
-        let state = query::get_state(tx.snapshot(), id)?;
-        let edit = |(path, (before, after))| Edit::new(path, before, after, state.time);
-        let edits = query::diff_states(tx.snapshot(), parent, id)?.into_iter().map(edit).collect();
-        rewritten.push(State { parent: Some(parent), edits, unwatched_since: None, ..state });
-    }
-    let mut from = first.id;
-    // One at a time, so that they need not all be in memory.
-    while let Some(state) = { query::states_between(tx.snapshot(), from, cut)?.next().transpose()? }
-    {
-        gc::remove_state(tx, &state);
-        from = state.id;
+        rewritten.push(state_following(tx.snapshot(), parent, id)?);
     }
 
-    let hash = store::put_blob(&tx.writer, &postcard::to_stdvec(&tree)?, None)?;
-    tx.writer.put(tables::MANIFESTS, &first.id, &hash)?;
-    tx.writer.put(tables::STATES, &first.id, &first)?;
-    let old = query::change_at(tx.snapshot(), first.id)?;
-    let cause = Cause::Init { files: tree.len() as u64 };
-    record::put_change(tx, Some(&old), &Change { cause, time: first.time, ..old.clone() })?;
-    for mut state in rewritten {
-        if state.edits.iter().any(Edit::is_observed) {
-            let (states, message) = (vec![state.id], Some(MERGED.into()));
-            let change =
-                Change { states, message, time: state.time, ..record::new_change(tx, Cause::Hand) };
-            for edit in state.edits.iter_mut().filter(|edit| edit.is_observed()) {
-                edit.label = Some(Label { change: change.id, inferred: false });
-            }
-            record::put_change(tx, None, &change)?;
-        }
-        gc::replace_state(tx, &state, &state)?;
+    remove_states_up_to(&mut tx.writer, cut)?;
+    replace_first_snapshot(tx, &first, &oldest_tree)?;
+    for state in rewritten {
+        put_as_merged_change(tx, state)?;
     }
     Ok(())
 }
 
-/// Drops what only spoke of the changes that are `gone`, and turns that ended by `before`
-/// and have no change left. Returns how many turns that is.
-fn drop_mentions(tx: &mut Transaction, gone: &HashSet<ChangeId>, before: Time) -> Result<usize> {
-    let forwards = tx.snapshot().rows(tables::FORWARDS, .., Order::Ascending)?;
-    for (id, _) in forwards.collect::<Result<Vec<_>>>()? {
-        if query::find_change(tx.snapshot(), id)?.is_none() {
-            tx.writer.remove(tables::FORWARDS, &id);
+/// Returns the state `id` as it would be if it directly followed `parent`, with unlabelled edits.
+fn state_following(snapshot: &Snapshot, parent: StateId, id: StateId) -> Result<State> {
+    let state = query::get_state(snapshot, id)?;
+    let edits = query::diff_states(snapshot, parent, id)?
+        .into_iter()
+        .map(|(path, (before, after))| Edit::new(path, before, after, state.time))
+        .collect();
+    Ok(State { parent: Some(parent), edits, unwatched_since: None, ..state })
+}
+
+/// Removes the states after the first snapshot, up to and including `last`. It reads them one at a
+/// time, so that they need not all be in memory.
+fn remove_states_up_to(writer: &mut Writer, last: StateId) -> Result<()> {
+    let mut removed = StateId::FIRST;
+    loop {
+        let next = query::states_between(writer.snapshot(), removed, last)?.next().transpose()?;
+        let Some(state) = next else { return Ok(()) };
+        state_rows::remove_state(writer, &state);
+        removed = state.id;
+    }
+}
+
+/// Stores a new first state with its tree, and makes the first snapshot's change agree with it.
+fn replace_first_snapshot(tx: &mut Transaction, first: &State, tree: &Tree) -> Result<()> {
+    let manifest = store::put_blob(&tx.writer, &postcard::to_stdvec(tree)?, None)?;
+    tx.writer.put(tables::MANIFESTS, &first.id, &manifest)?;
+    tx.writer.put(tables::STATES, &first.id, first)?;
+    let old = query::change_at(tx.snapshot(), first.id)?;
+    let cause = Cause::Init { files: tree.len() as u64 };
+    record::put_change(tx, Some(&old), &Change { cause, time: first.time, ..old.clone() })
+}
+
+/// Stores a rewritten state, and gives its edits to a new change that stands for the pruned ones.
+fn put_as_merged_change(tx: &mut Transaction, mut state: State) -> Result<()> {
+    if state.edits.iter().any(Edit::is_observed) {
+        let change = Change {
+            states: vec![state.id],
+            message: Some(MERGED_MESSAGE.into()),
+            time: state.time,
+            ..record::new_change(tx, Cause::Hand)
+        };
+        for edit in state.edits.iter_mut().filter(|edit| edit.is_observed()) {
+            edit.label = Some(Label { change: change.id, inferred: false });
+        }
+        record::put_change(tx, None, &change)?;
+    }
+    state_rows::put_state(&mut tx.writer, &state)
+}
+
+/// Removes the forwards that lead to no change.
+fn drop_dead_forwards(writer: &mut Writer) -> Result<()> {
+    let forwards: Vec<_> =
+        writer.snapshot().rows(tables::FORWARDS, .., Order::Ascending)?.collect::<Result<_>>()?;
+    for (id, _) in forwards {
+        if query::find_change(writer.snapshot(), id)?.is_none() {
+            writer.remove(tables::FORWARDS, &id);
         }
     }
-    tx.writer.retain(UNTOLD, |(_, id), ()| !gone.contains(id))?;
-    record::drop_summaries(tx, gone)?;
-
-    let (mut ended, mut shortened) = (HashSet::new(), Vec::new());
-    tx.writer.retain(tables::TURNS, |id, turn| {
-        let left: Vec<_> = turn.changes.iter().copied().filter(|id| !gone.contains(id)).collect();
-        if left.is_empty() && turn.active_until() < before {
-            return !ended.insert(*id);
-        }
-        if left != turn.changes {
-            shortened.push(crate::model::Turn { changes: left, ..turn.clone() });
-        }
-        true
-    })?;
-    shortened.iter().try_for_each(|turn| tx.writer.put(tables::TURNS, &turn.id, turn))?;
-    tx.writer.retain(tables::TURN_ENDS, |(_, id), ()| !ended.contains(id))?;
-    tx.writer.retain(tables::TURN_NAMES, |_, id| !ended.contains(id))?;
-    let mut sessions = HashSet::new();
-    tx.writer.retain(tables::SESSION_TURNS, |(session, _, id), ()| {
-        sessions.extend((!ended.contains(id)).then_some(*session));
-        !ended.contains(id)
-    })?;
-    tx.writer.retain(tables::SESSIONS, |key, session| {
-        sessions.contains(key) || session.last_heard >= before
-    })?;
-    record::drop_unused_routes(tx)?;
-    Ok(ended.len())
+    Ok(())
 }

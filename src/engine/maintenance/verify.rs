@@ -1,119 +1,122 @@
-//! Checking every content and link, and mending what can be.
+//! Reads a whole history back, to check every content and every link.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::consistency;
-use super::gc::{self, hashes};
-use crate::engine::project::{self, Engine};
-use crate::engine::{query, record};
-use crate::model::{ChangeId, ContentHash, ProjectPath, StateId};
-use crate::platform::Dir;
+use super::{consistency, state_rows};
+use crate::engine::project::Engine;
+use crate::engine::query;
+use crate::model::{ChangeId, ContentHash, ProjectPath, StateId, Tree};
 use crate::store::{self, Snapshot};
-use crate::worktree::read_path;
 
+/// Holds the result of checking a history.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
+    /// How many states were read.
     pub states: usize,
+    /// How many different contents were read.
     pub contents: usize,
+    /// The contents that cannot be read back, sorted by their paths.
     pub damaged: Vec<Damage>,
-    /// Rows that are missing, unreadable or at odds with others.
+    /// A sentence for each row that is missing, unreadable or at odds with others.
     pub broken_links: Vec<String>,
+}
+
+impl Verdict {
+    /// Counts the problems of both kinds.
+    pub fn problems(&self) -> usize {
+        self.damaged.len() + self.broken_links.len()
+    }
 }
 
 /// A version of a file that cannot be read back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Damage {
     pub hash: ContentHash,
+    /// Why the content cannot be read.
     pub cause: String,
+    /// The paths that have held the content.
     pub paths: BTreeSet<ProjectPath>,
     /// The changes that cannot be shown or undone for those files.
     pub changes: BTreeSet<ChangeId>,
 }
 
-impl Verdict {
-    pub fn problems(&self) -> usize {
-        self.damaged.len() + self.broken_links.len()
-    }
-}
-
-/// Reads the whole history back. Recording goes on meanwhile.
+/// Checks the database's file, and then all that it holds. Recording goes on meanwhile.
 pub fn verify(engine: &Engine) -> Result<Verdict> {
     match store::check_database(&engine.store)? {
-        // Nothing that it says can be relied on.
+        // No row of a damaged database can be relied on, so none is checked.
         Some(problem) => Ok(Verdict { broken_links: vec![problem], ..Verdict::default() }),
         None => verify_snapshot(&engine.snapshot()?),
     }
 }
 
-/// Rebuilds the index from the packs, and what can be derived from the states, and stores again
-/// each damaged content that a working file still holds. Nothing is deleted.
-pub fn repair(engine: &Engine) -> Result<()> {
-    store::mend_from_spare(&engine.location().folders)?;
-    if store::check_database(&engine.store)?.is_some() {
-        store::salvage_database(&engine.store)?;
-        project::update_backup(engine);
-    }
-    let mut writer = engine.store.write()?;
-    store::reindex(&mut writer)?;
-    store::settle_packs(&mut writer)?;
-    let root = Dir::open(engine.root())?;
-    for damage in verify_snapshot(writer.snapshot())?.damaged {
-        for path in &damage.paths {
-            let file = read_path(&root, path).ok().flatten();
-            if let Some((_, bytes)) = file.filter(|(entry, _)| entry.hash == damage.hash) {
-                store::put_blob(&writer, &bytes, None)?;
-            }
-        }
-    }
-    writer.commit()?;
-    for mend in consistency::check_consistency(writer.snapshot())?.mends {
-        mend.apply(&mut writer)?;
-    }
-    record::recount(&mut writer)?;
-    writer.commit()
-}
-
+/// Checks every content and every link of one snapshot.
 pub fn verify_snapshot(snapshot: &Snapshot) -> Result<Verdict> {
-    // The check of the links reports whatever cannot be read here.
-    let (present, mut states) = (query::current_tree(snapshot).unwrap_or_default(), 0);
-    let (mut seen, mut contents) = (HashSet::new(), Vec::new());
-    for state in gc::all_states(snapshot)?.flatten() {
-        states += 1;
-        contents.extend(state.edits.iter().flat_map(hashes).filter(|hash| seen.insert(*hash)));
+    // Rows that cannot be read are skipped here, since the check of the links reports them.
+    let current_tree = query::current_tree(snapshot).unwrap_or_default();
+    let mut state_count = 0;
+    let mut seen = HashSet::new();
+    // The contents stay in the order of time, in which they decode fastest.
+    let mut contents = Vec::new();
+    for state in query::all_states(snapshot)?.flatten() {
+        state_count += 1;
+        let hashes = state.edits.iter().flat_map(state_rows::hashes_of);
+        contents.extend(hashes.filter(|hash| seen.insert(*hash)));
     }
-    contents.extend(present.values().map(|entry| entry.hash).filter(|hash| seen.insert(*hash)));
-    let check = |&hash: &ContentHash| {
-        let cause = store::read_blob(snapshot, hash)
-            .err()?
-            .chain()
-            .skip(1)
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(": ");
-        Some((hash, Damage { hash, cause, paths: BTreeSet::new(), changes: BTreeSet::new() }))
-    };
-    let mut damaged: BTreeMap<_, _> = contents.par_iter().filter_map(check).collect();
+    let current_hashes = current_tree.values().map(|entry| entry.hash);
+    contents.extend(current_hashes.filter(|hash| seen.insert(*hash)));
 
+    let mut damaged: BTreeMap<ContentHash, Damage> = contents
+        .par_iter()
+        .filter_map(|&hash| Some((hash, check_content(snapshot, hash)?)))
+        .collect();
     if !damaged.is_empty() {
-        let mut blame = |hash, path: &ProjectPath, change: Option<ChangeId>| {
-            if let Some(damage) = damaged.get_mut(&hash) {
-                damage.paths.insert(path.clone());
-                damage.changes.extend(change);
-            }
-        };
-        for edit in gc::all_states(snapshot)?.flatten().flat_map(|state| state.edits) {
-            hashes(&edit).for_each(|hash| blame(hash, &edit.path, edit.change()));
-        }
-        present.iter().for_each(|(path, entry)| blame(entry.hash, path, None));
-        let first = query::change_at(snapshot, StateId::FIRST).map(|change| change.id).ok();
-        let tree = query::tree_at(snapshot, StateId::FIRST).unwrap_or_default();
-        tree.iter().for_each(|(path, entry)| blame(entry.hash, path, first));
+        add_paths_and_changes(snapshot, &current_tree, &mut damaged)?;
     }
     let mut damaged: Vec<_> = damaged.into_values().collect();
-    damaged.sort_by(|a, b| a.paths.cmp(&b.paths));
+    damaged.sort_by(|one, other| one.paths.cmp(&other.paths));
     let broken_links = consistency::check_consistency(snapshot)?.problems;
-    Ok(Verdict { states, contents: contents.len(), damaged, broken_links })
+    Ok(Verdict { states: state_count, contents: contents.len(), damaged, broken_links })
+}
+
+/// Reads one content, and returns its damage if that fails.
+fn check_content(snapshot: &Snapshot, hash: ContentHash) -> Option<Damage> {
+    let error = store::read_blob(snapshot, hash).err()?;
+    // The outermost message only says which content cannot be read.
+    let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();
+    Some(Damage {
+        hash,
+        cause: causes.join(": "),
+        paths: BTreeSet::new(),
+        changes: BTreeSet::new(),
+    })
+}
+
+/// Fills in the paths and the changes that each damaged content belongs to.
+fn add_paths_and_changes(
+    snapshot: &Snapshot,
+    current_tree: &Tree,
+    damaged: &mut BTreeMap<ContentHash, Damage>,
+) -> Result<()> {
+    let mut note_use = |hash, path: &ProjectPath, change: Option<ChangeId>| {
+        if let Some(damage) = damaged.get_mut(&hash) {
+            damage.paths.insert(path.clone());
+            damage.changes.extend(change);
+        }
+    };
+    for edit in query::all_states(snapshot)?.flatten().flat_map(|state| state.edits) {
+        for hash in state_rows::hashes_of(&edit) {
+            note_use(hash, &edit.path, edit.change());
+        }
+    }
+    for (path, entry) in current_tree {
+        note_use(entry.hash, path, None);
+    }
+    let first_change = query::change_at(snapshot, StateId::FIRST).ok().map(|change| change.id);
+    for (path, entry) in query::tree_at(snapshot, StateId::FIRST).unwrap_or_default() {
+        note_use(entry.hash, &path, first_change);
+    }
+    Ok(())
 }

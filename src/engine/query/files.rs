@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::states;
 use crate::model::{Cause, Change, Entry, ProjectPath, Slot, StateId};
 use crate::store::{self, Snapshot};
-use crate::text;
 
 /// Describes what one or more changes did to one file.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,18 +42,6 @@ pub struct Run {
     pub after: Option<Entry>,
     /// The state that holds the last of the edits.
     pub state: StateId,
-}
-
-impl Run {
-    /// Counts the parts in which the run can be undone, given the bytes of its two sides. A
-    /// creation, a deletion, and an edit of a binary file or of a mode are each one part.
-    pub fn hunk_count(&self, before: &[u8], after: &[u8]) -> usize {
-        let is_text_edit = self.before.is_some()
-            && self.after.is_some()
-            && !text::is_binary(before)
-            && !text::is_binary(after);
-        if is_text_edit { text::diff(before, after, text::CONTEXT).len().max(1) } else { 1 }
-    }
 }
 
 /// Says whether a file was added, modified or deleted.

@@ -108,7 +108,7 @@ fn find_rename_source(
     revision: &Revision,
     created_at: StateId,
 ) -> Result<Option<(StateId, Edit)>> {
-    let (Slot::Absent, Some(entry), Some(id)) = (revision.before, revision.after, revision.change)
+    let Revision { before: Slot::Absent, after: Some(entry), change: Some(id), .. } = *revision
     else {
         return Ok(None);
     };

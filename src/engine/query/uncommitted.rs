@@ -15,7 +15,7 @@ use crate::model::{
     Cause, Change, ChangeId, ContentHash, Edit, Entry, ProjectPath, Slot, State, StateId,
 };
 use crate::store::{Order, Snapshot};
-use crate::worktree::{Dirty, Repository};
+use crate::worktree::git::{self, Dirty, Repository};
 
 /// Holds the work that has been done since the last commit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,7 +31,8 @@ pub struct Uncommitted {
 pub fn uncommitted_changes(engine: &Engine, snapshot: &Snapshot) -> Result<Uncommitted> {
     let commit = engine.git_head().and_then(|head| head.commit);
     let repository = Repository::around(engine.root());
-    let dirty = match repository.and_then(|repository| repository.dirty_files(engine.root())) {
+    let dirty = match repository.and_then(|repository| git::dirty_files(&repository, engine.root()))
+    {
         Some(dirty) => dirty,
         None => dirty_files_without_git(snapshot, commit.as_deref())?,
     };

@@ -5,10 +5,11 @@ use std::fmt;
 
 use anyhow::Result;
 
+use crate::config::Config;
 use crate::engine::project::Engine;
+use crate::model::ProjectPath;
 use crate::model::wording::size;
-use crate::model::{Config, ProjectPath};
-use crate::store::{self, Order, Snapshot, tables};
+use crate::store::{Order, Snapshot, tables};
 
 /// The most files that are named as taking space.
 const MAX_NAMED_FILES: usize = 3;
@@ -63,7 +64,7 @@ pub fn disk_usage(engine: &Engine, snapshot: &Snapshot) -> Result<Usage> {
         first_snapshot: first_snapshot_bytes(snapshot)?,
         budget: budget_bytes(&config),
         largest,
-        is_tight: store::lacks_room(&engine.store, 0, size_limit(snapshot, &config)?),
+        is_tight: engine.store.lacks_room(0, size_limit(snapshot, &config)?),
     })
 }
 
@@ -78,7 +79,7 @@ pub fn needs_room(engine: &Engine) -> bool {
     let config = engine.config();
     let margin = budget_bytes(&config) / 10;
     let limit = engine.snapshot().and_then(|snapshot| size_limit(&snapshot, &config));
-    limit.is_ok_and(|limit| store::lacks_room(&engine.store, 0, limit - margin))
+    limit.is_ok_and(|limit| engine.store.lacks_room(0, limit - margin))
 }
 
 fn first_snapshot_bytes(snapshot: &Snapshot) -> Result<u64> {

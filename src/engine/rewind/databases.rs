@@ -1,117 +1,162 @@
-//! The steps of a plan that write databases, and the side files that no plan writes.
+//! Opens, locks and closes the databases among a plan's files.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::apply::PlanChanged;
-use super::plan::Plan;
-use crate::engine::record::{self, Transaction};
-use crate::engine::{project, query};
-use crate::model::{ContentHash, Entry, LARGEST_FILE, ProjectPath, StateId};
+use super::plan::{self, Plan, PlanChanged};
+use crate::engine::query::{self, CurrentFiles};
+use crate::engine::record::{self, Progress, Transaction};
+use crate::model::{ContentHash, Entry, ProjectPath, Step};
 use crate::platform::{Dir, OpenFiles};
-use crate::store::{self, Snapshot};
+use crate::worktree::InPlace;
 use crate::worktree::database::{
-    self, Approach, ClosedDatabase, Hindrance, OpenDatabase, SIDE_ENDINGS, WAL,
+    self, Approach, ClosedDatabase, Hindrance, OpenDatabase, SIDE_ENDINGS,
 };
 
-/// How each database among a plan's files is to be written.
+/// Holds the databases among a plan's files, sorted by how each is to be written.
 #[derive(Default)]
-pub struct Databases {
-    /// Those that are written through SQLite.
+pub(super) struct Databases {
+    /// The databases that are written through SQLite.
     pub in_place: BTreeMap<ProjectPath, OpenDatabase>,
-    pub left: Vec<(ProjectPath, Hindrance)>,
-    /// The side files that a deleted database left where another is to come back.
-    pub stale: Vec<PathBuf>,
-    /// Those that are replaced as files, and locked until then.
-    pub closed: BTreeMap<ProjectPath, ClosedDatabase>,
+    /// The databases that cannot be written, each with the reason.
+    pub skipped: Vec<(ProjectPath, Hindrance)>,
+    /// The side files that a deleted database left where a database is to come back.
+    pub stale_files: Vec<PathBuf>,
+    /// The databases that are replaced like other files, and are locked until they are dropped.
+    pub locked: BTreeMap<ProjectPath, ClosedDatabase>,
 }
 
-/// Looks at the files of a plan that may be databases. From here until the result is dropped,
-/// this process must not open them by any other way: closing them would release their locks.
-pub fn databases_of(tx: &Transaction, plan: &Plan, open_files: &OpenFiles) -> Result<Databases> {
+impl Databases {
+    /// Returns the paths of the databases that were opened, locked or skipped.
+    pub fn paths(&self) -> Vec<ProjectPath> {
+        let skipped = self.skipped.iter().map(|(path, _)| path);
+        self.in_place.keys().chain(self.locked.keys()).chain(skipped).cloned().collect()
+    }
+}
+
+/// A write through SQLite that is yet to be made. It holds the database's write lock until it is
+/// made or dropped.
+pub(super) struct PendingWrite<'a> {
+    path: &'a ProjectPath,
+    write: Box<dyn FnOnce() -> Result<()> + 'a>,
+}
+
+/// Finds the databases among a plan's files, and opens them. Until the result is dropped, this
+/// process must not open them in any other way: closing such a handle would release their locks.
+pub(super) fn open_databases(
+    tx: &Transaction,
+    plan: &Plan,
+    open_files: &OpenFiles,
+) -> Result<Databases> {
     let root = Dir::open(tx.engine.root())?;
-    let mut present = query::current_files(tx.snapshot());
+    let mut current = query::current_files(tx.snapshot());
     let mut databases = Databases::default();
     for step in plan.steps() {
-        let path = &step.path;
-        let mut may_be_one = step.from.is_some()
-            && root.stat_below(path).is_ok_and(|stat| database::is_paged(stat.size));
-        for ending in SIDE_ENDINGS {
-            may_be_one |= present.seen(&side_file(path, ending))?.is_some();
-        }
-        if !may_be_one {
+        if !may_be_database(&root, &mut current, step)? {
             continue;
         }
+        let path = step.path.clone();
         let wanted = plan
             .bytes_of(tx.snapshot(), step.to)
-            .with_context(|| format!("cannot bring back {path}, so nothing was written"))?;
+            .with_context(|| plan::cannot_bring_back(&path))?;
         match database::approach(tx.engine.root(), step, wanted, open_files)? {
-            Approach::Swap(closed) => databases.closed.extend(closed.map(|it| (path.clone(), it))),
-            Approach::SwapWithout(stale) => databases.stale.extend(stale),
-            Approach::InPlace(open) => drop(databases.in_place.insert(path.clone(), *open)),
-            Approach::Leave(hindrance) => databases.left.push((path.clone(), hindrance)),
+            Approach::Swap(None) => {}
+            Approach::Swap(Some(locked)) => {
+                databases.locked.insert(path, locked);
+            }
+            Approach::SwapWithout(stale_files) => databases.stale_files.extend(stale_files),
+            Approach::InPlace(open) => {
+                databases.in_place.insert(path, *open);
+            }
+            Approach::Leave(reason) => databases.skipped.push((path, reason)),
         }
     }
     Ok(databases)
 }
 
-/// Records what a database holds under its write lock, if that is news.
-pub fn record_locked(tx: &mut Transaction, path: &ProjectPath, bytes: &[u8]) -> Result<()> {
-    let known = query::current_files(tx.snapshot()).slot(path)?.entry().ok_or(PlanChanged)?;
-    let entry = Entry { hash: ContentHash::of(bytes), ..known };
-    if entry != known {
-        record::record_version(tx, path, Some(known), entry, bytes)?;
+/// Returns whether a step's file has the size of a database, or has a side file beside it.
+fn may_be_database(root: &Dir, current: &mut CurrentFiles, step: &Step) -> Result<bool> {
+    if step.from.is_some()
+        && root.stat_below(&step.path).is_ok_and(|stat| database::is_paged(stat.size))
+    {
+        return Ok(true);
+    }
+    for suffix in SIDE_ENDINGS {
+        let side_file = ProjectPath::new([step.path.as_bytes(), suffix].concat());
+        if current.seen(&side_file)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Records what each database that is already locked holds.
+pub(super) fn record_locked(
+    tx: &mut Transaction,
+    locked: &BTreeMap<ProjectPath, ClosedDatabase>,
+) -> Result<()> {
+    for (path, database) in locked {
+        record_if_changed(tx, path, &database.present()?)?;
+    }
+    Ok(())
+}
+
+/// Takes the write lock of each database that is written through SQLite, and records what it holds.
+/// One whose lock another program keeps is added to `skipped`.
+pub(super) fn lock_and_record<'a>(
+    tx: &mut Transaction,
+    in_place: &'a mut BTreeMap<ProjectPath, OpenDatabase>,
+    skipped: &mut Vec<(ProjectPath, Hindrance)>,
+) -> Result<Vec<PendingWrite<'a>>> {
+    let mut writes = Vec::new();
+    for (path, database) in in_place {
+        match database.lock()? {
+            Some(lock) => {
+                record_if_changed(tx, path, &lock.present()?)?;
+                writes.push(PendingWrite { path, write: Box::new(move || lock.write()) });
+            }
+            None => skipped.push((path.clone(), Hindrance::Locked)),
+        }
+    }
+    Ok(writes)
+}
+
+/// Records and commits a locked database's bytes, unless they are the recorded ones.
+fn record_if_changed(tx: &mut Transaction, path: &ProjectPath, bytes: &[u8]) -> Result<()> {
+    let recorded = query::current_files(tx.snapshot()).slot(path)?.entry().ok_or(PlanChanged)?;
+    let entry = Entry { hash: ContentHash::of(bytes), ..recorded };
+    if entry != recorded {
+        record::record_version(tx, path, Some(recorded), entry, bytes)?;
         tx.commit()?;
     }
     Ok(())
 }
 
-/// Moves stale side files out of the project, and returns where those that held anything went.
-pub fn set_aside_stale(tx: &Transaction, stale: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut kept = Vec::new();
-    for file in stale {
-        let is_index = file.as_os_str().as_encoded_bytes().ends_with(b"-shm");
-        if is_index || file.symlink_metadata()?.len() == 0 {
-            fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display()))?;
-        } else {
-            let name = file.file_name().unwrap_or_default();
-            kept.push(project::set_aside_as(tx.engine.location(), file, name)?);
+/// Pairs each pending write with the index of its step.
+pub(super) fn by_step<'a>(writes: Vec<PendingWrite<'a>>, steps: &[Step]) -> InPlace<'a> {
+    let mut indexed = Vec::new();
+    for PendingWrite { path, write } in writes {
+        indexed.push((steps.partition_point(|step| step.path < *path), write));
+    }
+    indexed
+}
+
+/// Closes the databases that were opened through SQLite. Those that were written also get the mode
+/// that their step asks for.
+pub(super) fn close(
+    mut in_place: BTreeMap<ProjectPath, OpenDatabase>,
+    steps: &[Step],
+    progress: &Progress,
+) {
+    for &index in &progress.in_place {
+        let Step { path, to, .. } = &steps[index];
+        if progress.taken[index]
+            && let Some(database) = in_place.remove(path)
+            && let Some(entry) = to
+        {
+            database.finish(entry.kind);
         }
     }
-    Ok(kept)
-}
-
-/// Returns whether a recorded file was a database's side file just after `state`. Only histories
-/// from before databases were recorded with their logs have any.
-pub fn is_side_file(snapshot: &Snapshot, path: &ProjectPath, state: StateId) -> bool {
-    database::is_side_file(path.name(), |name| {
-        let file = path.parent().unwrap_or_default().join(name);
-        let entry = query::slot_at(snapshot, &file, state).ok().and_then(|slot| slot.entry());
-        query::entry_bytes(snapshot, entry).unwrap_or_default()
-    })
-}
-
-/// Returns the database that a recorded log belongs to, as it was at `state` with that log
-/// folded in. `None` if the log was empty or is none, or the database was not recorded.
-pub fn with_recorded_log(
-    snapshot: &Snapshot,
-    log: &ProjectPath,
-    state: StateId,
-) -> Result<Option<(ProjectPath, Entry, Vec<u8>)>> {
-    let Some(path) = log.as_bytes().strip_suffix(WAL).map(ProjectPath::new) else {
-        return Ok(None);
-    };
-    let Some(entry) = query::slot_at(snapshot, &path, state)?.entry() else { return Ok(None) };
-    let mut bytes = store::read_blob(snapshot, entry.hash)?;
-    let log = query::entry_bytes(snapshot, query::slot_at(snapshot, log, state)?.entry())?;
-    database::fold_wal(&mut bytes, &log[..], LARGEST_FILE)?;
-    let folded = Entry { hash: ContentHash::of(&bytes), ..entry };
-    Ok((folded != entry).then_some((path, folded, bytes)))
-}
-
-fn side_file(database: &ProjectPath, ending: &[u8]) -> ProjectPath {
-    ProjectPath::new([database.as_bytes(), ending].concat())
 }

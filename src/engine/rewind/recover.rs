@@ -1,56 +1,85 @@
+//! Brings back the files that were deleted along with `.whydid/`, or in one sweep.
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::apply;
-use super::plan::{self, Plan};
+use super::applied::Applied;
+use super::plan::{self, Plan, WantedFiles};
+use super::{apply, stale_logs};
 use crate::engine::project::Engine;
 use crate::engine::{query, record};
-use crate::model::{Edit, Operation, Slot};
-use crate::store::tables::{self, LOST_AT};
-use crate::store::{Order, Snapshot};
+use crate::model::{Edit, Entry, Head, Operation, ProjectPath, Slot, StateId, Time};
+use crate::store::Snapshot;
 
-/// While files are being deleted, the watcher saves states closer together than this.
-const ONE_SWEEP: Duration = Duration::from_millis(1500);
+/// While one command is deleting files, the watcher saves states closer together than this.
+const MAX_PAUSE_IN_SWEEP: Duration = Duration::from_millis(1500);
 
-/// Carries out `plan_recovery`.
-pub fn recover_files(engine: &Engine, shown: &Plan) -> Result<super::applied::Applied> {
+/// Describes what has become of one file since the state that a recovery goes back to.
+struct Fate {
+    /// Whether the file was there by the time of the loss, and is not newer work.
+    existed_before_loss: bool,
+    /// The file's last version, if its last edit deleted it.
+    deleted_version: Option<Entry>,
+}
+
+/// Carries out the plan of [`plan_recovery`].
+pub fn recover_files(engine: &Engine, shown: &Plan) -> Result<Applied> {
     let applied = apply::apply(engine, shown, plan_recovery)?;
-    let mut tx = record::begin(engine)?;
-    tx.writer.clear(LOST_AT);
-    tx.commit()?;
+    record::clear_lost_at(engine)
+        .map_err(|error| stale_logs::add_hints(error, &applied.set_aside))?;
     Ok(applied)
 }
 
-/// Brings back the files that went with `.whydid/` or since, and touches none that is there.
-/// If that never went, these are the files of the latest sweep of deletions.
+/// Plans to bring back the files that were deleted with `.whydid/` or since. If that was never
+/// deleted, they are the files of the latest sweep of deletions. No file that exists is touched.
 pub fn plan_recovery(snapshot: &Snapshot) -> Result<Plan> {
     let head = query::get_head(snapshot)?;
-    let lost = snapshot.cell(LOST_AT)?.unwrap_or(head.time);
-    let is_deletion = |edit: &Edit| edit.before.entry().is_some() && edit.after == Slot::Absent;
-    let (mut base, mut since) = (head.state, lost);
-    for row in snapshot.rows(tables::STATES, .., Order::Descending)? {
-        let (id, state) = row?;
-        base = id;
-        // `.whydid/` need not have been the first thing to go.
-        let is_same_sweep = since.since(state.time) < ONE_SWEEP
-            && state.edits.iter().any(is_deletion)
-            && id != head.checkpointed;
-        if state.time < lost && !is_same_sweep {
-            break;
-        }
-        since = since.min(state.time);
-    }
-    let mut fates = BTreeMap::new();
+    let lost_at = record::lost_at(snapshot)?.unwrap_or(head.time);
+    let base = state_before_loss(snapshot, &head, lost_at)?;
+
+    let mut fates: BTreeMap<ProjectPath, Fate> = BTreeMap::new();
     for state in query::states_between(snapshot, base, head.state)? {
         for edit in state?.edits {
-            let was_there = edit.before.entry().is_some() || edit.time <= lost;
-            let last = edit.before.entry().filter(|_| is_deletion(&edit));
-            fates.entry(edit.path).or_insert((was_there, None)).1 = last;
+            let existed_before_loss = edit.before.entry().is_some() || edit.time <= lost_at;
+            let deleted_version = deleted_version(&edit);
+            let first_seen = Fate { existed_before_loss, deleted_version };
+            fates.entry(edit.path).or_insert(first_seen).deleted_version = deleted_version;
         }
     }
-    let wanted = fates.into_iter().filter(|(_, (was_there, last))| *was_there && last.is_some());
-    let operation = Operation::Restore { to: base, some_files: true };
-    plan::build_plan(snapshot, operation, wanted.map(|(path, (_, last))| (path, last)).collect())
+    let mut wanted = WantedFiles::new();
+    for (path, fate) in fates {
+        if fate.existed_before_loss && fate.deleted_version.is_some() {
+            wanted.insert(path, fate.deleted_version);
+        }
+    }
+    plan::build_plan(snapshot, Operation::Restore { to: base, some_files: true }, &wanted)
+}
+
+/// Returns the last state from before the deletions began. They may have begun before `lost_at`,
+/// since `.whydid/` need not have been the first thing to go.
+fn state_before_loss(snapshot: &Snapshot, head: &Head, lost_at: Time) -> Result<StateId> {
+    let mut base = head.state;
+    let mut sweep_start = lost_at;
+    for state in query::states_newest_first(snapshot)? {
+        let state = state?;
+        base = state.id;
+        let is_part_of_sweep = sweep_start.since(state.time) < MAX_PAUSE_IN_SWEEP
+            && state.edits.iter().any(|edit| deleted_version(edit).is_some())
+            && state.id != head.checkpointed;
+        if state.time < lost_at && !is_part_of_sweep {
+            break;
+        }
+        sweep_start = sweep_start.min(state.time);
+    }
+    Ok(base)
+}
+
+/// Returns the version that an edit deleted, if it is a deletion.
+fn deleted_version(edit: &Edit) -> Option<Entry> {
+    match (edit.before, edit.after) {
+        (Slot::Present(entry), Slot::Absent) => Some(entry),
+        _ => None,
+    }
 }

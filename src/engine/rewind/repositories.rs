@@ -1,47 +1,60 @@
-//! Which git repository each of a plan's files is in.
+//! Finds the git repository that each of a plan's files is in.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::project::Engine;
-use crate::engine::query;
-use crate::model::{ProjectPath, Step};
+use crate::engine::query::{self, CurrentFiles};
+use crate::model::{ProjectPath, Step, Time};
 use crate::store::Snapshot;
 use crate::worktree::{Repository, has_git_program};
 
 /// The coarsest tick of a filesystem's clock, by which the time of git's index may lag.
-pub const CLOCK_TICK: Duration = Duration::from_secs(2);
+const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-/// A repository, the project's folder at its top (or the root, if that lies inside it), and its steps.
-pub type InRepository<'s> = (Repository, ProjectPath, Vec<&'s Step>);
+/// Holds the steps whose files are in one repository.
+pub(super) struct RepositorySteps<'a> {
+    pub repository: Repository,
+    /// The directory at the top of the repository, or the project's root if that lies inside it.
+    pub top: ProjectPath,
+    pub steps: Vec<&'a Step>,
+}
 
-/// Sorts steps by the nearest repository above each. Returns none if git is not installed.
-pub fn by_repository<'s>(
-    engine: &Engine,
+/// Groups steps by the nearest repository above each. It returns no group if git is not installed.
+pub(super) fn group_by_repository<'a>(
+    root: &Path,
     snapshot: &Snapshot,
-    steps: &'s [Step],
-) -> Result<Vec<InRepository<'s>>> {
-    let mut present = query::current_files(snapshot);
-    let mut by_folder: BTreeMap<ProjectPath, Vec<&Step>> = BTreeMap::new();
+    steps: &'a [Step],
+) -> Result<Vec<RepositorySteps<'a>>> {
+    let mut current = query::current_files(snapshot);
+    let mut by_top: BTreeMap<ProjectPath, Vec<&Step>> = BTreeMap::new();
     for step in steps {
-        let mut top = ProjectPath::root();
-        for folder in step.path.ancestors() {
-            if present.folder(&folder)?.is_some_and(|row| row.has_git) {
-                top = folder;
-                break;
-            }
-        }
-        by_folder.entry(top).or_default().push(step);
+        by_top.entry(repository_top(&mut current, &step.path)?).or_default().push(step);
     }
-    let mut sorted = Vec::new();
-    for (top, steps) in by_folder {
-        if let Some(repository) = Repository::around(&top.on_disk(engine.root()))
+    let mut groups = Vec::new();
+    for (top, steps) in by_top {
+        if let Some(repository) = Repository::around(&top.on_disk(root))
             && has_git_program()
         {
-            sorted.push((repository, top, steps));
+            groups.push(RepositorySteps { repository, top, steps });
         }
     }
-    Ok(sorted)
+    Ok(groups)
+}
+
+/// Returns whether git may have written a repository's index at or after `time`.
+pub(super) fn index_written_since(repository: &Repository, time: Time) -> bool {
+    repository.index_changed().is_some_and(|written| written + CLOCK_TICK >= time)
+}
+
+/// Returns the nearest directory above a path that has a `.git`, or else the project's root.
+fn repository_top(current: &mut CurrentFiles, path: &ProjectPath) -> Result<ProjectPath> {
+    for ancestor in path.ancestors() {
+        if current.folder(&ancestor)?.is_some_and(|dir| dir.has_git) {
+            return Ok(ancestor);
+        }
+    }
+    Ok(ProjectPath::root())
 }

@@ -12,6 +12,7 @@ mod open_files;
 mod pruning;
 mod recovering;
 mod saved_forms;
+mod stale_logs;
 mod torture;
 
 use std::path::Path;

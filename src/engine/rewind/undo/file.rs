@@ -1,183 +1,242 @@
-//! Undoing the runs of one file, newest first, in memory.
+//! Undoes the runs of one file, newest first, in memory.
 
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::context::UndoContext;
-use super::request::Dispute;
-use super::tracks::Track;
+use super::lineage::FileLineage;
+use super::overlap::Dispute;
 use crate::engine::query::Run;
 use crate::model::{Entry, FileKind, ProjectPath};
 use crate::text::{self, Conflict, Merge};
 use crate::worktree::database::{has_same_rows, is_database};
 
-/// What to put where lines are in dispute.
+/// Says what to put where lines are in dispute.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Filling {
+pub(super) enum ConflictFill {
+    /// The lines as they are now.
     Current,
+    /// The proposed lines, where there are any.
     Proposals,
+    /// Each version of the lines, between markers.
     Markers,
 }
 
-pub struct Outcome {
+/// Holds a file with some runs undone.
+pub(super) struct FileOutcome {
+    /// The resulting file, or `None` if it is to be deleted.
     pub entry: Option<Entry>,
-    /// Newest first. Empty if the undo is automatic.
-    pub stops: Vec<Stop>,
+    /// The runs that could not be wholly undone, newest first. With none, the undo is automatic.
+    pub blocked: Vec<BlockedRun>,
+}
+
+impl FileOutcome {
+    /// Returns the outcome of an undo that needs no decision.
+    pub fn clean(entry: Option<Entry>) -> Self {
+        Self { entry, blocked: Vec::new() }
+    }
+
+    /// Returns the outcome for a file that is disputed as a whole, and so stays as it is.
+    fn disputed(current: Option<Entry>, run: Run, dispute: Dispute) -> Self {
+        Self { entry: current, blocked: vec![BlockedRun { run, dispute, conflicts: Vec::new() }] }
+    }
 }
 
 /// A run that could not be undone, or not all of it.
-pub struct Stop {
+pub(super) struct BlockedRun {
     pub run: Run,
     pub dispute: Dispute,
+    /// The lines in dispute. There are none if the file is disputed as a whole.
     pub conflicts: Vec<Conflict>,
 }
 
-impl Stop {
+impl BlockedRun {
+    /// Returns whether there is a proposed result. For a deleted file, that is to leave it deleted.
     pub fn has_proposal(&self) -> bool {
-        let all_lines_have_one = self.conflicts.iter().all(|conflict| conflict.proposal.is_some());
-        self.dispute == Dispute::Deleted || (self.dispute == Dispute::Lines && all_lines_have_one)
+        match self.dispute {
+            Dispute::Deleted => true,
+            Dispute::Lines => self.conflicts.iter().all(|conflict| conflict.proposal.is_some()),
+            _ => false,
+        }
     }
 }
 
-pub fn undo_track(
+/// Holds the three versions of a file that exists before a run, after it, and now.
+#[derive(Clone, Copy)]
+struct Versions {
+    before: Entry,
+    after: Entry,
+    current: Entry,
+}
+
+/// Undoes all the runs of a file in its `current` version.
+pub(super) fn undo_lineage(
     context: &mut UndoContext,
-    track: &Track,
-    now: Option<Entry>,
-    filling: Filling,
-) -> Result<Outcome> {
-    let mut outcome = Outcome { entry: now, stops: Vec::new() };
-    if track.renamed_from.is_some() && !track.earlier_names.is_empty() {
-        let stop = Stop {
-            run: track.runs[track.runs.len() - 1],
-            dispute: Dispute::RenamedAgain,
-            conflicts: Vec::new(),
-        };
-        return Ok(Outcome { stops: vec![stop], ..outcome });
+    lineage: &FileLineage,
+    current: Option<Entry>,
+    fill: ConflictFill,
+) -> Result<FileOutcome> {
+    if lineage.renamed_from.is_some() && !lineage.earlier_names.is_empty() {
+        return Ok(FileOutcome::disputed(current, lineage.last_run(), Dispute::RenamedAgain));
     }
-    for run in track.runs.iter().rev() {
-        let Outcome { entry, stops } = undo_run(context, &track.path, run, outcome.entry, filling)?;
-        outcome.entry = entry;
-        outcome.stops.extend(stops);
+    let mut outcome = FileOutcome::clean(current);
+    for run in lineage.runs.iter().rev() {
+        let of_run = undo_run(context, &lineage.path, *run, outcome.entry, fill)?;
+        outcome.entry = of_run.entry;
+        outcome.blocked.extend(of_run.blocked);
     }
     // A file that the changes created, and that is gone, is as it should be whatever came between.
-    if now.is_none() && track.before().is_none() {
-        return Ok(Outcome { entry: None, stops: Vec::new() });
+    if current.is_none() && lineage.before().is_none() {
+        return Ok(FileOutcome::clean(None));
     }
     Ok(outcome)
 }
 
-pub fn undo_run(
+/// Undoes one run in the `current` version of its file.
+pub(super) fn undo_run(
     context: &mut UndoContext,
     path: &ProjectPath,
-    run: &Run,
-    now: Option<Entry>,
-    filling: Filling,
-) -> Result<Outcome> {
-    let done = |entry| Ok(Outcome { entry, stops: Vec::new() });
-    let stopped = |entry, dispute, conflicts| {
-        Ok(Outcome { entry, stops: vec![Stop { run: *run, dispute, conflicts }] })
-    };
-    if let Some(entry) = as_a_whole(run.before, run.after, now) {
-        return done(entry);
+    run: Run,
+    current: Option<Entry>,
+    fill: ConflictFill,
+) -> Result<FileOutcome> {
+    if let Some(entry) = undo_atomic(run.before, run.after, current) {
+        return Ok(FileOutcome::clean(entry));
     }
-    let (before, after, current) = match (run.before, run.after, now) {
-        (Some(before), Some(after), Some(current)) => (before, after, current),
-        (None, Some(created), Some(now)) if is_only_reformatted(context, path, created, now)? => {
-            return done(None);
+    let Some(existing) = current else {
+        return Ok(FileOutcome::disputed(None, run, Dispute::Deleted));
+    };
+    let dispute = match (run.before, run.after) {
+        (Some(before), Some(after)) => {
+            let versions = Versions { before, after, current: existing };
+            return undo_modification(context, path, run, versions, fill);
         }
-        (Some(deleted), None, Some(back)) if is_only_reformatted(context, path, deleted, back)? => {
-            return done(now);
+        (None, Some(created)) if is_only_reformatted(context, path, created, existing)? => {
+            return Ok(FileOutcome::clean(None));
         }
-        (_, _, None) => return stopped(now, Dispute::Deleted, Vec::new()),
-        (None, ..) => return stopped(now, Dispute::EditedSinceCreated, Vec::new()),
-        (_, None, _) => return stopped(now, Dispute::Recreated, Vec::new()),
+        (Some(deleted), None) if is_only_reformatted(context, path, deleted, existing)? => {
+            return Ok(FileOutcome::clean(current));
+        }
+        (None, _) => Dispute::EditedSinceCreated,
+        (Some(_), None) => Dispute::Recreated,
     };
-    if let Some(entry) = undo_in_database(context, before, after, current)? {
-        return match entry {
-            Some(entry) => done(Some(entry)),
-            None => stopped(now, Dispute::Rows, Vec::new()),
-        };
-    }
-    let has_link = [before, after, current].iter().any(|entry| entry.kind == FileKind::Symlink);
-    let Some(kind) = as_a_whole(before.kind, after.kind, current.kind).filter(|_| !has_link) else {
-        return stopped(now, Dispute::Unmergeable, Vec::new());
-    };
-    if let Some(hash) = as_a_whole(before.hash, after.hash, current.hash) {
-        return done(Some(Entry { hash, kind }));
-    }
-    let Some(merge) = self::merge(context, path, [before, after, current])? else {
-        return stopped(now, Dispute::Unmergeable, Vec::new());
-    };
-    let conflicts: Vec<_> = merge.conflicts().into_iter().cloned().collect();
-    let bytes = match filling {
-        Filling::Markers if !conflicts.is_empty() => merge.with_markers(),
-        _ => merge.render(filling == Filling::Proposals),
-    };
-    let entry = Some(context.make(bytes, Entry { kind, ..current }));
-    if conflicts.is_empty() { done(entry) } else { stopped(entry, Dispute::Lines, conflicts) }
+    Ok(FileOutcome::disputed(current, run, dispute))
 }
 
-/// Undoes an edit of a database that differs from both its sides. Returns `None` for any other
-/// file, and `Some(None)` if the rows differ too, and not just SQLite's own counters.
+/// Undoes a run that modified a file which has been modified again. The file's mode and its content
+/// are undone apart.
+fn undo_modification(
+    context: &mut UndoContext,
+    path: &ProjectPath,
+    run: Run,
+    versions: Versions,
+    fill: ConflictFill,
+) -> Result<FileOutcome> {
+    let Versions { before, after, current } = versions;
+    let hash = undo_atomic(before.hash, after.hash, current.hash);
+    if hash.is_none()
+        && let Some(outcome) = undo_in_database(context, run, versions)?
+    {
+        return Ok(outcome);
+    }
+    let unmergeable = || FileOutcome::disputed(Some(current), run, Dispute::Unmergeable);
+    if [before, after, current].iter().any(|entry| entry.kind == FileKind::Symlink) {
+        return Ok(unmergeable());
+    }
+    let Some(kind) = undo_atomic(before.kind, after.kind, current.kind) else {
+        return Ok(unmergeable());
+    };
+    if let Some(hash) = hash {
+        return Ok(FileOutcome::clean(Some(Entry { hash, kind })));
+    }
+    let Some(merge) = merge_texts(context, path, versions)? else { return Ok(unmergeable()) };
+
+    let conflicts: Vec<_> = merge.conflicts().into_iter().cloned().collect();
+    let bytes = match fill {
+        ConflictFill::Markers if !conflicts.is_empty() => merge.with_markers(),
+        ConflictFill::Proposals => merge.with_proposals(),
+        ConflictFill::Markers | ConflictFill::Current => merge.without_proposals(),
+    };
+    let mut outcome = FileOutcome::clean(Some(context.new_entry(bytes, Entry { kind, ..current })));
+    if !conflicts.is_empty() {
+        outcome.blocked.push(BlockedRun { run, dispute: Dispute::Lines, conflicts });
+    }
+    Ok(outcome)
+}
+
+/// Undoes a run in a database whose bytes differ from both its sides, which may be only in SQLite's
+/// own counters. It returns `None` if the file is not a database.
 fn undo_in_database(
     context: &UndoContext,
-    before: Entry,
-    after: Entry,
-    now: Entry,
-) -> Result<Option<Option<Entry>>> {
-    if as_a_whole(before.hash, after.hash, now.hash).is_some() {
+    run: Run,
+    versions: Versions,
+) -> Result<Option<FileOutcome>> {
+    let Versions { before, after, current } = versions;
+    let bytes = context.read(Some(current))?;
+    if !is_database(&bytes) {
         return Ok(None);
     }
-    let present = context.read(Some(now))?;
-    if !is_database(&present) {
-        return Ok(None);
-    }
-    if has_same_rows(&present, &context.read(Some(after))?) {
-        let kind = as_a_whole(before.kind, after.kind, now.kind).unwrap_or(now.kind);
-        return Ok(Some(Some(Entry { kind, ..before })));
-    }
-    Ok(Some(has_same_rows(&present, &context.read(Some(before))?).then_some(now)))
+    let outcome = if has_same_rows(&bytes, &context.read(Some(after))?) {
+        let kind = undo_atomic(before.kind, after.kind, current.kind).unwrap_or(current.kind);
+        FileOutcome::clean(Some(Entry { kind, ..before }))
+    } else if has_same_rows(&bytes, &context.read(Some(before))?) {
+        FileOutcome::clean(Some(current))
+    } else {
+        FileOutcome::disputed(Some(current), run, Dispute::Rows)
+    };
+    Ok(Some(outcome))
 }
 
+/// Returns the merge that undoes a run in a text, from the context's cache if it is there. It returns
 /// `None` if any version is binary.
-fn merge(
+fn merge_texts(
     context: &mut UndoContext,
     path: &ProjectPath,
-    entries: [Entry; 3],
+    versions: Versions,
 ) -> Result<Option<Rc<Merge>>> {
-    let key = (path.clone(), entries.map(|entry| entry.hash));
-    if let Some(known) = context.merges.get(&key) {
-        return Ok(Some(known.clone()));
+    let key = (path.clone(), [versions.before.hash, versions.after.hash, versions.current.hash]);
+    if let Some(cached) = context.merge_cache.get(&key) {
+        return Ok(Some(cached.clone()));
     }
-    let [before, after, now] = entries.map(|entry| context.read(Some(entry)));
-    let (before, after, now) = (before?, after?, now?);
-    if [&before, &after, &now].iter().any(|bytes| text::is_binary(bytes)) {
+    let before = context.read(Some(versions.before))?;
+    let after = context.read(Some(versions.after))?;
+    let current = context.read(Some(versions.current))?;
+    if [&before, &after, &current].iter().any(|bytes| text::is_binary(bytes)) {
         return Ok(None);
     }
-    let merge = Rc::new(text::undo(path, &before, &after, &now));
-    Ok(Some(context.merges.entry(key).or_insert(merge).clone()))
+    let merge = Rc::new(text::undo(path, &before, &after, &current));
+    context.merge_cache.insert(key, merge.clone());
+    Ok(Some(merge))
 }
 
-/// Whether the later version holds no work of its own. A new mode is none.
+/// Returns whether the later of two versions holds no work of its own. A new mode, new formatting
+/// and a database's new counters are not work.
 fn is_only_reformatted(
     context: &UndoContext,
     path: &ProjectPath,
-    first: Entry,
+    earlier: Entry,
     later: Entry,
 ) -> Result<bool> {
-    if first.kind == FileKind::Symlink || later.kind == FileKind::Symlink {
+    if earlier.kind == FileKind::Symlink || later.kind == FileKind::Symlink {
         return Ok(false);
     }
-    if first.hash == later.hash {
+    if earlier.hash == later.hash {
         return Ok(true);
     }
-    let first = context.read(Some(first))?;
+    let earlier = context.read(Some(earlier))?;
     let later = context.read(Some(later))?;
-    Ok(has_same_rows(&first, &later) || text::same_but_for_format(path, &first, &later))
+    Ok(has_same_rows(&earlier, &later) || text::same_but_for_format(path, &earlier, &later))
 }
 
-/// Undoes `before` to `after` in a value that cannot be split. `None` if it has changed again since.
-fn as_a_whole<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
-    if now == after { Some(before) } else { (now == before || before == after).then_some(now) }
+/// Undoes the edit from `before` to `after` in a value that cannot be merged by parts. It returns
+/// `None` if the value has been changed to a third one since.
+fn undo_atomic<T: PartialEq>(before: T, after: T, current: T) -> Option<T> {
+    if current == after {
+        Some(before)
+    } else if current == before || before == after {
+        Some(current)
+    } else {
+        None
+    }
 }

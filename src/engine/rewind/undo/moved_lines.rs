@@ -1,53 +1,64 @@
 //! Proposes to undo a change's lines in another file, to which later work has moved them.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::context::UndoContext;
-use super::tracks::Track;
+use super::lineage::FileLineage;
 use crate::engine::query;
 use crate::model::{ChangeId, Entry, ProjectPath};
 use crate::text;
 
-/// Each is read and merged.
-const MOST_TRIED: usize = 40;
+/// The most later changes, and the most of their files, that are searched. Each file has to be read
+/// and merged.
+const MAX_SEARCHED: usize = 40;
 
-pub(super) struct Elsewhere {
-    /// The file that the lines left, with its other hunks undone.
-    pub home: Option<Entry>,
-    pub path: ProjectPath,
-    pub entry: Entry,
+/// Holds the result of an undo across two files.
+pub(super) struct MovedLines {
+    /// The file that the lines left, with its other hunks undone. `None` if it has been deleted.
+    pub source: Option<Entry>,
+    /// The path of the file that the lines went to.
+    pub target_path: ProjectPath,
+    /// That file, with the lines undone in it.
+    pub target: Entry,
 }
 
-/// `is_free` says whether the undo leaves a file alone otherwise.
-pub(super) fn find_elsewhere(
+/// Looks for the one file, among those that the `blockers` edited, to which a file's disputed lines
+/// have moved. `is_untouched` says whether the undo otherwise leaves a file alone.
+pub(super) fn find_moved_lines(
     context: &mut UndoContext,
-    track: &Track,
-    now: Option<Entry>,
+    lineage: &FileLineage,
+    current: Option<Entry>,
     blockers: &[ChangeId],
-    is_free: impl Fn(&ProjectPath) -> bool,
-) -> Result<Option<Elsewhere>> {
-    let [run] = track.runs[..] else { return Ok(None) };
-    let mut candidates = Vec::new();
-    for id in blockers.iter().take(MOST_TRIED) {
-        let files =
-            query::change_files(context.snapshot, &query::get_change(context.snapshot, *id)?)?
-                .into_iter();
-        let is_alike =
-            |path: &ProjectPath| path.extension() == track.path.extension() && is_free(path);
-        candidates.extend(files.map(|file| file.path).filter(is_alike));
-    }
-    candidates.sort();
-    candidates.dedup();
-    let (before, after, left) =
-        (context.read(run.before)?, context.read(run.after)?, context.read(now)?);
-    let mut found = Vec::new();
-    for path in candidates.into_iter().take(MOST_TRIED) {
-        let Some(other) = context.slot(&path)?.entry() else { continue };
-        let texts = [&before[..], &after, &left, &context.read(Some(other))?];
-        if let Some((home, away)) = text::undo_across(&track.path, texts) {
-            let home = now.map(|like| context.make(home, like));
-            found.push(Elsewhere { home, path, entry: context.make(away, other) });
+    is_untouched: impl Fn(&ProjectPath) -> bool,
+) -> Result<Option<MovedLines>> {
+    let [run] = lineage.runs[..] else { return Ok(None) };
+    let mut candidates = BTreeSet::new();
+    for id in blockers.iter().take(MAX_SEARCHED) {
+        let blocker = query::get_change(context.snapshot, *id)?;
+        for file in query::change_files(context.snapshot, &blocker)? {
+            if file.path.extension() == lineage.path.extension() && is_untouched(&file.path) {
+                candidates.insert(file.path);
+            }
         }
     }
-    Ok(found.pop().filter(|_| found.is_empty()))
+    let before = context.read(run.before)?;
+    let after = context.read(run.after)?;
+    let source_text = context.read(current)?;
+    let mut found = Vec::new();
+    for path in candidates.into_iter().take(MAX_SEARCHED) {
+        let Some(target) = context.slot(&path)?.entry() else { continue };
+        let target_text = context.read(Some(target))?;
+        let texts = [&before[..], &after, &source_text, &target_text];
+        if let Some((new_source, new_target)) = text::undo_across(&lineage.path, texts) {
+            found.push(MovedLines {
+                source: current.map(|source| context.new_entry(new_source, source)),
+                target_path: path,
+                target: context.new_entry(new_target, target),
+            });
+        }
+    }
+    // If the lines are in several files, there is no telling which holds the original.
+    Ok(if found.len() == 1 { found.pop() } else { None })
 }

@@ -1,73 +1,92 @@
-//! Renames are not recorded. A file was renamed if one much like it came as it went.
+//! Follows a file through the renames that later work has made.
+//!
+//! Renames are not recorded. A file was renamed if one much like it was created as it was deleted.
 
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::context::UndoContext;
-use crate::engine::query::{self, RenameCandidates};
+use crate::engine::query::{self, RenameCandidates, Run};
 use crate::model::{ProjectPath, Slot, StateId};
 use crate::store::Order;
 
-/// The names that a file has had since a state, ending with the one that it has now. Just its
-/// own if it is still there, or is gone for good.
-pub(super) fn names_since(
+/// Holds the names that one file has had.
+pub(super) struct Names {
+    pub current: ProjectPath,
+    /// The names before the current one, oldest first.
+    pub earlier: Vec<ProjectPath>,
+}
+
+/// Returns the names that a file has had since the last of its `runs`. That is only `path` if the
+/// file is still there, or is gone for good.
+pub(super) fn follow_renames(
     context: &mut UndoContext,
     path: &ProjectPath,
-    mut since: StateId,
-) -> Result<Vec<ProjectPath>> {
-    let mut names = vec![path.clone()];
-    while let Some(name) = names.last().cloned()
-        && context.slot(&name)? == Slot::Absent
-    {
-        match next_name(context, &name, since)?.filter(|(next, _)| !names.contains(next)) {
-            Some((next, state)) => {
-                names.push(next);
-                since = state;
-            }
-            None => return Ok(vec![path.clone()]),
+    runs: &[Run],
+) -> Result<Names> {
+    let not_renamed = || Names { current: path.clone(), earlier: Vec::new() };
+    let Some(last_run) = runs.last().filter(|run| run.after.is_some()) else {
+        return Ok(not_renamed());
+    };
+    let mut names = not_renamed();
+    let mut since = last_run.state;
+    while context.slot(&names.current)? == Slot::Absent {
+        let Some((next, state)) = next_name(context, &names.current, since)? else {
+            return Ok(not_renamed());
+        };
+        if next == names.current || names.earlier.contains(&next) {
+            return Ok(not_renamed());
         }
+        names.earlier.push(std::mem::replace(&mut names.current, next));
+        since = state;
     }
     Ok(names)
 }
 
+/// Returns the name that a file got when it was deleted after `since`, and the state in which it did.
 fn next_name(
     context: &mut UndoContext,
     path: &ProjectPath,
     since: StateId,
 ) -> Result<Option<(ProjectPath, StateId)>> {
-    let last = context.edits_of(path, since, Order::Descending)?.next().transpose()?;
-    let Some((state, deletion)) = last else { return Ok(None) };
+    let last_edit = context.edits_of(path, since, Order::Descending)?.next().transpose()?;
+    let Some((state, deletion)) = last_edit else { return Ok(None) };
     let Some(entry) = deletion.before.entry() else { return Ok(None) };
+    let mut searched = vec![vec![state]];
     // An agent may write the new file well before it deletes the old one.
-    let change = deletion.change().map(|id| query::get_change(context.snapshot, id)).transpose()?;
-    for states in [Some(vec![state]), change.map(|change| change.states)].into_iter().flatten() {
-        if let Some(found) =
-            arrivals_in(context, states)?.best_match(path, entry, |entry| context.read(Some(entry)))
-        {
+    if let Some(change) = deletion.change() {
+        searched.push(query::get_change(context.snapshot, change)?.states);
+    }
+    for states in searched {
+        let created = files_created_in(context, states)?;
+        if let Some(found) = created.best_match(path, entry, |entry| context.read(Some(entry))) {
             return Ok(Some(found));
         }
     }
     Ok(None)
 }
 
-fn arrivals_in(context: &mut UndoContext, states: Vec<StateId>) -> Result<Rc<RenameCandidates>> {
-    if let Some(known) = context.arrivals.get(&states) {
-        return Ok(known.clone());
+/// Returns the files that were created in some states, from the context's cache if they are there.
+fn files_created_in(
+    context: &mut UndoContext,
+    states: Vec<StateId>,
+) -> Result<Rc<RenameCandidates>> {
+    if let Some(cached) = context.rename_cache.get(&states) {
+        return Ok(cached.clone());
     }
-    let (mut came, mut departed) = (Vec::new(), Vec::new());
+    let mut created = Vec::new();
+    let mut deleted_contents = Vec::new();
     for &state in &states {
         for edit in query::get_state(context.snapshot, state)?.edits {
             match (edit.before, edit.after) {
-                (Slot::Absent, Slot::Present(entry)) => came.push((edit.path, entry, state)),
-                (Slot::Present(entry), Slot::Absent) => departed.push(entry.hash),
+                (Slot::Absent, Slot::Present(entry)) => created.push((edit.path, entry, state)),
+                (Slot::Present(entry), Slot::Absent) => deleted_contents.push(entry.hash),
                 _ => {}
             }
         }
     }
-    Ok(context
-        .arrivals
-        .entry(states)
-        .or_insert(Rc::new(RenameCandidates::new(came, departed)))
-        .clone())
+    let candidates = Rc::new(RenameCandidates::new(created, deleted_contents));
+    context.rename_cache.insert(states, candidates.clone());
+    Ok(candidates)
 }

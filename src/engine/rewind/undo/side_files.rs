@@ -1,4 +1,4 @@
-//! Undoing changes that were recorded with a database's side files, as if their logs had been folded in.
+//! Undoes changes that were recorded with a database's side files, as if the logs had been folded in.
 
 use std::borrow::Cow;
 
@@ -6,76 +6,87 @@ use anyhow::Result;
 
 use super::context::UndoContext;
 use crate::engine::query::{self, FileChange, Point, Run};
-use crate::engine::rewind::databases;
+use crate::engine::rewind::recorded_logs;
 use crate::model::{Entry, ProjectPath, StateId};
+use crate::store::{Order, Snapshot};
 use crate::worktree::database::{WAL, database_of};
 
 /// Returns the files without any side file. An edit of a log becomes an edit of its database.
-pub(super) fn without_side_files<'f>(
+pub(super) fn without_side_files<'a>(
     context: &mut UndoContext,
-    files: impl Iterator<Item = &'f FileChange>,
-) -> Result<Vec<Cow<'f, FileChange>>> {
+    files: impl Iterator<Item = &'a FileChange>,
+) -> Result<Vec<Cow<'a, FileChange>>> {
     let mut kept = Vec::new();
     let mut logs = Vec::new();
     for file in files {
-        let is_side_file =
-            |run: &Run| databases::is_side_file(context.snapshot, &file.path, run.state);
-        if database_of(file.path.name()).is_none() || !file.runs.iter().any(is_side_file) {
+        if !is_side_file(context.snapshot, file) {
             kept.push(Cow::Borrowed(file));
         } else if let Some(database) = file.path.as_bytes().strip_suffix(WAL) {
             logs.push((ProjectPath::new(database), file));
         }
     }
     for (database, log) in logs {
-        let own = kept.iter().position(|file| file.path == database).map(|at| kept.remove(at));
-        let runs: Vec<_> = own.iter().flat_map(|file| &file.runs).chain(&log.runs).collect();
-        let Some(last) = runs.iter().map(|run| run.state).max() else { continue };
-        let mut first = last;
-        for file in own.as_deref().into_iter().chain([log]) {
-            first = first.min(start_of(context, file)?);
-        }
-        let before = query::state_before(context.snapshot, &Point::State(first))?;
-        let run = Run {
-            before: folded(context, &database, &log.path, before)?,
-            after: folded(context, &database, &log.path, last)?,
-            state: last,
-        };
-        if run.before != run.after {
-            kept.push(Cow::Owned(FileChange { path: database, runs: vec![run], ..*log }));
+        let index = kept.iter().position(|file| file.path == database);
+        let database_edits = index.map(|index| kept.remove(index));
+        if let Some(run) = folded_run(context, &database, database_edits.as_deref(), log)? {
+            let folded = FileChange { path: database, runs: vec![run], inferred: log.inferred };
+            kept.push(Cow::Owned(folded));
         }
     }
     Ok(kept)
 }
 
-/// Returns the state of the first edit in a file's first run.
-fn start_of(context: &UndoContext, file: &FileChange) -> Result<StateId> {
+fn is_side_file(snapshot: &Snapshot, file: &FileChange) -> bool {
+    database_of(file.path.name()).is_some()
+        && file.runs.iter().any(|run| recorded_logs::is_side_file(snapshot, &file.path, run.state))
+}
+
+/// Returns one run of a database that spans the edits of its own file and of its log. It returns
+/// `None` if they leave the database as it was.
+fn folded_run(
+    context: &mut UndoContext,
+    database: &ProjectPath,
+    database_edits: Option<&FileChange>,
+    log: &FileChange,
+) -> Result<Option<Run>> {
+    let files: Vec<_> = database_edits.into_iter().chain([log]).collect();
+    let states = files.iter().flat_map(|file| &file.runs).map(|run| run.state);
+    let Some(last_state) = states.max() else { return Ok(None) };
+    let mut first_state = last_state;
+    for file in files {
+        first_state = first_state.min(first_edit_state(context.snapshot, file)?);
+    }
+    let state_before = query::state_before(context.snapshot, &Point::State(first_state))?;
+    let before = folded_entry(context, database, &log.path, state_before)?;
+    let after = folded_entry(context, database, &log.path, last_state)?;
+    Ok((before != after).then_some(Run { before, after, state: last_state }))
+}
+
+/// Returns the state of the first edit in a file's first run. A run itself names only its last.
+fn first_edit_state(snapshot: &Snapshot, file: &FileChange) -> Result<StateId> {
     let run = file.runs[0];
-    let mut start = run.state;
-    for row in query::edits_of(
-        context.snapshot,
-        &file.path,
-        StateId::FIRST,
-        crate::store::Order::Descending,
-    )? {
+    let mut first = run.state;
+    for row in query::edits_of(snapshot, &file.path, StateId::FIRST, Order::Descending)? {
         let (state, edit) = row?;
         if state <= run.state {
-            start = state;
+            first = state;
             if edit.before.entry() == run.before {
                 break;
             }
         }
     }
-    Ok(start)
+    Ok(first)
 }
 
-fn folded(
+/// Returns a database as it was at a state, with its log folded in.
+fn folded_entry(
     context: &mut UndoContext,
     database: &ProjectPath,
     log: &ProjectPath,
     state: StateId,
 ) -> Result<Option<Entry>> {
-    Ok(match databases::with_recorded_log(context.snapshot, log, state)? {
-        Some((_, entry, bytes)) => Some(context.make(bytes, entry)),
+    Ok(match recorded_logs::fold_log(context.snapshot, log, state)? {
+        Some(folded) => Some(context.new_entry(folded.bytes, folded.entry)),
         None => query::slot_at(context.snapshot, database, state)?.entry(),
     })
 }

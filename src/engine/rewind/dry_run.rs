@@ -1,0 +1,27 @@
+//! Predicts the report of an operation, for its preview.
+
+use anyhow::Result;
+
+use super::applied::{Applied, Left};
+use super::plan::Plan;
+use super::{staged, stranded};
+use crate::engine::project::Engine;
+use crate::platform::OpenFiles;
+use crate::store::Snapshot;
+use crate::worktree::database::{self, Hindrance};
+
+/// Returns what applying a plan would report, as far as that is known without writing anything.
+pub fn rehearse(engine: &Engine, snapshot: &Snapshot, plan: &Plan) -> Result<Applied> {
+    let root = engine.root();
+    let open_files = OpenFiles::default();
+    let mut left = Vec::new();
+    for step in plan.steps() {
+        let read_wanted = || plan.bytes_of(snapshot, step.to).unwrap_or_default();
+        if database::would_be_left(root, step, read_wanted, &open_files) {
+            left.push(Left::new(root, &plan.intent.operation, &step.path, Hindrance::InUse));
+        }
+    }
+    let stranded = stranded::find_stranded(root, plan.steps(), &open_files);
+    let index = staged::preview_index(engine, snapshot, plan)?;
+    Ok(Applied { left, stranded, index, ..Applied::default() })
+}
