@@ -43,21 +43,3 @@ pub use status::{AiStatus, ai_status};
 pub use summarize::{summarize, summary_request};
 pub use task::Task;
 pub use usage::{erase_last_errors, forgive_failures};
-
-#[deprecated(note = "only config::client names this, and nothing calls that: delete both")]
-pub struct Ai<'a>(
-    pub &'a crate::config::UserEnv,
-    pub crate::config::AiSettings,
-    pub &'a std::path::Path,
-);
-
-#[allow(deprecated)]
-impl<'a> Ai<'a> {
-    pub fn new(
-        env: &'a crate::config::UserEnv,
-        settings: crate::config::AiSettings,
-        root: &'a std::path::Path,
-    ) -> Self {
-        Self(env, settings, root)
-    }
-}
