@@ -26,6 +26,8 @@ pub use prune::changes_before;
 pub use prune_turns::idle_turns_before;
 pub use remains::{Remains, remains_of};
 pub use repair::repair;
-pub use secret_text::{LONGEST_FORGOTTEN_TEXT, SecretText};
+#[expect(deprecated)]
+pub use secret_text::LONGEST_FORGOTTEN_TEXT;
+pub use secret_text::SecretText;
 pub use status::{Status, project_status};
 pub use verify::{Damage, Verdict, verify, verify_snapshot};

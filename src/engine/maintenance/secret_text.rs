@@ -2,15 +2,14 @@
 
 use anyhow::{Result, bail};
 
-use crate::model::{Error, ErrorKind, Hint, MASK};
+use crate::model::{Error, ErrorKind, Hint, LONGEST_TEXT, MASK};
 
 /// The length of the shortest text that can be forgotten. A shorter one would be found inside
 /// ordinary words.
 const MIN_TEXT_BYTES: usize = 4;
 
-/// The length in bytes of the longest text that can be forgotten. No prompt or reply is stored
-/// longer than this.
-pub const LONGEST_FORGOTTEN_TEXT: usize = 256 << 10;
+#[deprecated(note = "use `model::LONGEST_TEXT`")]
+pub const LONGEST_FORGOTTEN_TEXT: usize = LONGEST_TEXT;
 
 /// A text that is fit to be forgotten.
 pub struct SecretText(String);
@@ -27,8 +26,8 @@ impl SecretText {
                  so it would be masked inside other words"
             )));
         }
-        if text.len() > LONGEST_FORGOTTEN_TEXT {
-            let kib = LONGEST_FORGOTTEN_TEXT >> 10;
+        if text.len() > LONGEST_TEXT {
+            let kib = LONGEST_TEXT >> 10;
             bail!(
                 invalid(format!("the text is longer than any stored prompt, at over {kib} KiB"))
                     .hint(Hint::advice("give only the secret"))
