@@ -25,11 +25,6 @@ impl Log {
         Self { location: location.clone(), echoes_to_stderr: false }
     }
 
-    #[deprecated(note = "use `Log::of(location)`, and `.echo_to_stderr()` in place of `true`")]
-    pub fn new(location: &Location, echoes: bool) -> Self {
-        Self { echoes_to_stderr: echoes, ..Self::of(location) }
-    }
-
     /// Returns a log that also writes each line to stderr.
     pub fn echo_to_stderr(self) -> Self {
         Self { echoes_to_stderr: true, ..self }

@@ -22,7 +22,7 @@ pub struct Engine {
     /// The last settings that were valid.
     settings: Mutex<Arc<Settings>>,
     /// When this process last made sure that the disk was recorded.
-    pub(in crate::engine) caught_up: Mutex<Option<Instant>>,
+    caught_up: Mutex<Option<Instant>>,
 }
 
 impl Engine {

@@ -25,13 +25,23 @@ pub struct Location {
     pub state: PathBuf,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("no whydid history in {} or above it\nhint: run `whydid init` in the project's folder", .0.display())]
-pub struct NoHistory(PathBuf);
-
 /// Returns whether an error says that a directory is in no project that has a history.
 pub fn is_no_history(error: &anyhow::Error) -> bool {
-    error.is::<NoHistory>()
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<Error>())
+        .any(|error| error.kind == ErrorKind::NotFound && error.hints.contains(&init_hint()))
+}
+
+/// Returns the error that [`is_no_history`] tests for.
+fn no_history(dir: &Path) -> Error {
+    let message = format!("no whydid history in {} or above it", dir.display());
+    Error::new(ErrorKind::NotFound, message).hint(init_hint())
+}
+
+/// Returns the hint that tells a missing history from anything else that is not found.
+fn init_hint() -> Hint {
+    Hint::advice("run `whydid init` in the project's folder")
 }
 
 impl Location {
@@ -130,7 +140,7 @@ impl Location {
                 break;
             }
         }
-        Err(NoHistory(self.root).into())
+        Err(no_history(&self.root).into())
     }
 
     /// Returns where an absolute path lies in the project, even if it gets there through a
@@ -143,5 +153,22 @@ impl Location {
         let dir = path.parent()?;
         let resolved = resolve_existing_part(dir).join(path.strip_prefix(dir).ok()?);
         ProjectPath::below(&self.root, &resolved)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ErrorReport;
+
+    #[test]
+    fn a_missing_history_is_told_from_other_errors_and_has_a_hint() {
+        let home = tempfile::tempdir().unwrap();
+        let location = Location::at(home.path(), &UserDirs::under(home.path())).unwrap();
+        let error = location.nearest(|_| Ok(false)).unwrap_err().context("cannot list");
+        assert!(is_no_history(&error));
+        assert_eq!(ErrorReport::of(&error).hints, [init_hint()]);
+
+        assert!(!is_no_history(&Error::new(ErrorKind::NotFound, "no such change").into()));
     }
 }

@@ -2,7 +2,6 @@
 
 mod backup;
 mod config_access;
-mod deprecated;
 mod engine;
 mod location;
 mod ownership;
@@ -17,8 +16,6 @@ pub use backup::{
     BackupStatus, PutBack, backup_status, find_lost, hold_store_files, loss_warning,
     restore_store_dir, update_backup,
 };
-#[allow(deprecated)]
-pub use deprecated::{NoHistory, put_back};
 pub use engine::Engine;
 pub use location::{Location, is_no_history};
 pub use ownership::check_user_folders;

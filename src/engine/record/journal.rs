@@ -13,8 +13,8 @@ use crate::store;
 use crate::store::tables::JOURNAL;
 use crate::worktree::{Rewrite, database, read_path};
 
-pub(super) const NOTHING_CHANGED: &str =
-    "no file was changed by whydid; try again once that is put right";
+/// The hint after a failure that left every file as it was.
+const NOTHING_CHANGED: &str = "no file was changed by whydid; try again once that is put right";
 
 /// Holds what this process knows of the steps that it has just tried.
 pub struct Progress {
@@ -30,7 +30,7 @@ impl Progress {
         with_advice(error, self.hint())
     }
 
-    pub fn hint(&self) -> &'static str {
+    fn hint(&self) -> &'static str {
         if !self.taken.contains(&true) {
             NOTHING_CHANGED
         } else if self.taken.contains(&false) {
@@ -90,7 +90,7 @@ pub(super) fn settle_abandoned_journal(tx: &mut Transaction) -> Result<()> {
 
 /// Clears away an operation's temporary files and records what it did. Unless its `progress` is
 /// known, the disk tells. No file of the project is written here.
-pub(super) fn settle(
+fn settle(
     tx: &mut Transaction,
     journal: &Journal,
     rewrite: &Rewrite,

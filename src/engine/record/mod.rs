@@ -51,7 +51,7 @@ pub use context_files::{
     is_notes_file, remove_sections, write_section,
 };
 #[allow(deprecated)]
-pub use deprecated::*;
+pub use deprecated::init;
 pub use dir_facts::{drop_gone_folders, tracked_paths_changed};
 pub use dir_plan::{folders_at, time_returned_to};
 pub use dir_rows::put_folder;
