@@ -38,10 +38,12 @@ struct Version {
 
 fn main() -> Result<()> {
     let Options { tree, changes, breaks, .. } = Options::parse();
-    let (ours, theirs) = (Sandbox::copy_of(&tree)?, Sandbox::copy_of(&tree)?);
+    let ours = Sandbox::copy_of(&tree)?;
+    let theirs = Sandbox::copy_of(&tree)?;
     let versions = make_history(&ours, &theirs, changes)?;
 
-    let (mut table, mut random) = (Table::new(["whydid", "git"]), fastrand::Rng::with_seed(1));
+    let mut table = Table::new(["whydid", "git"]);
+    let mut random = fastrand::Rng::with_seed(1);
     for round in 0..breaks {
         let bad = random.usize(1..=changes);
         // Each command differs from all before it, so whydid has no results to remember.
@@ -60,11 +62,13 @@ fn make_history(ours: &Sandbox, theirs: &Sandbox, changes: usize) -> Result<Vec<
     git(&["init", "-q"])?;
     git(&["config", "gc.auto", "0"])?;
     git(&["config", "feature.manyFiles", "true"])?;
-    let (files, mut random) = (editable_files(&ours.root)?, fastrand::Rng::with_seed(2));
+    let files = editable_files(&ours.root)?;
+    let mut random = fastrand::Rng::with_seed(2);
     let mut versions = Vec::new();
     for number in 0..=changes {
         for _ in 0..FILES_PER_CHANGE {
-            let (file, place) = (&files[random.usize(..files.len())], random.usize(..60));
+            let file = &files[random.usize(..files.len())];
+            let place = random.usize(..60);
             for sandbox in [ours, theirs] {
                 insert_line(&sandbox.root.join(file), place, &format!("# change {number}\n"))?;
             }
@@ -111,7 +115,8 @@ fn whydid(
 
     // Only the steps that search count, as git has no others. The reruns are cheaper still.
     let steps = lines.iter().filter(|(_, run)| run["purpose"] == "search").count();
-    let (first, searched) = (lines[0].0, lines[steps].0);
+    let first = lines[0].0;
+    let searched = lines[steps].0;
     table.time(&format!("One step, {how}"), "whydid", (searched - first) / steps as u32);
     table.time(&format!("Whole command, {how}"), "whydid", whole);
     table.time("Making the scratch copy, once", "whydid", first);

@@ -66,11 +66,13 @@ fn main() -> Result<()> {
     let most = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100_000);
     let tools: Vec<_> = TOOLS.iter().filter(|tool| which::which(tool.command[0]).is_ok()).collect();
     let names = || tools.iter().map(|tool| tool.name);
-    let (mut times, mut idle) = (Table::new(names()), Table::new(names()).without_ratios());
+    let mut times = Table::new(names());
+    let mut idle = Table::new(names()).without_ratios();
     let mut views = Table::new([100, most].map(column)).without_ratios();
     for changes in [100, most] {
         eprintln!("Making {changes} changes");
-        let (ours, theirs) = (Sandbox::with_history(changes)?, Sandbox::with_commits(changes)?);
+        let ours = Sandbox::with_history(changes)?;
+        let theirs = Sandbox::with_commits(changes)?;
         let config =
             "disableStartupPopups: true\nupdate: {method: never}\ngit: {autoFetch: false}\n";
         fs::create_dir_all(theirs.home.join(".config/lazygit"))?;
@@ -188,7 +190,8 @@ fn echo(sandbox: &Sandbox, times: &mut Table) {
 fn tour(sandbox: &Sandbox, changes: usize, times: &mut Table) {
     let mut screen = start(&TOOLS[0], sandbox);
     screen.see("● protected");
-    let (older, oldest) = (format!("'step_{}'", changes - 1), "history starts here");
+    let older = format!("'step_{}'", changes - 1);
+    let oldest = "history starts here";
     let session = |back: usize| format!("aider:session-{}", changes / TURNS_PER_SESSION - back);
     // What is timed, the keys that lead to it, the key itself, and what it shows.
     let stops = [
@@ -210,7 +213,9 @@ fn tour(sandbox: &Sandbox, changes: usize, times: &mut Table) {
         ("Settings: key to the next", "", "j", ".codex/"),
     ];
     for (name, way, key, sign) in stops {
-        way.chars().for_each(|key| settle(screen.press(&key.to_string())));
+        for key in way.chars() {
+            settle(screen.press(&key.to_string()));
+        }
         times.time(name, &column(changes), key_to(&mut screen, key, sign));
     }
 }

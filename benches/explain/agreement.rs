@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, WHYDID, feed, millis, run, timed};
 
 pub fn measure(repository: &Path, most: usize) -> Result<()> {
-    let (sandbox, repository) = (Sandbox::empty()?, dunce::canonicalize(repository)?);
+    let sandbox = Sandbox::empty()?;
+    let repository = dunce::canonicalize(repository)?;
     // The project gets only the files, so that each commit is an agent's turn and not a git move.
     let git_dir = sandbox.home.join("history.git");
     run(sandbox
@@ -47,7 +48,9 @@ pub fn measure(repository: &Path, most: usize) -> Result<()> {
         send("reply")?;
     }
 
-    let (mut all, mut recent, mut files) = (Share::default(), Share::default(), Vec::new());
+    let mut all = Share::default();
+    let mut recent = Share::default();
+    let mut files = Vec::new();
     let mut times = [Duration::ZERO; 2];
     // A file counts if git takes it for text, and it is not empty.
     for file in git(&["grep", "-Ilz", ""])?.split_terminator('\0') {
@@ -74,7 +77,9 @@ pub fn measure(repository: &Path, most: usize) -> Result<()> {
     println!("All lines: {all}\nLines written in those commits: {recent}");
     println!("Time for all files: whydid {}, git {}", millis(times[0]), millis(times[1]));
     files.sort_by_key(|(missed, _)| std::cmp::Reverse(*missed));
-    files.iter().take(5).for_each(|(missed, file)| println!("  {missed} differ in {file}"));
+    for (missed, file) in files.iter().take(5) {
+        println!("  {missed} differ in {file}");
+    }
     Ok(())
 }
 

@@ -48,9 +48,12 @@ fn main() -> Result<()> {
 }
 
 fn speed(changes: usize, rounds: usize) -> Result<()> {
-    let (ours, theirs) = (Sandbox::with_history(changes)?, Sandbox::with_commits(changes)?);
-    let (file, rare) = (file_name(42), changes / 2 + 1);
-    let (words, code) = (format!("task {rare}"), format!("step_{rare}'"));
+    let ours = Sandbox::with_history(changes)?;
+    let theirs = Sandbox::with_commits(changes)?;
+    let file = file_name(42);
+    let rare = changes / 2 + 1;
+    let words = format!("task {rare}");
+    let code = format!("step_{rare}'");
     let pairs: [(&str, &[&str], &[&str]); 4] = [
         ("why FILE", &["why", &file], &["log", "--", &file]),
         ("blame FILE", &["blame", &file], &["blame", "-w", &file]),

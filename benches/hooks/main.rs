@@ -56,13 +56,14 @@ fn hook_calls(options: &Options) -> Result<()> {
     git.first_snapshot()?.iter_mut().try_for_each(|command| run(command).map(drop))?;
     run(&mut ours.program("sync"))?;
 
-    let (files, mut rng) = (editable_files(&ours.root)?, Rng::with_seed(1));
+    let files = editable_files(&ours.root)?;
+    let mut rng = Rng::with_seed(1);
     let mut table = Table::new(["whydid", git.name()]);
     let direct = [WHYDID, "hook", "claude"].map(String::from).to_vec();
     for round in 0..options.rounds {
         for (way, words) in [("whydid hook", &direct), ("installed command", &installed)] {
-            let (files, prompt) =
-                (rng.choose_multiple(files.iter().cloned(), 3), format!("{way} {round}"));
+            let files = rng.choose_multiple(files.iter().cloned(), 3);
+            let prompt = format!("{way} {round}");
             let edit = |root: &Path| {
                 files
                     .iter()
@@ -83,7 +84,9 @@ fn hook_calls(options: &Options) -> Result<()> {
             let theirs = timed(|| git.record(&files))?.1;
             for (state, times) in [("three files edited", busy), ("nothing edited", idle)] {
                 let row = format!("{way}, {state}");
-                times.into_iter().for_each(|time| table.time(&row, "whydid", time));
+                for time in times {
+                    table.time(&row, "whydid", time);
+                }
                 table.time(&row, git.name(), theirs);
             }
             let change: Value =

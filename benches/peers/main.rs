@@ -47,7 +47,8 @@ fn main() -> Result<()> {
     for tool in &tools {
         println!("{} recorded {} files", tool.name(), tool.recorded_files()?);
     }
-    let (files, mut rng) = (editable_files(&tools[0].sandbox().root)?, Rng::with_seed(1));
+    let files = editable_files(&tools[0].sandbox().root)?;
+    let mut rng = Rng::with_seed(1);
     for condition in ["no watcher", "watcher live"] {
         for _ in 0..options.rounds {
             let files = rng.choose_multiple(files.iter().cloned(), 3);
@@ -99,7 +100,8 @@ fn round(tool: &dyn Tool, files: &[PathBuf], condition: &str, table: &mut Table)
     let marker = |place: usize| {
         format!("{condition}: line {place} of {} bytes\n", read().map_or(0, |texts| texts[0].len()))
     };
-    let (mut changes, mut before) = (Vec::new(), String::new());
+    let mut changes = Vec::new();
+    let mut before = String::new();
     for place in [5, 25, 45] {
         let line = marker(place);
         files.iter().try_for_each(|file| insert_line(&root.join(file), place, &line))?;
@@ -137,7 +139,8 @@ fn disk_per_change(
 ) -> Result<()> {
     let mut states = vec![tool.name_of(tool.record(&[])?)?];
     tool.collect_garbage(&states)?;
-    let (start, mut rng) = (disk_use(&tool.store())?, Rng::with_seed(2));
+    let start = disk_use(&tool.store())?;
+    let mut rng = Rng::with_seed(2);
     tool.start_watching()?;
     for change in 0..changes {
         let files = rng.choose_multiple(files.iter().cloned(), 3);

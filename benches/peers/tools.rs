@@ -157,7 +157,8 @@ impl Tool for ShadowGit {
     }
 
     fn undo(&self, change: &Recorded) -> Result<()> {
-        let (now, base) = (self.record(&[])?, format!("--merge-base={}", change.after));
+        let now = self.record(&[])?;
+        let base = format!("--merge-base={}", change.after);
         let merged = self.git(&["merge-tree", "--write-tree", &base, &now, &change.before])?;
         self.git(&["read-tree", "-m", "-u", &now, &merged]).map(drop)
     }

@@ -78,7 +78,8 @@ pub fn unparsed(
     history: &Snapshot,
     undo: &UndoPlan,
 ) -> Result<(usize, Vec<ProjectPath>)> {
-    let (mut checked, mut broken) = (0, Vec::new());
+    let mut checked = 0;
+    let mut broken = Vec::new();
     for step in undo
         .plan
         .steps()
@@ -106,12 +107,11 @@ pub fn blocked_by_format(
     history: &Snapshot,
     change: ChangeId,
 ) -> Result<(usize, Vec<ProjectPath>)> {
-    let (mut rewritten, mut blocked) = (0, Vec::new());
+    let mut rewritten = 0;
+    let mut blocked = Vec::new();
     for file in query::change_files(history, &query::get_change(history, change)?)? {
-        let (before, after) = (
-            query::entry_bytes(history, file.before())?,
-            query::entry_bytes(history, file.after())?,
-        );
+        let before = query::entry_bytes(history, file.before())?;
+        let after = query::entry_bytes(history, file.after())?;
         let is_in_scope = !after.is_empty() && !matches!(file.path.extension(), Some("go" | "rs"));
         let formatted = is_in_scope.then(|| format(sandbox, &file.path, &after)).flatten();
         let Some(now) = formatted.filter(|now| now.as_bytes() != after) else { continue };
@@ -147,8 +147,8 @@ pub fn newly_undefined(
     };
     let write = |is_result: bool| {
         for step in &steps {
-            let (file, entry) =
-                (step.path.on_disk(&sandbox.root), if is_result { step.to } else { step.from });
+            let file = step.path.on_disk(&sandbox.root);
+            let entry = if is_result { step.to } else { step.from };
             match entry {
                 Some(_) => {
                     file.parent().map(fs::create_dir_all).transpose()?;

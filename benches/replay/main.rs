@@ -148,9 +148,10 @@ impl Replay {
             let blocked: Vec<_> =
                 undo.overlaps.iter().map(|overlap| overlap.path.clone()).collect();
             self.flag("03   blocked in whydid", case, &blocked);
-            let differing = match blocked.is_empty() {
-                true => checks::differing(&self.repository, &history, &undo.plan, case.now, &tree)?,
-                false => Vec::new(),
+            let differing = if blocked.is_empty() {
+                checks::differing(&self.repository, &history, &undo.plan, case.now, &tree)?
+            } else {
+                Vec::new()
             };
             self.flag("04   other bytes in whydid", case, &differing);
         }

@@ -110,7 +110,8 @@ impl Project {
         edit(40, &format!("# by hand {round}\n"))?;
         self.time("checkpoint", &[], table)?;
 
-        let (file, name) = (files[0].display().to_string(), format!("name{round}"));
+        let file = files[0].display().to_string();
+        let name = format!("name{round}");
         let names =
             [("ID", change["id"].as_str().unwrap_or_default()), ("FILE", &file), ("NAME", &name)];
         let writers = [

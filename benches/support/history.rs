@@ -61,7 +61,8 @@ impl Sandbox {
     pub fn with_history(changes: usize) -> Result<Self> {
         // Made in memory where possible, as syncing would take most of the time.
         let memory = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
-        let (sandbox, mut story) = (Self::empty()?, Story::new());
+        let sandbox = Self::empty()?;
+        let mut story = Story::new();
         let mut write = |change| {
             let write = |(name, text): (String, String)| {
                 let path = memory.path().join(&name);
@@ -108,7 +109,8 @@ impl Sandbox {
     /// The history of [`Self::with_history`] as a packed git repository, each prompt a commit message.
     pub fn with_commits(changes: usize) -> Result<Self> {
         const COMMITS_PER_IMPORT: usize = 10_000;
-        let (sandbox, mut story) = (Self::empty()?, Story::new());
+        let sandbox = Self::empty()?;
+        let mut story = Story::new();
         let git = |arguments: &str, input: &str| {
             feed(sandbox.program("git").args(arguments.split(' ')), input.as_bytes())
         };
@@ -116,7 +118,8 @@ impl Sandbox {
         for first in (0..=changes).step_by(COMMITS_PER_IMPORT) {
             let mut stream = String::new();
             for change in first..(first + COMMITS_PER_IMPORT).min(changes + 1) {
-                let (message, time) = (prompt(change), 1_700_000_000 + change);
+                let message = prompt(change);
+                let time = 1_700_000_000 + change;
                 let from =
                     if change == first && first > 0 { "from refs/heads/main^0\n" } else { "" };
                 writeln!(

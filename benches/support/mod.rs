@@ -36,7 +36,8 @@ impl Sandbox {
     pub fn empty() -> Result<Self> {
         let guard = tempfile::tempdir()?;
         let scratch = dunce::canonicalize(guard.path())?;
-        let (root, home) = (scratch.join("project"), scratch.join("home"));
+        let root = scratch.join("project");
+        let home = scratch.join("home");
         [&root, &home].iter().try_for_each(fs::create_dir)?;
         Ok(Self { root, home, _guard: guard })
     }
@@ -111,7 +112,8 @@ pub fn peak_memory(mut command: Command) -> Result<Option<u64>> {
     if !cfg!(target_os = "linux") || !Path::new("/usr/bin/time").exists() {
         return run(&mut command).map(|_| None);
     }
-    let (report, mut time) = (tempfile::NamedTempFile::new()?, Command::new("/usr/bin/time"));
+    let report = tempfile::NamedTempFile::new()?;
+    let mut time = Command::new("/usr/bin/time");
     time.args(["-f", "%M", "-o"])
         .arg(report.path())
         .arg(command.get_program())

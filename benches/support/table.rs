@@ -55,7 +55,9 @@ impl Table {
             [&self.columns[..], &["Ratio".to_owned()][..usize::from(self.has_ratios)]].concat();
         println!("\n| | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
         for row in &mut self.rows {
-            row.samples.iter_mut().for_each(|samples| samples.sort_unstable());
+            for samples in row.samples.iter_mut() {
+                samples.sort_unstable();
+            }
             let medians: Vec<_> =
                 row.samples.iter().map(|samples| samples.get(samples.len() / 2).copied()).collect();
             let show = |value| {

@@ -14,8 +14,8 @@ use crate::watching::wait_until_recorded;
 fn two_agents_and_a_person_each_get_their_own_changes() {
     let project = Project::with(&[("shared", &numbered_lines(30))]);
     project.ok("daemon start");
-    let (mut claude, mut codex) =
-        (Agent::new(&project, "claude", "a"), Agent::new(&project, "codex", "b"));
+    let mut claude = Agent::new(&project, "claude", "a");
+    let mut codex = Agent::new(&project, "codex", "b");
     claude.prompt("Top");
     codex.prompt("Bottom");
     claude.write("shared", &project.read("shared").replace("line 1\n", "claude\n"));
@@ -36,8 +36,8 @@ fn two_agents_and_a_person_each_get_their_own_changes() {
 #[test]
 fn two_commands_at_once_are_both_candidates_unless_one_mentions_the_file() {
     let project = Project::unwatched(&[]);
-    let (mut claude, mut codex) =
-        (Agent::new(&project, "claude", "a"), Agent::new(&project, "codex", "b"));
+    let mut claude = Agent::new(&project, "claude", "a");
+    let mut codex = Agent::new(&project, "codex", "b");
     claude.prompt("Test");
     codex.prompt("Rename");
     let sed = codex.shell_call("sed -i 's/a/b/' src/app.py");
@@ -61,7 +61,8 @@ fn a_hook_event_that_comes_late_relabels_the_edit() {
     claude.shell(|| ());
     project.write("late", "x");
     wait_until_recorded(&project);
-    let (written, early) = (Time::now(), project.json("list").remove(0));
+    let written = Time::now();
+    let early = project.json("list").remove(0);
     assert!(early["prompt"].is_null());
     wait_until("three seconds have passed", || Time::now().since(written).as_secs() >= 3);
     let call = claude.edit_call("late");
@@ -86,7 +87,8 @@ fn an_edit_tool_that_failed_or_never_ran_claims_nothing() {
     let project = Project::unwatched(&[]);
     let mut claude = Agent::new(&project, "claude", "a");
     claude.prompt("Try");
-    let (failed, refused) = (claude.edit_call("a"), claude.edit_call("b"));
+    let failed = claude.edit_call("a");
+    let refused = claude.edit_call("b");
     claude.send("PreToolUse", failed.clone());
     project.write("a", "mine, while it asked for permission");
     claude.send("PostToolUseFailure", failed);
@@ -110,7 +112,9 @@ fn a_turn_that_never_ends_does_not_swallow_hand_edits() {
 
 /// An event of a tool that reports through `generic`.
 fn event(ago: Duration, kind: EventKind) -> Event {
-    let (agent, session, time) = ("tool".into(), "s".into(), Time::now() - ago);
+    let agent = "tool".into();
+    let session = "s".into();
+    let time = Time::now() - ago;
     Event { agent, session, turn: None, subagent: None, time, source: Source::Generic, kind }
 }
 
@@ -143,7 +147,8 @@ fn a_silent_turn_times_out_and_is_believed_if_it_ends_after_all() {
 #[test]
 fn a_server_left_running_by_an_old_turn_claims_nothing_when_it_ends() {
     let project = Project::unwatched(&[]);
-    let (engine, minutes) = (project.engine(), |count: u64| Duration::from_secs(60 * count));
+    let engine = project.engine();
+    let minutes = |count: u64| Duration::from_secs(60 * count);
     let start = event(minutes(6), EventKind::ToolStarted(command()));
     let reply = event(minutes(5), EventKind::Reply { text: Some("It is up.".into()) });
     record::report_events(&engine, &[event(minutes(7), prompt("Start the server")), start, reply])

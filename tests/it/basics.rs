@@ -209,7 +209,8 @@ fn a_projects_folder_name_stays_text() {
 
 #[test]
 fn json_holds_no_control_character_and_loses_none() {
-    let (project, message) = (Project::with(&[]), "a\u{9b}2J\x7fb");
+    let project = Project::with(&[]);
+    let message = "a\u{9b}2J\x7fb";
     project.write("a", "1");
     let ran = Ran::from(project.command("checkpoint --json -m").arg(message), b"").ok();
     assert!(!ran.stdout.trim_end().contains(char::is_control), "{ran:?}");

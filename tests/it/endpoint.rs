@@ -23,8 +23,9 @@ impl Endpoint {
     }
 
     fn request(&self, path: &str, body: &str) -> String {
-        let (address, token, length) =
-            (&self.address, self.project.read(".whydid/token"), body.len());
+        let address = &self.address;
+        let token = self.project.read(".whydid/token");
+        let length = body.len();
         format!(
             "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n\
              Content-Length: {length}\r\n\r\n{body}"
@@ -32,7 +33,8 @@ impl Endpoint {
     }
 
     fn send(&self, request: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut answer = String::new();
         stream.write_all(request.as_bytes()).unwrap();
         // Being ignored can look like a reset.
         let _ = stream.read_to_string(&mut answer);
@@ -87,7 +89,8 @@ fn bad_requests_are_refused_and_foreign_ones_get_no_answer() {
 
 #[test]
 fn each_watcher_gets_a_port_and_a_token_of_its_own() {
-    let (one, other) = (Endpoint::start(), Endpoint::start());
+    let one = Endpoint::start();
+    let other = Endpoint::start();
     assert_ne!(one.address, other.address);
     let with_others_token =
         other.request("/hook/generic", PROMPT).replace(&other.address, &one.address);

@@ -11,7 +11,9 @@ fn repository() -> Project {
     let project = Project::bare();
     project.git("init -q");
     let commit = |files: &[(&str, &str)]| {
-        files.iter().for_each(|(path, text)| project.write(path, text));
+        for (path, text) in files.iter() {
+            project.write(path, text);
+        }
         project.git("add -A");
         project.git("commit -qm work");
     };

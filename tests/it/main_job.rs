@@ -97,7 +97,8 @@ fn the_middle_prompt_is_undone_and_everything_else_kept() {
 
     project.edit("shop.py", "TAX = 0.2", "TAX = 0.25");
     assert!(project.json("list")[0]["prompt"].is_null());
-    let (text, before) = (project.read("shop.py"), files_on_disk(&project.root));
+    let text = project.read("shop.py");
+    let before = files_on_disk(&project.root);
     project.ok(&format!("undo {middle} --yes"));
     assert_eq!(project.read("shop.py"), text.replace("return 0", "return 5"));
     project.ok("undo --yes");

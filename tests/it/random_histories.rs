@@ -38,7 +38,8 @@ pub fn disturb(project: &Project, rng: &mut Rng) -> Vec<PathBuf> {
     let files = files_on_disk(&project.root);
     let existing = rng.choice(&files).map(|(path, (_, bytes))| (path.clone(), bytes.to_vec()));
     let is_file = |path: &PathBuf| fs::symlink_metadata(project.path(path)).unwrap().is_file();
-    let (path, mut touched) = (random_path(rng), Vec::new());
+    let path = random_path(rng);
+    let mut touched = Vec::new();
     match (rng.u8(..10), existing) {
         (0..=3, Some((old, mut bytes))) if is_file(&old) => {
             let at = rng.usize(..=bytes.len());
@@ -82,7 +83,8 @@ pub fn disturb(project: &Project, rng: &mut Rng) -> Vec<PathBuf> {
 #[test]
 fn every_recorded_state_reads_back_exactly() {
     for seed in 0..12 {
-        let (project, mut rng) = (Project::with(&[("a", "start")]), Rng::with_seed(seed));
+        let project = Project::with(&[("a", "start")]);
+        let mut rng = Rng::with_seed(seed);
         let engine = project.engine();
         let mut expected = Vec::new();
         for _ in 0..40 {

@@ -224,7 +224,9 @@ fn odd_names_bytes_links_and_modes_come_back_exactly() {
         OsStr::new("nul"),
     ];
     names.extend(cfg!(target_os = "linux").then(|| OsStr::from_bytes(b"latin-\xe9")));
-    names.iter().for_each(|name| project.write(name, b"\xff\xfeh\0i\0\r\n"));
+    for name in names.iter() {
+        project.write(name, b"\xff\xfeh\0i\0\r\n");
+    }
     project.write("d/run", "#!/bin/sh\n");
     chmod(&project.path("d/run"), 0o755);
     project.write("private", "key");
@@ -234,7 +236,9 @@ fn odd_names_bytes_links_and_modes_come_back_exactly() {
     project.ok("init");
     let before = files_on_disk(&project.root);
 
-    names.iter().for_each(|name| project.write(name, "plain"));
+    for name in names.iter() {
+        project.write(name, "plain");
+    }
     project.remove("d");
     project.remove("dangling");
     project.write("dangling", "a file now");

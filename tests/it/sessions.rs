@@ -67,7 +67,8 @@ fn an_overlap_stops_a_session_undo_before_anything_is_written() {
     project.turn("claude", "A", "First", || project.write("b", "x"));
     project.turn("claude", "A", "Second", || project.write("a", "two\n"));
     project.write("a", "three\n");
-    let (blocker, before) = (project.checkpoint(), files_on_disk(&project.root));
+    let blocker = project.checkpoint();
+    let before = files_on_disk(&project.root);
     let ran = project.run("--json undo --session A --yes").fails(3, "overlap");
     let overlap = &ran.json()[0]["overlaps"][0];
     assert_eq!((&overlap["path"], &overlap["blockers"]), (&json!("a"), &json!([blocker])));

@@ -12,11 +12,14 @@ use crate::support::{Project, files_at, files_on_disk, noise, pack_bytes};
 fn copies_are_stored_once_and_versions_as_deltas() {
     let project = Project::with(&[]);
     let mut bytes = noise(1, 100_000);
-    ["a", "b", "c"].iter().for_each(|name| project.write(name, &bytes));
+    for name in ["a", "b", "c"].iter() {
+        project.write(name, &bytes);
+    }
     project.checkpoint();
     assert!(pack_bytes(&project) < 101_000);
 
-    let (engine, mut versions) = (project.engine(), Vec::new());
+    let engine = project.engine();
+    let mut versions = Vec::new();
     for round in 0..150 {
         bytes[round * 500] ^= 1;
         project.write("a", &bytes);
@@ -50,7 +53,8 @@ fn a_small_edit_to_a_large_file_costs_little() {
         let mut bytes = noise(length as u64, length);
         project.write("big", &bytes);
         project.checkpoint();
-        let (stored, original) = (pack_bytes(&project), bytes.clone());
+        let stored = pack_bytes(&project);
+        let original = bytes.clone();
         bytes[length - 1] ^= 1;
         project.write("big", &bytes);
         project.ok("undo --yes");
@@ -65,8 +69,9 @@ fn states_on_both_sides_of_a_later_manifest_read_back() {
     let project = Project::with(&[]);
     let mut expected = Vec::new();
     for (round, files) in [10, 2100, 10].into_iter().enumerate() {
-        (0..files)
-            .for_each(|index| project.write(format!("{}/{index}", index % 7), format!("{round}")));
+        for index in 0..files {
+            project.write(format!("{}/{index}", index % 7), format!("{round}"));
+        }
         project.checkpoint();
         expected.push(files_on_disk(&project.root));
     }
@@ -154,7 +159,9 @@ fn writers_queue() {
 #[test]
 fn versions_read_back_when_those_that_they_were_deltas_on_are_forgotten() {
     let project = Project::with(&[]);
-    let (engine, mut bytes, mut versions) = (project.engine(), noise(3, 10_000), Vec::new());
+    let engine = project.engine();
+    let mut bytes = noise(3, 10_000);
+    let mut versions = Vec::new();
     for round in 0..40 {
         bytes[round * 100] ^= 1;
         project.write("kept", &bytes);

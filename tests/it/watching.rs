@@ -10,7 +10,8 @@ use crate::support::{Project, files_at, files_on_disk, wait_until};
 /// Waits for the watcher alone: nothing here asks it to flush, or scans in its place.
 #[track_caller]
 pub fn wait_until_recorded(project: &Project) {
-    let (engine, files) = (project.engine(), files_on_disk(&project.root));
+    let engine = project.engine();
+    let files = files_on_disk(&project.root);
     wait_until("the watcher has recorded the disk", || {
         let history = engine.snapshot().unwrap();
         let head = query::get_head(&history).unwrap();
@@ -62,7 +63,9 @@ fn the_daemon_catches_up_records_and_stops() {
 fn new_renamed_and_replaced_folders_stay_watched() {
     let project = Project::with(&[]);
     project.ok("daemon start");
-    (0..50).for_each(|index| project.write(format!("new/{index}/deep/file"), "1"));
+    for index in 0..50 {
+        project.write(format!("new/{index}/deep/file"), "1");
+    }
     wait_until_recorded(&project);
     fs::rename(project.path("new"), project.path("renamed")).unwrap();
     wait_until_recorded(&project);

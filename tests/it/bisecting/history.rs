@@ -44,7 +44,8 @@ fn a_turn_that_is_broken_half_way_is_not_blamed() {
 fn changes_that_overlap_in_time_are_told_apart() {
     for culprit in ["a", "b", "c"] {
         let project = Project::with(&[("a", "good"), ("b", "good"), ("c", "good")]);
-        let (engine, sessions) = (project.engine(), ["a", "b", "c"]);
+        let engine = project.engine();
+        let sessions = ["a", "b", "c"];
         for session in sessions {
             say(&engine, session, EventKind::Prompt { text: session.into(), record: None });
             edit_as(

@@ -30,7 +30,9 @@ fn turn(engine: &Engine, prompt: &str, edit: impl FnOnce()) -> String {
 }
 
 fn say(engine: &Engine, session: &str, kind: EventKind) {
-    let (agent, session, time) = ("aider".into(), session.into(), Time::now());
+    let agent = "aider".into();
+    let session = session.into();
+    let time = Time::now();
     let event =
         Event { agent, session, turn: None, subagent: None, time, source: Source::Generic, kind };
     record::report_events(engine, &[event]).unwrap();

@@ -21,7 +21,9 @@ impl Toolchain {
         variables: &[(&'static str, &dyn AsRef<std::ffi::OsStr>)],
     ) -> Self {
         let project = Project::bare();
-        files.iter().for_each(|(path, text)| project.write(path, text));
+        for (path, text) in files.iter() {
+            project.write(path, text);
+        }
         Self {
             project,
             variables: variables.iter().map(|(name, value)| (*name, value.into())).collect(),
@@ -59,7 +61,8 @@ impl Toolchain {
                 .map(|row| row["state"].clone())
                 .collect::<Vec<_>>()
         };
-        let (files, states) = (files_on_disk(&self.project.root), history());
+        let files = files_on_disk(&self.project.root);
+        let states = history();
         let mut command = bisect_command(&self.project, "", test);
         let found = Bisected::by(command.envs(self.variables.clone())).blames(id).result;
         assert!(found["runs"].as_u64().unwrap() <= MOST_RUNS, "{found}");

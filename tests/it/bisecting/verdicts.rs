@@ -83,7 +83,8 @@ fn a_break_that_was_mended_is_not_blamed_for_a_later_one() {
 fn of_two_standing_breaks_the_first_is_named_and_its_undo_is_not_enough() {
     let (project, ids) = broken_at(3, 8);
     let later = turn(&project.engine(), "Later", || project.write("other", ""));
-    let (test, before) = (format!("{CHECK} && ! test -e other"), files_on_disk(&project.root));
+    let test = format!("{CHECK} && ! test -e other");
+    let before = files_on_disk(&project.root);
     let first = bisect(&project, "--fix --yes", &test);
     assert_eq!(
         (first.ran.code, &first.result["culprit"], &first.result["undo"]),
@@ -149,7 +150,9 @@ fn a_large_change_is_narrowed_to_its_hunks_and_fix_undoes_only_those() {
         {
             project.edit(file, &format!("line {line}\n"), &format!("new {line}\n"));
         }
-        (0..5).for_each(|number| project.write(format!("docs/{number}"), ""));
+        for number in 0..5 {
+            project.write(format!("docs/{number}"), "");
+        }
     });
     turn(&engine, "Later", || project.edit("src/a b", "line 90\n", "later\n"));
     let test = "grep -q 'line 50' 'a b' && grep -q 'line 10$' c && grep -q 'line 70' c";

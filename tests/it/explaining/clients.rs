@@ -28,7 +28,9 @@ fn by_default_each_client_summarises_its_own_changes_and_sees_no_others() {
     ClaudeSession::on_plan("s").writes(&project, "third");
     let model = WithModel::working(&project, "auto");
     assert_holds(&model.run("status").stdout, &["`claude` is not on PATH"], &[]);
-    ["claude", "codex"].iter().for_each(|name| install_stand_in(&project, name));
+    for name in ["claude", "codex"].iter() {
+        install_stand_in(&project, name);
+    }
     model.run("summarize").ok();
     assert_eq!(column(&project.json("list"), "risk"), ["low", "unrated", "low", "unrated"]);
     assert_holds(
@@ -103,10 +105,8 @@ fn a_client_that_fails_or_hangs_is_reported() {
 
 /// The streaming form of both APIs, which the clients use.
 pub fn streamed(request: &Received, _: usize) -> Reply {
-    let (answer, usage) = (
-        answer(request).to_string(),
-        json!({"input_tokens": 9, "output_tokens": 9, "total_tokens": 18}),
-    );
+    let answer = answer(request).to_string();
+    let usage = json!({"input_tokens": 9, "output_tokens": 9, "total_tokens": 18});
     let events = match request.path.split('?').next() {
         Some("/v1/messages") => vec![
             json!({"type": "message_start", "message": {"id": "msg_1", "type": "message", "role": "assistant",

@@ -10,7 +10,8 @@ use crate::support::Project;
 fn rate(project: &Project, id: &str, risk: Risk) {
     let engine = project.engine();
     let change = query::resolve_change(&engine.snapshot().unwrap(), id).unwrap();
-    let (summary, reason) = ("Hardens the gate".into(), "Tokens leaked".into());
+    let summary = "Hardens the gate".into();
+    let reason = "Tokens leaked".into();
     let summary = Summary {
         summary,
         reason,

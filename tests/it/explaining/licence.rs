@@ -96,7 +96,8 @@ fn two_devices_activate_and_a_third_must_wait_for_a_logout() {
 
 #[test]
 fn a_repeated_login_takes_no_second_slot_unless_the_first_was_freed() {
-    let ((server, shop, login), machine) = (open_shop(), Project::bare());
+    let (server, shop, login) = open_shop();
+    let machine = Project::bare();
     machine.ok(&login);
     assert_holds(&machine.ok(&login), &["already activated"], &[]);
     machine.run(&format!("login other --server {}", server.url)).fails(1, "`whydid logout` first");
@@ -109,7 +110,8 @@ fn a_repeated_login_takes_no_second_slot_unless_the_first_was_freed() {
 
 #[test]
 fn a_bad_or_expired_key_is_refused_with_the_reason() {
-    let ((server, ..), machine) = (open_shop(), Project::bare());
+    let (server, ..) = open_shop();
+    let machine = Project::bare();
     machine.run(&format!("login wrong --server {}", server.url)).fails(1, "not found");
     machine.run(&format!("login expired --server {}", server.url)).fails(1, "ask the seller");
     machine.run("login key --server nonsense").fails(1, "not a URL");
@@ -118,7 +120,8 @@ fn a_bad_or_expired_key_is_refused_with_the_reason() {
 
 #[test]
 fn an_outage_loses_nothing() {
-    let ((_server, shop, login), machine) = (open_shop(), Project::bare());
+    let (_server, shop, login) = open_shop();
+    let machine = Project::bare();
     machine.ok(&login);
     shop.lock().unwrap().is_down = true;
     Project::bare().run(&login).fails(1, "try again later");

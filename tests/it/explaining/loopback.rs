@@ -74,10 +74,12 @@ impl Loopback {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let server = Self { url, log: Arc::default() };
-        let (log, answer) = (server.log.clone(), Arc::new(answer));
+        let log = server.log.clone();
+        let answer = Arc::new(answer);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (log, answer) = (log.clone(), answer.clone());
+                let log = log.clone();
+                let answer = answer.clone();
                 std::thread::spawn(move || {
                     let request = read(&mut stream)?;
                     let mut log = log.lock().unwrap();
@@ -97,7 +99,8 @@ impl Loopback {
 }
 
 fn read(stream: &mut TcpStream) -> Option<Received> {
-    let (mut bytes, mut chunk) = (Vec::new(), [0; 16384]);
+    let mut bytes = Vec::new();
+    let mut chunk = [0; 16384];
     loop {
         let count = stream.read(&mut chunk).ok().filter(|&count| count > 0)?;
         bytes.extend(&chunk[..count]);

@@ -58,7 +58,9 @@ fn column(lines: &[Value], field: &str) -> Vec<String> {
 
 fn in_git(files: &[(&str, &str)]) -> Project {
     let project = Project::bare();
-    files.iter().for_each(|(path, text)| project.write(path, text));
+    for (path, text) in files.iter() {
+        project.write(path, text);
+    }
     for step in ["init -q", "add -A", "commit -q --allow-empty -m start"] {
         project.git(step);
     }
@@ -69,6 +71,10 @@ fn in_git(files: &[(&str, &str)]) -> Project {
 
 #[track_caller]
 fn assert_holds(text: &str, wanted: &[&str], unwanted: &[&str]) {
-    wanted.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
-    unwanted.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+    for part in wanted.iter() {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+    for part in unwanted.iter() {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
 }

@@ -12,11 +12,10 @@ pub const KEY: &str = "plain-looking-test-key";
 
 /// What a model would answer to a request that holds this schema.
 pub fn answer(request: &Received) -> Value {
-    match request.body.contains(r#""decisions":"#) {
-        true => {
-            json!({"summary": "Adds retries", "reason": "Flaky network", "decisions": ["Three tries"], "risk": "medium"})
-        }
-        false => json!({"text": "The model's words."}),
+    if request.body.contains(r#""decisions":"#) {
+        json!({"summary": "Adds retries", "reason": "Flaky network", "decisions": ["Three tries"], "risk": "medium"})
+    } else {
+        json!({"text": "The model's words."})
     }
 }
 

@@ -111,8 +111,8 @@ fn the_wire_holds_no_secret_and_nothing_that_is_switched_off() {
 fn a_dry_run_prints_exactly_what_is_sent_and_sends_nothing() {
     let project = with_planted_secrets();
     let model = WithModel::working(&project, "openai");
-    let (text, shown) =
-        (model.run("summarize --dry-run").ok(), model.run("summarize 1 --dry-run --json").json());
+    let text = model.run("summarize --dry-run").ok();
+    let shown = model.run("summarize 1 --dry-run --json").json();
     assert_eq!(model.sent(), 0);
     model.run("summarize 1").ok();
     let sent = model.server.requests()[0].json();
@@ -162,8 +162,12 @@ fn a_moved_file_is_sent_as_its_changed_lines() {
     ]);
     turn(&project, "aider", "Move them", "Done.", || {
         project.write("new.rs", text.replace("old", "new"));
-        ["c/twin", "d/twin"].iter().for_each(|path| project.write(path, "UNCHANGED\n"));
-        ["old.rs", "a", "b"].iter().for_each(|path| project.remove(path));
+        for path in ["c/twin", "d/twin"].iter() {
+            project.write(path, "UNCHANGED\n");
+        }
+        for path in ["old.rs", "a", "b"].iter() {
+            project.remove(path);
+        }
     });
     let model = WithModel::working(&project, "openai");
     for command in ["summarize 1", "why new.rs --ask", "summary --ai"] {
@@ -195,11 +199,15 @@ fn a_value_is_masked_by_a_name_on_lines_that_did_not_change() {
         ),
     ];
     let project = Project::bare();
-    files.iter().for_each(|(path, text)| project.write(path, text.replace('§', "oldheron")));
+    for (path, text) in files.iter() {
+        project.write(path, text.replace('§', "oldheron"));
+    }
     project.ok("init");
     project.ok("daemon stop");
     turn(&project, "aider", "Rotate them", "Done.", || {
-        files.iter().for_each(|(path, text)| project.write(path, text.replace('§', "newheron")));
+        for (path, text) in files.iter() {
+            project.write(path, text.replace('§', "newheron"));
+        }
     });
     let outputs = all_that_leaves(&project);
     for output in &outputs {

@@ -63,7 +63,8 @@ fn a_rejected_key_is_not_retried_and_never_shown() {
         let ran = model.run("summarize 1").fails(1, "HTTP 401 (check the API key): Incorrect key");
         assert_eq!(model.sent(), 1);
         model.run("summarize --background").ok();
-        let (log, status) = (project.read(".whydid/logs/daemon.log"), model.run("status").stdout);
+        let log = project.read(".whydid/logs/daemon.log");
+        let status = model.run("status").stdout;
         for text in
             [ran.stderr, log, status, project.read("../home/.local/state/whydid/ai-usage.json")]
         {

@@ -86,7 +86,8 @@ fn a_config_that_came_with_the_project_switches_nothing_on() {
 #[cfg(unix)]
 #[test]
 fn a_config_that_came_with_a_whole_history_switches_nothing_on() {
-    let (theirs, mine) = (Project::unwatched(&[]), Project::bare());
+    let theirs = Project::unwatched(&[]);
+    let mine = Project::bare();
     theirs.write(".whydid/config.json", ORIGINAL);
     let mut copy = mine.program("cp");
     crate::support::Ran::from(copy.arg("-a").arg(theirs.path(".whydid")).arg("."), b"").ok();

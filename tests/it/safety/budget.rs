@@ -36,7 +36,8 @@ fn over_budget_large_files_are_named_and_source_stays_protected() {
 fn a_churning_file_is_slowed_and_named_but_a_command_still_sees_it() {
     let project = Project::with(&[("source", "0")]);
     project.ok("daemon start");
-    let (location, mut round) = (project.engine().location().clone(), 0);
+    let location = project.engine().location().clone();
+    let mut round = 0;
     let mut churn = || {
         round += 1;
         project.write("../draft", noise(round, 5 << 20));
@@ -61,7 +62,9 @@ fn a_churning_file_is_slowed_and_named_but_a_command_still_sees_it() {
 fn killed_scans_waste_no_space_and_add_up_to_a_finished_one() {
     needs!("strace");
     let project = Project::bare();
-    (0..40).for_each(|index| project.write(index.to_string(), noise(index, 300_000)));
+    for index in 0..40 {
+        project.write(index.to_string(), noise(index, 300_000));
+    }
     let mut kills = 0;
     // Each attempt gets to store only a few files.
     while with_fault(&project, "write", "signal=KILL:when=9", "init").code != 0
@@ -84,7 +87,8 @@ fn killed_undos_leave_nothing_behind() {
     project.write("big", noise(1, 3 << 20));
     project.ok("init");
     project.write("big", "small");
-    let (id, stored) = (project.checkpoint(), pack_bytes(&project));
+    let id = project.checkpoint();
+    let stored = pack_bytes(&project);
     for _ in 0..10 {
         assert_eq!(
             with_fault(&project, "fchmod", "signal=KILL", &format!("undo {id} --yes")).code,
@@ -104,7 +108,9 @@ fn killed_undos_leave_nothing_behind() {
 fn sessions_on_an_unchanged_tree_store_no_content() {
     let project = Project::unwatched(&[("a", "1")]);
     let stored = pack_bytes(&project);
-    (0..20).for_each(|session| project.turn("aider", &session.to_string(), "hello", || ()));
+    for session in 0..20 {
+        project.turn("aider", &session.to_string(), "hello", || ());
+    }
     assert_eq!(pack_bytes(&project), stored);
 }
 

@@ -114,7 +114,8 @@ fn a_pack_deleted_from_the_project_comes_back_from_the_spare() {
 fn a_damaged_database_gives_an_error_and_the_way_out() {
     let (project, ..) = two_versions();
     let file = project.path(".whydid/history.redb");
-    let (sound, files) = (fs::read(&file).unwrap(), files_on_disk(&project.root));
+    let sound = fs::read(&file).unwrap();
+    let files = files_on_disk(&project.root);
     let pages =
         sound.chunks(4096).enumerate().filter(|(_, page)| page.iter().any(|byte| *byte != 0));
     let mut spoilt: Vec<_> = pages

@@ -27,7 +27,9 @@ fn connect(project: &Project) -> Connection {
 /// A project with a closed database of ten rows, in its first snapshot.
 fn with_database(journal_mode: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::bare();
-    files.iter().for_each(|(path, text)| project.write(path, text));
+    for (path, text) in files.iter() {
+        project.write(path, text);
+    }
     let connection = connect(&project);
     let schema = format!("PRAGMA journal_mode = {journal_mode}; CREATE TABLE t(id, body)");
     connection.execute_batch(&schema).unwrap();
@@ -261,7 +263,9 @@ fn a_server_that_still_has_the_deleted_database_open_is_named() {
     let project = with_database("wal", &[]);
     let server = connect(&project);
     assert_eq!(rows(&server), 10);
-    names_in(&project.root).iter().for_each(|name| project.remove(name));
+    for name in names_in(&project.root).iter() {
+        project.remove(name);
+    }
     assert!(
         project.run("undo --yes").ok().stderr.contains("has the old db.sqlite3 open; restart it")
     );

@@ -81,9 +81,9 @@ impl Scenario {
     }
 
     fn rewind(&self) {
-        [&self.project.root, &self.project.home]
-            .into_iter()
-            .for_each(|folder| fs::remove_dir_all(folder).unwrap());
+        for folder in [&self.project.root, &self.project.home] {
+            fs::remove_dir_all(folder).unwrap();
+        }
         self.copy(&["template/project", "template/home"], ".");
     }
 
@@ -93,7 +93,8 @@ impl Scenario {
         let options = format!("-y -e trace={READS},{WRITES}").replace(",open,", ",?open,");
         Ran::from(&mut traced(&self.project, &options, &self.command), b"").ok();
         let trace = fs::read(self.project.scratch.join("trace")).unwrap();
-        let (mut counts, mut faults) = (HashMap::new(), Vec::new());
+        let mut counts = HashMap::new();
+        let mut faults = Vec::new();
         for line in String::from_utf8_lossy(&trace).lines() {
             let (thread, rest) = line.split_once(' ').unwrap();
             let Some((call, details)) =
@@ -160,7 +161,8 @@ fn survives(name: &str, most: usize) {
     let mut faults = scenario.faults();
     assert!(faults.len() > 100, "the trace was misread");
     fastrand::Rng::with_seed(8).shuffle(&mut faults);
-    let (mut codes, mut failures) = (BTreeMap::new(), Vec::new());
+    let mut codes = BTreeMap::new();
+    let mut failures = Vec::new();
     for (index, (call, fault)) in faults.iter().take(most).enumerate() {
         scenario.rewind();
         let ran = with_fault(&scenario.project, call, fault, &scenario.command);
@@ -219,7 +221,9 @@ fn every_fault_in_turn() {
 
 fn three_new_files() -> Project {
     let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old")]);
-    ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+    for name in ["a", "b", "c"] {
+        project.write(name, "new");
+    }
     project.checkpoint();
     project
 }
@@ -254,7 +258,9 @@ fn a_killed_undo_stays_on_offer_through_other_operations() {
         let project = Project::unwatched(&[("a", "old"), ("b", "old"), ("c", "old"), ("d", "old")]);
         project.write("d", "new");
         let id = project.checkpoint();
-        ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+        for name in ["a", "b", "c"] {
+            project.write(name, "new");
+        }
         project.checkpoint();
         kill_undo(&project);
         project.ok(&other.replace("OTHER", &id));
@@ -270,9 +276,13 @@ fn two_killed_undos_are_each_finished_in_turn() {
     needs!("strace");
     let names = ["a", "b", "c", "x", "y"];
     let project = Project::unwatched(&names.map(|name| (name, "old")));
-    ["x", "y"].into_iter().for_each(|name| project.write(name, "new"));
+    for name in ["x", "y"] {
+        project.write(name, "new");
+    }
     let undo = format!("undo {} --yes", project.checkpoint());
-    ["a", "b", "c"].into_iter().for_each(|name| project.write(name, "new"));
+    for name in ["a", "b", "c"] {
+        project.write(name, "new");
+    }
     project.checkpoint();
     kill_undo(&project);
     Ran::from(&mut traced(&project, "-P y -e inject=renameat2:signal=KILL", &undo), b"");
@@ -302,7 +312,9 @@ fn a_killed_undo_keeps_its_merged_files_through_any_next_writer() {
     for next in ["gc", "verify --repair", "milestone 1 good"] {
         let project = Project::unwatched(&[("a", &lines), ("b", &(lines.clone() + "b\n"))]);
         let edit = |old, new| {
-            ["a", "b"].into_iter().for_each(|name| project.edit(name, old, new));
+            for name in ["a", "b"] {
+                project.edit(name, old, new);
+            }
             project.checkpoint()
         };
         let undo = format!("undo {} --yes", edit("line 2\n", "two\n"));

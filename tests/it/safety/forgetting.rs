@@ -19,7 +19,8 @@ fn is_in_whydids_files(project: &Project, secret: &[u8]) -> bool {
 
 #[test]
 fn a_secret_goes_under_every_name_and_stays_out() {
-    let (project, [old, new]) = (Project::bare(), [1, 2].map(|seed| noise(seed, 2000)));
+    let project = Project::bare();
+    let [old, new] = [1, 2].map(|seed| noise(seed, 2000));
     project.write("first name", &old);
     project.write("code", "1");
     project.write("empty", "");
@@ -61,7 +62,8 @@ fn a_secret_goes_under_every_name_and_stays_out() {
 #[test]
 fn it_stays_in_no_delta_and_what_was_built_on_it_survives() {
     needs!("strace");
-    let (secret, rest) = (noise(1, 2000), noise(2, 20_000));
+    let secret = noise(1, 2000);
+    let rest = noise(2, 20_000);
     let project = Project::with(&[]);
     for name in ["secret[1]", "other"] {
         project.write(name, [&secret[..], &rest].concat());
@@ -121,7 +123,8 @@ fn deinit_leaves_the_project_as_it_found_it() {
 
 #[test]
 fn a_secret_that_is_written_to_a_displaced_file_stays_out() {
-    let (project, secret) = (Project::with(&[("log", "old")]), noise(1, 2000));
+    let project = Project::with(&[("log", "old")]);
+    let secret = noise(1, 2000);
     project.write("key", &secret);
     project.checkpoint();
     project.ok("forget key --yes");

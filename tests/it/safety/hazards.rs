@@ -26,8 +26,12 @@ fn an_unreadable_ignore_file_keeps_its_rules() {
 #[test]
 fn what_cannot_be_read_is_named_and_blocks_nothing() {
     let project = Project::with(&[("a", "1"), ("closed/inside", "1")]);
-    ["a", "unreadable", "nul"].into_iter().for_each(|name| project.write(name, "2"));
-    ["unreadable", "closed"].into_iter().for_each(|name| chmod(&project.path(name), 0));
+    for name in ["a", "unreadable", "nul"] {
+        project.write(name, "2");
+    }
+    for name in ["unreadable", "closed"] {
+        chmod(&project.path(name), 0);
+    }
     Ran::from(project.program("mkfifo").arg("pipe"), b"").ok();
     let said = run_unprivileged(&project, "checkpoint").ok().stderr;
     for name in ["unreadable", "closed", "pipe"] {
@@ -124,9 +128,9 @@ fn a_huge_sparse_file_is_skipped_by_its_size_alone() {
 fn a_very_large_first_scan_states_its_size_first() {
     needs!("strace");
     let project = Project::bare();
-    (0..9).for_each(|index| {
+    for index in 0..9 {
         File::create(project.path(index.to_string())).unwrap().set_len(60 << 20).unwrap()
-    });
+    }
     project.write("node_modules/ignored", "x");
     // Killed as it starts to store the first file.
     let options =
@@ -164,11 +168,16 @@ fn no_git_filter_runs_and_raw_bytes_are_stored() {
 fn nested_repositories_and_submodules_are_never_touched_even_by_a_kill() {
     needs!("strace", "git");
     let project = Project::bare();
-    ["top", "other", "../library"].into_iter().for_each(|root| repository(&project, root));
+    for root in ["top", "other", "../library"] {
+        repository(&project, root);
+    }
     project.git("-C top -c protocol.file.allow=always submodule add -q ../../library sub");
-    let (before, link) = (git_folders(&project, &["top", "other"]), project.read("top/sub/.git"));
+    let before = git_folders(&project, &["top", "other"]);
+    let link = project.read("top/sub/.git");
     project.ok("init");
-    ["other/x", "top/sub/x"].into_iter().for_each(|name| project.write(name, "new"));
+    for name in ["other/x", "top/sub/x"] {
+        project.write(name, "new");
+    }
     assert_eq!(with_fault(&project, "fdatasync", "signal=KILL", "checkpoint").code, -1);
     project.ok("undo --yes");
     assert!(!project.path("other/x").exists() && !project.path("top/sub/x").exists());
@@ -181,7 +190,9 @@ fn nested_repositories_and_submodules_are_never_touched_even_by_a_kill() {
 fn undo_and_restore_leave_the_index_head_and_refs_alone() {
     needs!("git");
     let project = Project::bare();
-    [".", "../elsewhere"].into_iter().for_each(|root| repository(&project, root));
+    for root in [".", "../elsewhere"] {
+        repository(&project, root);
+    }
     project.ok("init");
     project.edit("a", "line 1\n", "committed\n");
     project.git("commit -qam second");
@@ -205,9 +216,9 @@ fn ignored_folders_are_neither_walked_nor_watched() {
     let project = Project::bare();
     project.write(".gitignore", "vendor/\n");
     for index in 0..100 {
-        ["src", "vendor/hidden", "node_modules/hidden"]
-            .into_iter()
-            .for_each(|top| project.write(format!("{top}/{index}/f"), "x"));
+        for top in ["src", "vendor/hidden", "node_modules/hidden"] {
+            project.write(format!("{top}/{index}/f"), "x");
+        }
     }
     Ran::from(&mut traced(&project, "-y -e trace=%file,getdents64", "init"), b"").ok();
     assert!(!project.read("../trace").contains("hidden"));

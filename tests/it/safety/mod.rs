@@ -31,7 +31,8 @@ fn is_temporary(path: &Path) -> bool {
 #[track_caller]
 fn present(project: &Project) -> (StateId, Files) {
     let history = project.engine().snapshot().unwrap();
-    let (state, files) = (query::get_head(&history).unwrap().state, files_on_disk(&project.root));
+    let state = query::get_head(&history).unwrap().state;
+    let files = files_on_disk(&project.root);
     assert_eq!(files_at(&history, state), files);
     (state, files)
 }

@@ -32,7 +32,9 @@ fn rescued(project: &Project, path: &str) -> Option<String> {
 fn a_replaced_file_is_kept_for_as_long_as_it_is_open() {
     // Many more files than are kept when closed, with the open ones last.
     let project = Project::unwatched(&[("z/log", "old\n"), ("secret", "hunter2 hunter2\n")]);
-    (0..300).for_each(|number| project.write(format!("a/{number}"), "new\n"));
+    for number in 0..300 {
+        project.write(format!("a/{number}"), "new\n");
+    }
     project.write("z/log", "old\nturn\n");
     project.write("z/new.log", "turn\n");
     project.checkpoint();

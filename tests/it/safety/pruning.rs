@@ -22,7 +22,8 @@ fn gc_alone_drops_no_change_and_old_snapshots_keep_working() {
     project.write("a", "2");
     project.checkpoint();
     states.push(present(&project));
-    let (listed, reader) = (project.json("list"), project.engine().snapshot().unwrap());
+    let listed = project.json("list");
+    let reader = project.engine().snapshot().unwrap();
 
     project.ok("gc");
     assert!(pack_bytes(&project) < 1000);
@@ -72,14 +73,18 @@ fn pruning_asks_frees_the_space_and_keeps_milestones_and_tips() {
 #[test]
 fn pruning_and_thinning_random_histories_changes_no_state_that_stays() {
     for seed in 0..6 {
-        let (project, mut rng) = (Project::with(&[("a", "start")]), Rng::with_seed(seed));
-        let (engine, mut states, mut pinned, mut cut) =
-            (project.engine(), Vec::new(), Vec::new(), None);
+        let project = Project::with(&[("a", "start")]);
+        let mut rng = Rng::with_seed(seed);
+        let engine = project.engine();
+        let mut states = Vec::new();
+        let mut pinned = Vec::new();
+        let mut cut = None;
         for step in 0..40 {
             disturb(&project, &mut rng);
             record::record_disk(&engine, &RecordRequest::everything(), &()).unwrap();
             states.push(present(&project));
-            let (state, earlier) = (states.last().unwrap().0, rng.choice(&states).unwrap().0);
+            let state = states.last().unwrap().0;
+            let earlier = rng.choice(&states).unwrap().0;
             match rng.u8(..12) {
                 0 => pinned.extend(
                     record::set_milestone(&engine, state, &format!("m{step}")).map(|_| state),
@@ -144,7 +149,8 @@ fn thinning_spares_the_state_that_an_unfinished_restore_goes_to() {
     needs!("strace");
     let project = Project::with(&[("a", "0")]);
     project.write(".whydid/config.json", r#"{"quiet_ms": 600000}"#);
-    let (engine, mut states) = (project.engine(), Vec::new());
+    let engine = project.engine();
+    let mut states = Vec::new();
     for version in 1..=3 {
         project.write("a", version.to_string());
         record::catch_up(&engine).unwrap();

@@ -57,7 +57,9 @@ fn git_clean_takes_neither_the_history_nor_the_files_for_good() {
 fn a_deleted_project_comes_back_whole() {
     for is_watched in [false, true] {
         let project = Project::with(&[("obsolete", "x")]);
-        (0..300).for_each(|index| project.write(format!("{}/{index}", index % 9), "text"));
+        for index in 0..300 {
+            project.write(format!("{}/{index}", index % 9), "text");
+        }
         project.remove("obsolete");
         project.checkpoint();
         is_watched.then(|| project.ok("daemon start"));
@@ -163,7 +165,8 @@ fn a_spare_expires_two_weeks_after_its_project() {
 #[test]
 fn across_filesystems_the_watcher_writes_the_spare() {
     needs!("git");
-    let (mut project, elsewhere) = (Project::bare(), tempfile::tempdir_in("/dev/shm").unwrap());
+    let mut project = Project::bare();
+    let elsewhere = tempfile::tempdir_in("/dev/shm").unwrap();
     project.home = elsewhere.path().to_owned();
     let (project, id) = busy_repository(project);
     assert!(project.ok("status").contains("only while the watcher is running"));
@@ -241,7 +244,8 @@ fn ai_that_was_off_in_the_node_whydid_stays_off() {
 
 #[test]
 fn the_node_whydids_folder_is_left_intact_and_moved_intact() {
-    let (mut project, elsewhere) = (Project::bare(), tempfile::tempdir_in("/dev/shm").unwrap());
+    let mut project = Project::bare();
+    let elsewhere = tempfile::tempdir_in("/dev/shm").unwrap();
     project.home = elsewhere.path().to_owned();
     project.write(".whydid/whydid.db", "SQLite format 3\0");
     project.write(".whydid/objects/ab/cdef", "blob");

@@ -20,7 +20,9 @@ fn forms(text: &str) -> Vec<Vec<u8>> {
 
 fn with_secrets(name: &str, bytes: &[u8]) -> Project {
     let project = Project::bare();
-    ["café", "kept", "secret"].into_iter().for_each(|name| project.write(name, "x"));
+    for name in ["café", "kept", "secret"] {
+        project.write(name, "x");
+    }
     project.write(name, bytes);
     project
 }

@@ -61,9 +61,12 @@ fn kill(mut child: Child) -> bool {
 }
 
 fn torture(kills: usize) {
-    let (project, mut rng, is_over) =
-        (Project::with(&[]), Rng::with_seed(1), AtomicBool::new(false));
-    let (mut acknowledged, mut killed, mut cut_short) = (Vec::new(), BTreeMap::new(), 0);
+    let project = Project::with(&[]);
+    let mut rng = Rng::with_seed(1);
+    let is_over = AtomicBool::new(false);
+    let mut acknowledged = Vec::new();
+    let mut killed = BTreeMap::new();
+    let mut cut_short = 0;
     let mut watcher = None;
     std::thread::scope(|scope| {
         let _stop = Stop(&is_over);
@@ -162,15 +165,20 @@ fn recorded_lines(project: &Project) -> HashSet<String> {
 fn race(attempts: usize) {
     let names = ["appended", "rewritten", "renamed"];
     let project = Project::with(&names.map(|name| (name, "start\n")));
-    let (engine, is_over) = (project.engine(), AtomicBool::new(false));
-    let (mut done, mut refused) = (0, 0);
+    let engine = project.engine();
+    let is_over = AtomicBool::new(false);
+    let mut done = 0;
+    let mut refused = 0;
     let writes = std::thread::scope(|scope| {
         let stop = Stop(&is_over);
         let writer = scope.spawn(|| {
-            let (mut rng, mut count) = (Rng::with_seed(3), 0);
+            let mut rng = Rng::with_seed(3);
+            let mut count = 0;
             while !is_over.load(Ordering::Relaxed) {
-                let (name, line) = (rng.choice(names).unwrap(), format!("{count}\n"));
-                let (text, path) = (project.read(name) + &line, project.path(name));
+                let name = rng.choice(names).unwrap();
+                let line = format!("{count}\n");
+                let text = project.read(name) + &line;
+                let path = project.path(name);
                 let opened = match name {
                     "appended" => Some((File::options().append(true).open(path), &line)),
                     "rewritten" => Some((File::options().write(true).open(path), &text)),

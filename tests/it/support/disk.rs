@@ -13,7 +13,8 @@ pub type Files = BTreeMap<PathBuf, (FileKind, BString)>;
 
 /// Every file and symlink below `root`, apart from git's and whydid's own.
 pub fn files_on_disk(root: &Path) -> Files {
-    let (mut files, mut folders) = (Files::new(), vec![root.to_owned()]);
+    let mut files = Files::new();
+    let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let metadata = fs::symlink_metadata(&path).unwrap();

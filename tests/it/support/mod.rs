@@ -80,15 +80,20 @@ impl Project {
     pub fn bare() -> Self {
         let guard = tempfile::tempdir().unwrap();
         let scratch = dunce::canonicalize(guard.path()).unwrap();
-        let (root, home) = (scratch.join("project"), scratch.join("home"));
-        [&root, &home].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        let root = scratch.join("project");
+        let home = scratch.join("home");
+        for folder in [&root, &home].iter() {
+            fs::create_dir(folder).unwrap();
+        }
         Self { root, home, scratch, _guard: guard }
     }
 
     /// These files, and their first snapshot.
     pub fn with(files: &[(&str, &str)]) -> Self {
         let project = Self::bare();
-        files.iter().for_each(|(path, text)| project.write(path, text));
+        for (path, text) in files.iter() {
+            project.write(path, text);
+        }
         project.ok("init");
         project
     }

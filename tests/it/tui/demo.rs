@@ -70,7 +70,9 @@ pub fn turn(
     let engine = project.engine();
     let session = if agent == "claude" { "7c1e40d2" } else { "b93f55a8" };
     let report = |kind| {
-        let (agent, session, time) = (agent.into(), session.into(), Time::now());
+        let agent = agent.into();
+        let session = session.into();
+        let time = Time::now();
         let event =
             Event { agent, session, turn: None, subagent: None, time, source: Source::Hook, kind };
         record::report_events(&engine, &[event]).unwrap();
@@ -93,7 +95,9 @@ pub fn turn(
 fn summarise(project: &Project, risk: Risk, summary: &str, reason: &str) {
     let engine = project.engine();
     let change = query::resolve_change(&engine.snapshot().unwrap(), "1").unwrap().id;
-    let (summary, reason, by) = (summary.into(), reason.into(), "codex".into());
+    let summary = summary.into();
+    let reason = reason.into();
+    let by = "codex".into();
     record::put_summary(
         &engine,
         change,

@@ -211,7 +211,8 @@ fn scrolling_leaves_the_screen_as_a_repaint_would() {
         for (keys, sign) in [("G", "+ line 300"), ("g", "Count"), ("\x06\x06\x06jjj", "+ line ")] {
             screen.press(keys).see(sign);
             while screen.read(Duration::from_millis(200)).is_ok() {}
-            let (patched, sent) = (looks(&screen), screen.bytes.len());
+            let patched = looks(&screen);
+            let sent = screen.bytes.len();
             screen.press("\x0c").until("the same screen", |it| {
                 let is_cleared = it.bytes[sent..].windows(4).any(|code| code == b"\x1b[2J");
                 is_cleared && looks(it) == patched

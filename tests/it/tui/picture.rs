@@ -16,9 +16,12 @@ pub type Scheme = (&'static str, &'static str);
 pub const DARK: Scheme = ("#d8dee9", "#161a22");
 
 pub fn svg(screen: &Screen, scheme: Scheme) -> String {
-    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
-    let (width, height) = (f32::from(columns) * CELL.0, f32::from(rows) * CELL.1);
-    let (mut fills, mut marks) = (String::new(), String::new());
+    let rows = screen.size().0.get();
+    let columns = screen.size().1.get();
+    let width = f32::from(columns) * CELL.0;
+    let height = f32::from(rows) * CELL.1;
+    let mut fills = String::new();
+    let mut marks = String::new();
     for row in 0..rows {
         let cells: Vec<_> =
             (0..columns).filter_map(|at| Some((at, screen.cell(row, at)?))).collect();
@@ -27,15 +30,18 @@ pub fn svg(screen: &Screen, scheme: Scheme) -> String {
             colours(a.1, scheme).1 == colours(b.1, scheme).1 || b.1.is_wide_continuation()
         };
         for run in cells.chunk_by(same_fill) {
-            let (x, fill) = (f32::from(run[0].0) * CELL.0, colours(run[0].1, scheme).1);
+            let x = f32::from(run[0].0) * CELL.0;
+            let fill = colours(run[0].1, scheme).1;
             if fill != scheme.1 {
-                let (width, height) = (run.len() as f32 * CELL.0, CELL.1);
+                let width = run.len() as f32 * CELL.0;
+                let height = CELL.1;
                 let place = format!(r#"x="{x:.1}" y="{y}" width="{width:.1}" height="{height}""#);
                 writeln!(fills, r#"<rect {place} fill="{fill}"/>"#).unwrap();
             }
         }
         let same_run = |a: &(u16, &Cell), b: &(u16, &Cell)| {
-            let (first, second) = (a.1.contents(), b.1.contents());
+            let first = a.1.contents();
+            let second = b.1.contents();
             let is_word = |text: &str| text.len() == 1 && text != " ";
             let is_rule = first == second && matches!(first, "─" | "━");
             (is_rule || is_word(first) && is_word(second)) && pen(a.1, scheme) == pen(b.1, scheme)
@@ -44,7 +50,8 @@ pub fn svg(screen: &Screen, scheme: Scheme) -> String {
             marks += &mark(run, y, scheme);
         }
     }
-    let (width, height) = (width + 2.0 * MARGIN, height + 2.0 * MARGIN);
+    let width = width + 2.0 * MARGIN;
+    let height = height + 2.0 * MARGIN;
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0} {height}" font-family="'DejaVu Sans Mono',Menlo,Consolas,monospace" font-size="14">
 <rect width="100%" height="100%" rx="8" fill="{}"/>
@@ -57,7 +64,8 @@ pub fn svg(screen: &Screen, scheme: Scheme) -> String {
 }
 
 fn mark(run: &[(u16, &Cell)], y: f32, scheme: Scheme) -> String {
-    let (x, cell) = (f32::from(run[0].0) * CELL.0, run[0].1);
+    let x = f32::from(run[0].0) * CELL.0;
+    let cell = run[0].1;
     // Fonts leave gaps between the parts of a border, so those are drawn as lines.
     if let Some((path, weight)) = border(cell.contents(), run.len() as f32 * CELL.0) {
         let colour = colours(cell, scheme).0;
@@ -107,7 +115,8 @@ fn pen(cell: &Cell, scheme: Scheme) -> String {
 }
 
 fn colours(cell: &Cell, scheme: Scheme) -> (String, String) {
-    let (text, fill) = (hex(cell.fgcolor(), scheme.0), hex(cell.bgcolor(), scheme.1));
+    let text = hex(cell.fgcolor(), scheme.0);
+    let fill = hex(cell.bgcolor(), scheme.1);
     if cell.inverse() { (fill, text) } else { (text, fill) }
 }
 

@@ -11,7 +11,9 @@ fn mode_of(project: &Project, path: &str) -> u32 {
 
 fn with_folders(files: &[&str], folders: &[(&str, u32)]) -> Project {
     let project = Project::bare();
-    files.iter().for_each(|path| project.write(path, path));
+    for path in files.iter() {
+        project.write(path, path);
+    }
     for (path, mode) in folders {
         fs::create_dir_all(project.path(path)).unwrap();
         chmod(&project.path(path), *mode);

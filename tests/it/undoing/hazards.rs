@@ -44,9 +44,9 @@ fn a_restore_names_and_leaves_a_file_that_is_too_large_to_hold() {
 #[test]
 fn a_first_scan_that_was_killed_is_never_a_state() {
     let project = Project::bare();
-    (0..2000).for_each(|number| {
+    for number in 0..2000 {
         project.write(format!("d{}/{number}", number % 50), numbered_lines(number % 200))
-    });
+    }
     let all = files_on_disk(&project.root);
     let mut init = project.command("init").stdout(std::process::Stdio::null()).spawn().unwrap();
     let has_begun = || Location::find(&project.root, &UserDirs::under(&project.home)).is_ok();
@@ -106,7 +106,8 @@ fn starting_again_after_a_killed_undo_overwrites_nothing_newer() {
     write_all("old");
     project.checkpoint();
     write_all("new");
-    let (change, engine) = (project.checkpoint(), project.engine());
+    let change = project.checkpoint();
+    let engine = project.engine();
     // An undo that finishes before it can be killed is taken back and tried again.
     wait_until("an undo is killed half way", || {
         let mut undo = project

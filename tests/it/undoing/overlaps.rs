@@ -160,7 +160,8 @@ fn a_name_that_another_file_declares_is_no_reason_to_warn() {
 #[test]
 fn an_editor_works_on_a_copy_and_its_markers_never_reach_the_project() {
     let (project, change, _) = overlapping();
-    let (editor, seen) = (project.scratch.join("editor"), project.scratch.join("seen"));
+    let editor = project.scratch.join("editor");
+    let seen = project.scratch.join("seen");
     // The first time it changes nothing; the second time it resolves the overlap.
     let script = "if [ -e \"$1\" ]; then grep -v '^[<|=>]\\|fifteen\\|rewritten' \"$1\" > \"$2\"; else cp \"$2\" \"$1\"; fi";
     std::fs::write(&editor, script).unwrap();

@@ -46,7 +46,8 @@ fn start(files: &[(&str, &str)]) -> (Project, Engine) {
 #[test]
 fn undoing_the_newest_change_or_any_undo_gives_the_state_before_it() {
     for seed in 0..6 {
-        let ((project, engine), mut rng) = (start(&[("a", "start")]), Rng::with_seed(seed));
+        let (project, engine) = start(&[("a", "start")]);
+        let mut rng = Rng::with_seed(seed);
         let mut changes = Vec::new();
         for _ in 0..12 {
             let before = files_on_disk(&project.root);
@@ -69,7 +70,8 @@ fn undoing_the_newest_change_or_any_undo_gives_the_state_before_it() {
 #[test]
 fn any_state_of_a_branching_history_is_restored_exactly() {
     for seed in 0..6 {
-        let ((project, engine), mut rng) = (start(&[("a", "start")]), Rng::with_seed(seed));
+        let (project, engine) = start(&[("a", "start")]);
+        let mut rng = Rng::with_seed(seed);
         let mut states = Vec::new();
         for step in 0..30 {
             random_change(&project, &engine, &mut rng);
@@ -78,8 +80,8 @@ fn any_state_of_a_branching_history_is_restored_exactly() {
                 files_on_disk(&project.root),
             ));
             let (to, files) = rng.choice(&states).unwrap();
-            let (request, name) =
-                (RestoreRequest { to: *to, ..RestoreRequest::default() }, format!("line{step}"));
+            let request = RestoreRequest { to: *to, ..RestoreRequest::default() };
+            let name = format!("line{step}");
             let history = engine.snapshot().unwrap();
             match rng.u8(..4) {
                 0 => rewind::apply_restore(
@@ -104,7 +106,8 @@ fn any_state_of_a_branching_history_is_restored_exactly() {
 
 /// Adds, rewrites, deletes or copies a line. New lines carry `mark`, and some look much like others.
 fn scribble(lines: &mut Vec<String>, mark: &str, rng: &mut Rng) {
-    let (at, name) = (rng.usize(..=lines.len()), format!("{mark}_{}", rng.u32(..)));
+    let at = rng.usize(..=lines.len());
+    let name = format!("{mark}_{}", rng.u32(..));
     let new = match rng.u8(..6) {
         0 => format!("if {name}:\n"),
         1 => format!("    call({name}, same)\n"),
@@ -129,7 +132,8 @@ fn marked<'t>(text: &'t str, mark: &str) -> Vec<&'t str> {
 fn no_merge_loses_what_later_work_added() {
     let mut automatic = 0;
     for seed in 0..4000 {
-        let (mut rng, mut lines) = (Rng::with_seed(seed), Vec::new());
+        let mut rng = Rng::with_seed(seed);
+        let mut lines = Vec::new();
         let [before, after, now] =
             [("old", 14), ("change", 4), ("later", 4)].map(|(mark, most)| {
                 (0..rng.usize(1..=most)).for_each(|_| scribble(&mut lines, mark, &mut rng));
@@ -156,7 +160,9 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
         let mut lines: Vec<_> = (0..60).map(|number| format!("old_{number} = 1\n")).collect();
         let (project, engine) = start(&[("a.py", &lines.concat())]);
         let say = |session: &str, kind| {
-            let (agent, session, time) = ("agent".into(), session.into(), Time::now());
+            let agent = "agent".into();
+            let session = session.into();
+            let time = Time::now();
             let event = Event {
                 agent,
                 session,
@@ -192,7 +198,8 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
         assert_eq!(query::change_files(&history, &own[0]).unwrap()[0].runs.len(), 3);
         if undo(&engine, own[0].id, &[]).is_some() {
             automatic += 1;
-            let (now, result) = (lines.concat(), project.read("a.py"));
+            let now = lines.concat();
+            let result = project.read("a.py");
             let kept = marked(&result, "second");
             assert!(marked(&now, "second").iter().all(|name| kept.contains(name)), "seed {seed}");
             assert_eq!(marked(&result, "first"), [""; 0], "seed {seed}");

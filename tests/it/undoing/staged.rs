@@ -6,7 +6,9 @@ use crate::support::{Project, Ran, numbered_lines};
 
 fn committed(options: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::bare();
-    files.iter().for_each(|(path, text)| project.write(path, text));
+    for (path, text) in files.iter() {
+        project.write(path, text);
+    }
     project.git(&format!("init -q {options}"));
     project.git("add -A");
     project.git("commit -q --allow-empty -m start");
