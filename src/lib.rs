@@ -1,5 +1,7 @@
 //! Undo for AI coding agents. `docs/architecture.md` maps these modules.
 
+#![warn(clippy::fn_params_excessive_bools, clippy::unwrap_used)]
+
 pub mod agents;
 pub mod ai;
 pub mod app;

@@ -155,7 +155,7 @@ fn noise(length: usize) -> Vec<u8> {
 
 fn edit_often(sandbox: &Sandbox) -> Result<()> {
     let engine = Engine::open(&sandbox.root, UserDirs::under(&sandbox.home))?;
-    engine.save_config(whydid::model::Config { quiet_ms: 0, ..engine.config() })?;
+    engine.save_config(whydid::config::Config { quiet_ms: 0, ..engine.config() })?;
     let mut lines: Vec<_> = (0..300).map(|line| format!("line {line}\n")).collect();
     for edit in 0..10_000 {
         lines[edit * 7 % 290] = format!("edit {edit}\n");

@@ -8,7 +8,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use whydid::engine::project::{Engine, Spool};
 use whydid::engine::record::{self, PathSet, RecordRequest};
-use whydid::model::{Event, EventKind, ProjectPath, Source, Time, UserDirs};
+use whydid::model::{Event, EventKind, EventSource, ProjectPath, Time, UserDirs};
 
 use super::{Sandbox, feed, run};
 
@@ -72,8 +72,13 @@ impl Sandbox {
             story.edits(change).into_iter().map(write).collect::<Result<Vec<_>, _>>()
         };
         write(0)?;
-        let engine =
-            record::init(memory.path(), UserDirs::under(&sandbox.home), false, &())?.engine;
+        let engine = record::init_project(
+            memory.path(),
+            UserDirs::under(&sandbox.home),
+            record::InitMode::Checked,
+            &(),
+        )?
+        .engine;
         for change in 0..=changes {
             let scope =
                 if change > 0 { write(change)?.iter().collect() } else { Default::default() };
@@ -83,7 +88,7 @@ impl Sandbox {
                 turn: Some(turn.to_string()),
                 subagent: None,
                 time: Time::now(),
-                source: Source::Generic,
+                source: EventSource::Generic,
                 kind,
             };
             let reply = (change > 0).then(|| {

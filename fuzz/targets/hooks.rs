@@ -4,6 +4,7 @@
 use std::sync::Mutex;
 
 use whydid::agents::hook::Format;
+use whydid::engine::record;
 use whydid::model::Time;
 use whydid_fuzz::Sample;
 
@@ -14,11 +15,11 @@ libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
     let mut slot = SAMPLE.lock().unwrap();
     slot.take_if(|(_, reports)| *reports > 300);
     let (sample, reports) = slot.get_or_insert_with(|| (Sample::build(), 0));
-    let formats = [Format::Claude, Format::Codex, Format::Cursor, Format::Generic];
-    let calls = formats.map(|format| format.read(payload, sample.root(), Time::now()));
-    let events: Vec<_> = calls.into_iter().flatten().map(|call| call.event).collect();
+    let formats = Format::names().map(|name| name.parse::<Format>().unwrap());
+    let calls = formats.map(|format| format.parse_payload(payload, sample.root(), Time::now()));
+    let events: Vec<_> = calls.flatten().map(|call| call.event).collect();
     if !events.is_empty() {
         *reports += 1;
-        sample.engine.report(&events).unwrap();
+        record::report_events(&sample.engine, &events).unwrap();
     }
 });

@@ -4,16 +4,17 @@
 use std::sync::LazyLock;
 
 use whydid::model::ContentHash;
-use whydid::store::{Folders, Store};
+use whydid::store::{self, Store, StoreDirs};
 
 static STORE: LazyLock<(Store, tempfile::TempDir)> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
-    let folders = Folders { own: folder.path().join("own"), spare: folder.path().join("spare") };
+    let folders = StoreDirs { own: folder.path().join("own"), spare: folder.path().join("spare") };
     (Store::create(&folders).unwrap(), folder)
 });
 
 libfuzzer_sys::fuzz_target!(|parts: Vec<(Option<u8>, &[u8])>| {
-    let (mut pack, mut hashes) = (Vec::new(), Vec::new());
+    let mut pack = Vec::new();
+    let mut hashes = Vec::new();
     for (name, rest) in parts {
         let Some(name) = name else {
             pack.extend(rest);
@@ -29,9 +30,14 @@ libfuzzer_sys::fuzz_target!(|parts: Vec<(Option<u8>, &[u8])>| {
     let store = &STORE.0;
     std::fs::write(store.dir().join("packs/000000.pack"), pack).unwrap();
     let mut writer = store.write().unwrap();
-    writer.reindex().unwrap();
+    store::reindex(&mut writer).unwrap();
     for hash in hashes {
-        assert!(writer.content(hash).is_err(), "bytes were returned for a hash that is not theirs");
-        let _ = (writer.is_intact(hash), writer.content_size(hash), writer.stored_size(hash));
+        assert!(
+            store::read_blob(writer.snapshot(), hash).is_err(),
+            "bytes were returned for a hash that is not theirs"
+        );
+        let _ = store::is_blob_intact(&writer, hash);
+        let _ = store::blob_size(writer.snapshot(), hash);
+        let _ = store::stored_size(writer.snapshot(), hash);
     }
 });

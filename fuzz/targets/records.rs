@@ -18,7 +18,7 @@ const TABLES: &[Table<ProjectPath, Raw>] = &[
     tables::CHANGES.cast(),
     tables::TURNS.cast(),
     tables::SESSIONS.cast(),
-    tables::FOLDERS.cast(),
+    tables::DIR_ROWS.cast(),
     tables::CONTENTS.cast(),
     tables::MILESTONES.cast(),
     tables::FORWARDS.cast(),
@@ -26,14 +26,15 @@ const TABLES: &[Table<ProjectPath, Raw>] = &[
 
 static SAMPLE: LazyLock<(Store, Sample)> = LazyLock::new(|| {
     let sample = Sample::build();
-    (Store::open(&sample.engine.location().folders).unwrap(), sample)
+    (Store::open(&sample.engine.location().store_dirs).unwrap(), sample)
 });
 
 libfuzzer_sys::fuzz_target!(|damage: Vec<(u8, u8, u8, u8, &[u8])>| {
     let mut writer = SAMPLE.0.write().unwrap();
     for (table, row, at, length, bytes) in damage.into_iter().take(4) {
         let table = TABLES[usize::from(table) % TABLES.len()];
-        let rows: Vec<_> = writer.rows(table, .., Order::Ascending).unwrap().flatten().collect();
+        let rows: Vec<_> =
+            writer.snapshot().rows(table, .., Order::Ascending).unwrap().flatten().collect();
         let count = rows.len().max(1);
         let Some((key, Raw(mut value))) = rows.into_iter().nth(usize::from(row) % count) else {
             continue;
@@ -42,7 +43,7 @@ libfuzzer_sys::fuzz_target!(|damage: Vec<(u8, u8, u8, u8, &[u8])>| {
         value.splice(at..value.len().min(at + usize::from(length)), bytes.iter().copied());
         writer.put(table, &key, &Raw(value)).unwrap();
     }
-    query(&writer);
+    query(writer.snapshot());
 });
 
 /// A row's bytes as they are stored.

@@ -28,12 +28,21 @@ impl Sample {
         fs::create_dir_all(root.join("src"))?;
         let write = |name: &str, text: &str| fs::write(root.join(name), text);
         write("src/a.py", "def a():\n    return 1\n\n\ndef b():\n    return 2\n")?;
-        let engine = record::init(&root, UserDirs::under(folder.path()), false, &())?.engine;
+        let engine = record::init_project(
+            &root,
+            UserDirs::under(folder.path()),
+            record::InitMode::Checked,
+            &(),
+        )?
+        .engine;
         let say = |event: &str| {
             let payload = format!(r#"{{"event":"{event}","agent":"a","session":"s","text":"x"}}"#);
             record::report_events(
                 &engine,
-                &[Format::Generic.read(payload.as_bytes(), &root, Time::now())?.event],
+                &["generic"
+                    .parse::<Format>()?
+                    .parse_payload(payload.as_bytes(), &root, Time::now())?
+                    .event],
             )
         };
         say("prompt")?;

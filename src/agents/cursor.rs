@@ -16,7 +16,7 @@ use super::hook::answer::Answer;
 use super::hook::call::{Call, Hooks, duration_from_millis, path_in_input};
 use super::setup::hook_file::{JsonHooks, Layout};
 use super::setup::method::Setup;
-use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool, digest};
+use crate::model::{Event, EventKind, EventSource, Mentions, Time, Tool, WriteScope, digest};
 
 const NAME: &str = "cursor";
 
@@ -89,10 +89,10 @@ impl Payload {
             }
             "afterFileEdit" => {
                 let paths = self.file_path.iter().map(|path| workspace.join(path)).collect();
-                EventKind::ToolEnded(self.tool(Reach::Files(paths)))
+                EventKind::ToolEnded(self.tool(WriteScope::Files(paths)))
             }
             "afterShellExecution" | "afterMCPExecution" => {
-                EventKind::ToolEnded(self.tool(Reach::Anything))
+                EventKind::ToolEnded(self.tool(WriteScope::Anything))
             }
             "afterAgentResponse" => EventKind::Reply { text: Some(self.text.to_string()) },
             "stop" | "Stop" => match self.status.as_deref() {
@@ -115,14 +115,14 @@ impl Payload {
     }
 
     /// Returns what the payload's tool can write. All but two tools go by Claude Code's rules.
-    fn write_scope(&self, workspace: &Path) -> Reach<PathBuf> {
+    fn write_scope(&self, workspace: &Path) -> WriteScope<PathBuf> {
         match (self.tool_name.as_str(), path_in_input(&self.tool_input)) {
-            ("Delete" | "StrReplace", Some(path)) => Reach::Files(vec![workspace.join(path)]),
+            ("Delete" | "StrReplace", Some(path)) => WriteScope::Files(vec![workspace.join(path)]),
             (name, path) => claude_tools::write_scope(name, path, workspace),
         }
     }
 
-    fn tool(&self, scope: Reach<PathBuf>) -> Tool {
+    fn tool(&self, scope: WriteScope<PathBuf>) -> Tool {
         let command = self.command.as_deref().or(self.tool_input["command"].as_str());
         Tool {
             id: self.tool_use_id.clone(),
@@ -166,10 +166,10 @@ pub fn parse(json: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
         turn,
         subagent: None,
         time: now,
-        source: Source::Hook,
+        source: EventSource::Hook,
         kind,
     };
-    Ok(Call { event, folders: dirs, transcript: None, answer })
+    Ok(Call { event, dirs, transcript: None, answer })
 }
 
 /// Returns the answer that lets a prompt through.

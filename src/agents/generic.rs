@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::hook::answer::Answer;
 use super::hook::call::{Call, Hooks};
-use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, EventSource, Mentions, Time, Tool, WriteScope};
 
 /// The name that follows `whydid hook`.
 pub const NAME: &str = "generic";
@@ -44,8 +44,8 @@ fn parse(json: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
     ensure!(!agent.trim().is_empty(), "\"agent\" is empty");
     let cwd = current_dir.join(payload.cwd.unwrap_or_default());
     let scope = match payload.paths {
-        Some(paths) => Reach::Files(paths.iter().map(|path| cwd.join(path)).collect()),
-        None => Reach::Anything,
+        Some(paths) => WriteScope::Files(paths.iter().map(|path| cwd.join(path)).collect()),
+        None => WriteScope::Anything,
     };
     let tool = Tool { id: payload.tool, reach: scope, lasted: None, mentions: Mentions::default() };
     let kind = match payload.event {
@@ -71,7 +71,7 @@ fn parse(json: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
         Some(Value::Number(number)) => number.to_string(),
         Some(_) => bail!("\"session\" is not a name"),
     };
-    let source = Source::Generic;
+    let source = EventSource::Generic;
     let event = Event { agent, session, turn: None, subagent: None, time, source, kind };
-    Ok(Call { event, folders: vec![cwd], transcript: None, answer })
+    Ok(Call { event, dirs: vec![cwd], transcript: None, answer })
 }

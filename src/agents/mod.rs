@@ -13,7 +13,6 @@ mod adapter;
 mod claude;
 pub mod codex;
 mod cursor;
-mod deprecated;
 mod generic;
 pub mod hook;
 pub mod log;
@@ -22,5 +21,4 @@ pub mod setup;
 mod table;
 
 pub use self::adapter::{Adapter, InstructionFile, VariableNames};
-pub use self::deprecated::transcript;
 pub use self::table::{ALL, by_name, find, instruction_files, log_containing, logs, name_list};

@@ -45,7 +45,7 @@ impl<'a> Client<'a> {
     /// Reads the settings that are in force now.
     pub fn new(explainer: &'a Explainer) -> Result<Self> {
         let engine = explainer.engine;
-        let env = &explainer.outside;
+        let env = &explainer.env;
         let settings = config::resolve_ai_settings(engine, env)?;
         let router = Router::new(env, engine.root(), settings.provider);
         Ok(Self { engine, env, settings, router })

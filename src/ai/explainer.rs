@@ -6,12 +6,12 @@ use crate::engine::project::Engine;
 /// Pairs a project with the user's environment, which holds their settings, keys and programs.
 pub struct Explainer<'e> {
     pub engine: &'e Engine,
-    pub outside: UserEnv,
+    pub env: UserEnv,
 }
 
 impl<'e> Explainer<'e> {
     /// Pairs a project with this process's environment.
     pub fn new(engine: &'e Engine) -> Self {
-        Self { engine, outside: UserEnv::of_this_process(engine.user().clone()) }
+        Self { engine, env: UserEnv::of_this_process(engine.user().clone()) }
     }
 }

@@ -50,8 +50,8 @@ pub(super) fn exported_keys(env: &UserEnv) -> KnownSecrets {
 /// Returns the exported keys, the secrets in the project's files of secrets, and those in every
 /// recorded version of its `.env` files.
 pub(super) fn project_secrets(explainer: &Explainer, snapshot: &Snapshot) -> Result<KnownSecrets> {
-    let mut known = exported_keys(&explainer.outside);
-    for path in record::current_files_named(snapshot, redact::is_secret_file)? {
+    let mut known = exported_keys(&explainer.env);
+    for path in record::current_files_matching(snapshot, redact::is_secret_file)? {
         // Most are ignored, so only the disk has them.
         let text = read_start(&path.on_disk(explainer.engine.root()))?;
         if redact::is_env_file(&path) {
@@ -88,7 +88,7 @@ pub fn secrets_in_env_versions(
     contents: &HashSet<ContentHash>,
 ) -> Result<BTreeSet<String>> {
     let mut versions = edited_env_versions(snapshot)?;
-    for path in record::current_files_named(snapshot, redact::is_env_file)? {
+    for path in record::current_files_matching(snapshot, redact::is_env_file)? {
         versions.extend(query::current_files(snapshot).slot(&path)?.entry());
     }
     let mut secrets = BTreeSet::new();

@@ -260,11 +260,12 @@ fn project_wins_warning(app: &App, setting: &Setting, stored: &Value) -> Option<
 /// Returns a warning for each unknown key in `file`, which is at `path`.
 fn warnings_about(file: &ConfigFile, path: &Path) -> Vec<ErrorReport> {
     let describe = |unknown: &UnknownKey| {
-        let effect = match (unknown.excludes.is_empty(), unknown.holds_ai_off) {
-            (true, false) => "it is ignored",
-            (true, true) => "AI is off until it is corrected",
-            (false, false) => "its patterns are taken as \"exclude\"",
-            (false, true) => "its patterns are taken as \"exclude\", and AI is off",
+        let effect = if let Some((setting, _)) = unknown.patterns.first() {
+            format!("its patterns are taken as \"{setting}\", and AI is off")
+        } else if unknown.holds_ai_off {
+            "AI is off until it is corrected".to_owned()
+        } else {
+            "it is ignored".to_owned()
         };
         let key = one_line(&unknown.key, 60);
         let message = format!("{} has an unknown key, \"{key}\"; {effect}", path.display());

@@ -4,15 +4,16 @@ use anyhow::Result;
 
 use super::explain;
 use super::handle::App;
+use crate::engine::maintenance;
 use crate::engine::project::WatcherInfo;
-use crate::engine::query::{self, AgentStatus};
+use crate::engine::query::AgentStatus;
 use crate::model::wording::counted;
 use crate::model::{Problem, Unfinished, Unprotected};
 use crate::reports;
 
 /// Returns all that is wrong with the set-up, starting with what stops edits from being recorded.
 pub fn problems(app: &App) -> Result<Vec<Problem>> {
-    let status = query::project_status(&app.engine)?;
+    let status = maintenance::project_status(&app.engine)?;
     let mut problems = Vec::new();
     problems.extend(watcher_problem(status.watcher.as_ref()));
     problems.extend(status.unfinished.as_ref().map(unfinished_problem));
@@ -46,7 +47,7 @@ fn unprotected_problem(files: &[Unprotected]) -> Option<Problem> {
     let first = files.first()?;
     let count = counted(files.len(), "file");
     Some(Problem::new(
-        format!("not protected: {count}, such as {} ({})", first.path, first.gap.reason()),
+        format!("not protected: {count}, such as {} ({})", first.path, first.reason.describe()),
         "`whydid status` lists them; put that right, or ignore them",
     ))
 }

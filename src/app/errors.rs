@@ -9,7 +9,8 @@ pub use crate::store::is_database_panic;
 /// Returns an error's message, kind and hints. A corrupt database gets the advice to repair it.
 pub fn report(error: &anyhow::Error) -> ErrorReport {
     let mut report = ErrorReport::of(error);
-    if store::is_database_damage(error) {
+    // An error of that kind has said what to do already.
+    if report.kind != ErrorKind::Damaged && store::is_database_damage(error) {
         report.kind = ErrorKind::Damaged;
         report.hints.push(store::damage_hint());
     }

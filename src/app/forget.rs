@@ -6,15 +6,13 @@ use std::slice;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::caller::Caller;
 use super::handle::App;
-use super::history::Caller;
 use super::json;
 use crate::ai;
 use crate::engine::maintenance::{self, Quotes, SecretText};
 use crate::engine::project;
 use crate::model::ProjectPath;
-
-pub use crate::engine::maintenance::LONGEST_FORGOTTEN_TEXT;
 
 /// Says what [`forget_path`] would remove for good.
 pub struct PathPreview {
@@ -141,14 +139,14 @@ pub fn preview_text(app: &App, caller: &Caller, text: &str) -> Result<TextPrevie
     let text = SecretText::new(text)?;
     caller.catch_up(&app.engine);
     let Quotes { turns, messages, summaries } =
-        maintenance::quotes_of(&app.engine, slice::from_ref(&text))?;
+        maintenance::count_quotes(&app.engine, slice::from_ref(&text))?;
     Ok(TextPreview { quotes: QuoteCounts { turns, messages, summaries }, text })
 }
 
 /// Masks the previewed text in every prompt, reply, message and summary, and in all later ones.
 pub fn forget_text(app: &App, caller: &Caller, preview: TextPreview) -> Result<ForgottenText> {
     mask_texts(app, slice::from_ref(&preview.text))?;
-    let remains = maintenance::remains_of(&app.engine, &preview.text)?;
+    let remains = maintenance::find_remains(&app.engine, &preview.text)?;
     caller.catch_up(&app.engine);
     Ok(ForgottenText {
         quotes: preview.quotes,
@@ -164,9 +162,9 @@ fn mask_texts(app: &App, texts: &[SecretText]) -> Result<()> {
         return Ok(());
     }
     maintenance::forget_texts(&app.engine, texts)?;
-    ai::erase_last_errors(&app.explainer().outside)
+    ai::erase_last_errors(&app.explainer().env)
 }
 
 fn set_aside_dir(app: &App) -> Option<PathBuf> {
-    Some(project::set_aside_folder(app.engine.location())).filter(|dir| dir.exists())
+    Some(project::set_aside_dir(app.engine.location())).filter(|dir| dir.exists())
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::caller::Caller;
 use super::handle::App;
-use super::history::Caller;
 use crate::ai;
 use crate::engine::maintenance;
 use crate::model::Time;
@@ -56,7 +56,7 @@ pub fn preview(app: &App, caller: &Caller, prune_before: Time) -> Result<GcPrevi
 pub fn apply(app: &App, prune_before: Option<Time>) -> Result<GcView> {
     let collected = maintenance::gc(&app.engine, prune_before)?;
     if collected.pruned_changes + collected.pruned_turns > 0 {
-        ai::erase_last_errors(&app.explainer().outside)?;
+        ai::erase_last_errors(&app.explainer().env)?;
     }
     Ok(GcView {
         pruned_changes: collected.pruned_changes,

@@ -14,7 +14,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(engine: Engine) -> Self {
+    pub(super) fn new(engine: Engine) -> Self {
         Self { engine: Arc::new(engine) }
     }
 
@@ -31,18 +31,5 @@ impl App {
     /// Returns the project with this process's environment, as `ai` and `reports` take it.
     pub(super) fn explainer(&self) -> Explainer<'_> {
         Explainer::new(&self.engine)
-    }
-
-    /// Returns the engine, for front-end code that has no use case yet.
-    pub fn shared_engine(&self) -> Arc<Engine> {
-        self.engine.clone()
-    }
-}
-
-impl std::ops::Deref for App {
-    type Target = Engine;
-
-    fn deref(&self) -> &Engine {
-        &self.engine
     }
 }

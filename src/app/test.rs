@@ -11,17 +11,17 @@ use crate::engine::query;
 use crate::model::{ChangeId, Error, ErrorKind, Hint, ProjectPath, StateId, TestCommand};
 use crate::platform;
 use crate::sandbox;
-pub use crate::sandbox::{Cancel, Cancelled, Stream, Suggested, TestRequest};
+pub use crate::sandbox::{Cancel, Cancelled, Stream, SuggestedCommand, TestRequest};
 
 /// Returns the config's test command, or else that of the package around the absolute path `dir`.
-pub fn suggest_command(app: &App, dir: &Path) -> Option<Suggested> {
+pub fn suggest_command(app: &App, dir: &Path) -> Option<SuggestedCommand> {
     let dir = app.engine.location().project_path(dir).unwrap_or_default();
     sandbox::test_command(&app.engine, &dir)
 }
 
 /// Returns the command to run in `dir`, given what the user typed: a shell line as one argument,
 /// a program and its arguments, or nothing for the suggested command.
-pub fn choose_command(app: &App, args: &[String], dir: ProjectPath) -> Result<Suggested> {
+pub fn choose_command(app: &App, args: &[String], dir: ProjectPath) -> Result<SuggestedCommand> {
     let text = match args {
         [] => return sandbox::test_command(&app.engine, &dir).ok_or_else(|| no_tests().into()),
         [first, ..] if first.trim().is_empty() => bail!(
@@ -31,7 +31,7 @@ pub fn choose_command(app: &App, args: &[String], dir: ProjectPath) -> Result<Su
         [line] => line.clone(),
         _ => platform::shell_line(args),
     };
-    Ok(Suggested { command: TestCommand { text, folder: dir }, needs_approval: false })
+    Ok(SuggestedCommand { command: TestCommand { text, folder: dir }, needs_approval: false })
 }
 
 fn no_tests() -> Error {

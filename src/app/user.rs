@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::model::UserDirs;
 use crate::platform;
 
-pub use crate::engine::project::check_user_folders;
+pub use crate::engine::project::check_user_dirs;
 
 /// Returns the user's directories, as the environment names them or else in their usual places.
 pub fn user_dirs() -> UserDirs {

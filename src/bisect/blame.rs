@@ -9,7 +9,7 @@ use super::fix::{Fix, try_fix};
 use super::narrow::narrow;
 use super::part::Part;
 use super::progress::Purpose;
-use super::report::{Blur, Outcome};
+use super::report::{Ambiguity, BisectOutcome};
 use super::runner::{Runner, UndoAttempt};
 use super::search::{Finding, Search, SearchEnd, SearchRange, halvings};
 use super::shrink::shrink;
@@ -24,7 +24,7 @@ const MAX_MERGED_SUSPECTS: usize = 200;
 
 /// Searches until there is an outcome. Returns it with the number of runs that it took to reach,
 /// which leaves out those that narrowed the culprit and tried its undo.
-pub fn find(runner: &mut Runner) -> Result<(Outcome, usize)> {
+pub fn find(runner: &mut Runner) -> Result<(BisectOutcome, usize)> {
     let points = runner.candidates.points.len();
     let range = SearchRange { points, first_is_good: runner.first_is_good() };
     let mut search = Search::new(range, &runner.remembered_findings()?);
@@ -35,12 +35,12 @@ pub fn find(runner: &mut Runner) -> Result<(Outcome, usize)> {
         };
         let failure = runner.failure_at(bad)?;
         if runner.may_have_failed_by_denial(&failure) {
-            return Ok((Outcome::WriteDenied(failure), runner.runs()));
+            return Ok((BisectOutcome::WriteDenied(failure), runner.runs()));
         }
         let blamed = match blame(runner, good, bad)? {
             Blame::One(change) => change,
             Blame::Several { changes, reason } => {
-                return Ok((Outcome::Range { changes, reason, failure }, runner.runs()));
+                return Ok((BisectOutcome::Range { changes, reason, failure }, runner.runs()));
             }
         };
         let (change, brought_by) = match culprit_behind_git_move(runner, blamed, bad)? {
@@ -69,7 +69,7 @@ pub fn find(runner: &mut Runner) -> Result<(Outcome, usize)> {
 
         let present = runner.candidates.present();
         let fails_differently_today = matches!(fix, Fix::Overlaps(_))
-            && failure.ran.signature() != runner.failure_at(present)?.ran.signature();
+            && failure.result.signature() != runner.failure_at(present)?.result.signature();
         let culprit = Culprit {
             change,
             brought_by,
@@ -80,29 +80,31 @@ pub fn find(runner: &mut Runner) -> Result<(Outcome, usize)> {
             fix,
             fails_differently_today,
         };
-        return Ok((Outcome::Culprit(Box::new(culprit)), runs));
+        return Ok((BisectOutcome::Culprit(Box::new(culprit)), runs));
     }
 }
 
 /// Returns the outcome of a search that found no boundary.
-fn outcome_without_boundary(runner: &mut Runner, end: SearchEnd) -> Result<Outcome> {
+fn outcome_without_boundary(runner: &mut Runner, end: SearchEnd) -> Result<BisectOutcome> {
     if end != SearchEnd::PresentPasses {
         runner.discard_results();
     }
     let outcome = match end {
-        SearchEnd::PresentPasses => Outcome::PresentPasses,
-        SearchEnd::GoodFails => Outcome::GoodFails(runner.failure_at(0)?),
+        SearchEnd::PresentPasses => BisectOutcome::PresentPasses,
+        SearchEnd::GoodFails => BisectOutcome::GoodFails(runner.failure_at(0)?),
         SearchEnd::NothingPassed { oldest_failure } => {
-            Outcome::NothingPassed(runner.failure_at(oldest_failure)?)
+            BisectOutcome::NothingPassed(runner.failure_at(oldest_failure)?)
         }
-        SearchEnd::Flaky(point) => Outcome::Flaky(runner.failure_at(point)?),
-        SearchEnd::PresentSkipped | SearchEnd::Boundary { .. } => Outcome::PresentSkipped,
+        SearchEnd::Flaky(point) => BisectOutcome::Flaky(runner.failure_at(point)?),
+        SearchEnd::PresentSkipped | SearchEnd::Boundary { .. } => BisectOutcome::PresentSkipped,
     };
     Ok(match outcome {
-        Outcome::GoodFails(run) | Outcome::NothingPassed(run) | Outcome::Flaky(run)
+        BisectOutcome::GoodFails(run)
+        | BisectOutcome::NothingPassed(run)
+        | BisectOutcome::Flaky(run)
             if runner.may_have_failed_by_denial(&run) =>
         {
-            Outcome::WriteDenied(run)
+            BisectOutcome::WriteDenied(run)
         }
         outcome => outcome,
     })
@@ -111,7 +113,7 @@ fn outcome_without_boundary(runner: &mut Runner, end: SearchEnd) -> Result<Outco
 /// Which of the changes at a boundary is to blame.
 enum Blame {
     One(ChangeId),
-    Several { changes: Vec<ChangeId>, reason: Blur },
+    Several { changes: Vec<ChangeId>, reason: Ambiguity },
 }
 
 /// Finds the change to blame between a point that passes and one that fails.
@@ -120,10 +122,10 @@ fn blame(runner: &mut Runner, good: usize, bad: usize) -> Result<Blame> {
     let differing = differing_paths(runner, good, bad)?;
     let suspects = changes_that_edit(runner, &between, &differing)?;
     if suspects.is_empty() {
-        return Ok(Blame::Several { changes: between, reason: Blur::NoChange });
+        return Ok(Blame::Several { changes: between, reason: Ambiguity::NoChange });
     }
     if bad - good > 1 {
-        return Ok(Blame::Several { changes: suspects, reason: Blur::Skips });
+        return Ok(Blame::Several { changes: suspects, reason: Ambiguity::Skips });
     }
     // Even a lone suspect must be tested, if files that only came into view or went out of it
     // differ as well.
@@ -135,7 +137,7 @@ fn blame(runner: &mut Runner, good: usize, bad: usize) -> Result<Blame> {
     }
     Ok(match tell_apart(runner, suspects.clone(), bad)? {
         Some(change) => Blame::One(change),
-        None => Blame::Several { changes: suspects, reason: Blur::Entangled },
+        None => Blame::Several { changes: suspects, reason: Ambiguity::Entangled },
     })
 }
 

@@ -11,7 +11,7 @@ use crate::store::Snapshot;
 
 /// A state in which no change is half done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Point {
+pub struct TestPoint {
     pub state: StateId,
     /// The change that was finished last by then.
     pub change: ChangeId,
@@ -21,7 +21,7 @@ pub struct Point {
 /// point by its index here.
 pub struct Candidates {
     /// The points, oldest first. The last is the present.
-    pub points: Vec<Point>,
+    pub points: Vec<TestPoint>,
     /// Every change, ordered by the state of its last edit.
     changes: Vec<FinishedChange>,
 }
@@ -91,7 +91,7 @@ impl Candidates {
             }
             let is_first_or_last = index == 0 || index + 1 == ancestors.len();
             if is_first_or_last || (all_finished_at == index && !is_on_detour) {
-                points.push(Point { state, change: last_finished });
+                points.push(TestPoint { state, change: last_finished });
             }
         }
         Self { points, changes }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::engine::query;
-use crate::engine::rewind::{self, UndoRequest, Undone};
+use crate::engine::rewind::{self, PastUndo, UndoRequest};
 use crate::model::{ContentHash, Entry, StateId};
 use crate::store::{self, Snapshot};
 use crate::text;
@@ -15,8 +15,8 @@ pub fn undo_all_at<'a>(
     snapshot: &Snapshot,
     state: StateId,
     requests: impl Iterator<Item = &'a UndoRequest>,
-) -> Result<Undone> {
-    let mut combined = Undone::default();
+) -> Result<PastUndo> {
+    let mut combined = PastUndo::default();
     for request in requests {
         let next = rewind::undo_at(snapshot, state, request)?;
         combined.merged.extend(next.merged);

@@ -4,20 +4,11 @@ use anyhow::Result;
 
 use super::fix::Fix;
 use super::part::Part;
-use super::progress::Run;
+use super::progress::BisectRun;
 use crate::engine::query;
-use crate::model::{ChangeId, Entry, ProjectPath};
+use crate::model::ChangeId;
 use crate::store::Snapshot;
 use crate::text::FileDiff;
-
-#[deprecated(note = "use `text::FileDiff`")]
-pub struct Excerpt {
-    pub path: ProjectPath,
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
-    pub old: Vec<u8>,
-    pub new: Vec<u8>,
-}
 
 /// The change that broke the tests.
 #[derive(Clone, Debug)]
@@ -26,7 +17,7 @@ pub struct Culprit {
     /// The git move that brought it here, if it was made on another git branch.
     pub brought_by: Option<ChangeId>,
     /// The first run that failed because of it.
-    pub failure: Run,
+    pub failure: BisectRun,
     /// The smallest part of the change that was found whose undo makes that run pass.
     pub parts: Vec<Part>,
     /// Whether that is all of the change.
@@ -64,18 +55,5 @@ impl Culprit {
             }
         }
         Ok(diffs)
-    }
-
-    #[deprecated(note = "use `diffs`")]
-    #[allow(deprecated)]
-    pub fn excerpts(&self, snapshot: &Snapshot) -> Result<Vec<Excerpt>> {
-        let excerpts = self.diffs(snapshot)?.into_iter().map(|diff| Excerpt {
-            old: diff.old_bytes().to_owned(),
-            new: diff.new_bytes().to_owned(),
-            path: diff.path,
-            before: diff.before,
-            after: diff.after,
-        });
-        Ok(excerpts.collect())
     }
 }

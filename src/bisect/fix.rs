@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::narrow::Narrowed;
 use super::part::Part;
-use super::progress::{Purpose, Run, Verdict};
+use super::progress::{BisectRun, Purpose, RunVerdict};
 use super::runner::{Runner, UndoAttempt, UndoResult};
 use crate::model::{ChangeId, ProjectPath};
 use crate::sandbox::Leftovers;
@@ -15,7 +15,7 @@ pub enum Fix {
     /// Undoing `parts`, or if that is empty the whole change, makes the test pass.
     Passes { parts: Vec<Part> },
     /// The undo applies, but something later breaks the test too.
-    StillFails(Run),
+    StillFails(BisectRun),
     /// Later changes rewrote the same lines of these files.
     Overlaps(Vec<ProjectPath>),
     /// The culprit's edits are gone already.
@@ -84,7 +84,7 @@ fn try_on_present(runner: &mut Runner, change: ChangeId, parts: Vec<Part>) -> Re
         runs_left: 0,
     })?;
     Ok(match result {
-        UndoResult::Tested(run) if run.verdict == Verdict::Pass => Fix::Passes { parts },
+        UndoResult::Tested(run) if run.verdict == RunVerdict::Pass => Fix::Passes { parts },
         UndoResult::Tested(run) => Fix::StillFails(*run),
         UndoResult::Overlaps(paths) => Fix::Overlaps(paths),
         UndoResult::ChangesNothing => Fix::NothingToUndo,

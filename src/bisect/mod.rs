@@ -20,14 +20,12 @@ mod runner;
 mod search;
 mod shrink;
 
-pub use self::candidates::Point;
+pub use self::candidates::TestPoint;
 pub use self::culprit::Culprit;
-#[allow(deprecated)]
-pub use self::culprit::Excerpt;
 pub use self::fix::Fix;
 pub use self::part::Part;
-pub use self::progress::{Progress, Purpose, Run, Setup, Step, Verdict};
-pub use self::report::{Blur, Outcome, Report};
-pub use self::request::Request;
+pub use self::progress::{BisectProgress, BisectRun, Purpose, RunVerdict, Setup, Step};
+pub use self::report::{Ambiguity, BisectOutcome, Report};
+pub use self::request::BisectRequest;
 pub use self::run::bisect;
 pub use crate::sandbox::{Denial, Protection};

@@ -39,7 +39,7 @@ pub fn narrow(runner: &mut Runner, change: ChangeId, bad: usize) -> Result<Narro
     let mut files = query::change_files(&snapshot, &query::get_change(&snapshot, change)?)?;
     let has_overlaid_files = files.iter().any(|file| runner.is_overlaid(&file.path));
     files.retain(|file| !runner.is_overlaid(&file.path));
-    let all = pieces::ranked(&snapshot, &files, &runner.failure_at(bad)?.ran.output)?;
+    let all = pieces::ranked(&snapshot, &files, &runner.failure_at(bad)?.result.output)?;
     drop(snapshot);
 
     let last_run = runner.runs() + MAX_RUNS;

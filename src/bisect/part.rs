@@ -34,29 +34,6 @@ impl Part {
             None => Some(diff),
         }
     }
-
-    #[deprecated(note = "spell the command in `app`, from the parts")]
-    pub fn undo_command(change: ChangeId, parts: &[Self], folder: &ProjectPath) -> String {
-        let mut words = vec!["whydid".into(), "undo".into(), change.to_string()];
-        for part in parts {
-            let shared = part.path.names().zip(folder.names()).take_while(|(a, b)| a == b).count();
-            let up = folder.names().skip(shared).map(|_| "..".into());
-            let names: Vec<_> =
-                up.chain(part.path.names().skip(shared).map(|name| name.to_string())).collect();
-            let path = format!(
-                "{}{}",
-                if names.first().is_some_and(|name| name.starts_with('-')) { "./" } else { "" },
-                names.join("/")
-            );
-            match &part.hunks {
-                None => words.extend(["--only".into(), path]),
-                Some(hunks) => words.extend(
-                    hunks.iter().flat_map(|hunk| ["--hunk".into(), format!("{path}:{}", hunk + 1)]),
-                ),
-            }
-        }
-        crate::platform::shell_line(&words)
-    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! What a bisect reports while it runs.
 
-use super::candidates::Point;
+use super::candidates::TestPoint;
 use crate::model::ProjectPath;
-use crate::sandbox::{Denial, Protection, Ran};
+use crate::sandbox::{Denial, Protection, RunResult};
 
 /// One event of a running bisect.
 #[derive(Clone, Debug)]
-pub enum Progress {
+pub enum BisectProgress {
     /// The bisect is about to make its scratch copy. This comes first.
     Preparing(Setup),
     /// A run has started.
@@ -14,7 +14,7 @@ pub enum Progress {
     /// The running test has printed this plain text, which may be cut anywhere.
     Output(String),
     /// A run has ended.
-    Finished(Run),
+    Finished(BisectRun),
 }
 
 /// What the user should know before anything is copied or run.
@@ -72,11 +72,11 @@ pub struct Step {
     pub number: usize,
     pub purpose: Purpose,
     /// The state that is tested. For the purposes that undo something, it is undone in this state.
-    pub point: Point,
+    pub point: TestPoint,
     /// The newest state known to pass. The culprit comes after it.
-    pub good: Option<Point>,
+    pub good: Option<TestPoint>,
     /// The first state after `good` known to fail. The culprit comes no later.
-    pub bad: Point,
+    pub bad: TestPoint,
     /// How many changes lie in that range.
     pub suspects: usize,
     /// An estimate of the runs that will follow this one.
@@ -85,7 +85,7 @@ pub struct Step {
 
 /// What a run says about the state that it tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum RunVerdict {
     Pass,
     Fail,
     /// It says nothing. The command exited with 125, or, unlike on the present, it could not start,
@@ -93,7 +93,7 @@ pub enum Verdict {
     Skip,
 }
 
-impl Verdict {
+impl RunVerdict {
     /// Returns the name that users see.
     pub fn label(self) -> &'static str {
         match self {
@@ -106,10 +106,10 @@ impl Verdict {
 
 /// A run that has ended.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct BisectRun {
     pub step: Step,
-    pub verdict: Verdict,
-    pub ran: Ran,
+    pub verdict: RunVerdict,
+    pub result: RunResult,
     /// The denied writes that may be why it did not pass: those that no passing run had shown by then.
     pub denied: Vec<Denial>,
 }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use super::culprit::Culprit;
-use super::progress::Run;
+use super::progress::BisectRun;
 use crate::model::ChangeId;
 use crate::sandbox::{Denial, Protection};
 
 /// The outcome of a bisect, and what it took.
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub outcome: Outcome,
+    pub outcome: BisectOutcome,
     /// The runs that it took to name the change, or to give up.
     pub runs: usize,
     /// Further runs, to narrow the change down and to try its undo.
@@ -26,7 +26,7 @@ pub struct Report {
 
 /// How a bisect ended.
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum BisectOutcome {
     /// One change is to blame.
     Culprit(Box<Culprit>),
     /// The tests pass on today's files.
@@ -34,18 +34,18 @@ pub enum Outcome {
     /// The command exits with 125 on today's files.
     PresentSkipped,
     /// The state that was given as good fails.
-    GoodFails(Run),
+    GoodFails(BisectRun),
     /// No state that was tried passes. The run is that of the oldest state that failed.
-    NothingPassed(Run),
+    NothingPassed(BisectRun),
     /// One state gave two different results. The run is one that did not pass.
-    Flaky(Run),
+    Flaky(BisectRun),
     /// The failure that the search ended at may be the sandbox's doing, and not the code's.
-    WriteDenied(Run),
+    WriteDenied(BisectRun),
     /// The break is among these changes, oldest first, but they could not be told apart.
-    Range { changes: Vec<ChangeId>, reason: Blur, failure: Run },
+    Range { changes: Vec<ChangeId>, reason: Ambiguity, failure: BisectRun },
 }
 
-impl Outcome {
+impl BisectOutcome {
     /// Returns the sentence that a report starts with.
     pub fn headline(&self) -> &'static str {
         match self {
@@ -64,13 +64,13 @@ impl Outcome {
             Self::WriteDenied(_) => {
                 "The tests were denied a write outside the scratch copy. That may be why they fail here, so no change is blamed."
             }
-            Self::Range { reason: Blur::Skips, .. } => {
+            Self::Range { reason: Ambiguity::Skips, .. } => {
                 "One of these changes broke the tests. The states between them were skipped."
             }
-            Self::Range { reason: Blur::Entangled, .. } => {
+            Self::Range { reason: Ambiguity::Entangled, .. } => {
                 "The tests broke with these changes, but undoing no single one of them mends it."
             }
-            Self::Range { reason: Blur::NoChange, .. } => {
+            Self::Range { reason: Ambiguity::NoChange, .. } => {
                 "The tests broke when files came into or went out of whydid's view, which is no change's doing."
             }
         }
@@ -79,7 +79,7 @@ impl Outcome {
 
 /// Why a range of changes could not be narrowed to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Blur {
+pub enum Ambiguity {
     /// The states between them were skipped.
     Skips,
     /// They overlap in time, and undoing any one alone is impossible or not enough.

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 
 use super::blame;
 use super::candidates::Candidates;
-use super::progress::{Progress, Setup};
+use super::progress::{BisectProgress, Setup};
 use super::report::Report;
-use super::request::Request;
+use super::request::BisectRequest;
 use super::runner::Runner;
 use crate::engine::project::Engine;
 use crate::engine::{query, record};
@@ -22,8 +22,8 @@ use crate::worktree::check_writable;
 /// It holds no lock while a test runs, and what is edited meanwhile plays no part.
 pub fn bisect(
     engine: &Engine,
-    request: &Request,
-    on_progress: &mut dyn FnMut(Progress),
+    request: &BisectRequest,
+    on_progress: &mut dyn FnMut(BisectProgress),
 ) -> Result<Report> {
     record::catch_up(engine)?;
     let snapshot = engine.snapshot()?;
@@ -34,7 +34,7 @@ pub fn bisect(
 
     let protection =
         if request.use_sandbox { Protection::best_available() } else { Protection::Declined };
-    on_progress(Progress::Preparing(Setup {
+    on_progress(BisectProgress::Preparing(Setup {
         changes: candidates.changes_between(0, candidates.present()).len(),
         copied: ignored.copied.clone(),
         installed: ignored.installed.clone(),
@@ -45,7 +45,7 @@ pub fn bisect(
     let started = Instant::now();
     let copy_request = ScratchRequest {
         test: &request.test,
-        temp_dir: &request.temp,
+        temp_dir: &request.temp_dir,
         protection,
         present: &present,
         ignored,
@@ -75,7 +75,7 @@ fn find_ignored_files(
     engine: &Engine,
     snapshot: &Snapshot,
     present: &Tree,
-    request: &Request,
+    request: &BisectRequest,
 ) -> Result<IgnoredFiles> {
     let root = engine.root();
     let mut ignored = IgnoredFiles::find(root, &query::current_dirs(snapshot)?);

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use super::candidates::Candidates;
 use super::combined_undo::{read_blob, undo_all_at};
-use super::progress::{Progress, Purpose, Run, Step, Verdict};
-use super::request::Request;
+use super::progress::{BisectProgress, BisectRun, Purpose, RunVerdict, Step};
+use super::request::BisectRequest;
 use super::search::{Basis, Finding, Probe, Trial};
 use crate::engine::project::Engine;
 use crate::engine::rewind::UndoRequest;
@@ -16,7 +16,9 @@ use crate::engine::{query, record};
 use crate::model::{
     ChangeId, ContentHash, Error, ErrorKind, Hint, ProjectPath, Slot, StateId, TestResult, Tree,
 };
-use crate::sandbox::{Denial, Leftovers, Ran, SKIP_STATUS, ScratchCopy, TreeDelta, failure_lines};
+use crate::sandbox::{
+    Denial, Leftovers, RunResult, SKIP_STATUS, ScratchCopy, TreeDelta, failure_lines,
+};
 
 /// An undo to try at a point, and how.
 pub struct UndoAttempt<'a> {
@@ -31,7 +33,7 @@ pub struct UndoAttempt<'a> {
 /// What came of trying an undo.
 pub enum UndoResult {
     /// The undo applied, and this run tested it.
-    Tested(Box<Run>),
+    Tested(Box<BisectRun>),
     /// Later work overlaps the undo in these files.
     Overlaps(Vec<ProjectPath>),
     /// The undo changes no file.
@@ -41,14 +43,14 @@ pub enum UndoResult {
 impl UndoResult {
     /// Returns whether the tests pass with the undo.
     pub fn passes(&self) -> bool {
-        matches!(self, Self::Tested(run) if run.verdict == Verdict::Pass)
+        matches!(self, Self::Tested(run) if run.verdict == RunVerdict::Pass)
     }
 }
 
 /// A run, and whether it was made without anything that earlier runs had built.
 #[derive(Clone)]
 struct PastRun {
-    run: Run,
+    run: BisectRun,
     was_clean: bool,
 }
 
@@ -63,10 +65,10 @@ struct MendedBreak {
 pub struct Runner<'a> {
     pub engine: &'a Engine,
     pub candidates: &'a Candidates,
-    request: &'a Request,
+    request: &'a BisectRequest,
     present: &'a Tree,
     copy: ScratchCopy<'a>,
-    on_progress: &'a mut dyn FnMut(Progress),
+    on_progress: &'a mut dyn FnMut(BisectProgress),
     timeout: Duration,
     runs: usize,
     saw_project: bool,
@@ -75,7 +77,7 @@ pub struct Runner<'a> {
     /// The latest run on each version.
     past_runs: HashMap<TreeDelta, PastRun>,
     /// The latest run that did not pass on each point.
-    failures: HashMap<usize, Run>,
+    failures: HashMap<usize, BisectRun>,
     /// The results to store in the history.
     results: BTreeMap<StateId, TestResult>,
     /// The breaks to undo in every version that has them.
@@ -94,11 +96,11 @@ impl<'a> Runner<'a> {
     /// Takes over a new scratch copy, and checks today's files out in it for the first run.
     pub fn new(
         engine: &'a Engine,
-        request: &'a Request,
+        request: &'a BisectRequest,
         candidates: &'a Candidates,
         present: &'a Tree,
         copy: ScratchCopy<'a>,
-        on_progress: &'a mut dyn FnMut(Progress),
+        on_progress: &'a mut dyn FnMut(BisectProgress),
     ) -> Result<Self> {
         let configured_timeout = Duration::from_secs(engine.config().test_timeout_s);
         let mut runner = Self {
@@ -158,7 +160,7 @@ impl<'a> Runner<'a> {
         if !self.request.with.is_empty() {
             return Ok(Vec::new());
         }
-        let results = query::results_of(&self.engine.snapshot()?, &self.request.test.command)?;
+        let results = query::test_results_of(&self.engine.snapshot()?, &self.request.test.command)?;
         let mut findings = Vec::new();
         for (state, result) in results {
             let point = self.candidates.first_point_from(state);
@@ -183,7 +185,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns the latest run on a point that did not pass.
-    pub fn failure_at(&self, point: usize) -> Result<Run> {
+    pub fn failure_at(&self, point: usize) -> Result<BisectRun> {
         self.failures
             .get(&point)
             .cloned()
@@ -191,7 +193,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns whether a run may have failed only because the sandbox denied it a write.
-    pub fn may_have_failed_by_denial(&self, run: &Run) -> bool {
+    pub fn may_have_failed_by_denial(&self, run: &BisectRun) -> bool {
         run.denied.iter().any(|denial| !denial.is_among(&self.harmless_denials))
     }
 
@@ -212,18 +214,18 @@ impl<'a> Runner<'a> {
 
         // Lists show stored results, so only a clean run's verdict on the state as it was is stored.
         let is_unaltered = self.request.with.is_empty() && self.mended_breaks.is_empty();
-        if was_clean && is_unaltered && run.verdict != Verdict::Skip && run.denied.is_empty() {
-            let result = run.ran.to_test_result(&self.request.test.command, self.engine.now());
+        if was_clean && is_unaltered && run.verdict != RunVerdict::Skip && run.denied.is_empty() {
+            let result = run.result.to_test_result(&self.request.test.command, self.engine.now());
             self.results.insert(run.step.point.state, result);
         }
 
         let finding = match run.verdict {
-            Verdict::Pass => Finding::Pass,
-            Verdict::Fail => Finding::Fail(run.ran.signature()),
-            Verdict::Skip => Finding::Skip,
+            RunVerdict::Pass => Finding::Pass,
+            RunVerdict::Fail => Finding::Fail(run.result.signature()),
+            RunVerdict::Skip => Finding::Skip,
         };
         let basis = if was_clean { Basis::Clean } else { Basis::Warm };
-        let trial = Trial { finding, basis, took: run.ran.took };
+        let trial = Trial { finding, basis, took: run.result.took };
         if finding != Finding::Pass {
             self.failures.insert(probe.point, run);
         }
@@ -318,7 +320,7 @@ impl<'a> Runner<'a> {
     /// Runs the command on a version, and reports the run's start and end.
     fn run(&mut self, version: TreeDelta, step: Step, leftovers: Leftovers) -> Result<PastRun> {
         self.runs += 1;
-        (self.on_progress)(Progress::Started(step.clone()));
+        (self.on_progress)(BisectProgress::Started(step.clone()));
 
         // The first run is on today's files, which `new` has checked out.
         let is_first = self.runs == 1;
@@ -336,8 +338,8 @@ impl<'a> Runner<'a> {
             }
         }
         self.saw_project |= self.copy.names_real_file(&result.output);
-        let run = Run { step, verdict: self.judge(&result, &denied)?, ran: result, denied };
-        (self.on_progress)(Progress::Finished(run.clone()));
+        let run = BisectRun { step, verdict: self.judge(&result, &denied)?, result, denied };
+        (self.on_progress)(BisectProgress::Finished(run.clone()));
         let past = PastRun { run, was_clean: !is_warm };
         self.past_runs.insert(version, past.clone());
         Ok(past)
@@ -345,9 +347,9 @@ impl<'a> Runner<'a> {
 
     /// Runs the command on the copy as it is. Returns its result, and the denied writes that may
     /// have made it fail.
-    fn run_command(&mut self) -> Result<(Ran, Vec<Denial>)> {
+    fn run_command(&mut self) -> Result<(RunResult, Vec<Denial>)> {
         let (result, mut denied) = self.copy.run(self.timeout, &mut |text| {
-            (self.on_progress)(Progress::Output(text.into()));
+            (self.on_progress)(BisectProgress::Output(text.into()));
         })?;
         denied.retain(|denial| !denial.is_among(&self.harmless_denials));
         if result.status == Some(0) {
@@ -357,10 +359,10 @@ impl<'a> Runner<'a> {
     }
 
     /// Decides what a run says about its state. Fails if the command cannot start on today's files.
-    fn judge(&self, result: &Ran, denied: &[Denial]) -> Result<Verdict> {
+    fn judge(&self, result: &RunResult, denied: &[Denial]) -> Result<RunVerdict> {
         match result.status {
-            Some(0) => return Ok(Verdict::Pass),
-            Some(SKIP_STATUS) => return Ok(Verdict::Skip),
+            Some(0) => return Ok(RunVerdict::Pass),
+            Some(SKIP_STATUS) => return Ok(RunVerdict::Skip),
             _ => {}
         }
         let Some(present) = self.failures.get(&self.candidates.present()) else {
@@ -368,23 +370,23 @@ impl<'a> Runner<'a> {
             if result.could_not_start() {
                 bail!(self.cannot_start_error(result));
             }
-            return Ok(Verdict::Fail);
+            return Ok(RunVerdict::Fail);
         };
         // A past state may not have the command's script yet.
         let lacks_program = result.could_not_start();
         // A hang is the failure to look for only if the present hangs.
-        let hangs_unlike_present = result.status.is_none() && present.ran.status.is_some();
+        let hangs_unlike_present = result.status.is_none() && present.result.status.is_some();
         // A denial that the present shares counts as a failure. If no run passes in spite of it,
         // the search ends at such a run, and blames no change.
         let is_denied_unlike_present =
             denied.iter().any(|denial| !denial.is_among(&present.denied));
         if lacks_program || hangs_unlike_present || is_denied_unlike_present {
-            return Ok(Verdict::Skip);
+            return Ok(RunVerdict::Skip);
         }
-        Ok(Verdict::Fail)
+        Ok(RunVerdict::Fail)
     }
 
-    fn cannot_start_error(&self, result: &Ran) -> Error {
+    fn cannot_start_error(&self, result: &RunResult) -> Error {
         let message = format!(
             "`{}` cannot start in the scratch copy: {}",
             self.request.test.command.text,

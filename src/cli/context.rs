@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::numbers::caller;
+use super::caller::caller;
 use super::output::Output;
 use crate::app::App;
 use crate::app::project::open::{self, Revive};
@@ -16,7 +16,7 @@ use crate::model::{ProjectPath, UserDirs};
 /// Holds the global options and the environment of one command.
 pub struct Context {
     /// The current directory, after `-C`.
-    pub folder: PathBuf,
+    pub dir: PathBuf,
     pub user: UserDirs,
     pub json: bool,
     /// Whether long output may go through the user's pager.
@@ -26,17 +26,17 @@ pub struct Context {
 impl Context {
     /// Opens the project, revives its daemon, and says what the user must know before anything else.
     pub fn open(&self) -> Result<App> {
-        open::open(&self.folder, &self.user, Revive::InBackground, &caller())
+        open::open(&self.dir, &self.user, Revive::InBackground, &caller())
     }
 
     /// Opens the project as [`Self::open`] does, and waits for a revived watcher to catch up.
     pub fn open_with_watcher(&self) -> Result<App> {
-        open::open(&self.folder, &self.user, Revive::AndWait, &caller())
+        open::open(&self.dir, &self.user, Revive::AndWait, &caller())
     }
 
     /// Opens the project and says nothing.
     pub fn open_quietly(&self) -> Result<App> {
-        open::open_quietly(&self.folder, &self.user)
+        open::open_quietly(&self.dir, &self.user)
     }
 
     /// Records the latest edits for a command that only reads. A failure is only a warning.
@@ -68,16 +68,11 @@ impl Context {
 
     /// Resolves a path as the user gave it, which is relative to the current directory.
     pub fn path(&self, app: &App, path: &Path) -> Result<ProjectPath> {
-        paths::resolve_path(app, &self.folder, path)
+        paths::resolve_path(app, &self.dir, path)
     }
 
     /// Resolves several paths, any of which may be a list with commas.
     pub fn paths(&self, app: &App, paths: &[PathBuf]) -> Result<Vec<ProjectPath>> {
-        paths::resolve_paths(app, &self.folder, paths)
+        paths::resolve_paths(app, &self.dir, paths)
     }
-}
-
-#[deprecated(note = "use history::is_known_path in the use case")]
-pub fn is_or_was(app: &App, path: &Path) -> bool {
-    crate::app::history::is_known_path(app, path)
 }

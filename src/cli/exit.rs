@@ -7,11 +7,6 @@ use crate::app::errors;
 use crate::model::wording::printable;
 use crate::model::{ErrorKind, ErrorReport};
 
-/// Ends the command with exit code 3: nothing was written, because the user must decide something.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct NeedsDecision(pub String);
-
 /// Ends the command with this code, when all has been said already.
 #[derive(Debug, thiserror::Error)]
 #[error("exit code {0}")]
@@ -28,10 +23,7 @@ pub fn report_error(error: &anyhow::Error) -> u8 {
     if let Some(Exit(code)) = error.downcast_ref() {
         return *code;
     }
-    let mut report = errors::report(error);
-    if error.is::<NeedsDecision>() {
-        report.kind = ErrorKind::NeedsDecision;
-    }
+    let report = errors::report(error);
     print_report(&report);
     if report.kind == ErrorKind::NeedsDecision { 3 } else { 1 }
 }

@@ -2,11 +2,11 @@
 
 mod ask;
 mod busy;
+mod caller;
 mod commands;
 mod context;
 mod exit;
 mod filter;
-mod numbers;
 mod output;
 mod pager;
 mod render;
@@ -15,5 +15,5 @@ mod test_args;
 mod workflow;
 
 use context::Context;
-use exit::{Exit, NeedsDecision};
+use exit::Exit;
 pub use run::{Cli, main};

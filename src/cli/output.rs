@@ -48,11 +48,6 @@ impl Output {
         self.ignores_closed_pipe = true;
     }
 
-    #[deprecated(note = "call ignore_closed_pipe() under an `if`")]
-    pub fn outlive_reader(&mut self, is_agreed: bool) {
-        self.ignores_closed_pipe = is_agreed;
-    }
-
     fn ignores(&self, error: &io::Error) -> bool {
         self.ignores_closed_pipe && error.kind() == io::ErrorKind::BrokenPipe
     }

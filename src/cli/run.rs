@@ -121,7 +121,7 @@ fn run(cli: Cli) -> Result<()> {
         env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
     }
     let context = Context {
-        folder: current_dir()?,
+        dir: current_dir()?,
         user: crate::app::user::user_dirs(),
         json: cli.json,
         may_page: !cli.no_pager && !cli.json,
@@ -130,7 +130,7 @@ fn run(cli: Cli) -> Result<()> {
         Some(command) => command.run(&context, Cli::described),
         None if cli.serve => {
             let mode = if cli.detached { ServeMode::Detached } else { ServeMode::Foreground };
-            serve::serve(&context.folder, &context.user, mode)
+            serve::serve(&context.dir, &context.user, mode)
         }
         None => commands::dashboard::run(&context),
     }

@@ -30,7 +30,7 @@ pub struct TestArgs {
 impl TestArgs {
     /// Returns the request to run the tests, once the user has approved the command if they must.
     pub fn request(&self, context: &Context, app: &App) -> Result<TestRequest> {
-        let current_dir = context.path(app, &context.folder)?;
+        let current_dir = context.path(app, &context.dir)?;
         let chosen = test::choose_command(app, &self.command, current_dir)?;
         if chosen.needs_approval {
             self.approve(app, &chosen.command)?;
@@ -65,7 +65,7 @@ impl TestArgs {
 /// instead, so that it can clean up.
 pub fn interruptible<T>(cancel: &Cancel, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let is_done = Arc::new(AtomicBool::new(false));
-    for &signal in system::ENDING_SIGNALS {
+    for &signal in system::TERMINATION_SIGNALS {
         signal_hook::flag::register_conditional_default(signal, is_done.clone())?;
         signal_hook::flag::register(signal, cancel.0.clone())?;
     }

@@ -4,13 +4,14 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 
+use super::ask;
 use super::busy::busy;
 use super::output::{Output, note};
 use super::render::plan::{self, DiffLength};
-use super::{ask, numbers};
 use crate::app::App;
 use crate::app::history::IfMoved;
 use crate::app::rewind::{self, Applied, Choice, Consent, Decision, Outcome, Preview, Rehearsal};
+use crate::cli::caller::caller;
 use crate::model::{Error, ErrorKind, Hint};
 
 /// An operation whose preview goes stale this many times is given up.
@@ -135,7 +136,7 @@ impl Workflow<'_> {
             let doing = if preview.undo().is_some() { "Undoing" } else { "Writing" };
             match busy(doing, || rewind::apply(self.app, preview, consent))? {
                 Outcome::Applied(applied) => {
-                    applied.forget_shown_numbers(self.app, &numbers::caller());
+                    applied.forget_shown_numbers(self.app, &caller());
                     for warning in applied.warnings() {
                         plan::print_warning(&warning);
                     }

@@ -27,8 +27,8 @@ pub struct UnknownKey {
     pub key: String,
     /// The setting that was most likely meant, if any comes close.
     pub nearest: Option<&'static str>,
-    /// The patterns in its value that count as part of `exclude`.
-    pub excludes: Vec<String>,
+    /// The patterns in its value, each with the setting that it counts for: `include` or `exclude`.
+    pub patterns: Vec<(&'static str, String)>,
     /// Whether the key may be meant to limit or redirect what a model gets, so that AI is off.
     pub holds_ai_off: bool,
 }

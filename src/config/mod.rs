@@ -35,7 +35,7 @@ pub use keys::{
     store_secret,
 };
 pub use off_because::OffBecause;
-pub use parse::parse;
+pub use parse::{parse, parse_object};
 pub use project::{Project, ProjectDirs};
 pub use setting::{Placement, Scope, Setting, Trust, Values};
 pub use state_file::{lock_beside, read_json, try_lock_beside, write_json};

@@ -20,7 +20,9 @@ impl OffBecause {
             Self::Variable => "WHYDID_AI is off here",
             Self::Watcher => "the watcher was started with WHYDID_AI=off",
             Self::EarlierSetting => "ai.provider was set to off",
-            Self::UnknownKey => "a config.json has an unknown key that may be meant for AI",
+            Self::UnknownKey => {
+                "a config.json has an unknown key that may be meant to keep something out"
+            }
         }
     }
 

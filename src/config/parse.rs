@@ -6,10 +6,13 @@ use serde_json::{Map, Value};
 
 use super::file::ConfigFile;
 use super::setting::Scope;
-use super::table::{EXCLUDE, RETIRED_KEYS, SETTINGS};
+use super::table::{RETIRED_KEYS, SETTINGS};
 use super::unknown_key;
 
 pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// The key by which an editor finds a file's JSON Schema. It is no setting, and gets no warning.
+const SCHEMA_KEY: &str = "$schema";
 
 /// A config is JSON with comments and trailing commas. Any other slip is refused, not guessed at.
 pub(super) const SYNTAX: ParseOptions = ParseOptions {
@@ -39,11 +42,11 @@ pub fn parse(bytes: &[u8], scope: Scope) -> Result<ConfigFile> {
             for (inner_name, inner_value) in &fields {
                 add_key(&mut file, scope, Some(&name), inner_name, inner_value)?;
             }
-        } else if !RETIRED_KEYS.contains(&name.as_str()) {
+        } else if !RETIRED_KEYS.contains(&name.as_str()) && name != SCHEMA_KEY {
             add_key(&mut file, scope, None, &name, &value)?;
         }
     }
-    add_misspelt_excludes(&mut file, scope);
+    add_misspelt_patterns(&mut file, scope);
     Ok(file)
 }
 
@@ -68,28 +71,27 @@ fn add_key(
     Ok(())
 }
 
-/// Adds to `exclude` the patterns under keys that look like it. They go first, so that a `!` among
-/// them cannot take back in what `exclude` itself keeps out.
-fn add_misspelt_excludes(file: &mut ConfigFile, scope: Scope) {
-    let mut patterns = Vec::new();
-    for unknown in &mut file.unknown_keys {
-        match scope {
-            Scope::Project => patterns.extend(unknown.excludes.iter().cloned().map(Value::String)),
-            // The user's file has no `exclude`, however it is spelt.
-            Scope::User => unknown.excludes.clear(),
+/// Adds to `include` and `exclude` the patterns under keys that look like them. They go first, so that
+/// a `!` among them cannot overrule the real setting.
+fn add_misspelt_patterns(file: &mut ConfigFile, scope: Scope) {
+    for unknown in file.unknown_keys.iter_mut().rev() {
+        // The user's file has neither setting, however it is spelt.
+        if scope == Scope::User {
+            unknown.patterns.clear();
+        }
+        for (key, pattern) in unknown.patterns.iter().rev() {
+            let list = file.values.entry((*key).to_owned()).or_insert(Value::Array(Vec::new()));
+            if let Value::Array(patterns) = list
+                && !patterns.iter().any(|known| known == pattern)
+            {
+                patterns.insert(0, pattern.as_str().into());
+            }
         }
     }
-    if patterns.is_empty() {
-        return;
-    }
-    if let Some(Value::Array(own)) = file.values.remove(EXCLUDE) {
-        patterns.extend(own);
-    }
-    file.values.insert(EXCLUDE.to_owned(), Value::Array(patterns));
 }
 
 /// Parses a text that holds one object, or nothing but whitespace and comments.
-fn parse_object(text: &str) -> Result<Map<String, Value>> {
+pub fn parse_object(text: &str) -> Result<Map<String, Value>> {
     let json = text.trim_start_matches(BYTE_ORDER_MARK);
     let parsed = jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &SYNTAX)?;
     match parsed.value.map(to_json).transpose()? {

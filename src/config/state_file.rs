@@ -66,7 +66,7 @@ fn open_lock_file(path: &Path) -> Result<File> {
 
 fn create_parent(path: &Path) -> io::Result<()> {
     match path.parent() {
-        Some(dir) => platform::create_private_folder(dir),
+        Some(dir) => platform::create_private_dir(dir),
         None => Ok(()),
     }
 }

@@ -31,6 +31,7 @@ const USER_URL: Rules = Rules::new(&[Scope::User]).url();
 const AI_HEADING: &str = "AI summaries";
 
 // The keys that some rule beyond the table depends on.
+pub(super) const INCLUDE: &str = "include";
 pub(super) const EXCLUDE: &str = "exclude";
 pub(super) const PROVIDER: &str = "ai.provider";
 pub(super) const MODEL: &str = "ai.model";

@@ -85,7 +85,7 @@ fn an_unknown_key_is_named_with_the_nearest_setting() {
     for (text, key, nearest) in [
         (r#"{"quiet": 1}"#, "quiet", Some("quiet_ms")),
         (r#"{"maxFileMiB": 1}"#, "maxFileMiB", Some("max_file_mib")),
-        (r#"{"includes": ["a"]}"#, "includes", Some("include")),
+        (r#"{"mous": false}"#, "mous", Some("mouse")),
         (r#"{"port": 1}"#, "port", None),
     ] {
         let file = project_file(text);
@@ -110,6 +110,18 @@ fn a_near_miss_of_exclude_excludes() {
     assert_eq!(Config::of(nested).exclude, ["secret"]);
     let both = project_file(r#"{"exclude": ["secret"], "exlude": ["!secret"]}"#);
     assert_eq!(Config::of(both).exclude, ["!secret", "secret"]);
+    for text in
+        [r#"{"excludes": "a, b/"}"#, r#"{"files.exclude": {"a": true, "b/": true, "c": false}}"#]
+    {
+        assert_eq!(Config::of(project_file(text)).exclude, ["a", "b/"], "{text}");
+    }
+}
+
+#[test]
+fn a_near_miss_of_include_keeps_its_files_private() {
+    let config = Config::of(project_file(r#"{"includes": ["customers.json"]}"#));
+    assert_eq!(config.include, ["customers.json"]);
+    assert!(config.exclude.is_empty());
 }
 
 #[test]
@@ -123,6 +135,13 @@ fn an_unknown_key_in_or_near_ai_holds_it_off() {
         r#"{"aiEnabled": false}"#,
         r#"{"send_prompt": false}"#,
         r#"{"llm": {"sendDiff": false}}"#,
+        r#"{"no_ai": true}"#,
+        r#"{"summaries": "off"}"#,
+        r#"{"llm": {"enabled": false}}"#,
+        r#"{"cloud": false}"#,
+        r#"{"api_base": "http://model.invalid"}"#,
+        r#"{"includes": ["a"]}"#,
+        r#"{"excludes": 1}"#,
         r#"{"base_url": "http://model.invalid"}"#,
         r#"{"openai_base_ulr": "http://model.invalid"}"#,
     ] {

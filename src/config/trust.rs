@@ -11,7 +11,7 @@ use super::setting::{Trust, Values};
 use super::state_file::{read_json, write_json};
 use super::table::find_setting;
 use crate::model::{Time, UserDirs};
-use crate::platform::{self, Identity};
+use crate::platform::{self, FileId};
 
 /// The file in `.whydid/` that holds the [`InitialSettings`].
 const INITIAL_SETTINGS_FILE: &str = "config-at-init.json";
@@ -98,7 +98,7 @@ fn is_edited_since_init(project: &ProjectDirs, key: &str, value: &Value) -> bool
 fn read_seal(project: &ProjectDirs) -> Result<String> {
     let file = project.own.join(SEAL_FILE);
     let born = file.metadata()?.created().map(Time::from).unwrap_or_default();
-    Ok(json!([Identity::of(&file)?.file, born]).to_string())
+    Ok(json!([FileId::of(&file)?.file, born]).to_string())
 }
 
 /// Returns the values that the user set with a command. A file that cannot be read approves nothing.

@@ -1,16 +1,19 @@
 //! Decides what to do about a key that is no setting.
 //!
-//! Such a key is passed over, with a warning. But to pass over a misspelt `exclude` or AI setting
-//! would record or send what the user meant to keep out, so those two fail safe.
+//! Such a key is passed over, with a warning. But to pass over a misspelt `exclude`, `include` or AI
+//! setting would record or send what the user meant to keep out, so those fail safe.
 
 use serde_json::Value;
 
 use super::file::UnknownKey;
 use super::setting::{AI_SECTION, Setting};
-use super::table::{EXCLUDE, SETTINGS};
+use super::table::{EXCLUDE, INCLUDE, SETTINGS};
 
-/// How the names start that people and other tools have for `exclude`.
+/// Parts of the names that people and other tools have for `exclude`.
 const EXCLUDE_STEMS: &[&str] = &["exclu", "ignore"];
+
+/// Parts of the names that people may give to a limit on what a model gets.
+const AI_STEMS: &[&str] = &["disable", "llm", "offline", "priva", "secret", "summar", "url"];
 
 /// Examines the key `name`, which stands in `section` or else at the top of a file.
 pub fn examine(section: Option<&str>, name: &str, value: &Value) -> UnknownKey {
@@ -21,7 +24,7 @@ pub fn examine(section: Option<&str>, name: &str, value: &Value) -> UnknownKey {
     let mut unknown = UnknownKey {
         key,
         nearest: nearest_setting(name).map(|setting| setting.key.as_str()),
-        excludes: Vec::new(),
+        patterns: Vec::new(),
         holds_ai_off: section == Some(AI_SECTION),
     };
     add_safeguards(&mut unknown, name, value);
@@ -31,18 +34,41 @@ pub fn examine(section: Option<&str>, name: &str, value: &Value) -> UnknownKey {
 /// Notes what must be kept out on account of one key, or of any key in the object that it holds.
 fn add_safeguards(unknown: &mut UnknownKey, name: &str, value: &Value) {
     let nearest = nearest_setting(name);
-    if nearest.is_some_and(|setting| setting.key == EXCLUDE) {
-        collect_strings(value, &mut unknown.excludes);
+    if let Some(setting) = nearest
+        && [INCLUDE, EXCLUDE].contains(&setting.key.as_str())
+    {
+        for pattern in patterns_in(value) {
+            unknown.patterns.push((setting.key.as_str(), pattern));
+        }
+        // The patterns are a guess, and what has been sent cannot be taken back.
+        unknown.holds_ai_off = true;
     }
-    let spelling = simplify(name);
-    unknown.holds_ai_off |= nearest.is_some_and(Setting::is_about_ai)
-        || spelling.starts_with(AI_SECTION)
-        || spelling.contains("url")
-        || typos_between(&spelling, AI_SECTION).is_some();
+    unknown.holds_ai_off |= match nearest {
+        Some(setting) => setting.is_about_ai(),
+        None => is_off_switch_or_url(value),
+    };
+    unknown.holds_ai_off |= sounds_like_ai(&simplify(name));
     if let Value::Object(inner) = value {
         for (inner_name, inner_value) in inner {
             add_safeguards(unknown, inner_name, inner_value);
         }
+    }
+}
+
+/// Returns whether a simplified name may be about AI.
+fn sounds_like_ai(spelling: &str) -> bool {
+    spelling.starts_with(AI_SECTION)
+        || spelling.ends_with(AI_SECTION)
+        || typos_between(spelling, AI_SECTION).is_some()
+        || AI_STEMS.iter().any(|stem| spelling.contains(stem))
+}
+
+/// Returns whether a value turns something off or names a server, whatever its key is.
+fn is_off_switch_or_url(value: &Value) -> bool {
+    match value {
+        Value::Bool(is_on) => !is_on,
+        Value::String(text) => ["off", "none"].contains(&text.as_str()) || text.contains("://"),
+        _ => false,
     }
 }
 
@@ -51,7 +77,7 @@ fn add_safeguards(unknown: &mut UnknownKey, name: &str, value: &Value) {
 fn nearest_setting(name: &str) -> Option<&'static Setting> {
     let spelling = simplify(name);
     let typos_from = |setting: &Setting| {
-        if setting.key == EXCLUDE && EXCLUDE_STEMS.iter().any(|stem| spelling.starts_with(stem)) {
+        if setting.key == EXCLUDE && EXCLUDE_STEMS.iter().any(|stem| spelling.contains(stem)) {
             return Some(0);
         }
         let known = [simplify(setting.name), simplify(&setting.key)];
@@ -97,20 +123,30 @@ fn is_within(one: &[char], other: &[char], typos: usize) -> bool {
     }
 }
 
-/// Adds each string in `value`, at any depth.
-fn collect_strings(value: &Value, strings: &mut Vec<String>) {
+/// Returns the patterns in a value, at any depth: in a list, in a text with commas as on the command
+/// line, or as keys that are `true` as in VS Code's settings.
+fn patterns_in(value: &Value) -> Vec<String> {
     match value {
-        Value::String(text) => strings.push(text.clone()),
-        Value::Array(items) => {
-            for item in items {
-                collect_strings(item, strings);
-            }
-        }
+        Value::String(text) => text.split(',').map(|pattern| pattern.trim().to_owned()).collect(),
+        Value::Array(items) => items.iter().flat_map(patterns_in_item).collect(),
         Value::Object(fields) => {
-            for field in fields.values() {
-                collect_strings(field, strings);
+            let mut patterns = Vec::new();
+            for (name, field) in fields {
+                if *field == true {
+                    patterns.push(name.clone());
+                }
+                patterns.extend(patterns_in(field));
             }
+            patterns
         }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+    }
+}
+
+/// Returns the patterns in one item of a list, where a text is one pattern even if it has commas.
+fn patterns_in_item(item: &Value) -> Vec<String> {
+    match item {
+        Value::String(pattern) => vec![pattern.clone()],
+        _ => patterns_in(item),
     }
 }

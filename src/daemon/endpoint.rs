@@ -146,7 +146,7 @@ impl Endpoint {
         body.resize(head.body_length, 0);
         stream.read_exact(&mut body[received..]).await?;
         head.format
-            .read(&body, self.engine.root(), time)
+            .parse_payload(&body, self.engine.root(), time)
             .map_err(|error| Refusal::status("400 Bad Request", ErrorReport::of(&error)))
     }
 

@@ -51,7 +51,7 @@ impl EventRouter {
     }
 
     fn route_path(&self, path: &Path) {
-        let store_dirs = [&self.location.folders.own, &self.location.folders.spare];
+        let store_dirs = [&self.location.store_dirs.own, &self.location.store_dirs.spare];
         if let Some(relative) = store_dirs.iter().find_map(|dir| path.strip_prefix(dir).ok()) {
             self.route_store_path(path, relative);
         } else if let Some((log, root)) =
@@ -71,7 +71,7 @@ impl EventRouter {
     /// Routes an event in the store's directory, where only the spool matters.
     fn route_store_path(&self, path: &Path, relative: &Path) {
         if relative.as_os_str().is_empty() || relative == Path::new(Spool::DIR_NAME) {
-            if WATCHES_EACH_DIR || !Spool::of(&self.location).folder().exists() {
+            if WATCHES_EACH_DIR || !Spool::of(&self.location).dir().exists() {
                 self.inbox.add(|request| *request = RecordRequest::everything());
             }
         } else if path.ends_with(process::STOP_FILE) && path.exists() {

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::process::{self, Wish};
+use super::process::{self, Autostart};
 use super::{summaries, worktrees};
 use crate::agents::hook::Call;
 use crate::agents::route::{self, Environment};
 use crate::engine::project::{
-    self, Engine, Location, Message, Request, Spool, WatcherInfo, Worktree,
+    self, Engine, Location, Spool, SpoolMessage, SpooledRequest, WatcherInfo, Worktree,
 };
 use crate::engine::record;
 use crate::model::UserDirs;
@@ -28,17 +28,10 @@ struct Project {
     new_worktree: Option<Worktree>,
 }
 
-/// Holds a request that is safe in a project's spool.
-struct Posted {
-    request: Request,
-    /// The watcher that will answer it, if one was listening.
-    listener: Option<WatcherInfo>,
-}
-
 /// Records the event in each project that the agent works in, and returns any notice for the agent.
 /// `fallback` is tried if none of the call's own directories is in a project.
 pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<Option<String>> {
-    let mut projects = find_projects(&call.folders, user)?;
+    let mut projects = find_projects(&call.dirs, user)?;
     if projects.is_empty()
         && let Some(fallback) = fallback
     {
@@ -49,29 +42,28 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
     }
     let route = route::observe(call, &Environment::new(user, std::env::vars_os()));
     let has_own_route =
-        route.as_ref().is_some_and(|route| route.evidence.may_need_its_environment());
-    let message = Message { events: vec![call.event.clone()], checkpoint: None, route };
+        route.as_ref().is_some_and(|route| route.evidence.needs_session_environment());
+    let message = SpoolMessage { events: vec![call.event.clone()], checkpoint: None, route };
 
     // Posting cannot stall, so it comes first: after it the event is safe, whatever else stalls.
     let handover_timeout = HANDOVER_TIMEOUT / projects.len() as u32;
-    let mut all_posted = Vec::new();
+    let mut requests = Vec::new();
     for project in &projects {
-        all_posted.push(post(&project.location, &message, handover_timeout)?);
+        requests.push(post(&project.location, &message, handover_timeout)?);
     }
 
     let mut notices = Vec::new();
-    for (project, Posted { request, listener }) in projects.into_iter().zip(all_posted) {
+    for (project, request) in projects.into_iter().zip(requests) {
         if let Some(worktree) = &project.new_worktree {
             record::adopt_worktree(worktree, user)?;
         }
         let engine = Engine::open(&project.location.root, user.clone())?;
-        let had_listener = listener.is_some();
-        // With no listener before, one may have started since.
-        let watcher = listener.or_else(|| project::watcher_info(&project.location));
+        // A watcher may have started or ended since the request was posted.
+        let watcher = project::watcher_info(&project.location);
         notices.extend(record_and_take_notice(&engine, call, request, watcher.as_ref())?);
         if has_own_route {
             summaries::start_with_session_route(&engine);
-        } else if call.event.kind.bounds_turn() && !had_listener {
+        } else if call.event.kind.bounds_turn() {
             summaries::after_recording(&engine);
         }
     }
@@ -79,27 +71,31 @@ pub fn deliver(call: &Call, fallback: Option<&Path>, user: &UserDirs) -> Result<
 }
 
 /// Posts a message in a project's spool, and starts a watcher if there is none or it is outdated.
-fn post(location: &Location, message: &Message, handover_timeout: Duration) -> Result<Posted> {
+fn post(
+    location: &Location,
+    message: &SpoolMessage,
+    handover_timeout: Duration,
+) -> Result<SpooledRequest> {
     let watcher = project::watcher_info(location);
     // An outdated watcher would drop the parts of an event that it does not know.
     let has_successor =
         process::replace_if_outdated(location, watcher.as_ref(), handover_timeout).unwrap_or(false);
     let request = Spool::of(location).post_message(message)?;
-    if has_successor {
-        return Ok(Posted { request, listener: None });
-    }
-    if watcher.is_none() && process::wish(location) != Wish::Stopped {
+    if !has_successor
+        && project::watcher_info(location).is_none()
+        && process::autostart(location) != Autostart::Off
+    {
         // If none can be started, each hook records for itself.
         let _ = process::spawn(location);
     }
-    Ok(Posted { request, listener: watcher.filter(WatcherInfo::is_listening) })
+    Ok(request)
 }
 
 /// Waits until a spooled event is recorded, and returns any notice for the agent.
 pub(super) fn record_and_take_notice(
     engine: &Engine,
     call: &Call,
-    request: Request,
+    request: SpooledRequest,
     watcher: Option<&WatcherInfo>,
 ) -> Result<Option<String>> {
     record::wait_recorded(engine, request, watcher)?;

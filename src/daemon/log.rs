@@ -32,14 +32,14 @@ impl Log {
 
     /// Returns where the log is.
     pub fn path(&self) -> PathBuf {
-        self.location.logs_folder().join("daemon.log")
+        self.location.logs_dir().join("daemon.log")
     }
 
     /// Opens the log for appending, after rotating it if it has grown too large.
     pub fn open(&self) -> io::Result<File> {
         let path = self.path();
         if let Some(dir) = path.parent() {
-            platform::create_inner_folder(dir)?;
+            platform::create_store_subdir(dir)?;
         }
         if fs::metadata(&path).is_ok_and(|file| file.len() > ROTATE_AT_BYTES) {
             fs::rename(&path, path.with_extension("log.1"))?;

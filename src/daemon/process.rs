@@ -25,22 +25,22 @@ pub(super) const STOP_FILE: &str = "stop";
 
 /// Says whether the user wants a watcher to be started when there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wish {
+pub enum Autostart {
     /// The user has never started or stopped one.
-    Unspoken,
+    Unset,
     /// The user last started one.
-    Running,
+    On,
     /// The user last stopped one.
-    Stopped,
+    Off,
 }
 
 /// Returns the project's autostart setting.
-pub fn wish(location: &Location) -> Wish {
+pub fn autostart(location: &Location) -> Autostart {
     let text = platform::read_private_file(&autostart_file(location)).unwrap_or_default();
     match text.trim_ascii() {
-        b"running" => Wish::Running,
-        b"stopped" => Wish::Stopped,
-        _ => Wish::Unspoken,
+        b"running" => Autostart::On,
+        b"stopped" => Autostart::Off,
+        _ => Autostart::Unset,
     }
 }
 
@@ -60,7 +60,7 @@ fn autostart_file(location: &Location) -> PathBuf {
 }
 
 pub(super) fn stop_file(location: &Location) -> PathBuf {
-    Spool::of(location).folder().join(STOP_FILE)
+    Spool::of(location).dir().join(STOP_FILE)
 }
 
 /// Turns autostart on, starts a watcher unless there is one, and waits until it has caught up.
@@ -92,7 +92,7 @@ pub fn revive(location: &Location) -> Result<()> {
     let watcher = project::watcher_info(location);
     if watcher.is_some() {
         replace_if_outdated(location, watcher.as_ref(), HANDOVER_TIMEOUT)?;
-    } else if wish(location) == Wish::Running {
+    } else if autostart(location) == Autostart::On {
         spawn(location)?;
     }
     Ok(())
@@ -105,7 +105,7 @@ pub fn revive_and_wait(location: &Location) -> Result<()> {
         wait_until(HANDOVER_TIMEOUT, || {
             project::watcher_info(location).is_some_and(|successor| successor.ready)
         });
-    } else if watcher.is_none() && wish(location) == Wish::Running {
+    } else if watcher.is_none() && autostart(location) == Autostart::On {
         start(location)?;
     }
     Ok(())
@@ -120,7 +120,7 @@ pub(super) fn replace_if_outdated(
 ) -> Result<bool> {
     // With a stop file there, its end has been asked for already.
     if !watcher.is_some_and(WatcherInfo::is_outdated)
-        || wish(location) == Wish::Stopped
+        || autostart(location) == Autostart::Off
         || stop_file(location).exists()
     {
         return Ok(false);

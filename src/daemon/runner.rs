@@ -23,7 +23,7 @@ pub fn run(engine: Arc<Engine>, log: Log) -> Result<()> {
     runtime()?.block_on(async {
         let inbox = watcher.inbox();
         tokio::spawn(async move {
-            if platform::told_to_end().await.is_ok() {
+            if platform::shutdown_signal().await.is_ok() {
                 inbox.stop();
             }
         });

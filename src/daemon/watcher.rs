@@ -117,7 +117,7 @@ impl Watcher {
             let result = self.record(request);
             if !self.follow_store() {
                 self.log.line("stopped: the project or its history is gone");
-                store::expire_spares(&self.engine.location().folders);
+                store::expire_spares(&self.engine.location().store_dirs);
                 return Ok(());
             }
             self.publish(&result);
@@ -211,7 +211,7 @@ impl Watcher {
                 _ => None,
             };
             self.hold_store_files();
-            store::expire_spares(&location.folders);
+            store::expire_spares(&location.store_dirs);
         }
         self.lock.follow_store(&location).unwrap_or(true)
     }

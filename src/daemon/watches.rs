@@ -11,7 +11,7 @@ use super::inbox::Inbox;
 use super::throttle::Throttle;
 use crate::engine::project::{self, Engine, GitDir, Spool};
 use crate::engine::record::{PathSet, RecordRequest};
-use crate::worktree::{ChangedFile, Observer};
+use crate::worktree::{ChangedFile, ScanObserver};
 use crate::{agents, platform};
 
 /// Holds the watches. As a scan's observer, it adds one for each directory that the scan enters.
@@ -53,7 +53,7 @@ impl Watches {
             let spool = Spool::of(self.engine.location());
             // If the spool cannot be made, neither can a request.
             let _ = spool.create();
-            self.watch_dir(spool.folder());
+            self.watch_dir(spool.dir());
         }
         if request.transcripts == PathSet::All {
             self.watch_agent_logs();
@@ -107,12 +107,12 @@ impl Watches {
     }
 }
 
-impl Observer for Watches {
+impl ScanObserver for Watches {
     fn sets_watches(&self) -> bool {
         true
     }
 
-    fn entering(&self, dir: &Path) {
+    fn on_enter_dir(&self, dir: &Path) {
         self.watch_dir(dir);
     }
 

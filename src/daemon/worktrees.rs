@@ -13,7 +13,7 @@ use crate::engine::{query, record};
 use crate::model::{ErrorReport, Time, UserDirs};
 
 /// Gives the worktree that holds `dir` its history, if it is a new one of a whydid project.
-pub fn adopt_around(dir: &Path, user: &UserDirs) -> Result<()> {
+pub fn adopt_enclosing_worktree(dir: &Path, user: &UserDirs) -> Result<()> {
     let Some(worktree) = Worktree::find_new(dir, user) else { return Ok(()) };
     create_store(&worktree, user)?;
     record::adopt_worktree(&worktree, user)

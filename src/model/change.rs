@@ -29,6 +29,11 @@ impl Change {
         self.states.last().copied().unwrap_or_default()
     }
 
+    /// Returns whether this is a hand edit with no message. Lists fold runs of these into one row.
+    pub fn is_plain_edit(&self) -> bool {
+        self.cause == Cause::Hand && self.message.is_none()
+    }
+
     /// Returns the key that orders changes by their last edits, oldest first.
     pub fn order_key(&self) -> (StateId, Time, ChangeId) {
         (self.last_state(), self.time, self.id)

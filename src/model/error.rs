@@ -11,6 +11,8 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
+    /// The directory is in no project that has a history.
+    NoHistory,
     /// The request names something that does not exist.
     NotFound,
     /// The request, or a file that the user wrote, is malformed or past a limit.

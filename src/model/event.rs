@@ -20,13 +20,14 @@ pub struct Event {
     /// The id of the subagent that did it, if one did. A subagent's tools may outlast the turn that started it.
     pub subagent: Option<String>,
     pub time: Time,
-    pub source: Source,
+    pub source: EventSource,
     pub kind: EventKind,
 }
 
 /// Says how an event reached whydid, and so how exact its time is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Source {
+#[serde(rename = "Source")]
+pub enum EventSource {
     /// The agent's own hook. The agent waited for it, so its time is an exact boundary.
     Hook,
     /// `whydid hook generic`, which is as exact as a hook, from a tool of which nothing else is known.
@@ -59,7 +60,7 @@ pub enum EventKind {
 pub struct Tool {
     /// The agent's own id for the call, which ties its end to its start.
     pub id: Option<String>,
-    pub reach: Reach<PathBuf>,
+    pub reach: WriteScope<PathBuf>,
     /// How long it ran, not counting the wait for permission, if its end says so.
     pub lasted: Option<Duration>,
     pub mentions: Mentions,
@@ -90,7 +91,7 @@ impl Mentions {
     }
 
     /// Returns whether the command holds the last name of `path`.
-    pub fn include(&self, path: &ProjectPath) -> bool {
+    pub fn contains(&self, path: &ProjectPath) -> bool {
         !self.0.is_empty() && self.0.contains(&Self::digest(path.name()))
     }
 
@@ -101,7 +102,8 @@ impl Mentions {
 
 /// Says what a tool can have written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Reach<Path> {
+#[serde(rename = "Reach")]
+pub enum WriteScope<Path> {
     /// Just these files, for an edit tool. The list is empty for a tool that only reads, or that
     /// failed to write.
     Files(Vec<Path>),

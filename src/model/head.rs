@@ -11,7 +11,8 @@ pub struct Head {
     pub state: StateId,
     pub time: Time,
     /// The branch (to users, the line of work) that the newest state is on.
-    pub line: String,
+    #[serde(rename = "line")]
+    pub branch: String,
     /// When the first snapshot was taken.
     pub started: Time,
     /// How many files the present state has.

@@ -28,7 +28,7 @@ impl ChangeId {
     }
 
     /// Returns the id as it is shown.
-    pub fn letters(self) -> [u8; Self::LENGTH] {
+    pub fn to_ascii(self) -> [u8; Self::LENGTH] {
         let mut mixed = self.0;
         for multiplier in Self::MULTIPLIERS {
             mixed = mixed.wrapping_mul(multiplier) & Self::MASK;
@@ -40,7 +40,7 @@ impl ChangeId {
 
 impl fmt::Display for ChangeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&String::from_utf8_lossy(&self.letters()))
+        f.pad(&String::from_utf8_lossy(&self.to_ascii()))
     }
 }
 
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn change_ids_are_distinct_letters() {
         let first = ChangeId::first(u64::MAX).0;
-        let ids: HashSet<_> = (first..first + 200_000).map(|n| ChangeId(n).letters()).collect();
+        let ids: HashSet<_> = (first..first + 200_000).map(|n| ChangeId(n).to_ascii()).collect();
         assert_eq!(ids.len(), 200_000);
         assert!(ids.iter().flatten().all(|letter| (b'k'..=b'z').contains(letter)));
     }

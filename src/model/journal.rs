@@ -33,7 +33,8 @@ pub struct Intent {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graft {
     pub parent: StateId,
-    pub line: String,
+    #[serde(rename = "line")]
+    pub branch: String,
 }
 
 /// An operation under way. It is stored before the first file is touched, so that the next process

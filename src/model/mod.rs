@@ -1,16 +1,15 @@
 //! Plain types shared by every other module.
 //!
 //! Those that the store holds are encoded by position, so any edit to their fields or variants is a
-//! new store format (see `store/migration.rs`).
+//! new store format (see `store/migrations.rs`).
 
 mod ai;
 mod change;
 mod clock;
-mod config;
+mod dir_row;
 mod entry;
 mod error;
 mod event;
-mod folder;
 mod git;
 mod head;
 mod id;
@@ -30,11 +29,10 @@ pub mod wording;
 pub use ai::*;
 pub use change::*;
 pub use clock::*;
-pub use config::*;
+pub use dir_row::*;
 pub use entry::*;
 pub use error::*;
 pub use event::*;
-pub use folder::*;
 pub use git::*;
 pub use head::*;
 pub use id::*;

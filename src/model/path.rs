@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::wording::reorders_text;
 
 /// The directory in a project's root that holds its history.
-pub const STORE_FOLDER: &str = ".whydid";
+pub const STORE_DIR: &str = ".whydid";
 
 /// A path below the project's root: the raw bytes of its names, joined by `/`. Empty for the root.
 ///

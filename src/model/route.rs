@@ -57,7 +57,7 @@ impl RouteEvidence {
     }
 
     /// Returns whether the route may depend on variables that only the session's own processes have.
-    pub fn may_need_its_environment(&self) -> bool {
+    pub fn needs_session_environment(&self) -> bool {
         self.service_settings.iter().chain(&self.credential_settings).any(Option::is_some)
     }
 }

@@ -16,7 +16,8 @@ pub struct State {
     /// The state that this one grew from: the one before it in time, except after a restore or fork.
     pub parent: Option<StateId>,
     /// The branch (to users, the line of work) that the state is on.
-    pub line: String,
+    #[serde(rename = "line")]
+    pub branch: String,
     pub time: Time,
     /// When the disk was last looked at, if the state was found by catching up and not by a watcher.
     pub unwatched_since: Option<Time>,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Reach;
+use super::WriteScope;
 
 /// How far one transcript has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct TranscriptSession {
     /// The latest message's id and its text so far: each block is a record of its own.
     pub message: (Option<String>, String),
     /// Tools that have no result yet, by id.
-    pub running: BTreeMap<String, Reach<PathBuf>>,
+    pub running: BTreeMap<String, WriteScope<PathBuf>>,
 }
 
 impl TranscriptCursor {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeId, Mentions, ProjectPath, Reach, Source, Time, TurnId};
+use super::{ChangeId, EventSource, Mentions, ProjectPath, Time, TurnId, WriteScope};
 
 /// How long a turn or a tool that never reports its end is taken to have lasted.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(10 * 60);
@@ -40,7 +40,7 @@ pub struct Turn {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moment {
     pub time: Time,
-    pub source: Source,
+    pub source: EventSource,
 }
 
 /// Says when one of a turn's tools ran, and what it can have written.
@@ -48,7 +48,7 @@ pub struct Moment {
 pub struct ToolRun {
     pub id: Option<String>,
     pub subagent: Option<String>,
-    pub reach: Reach<ProjectPath>,
+    pub reach: WriteScope<ProjectPath>,
     pub mentions: Mentions,
     pub started: Moment,
     pub ended: Option<Moment>,
@@ -59,7 +59,7 @@ pub struct ToolRun {
 impl ToolRun {
     /// Returns whether the tool can have written none of the project's files.
     pub fn is_harmless(&self) -> bool {
-        matches!(&self.reach, Reach::Files(files) if files.is_empty())
+        matches!(&self.reach, WriteScope::Files(files) if files.is_empty())
     }
 }
 

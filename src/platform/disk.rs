@@ -5,20 +5,20 @@ use std::io;
 use std::path::Path;
 
 /// Holds a filesystem's size and free space, in bytes.
-pub struct Space {
+pub struct DiskSpace {
     /// What this user may still write.
     pub free: u64,
     pub total: u64,
 }
 
 /// Returns the size and free space of the filesystem that holds `dir`.
-pub fn space(dir: &Path) -> io::Result<Space> {
+pub fn disk_space(dir: &Path) -> io::Result<DiskSpace> {
     let stats = fs4::statvfs(dir)?;
-    Ok(Space { free: stats.available_space(), total: stats.total_space() })
+    Ok(DiskSpace { free: stats.available_space(), total: stats.total_space() })
 }
 
 /// Returns the space that a file takes, which for a sparse one is less than its length.
-pub fn disk_use(metadata: &Metadata) -> u64 {
+pub fn disk_usage(metadata: &Metadata) -> u64 {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::blocks(metadata) * 512;
     #[cfg(windows)]

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::private_files::make_folder_private;
+use super::private_files::make_dir_private;
 use crate::model::{Error, ErrorKind, Hint, ProjectPath};
 
 const DEFAULT_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
@@ -34,7 +34,7 @@ pub fn editor_command() -> Result<Command> {
 /// result.
 pub fn edit_copy(path: &ProjectPath, text: &[u8]) -> Result<Vec<u8>> {
     let dir = tempfile::Builder::new().prefix("whydid-").tempdir()?;
-    make_folder_private(dir.path())?;
+    make_dir_private(dir.path())?;
     let relative_path = path.on_disk(Path::new(""));
     let copy = dir.path().join(relative_path.file_name().unwrap_or("file".as_ref()));
     fs::write(&copy, text)?;

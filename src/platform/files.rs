@@ -63,8 +63,3 @@ pub fn create_symlink(target: &Path, link: &Path, target_kind: PathKind) -> io::
         PathKind::File => std::os::windows::fs::symlink_file(target, link),
     }
 }
-
-#[deprecated(note = "use `create_symlink(target, link, PathKind::of(path))`")]
-pub fn create_link(target: &Path, link: &Path, is_to_dir: bool) -> io::Result<()> {
-    create_symlink(target, link, if is_to_dir { PathKind::Dir } else { PathKind::File })
-}

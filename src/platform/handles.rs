@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use bstr::{ByteSlice, ByteVec};
 
-use super::identity::Identity;
+use super::identity::FileId;
 
 const LSOF_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -62,8 +62,8 @@ impl Handle {
             FoundIn::Proc { link } => link,
             FoundIn::Lsof { .. } => &self.path,
         };
-        let Ok(opened) = Identity::of(opened) else { return false };
-        Identity::of(path).is_ok_and(|file| opened.is(&file))
+        let Ok(opened) = FileId::of(opened) else { return false };
+        FileId::of(path).is_ok_and(|file| opened.is_same_file(&file))
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// Identifies a file on this machine.
 #[derive(Clone, Copy, Debug)]
-pub struct Identity {
+pub struct FileId {
     pub device: u64,
     /// The file's number on its device: its inode, or on Windows its index.
     pub file: u64,
@@ -14,7 +14,7 @@ pub struct Identity {
     pub links: u64,
 }
 
-impl Identity {
+impl FileId {
     /// Returns the identity of the file or directory that `path` leads to.
     pub fn of(path: &Path) -> io::Result<Self> {
         #[cfg(unix)]
@@ -36,13 +36,13 @@ impl Identity {
     }
 
     /// Returns whether both identify the same file.
-    pub fn is(&self, other: &Self) -> bool {
+    pub fn is_same_file(&self, other: &Self) -> bool {
         self.device == other.device && self.file == other.file
     }
 }
 
 #[cfg(unix)]
-impl From<std::fs::Metadata> for Identity {
+impl From<std::fs::Metadata> for FileId {
     fn from(metadata: std::fs::Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         Self { device: metadata.dev(), file: metadata.ino(), links: metadata.nlink() }

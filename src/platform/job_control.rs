@@ -6,7 +6,7 @@ use std::io;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// The terminal has gone, or the user or the system wants this process to end.
-    End,
+    Terminate,
     /// Ctrl-Z, or another request to stop until the shell continues this process.
     Suspend,
     /// Ctrl-C outside raw mode, as while an editor runs.
@@ -25,7 +25,7 @@ pub fn on_signals(handler: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
                 handler(match signal {
                     SIGTSTP => Signal::Suspend,
                     SIGINT | SIGQUIT => Signal::Interrupt,
-                    _ => Signal::End,
+                    _ => Signal::Terminate,
                 });
             }
         });

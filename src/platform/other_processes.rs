@@ -8,7 +8,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 const MAX_ANCESTORS: usize = 8;
 
 /// Returns the command line of the nearest ancestor whose program's name starts with `program`.
-pub fn arguments_of_ancestor(program: &str) -> Option<Vec<String>> {
+pub fn args_of_ancestor(program: &str) -> Option<Vec<String>> {
     let mut system = System::new().ok()?;
     let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
     let mut id = sysinfo::get_current_pid().ok()?;

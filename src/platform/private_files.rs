@@ -17,7 +17,7 @@ pub fn private_file() -> OpenOptions {
 }
 
 /// Creates a directory and its missing parents, owner-only.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -26,7 +26,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 
 /// Closes an existing directory to other users. On Windows it keeps the rights of its parent.
 #[cfg_attr(windows, expect(unused_variables))]
-pub fn make_folder_private(path: &Path) -> io::Result<()> {
+pub fn make_dir_private(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     Ok(())
@@ -35,10 +35,10 @@ pub fn make_folder_private(path: &Path) -> io::Result<()> {
 /// Creates an owner-only directory directly in the store's directory, unless it exists.
 ///
 /// The store's directory itself is never created: one that has been deleted must not come back empty.
-pub fn create_inner_folder(path: &Path) -> io::Result<()> {
+pub fn create_store_subdir(path: &Path) -> io::Result<()> {
     refuse_symlink(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
     match fs::create_dir(path) {
-        Ok(()) => make_folder_private(path),
+        Ok(()) => make_dir_private(path),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => refuse_symlink(path),
         Err(error) => Err(error),
     }

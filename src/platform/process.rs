@@ -101,7 +101,7 @@ pub fn terminal_name() -> Option<String> {
 }
 
 /// Resolves when the user or the system asks this process to end.
-pub async fn told_to_end() -> io::Result<()> {
+pub async fn shutdown_signal() -> io::Result<()> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};

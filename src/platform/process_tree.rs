@@ -7,7 +7,7 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 
 /// The signals on which whydid must stop a [`ProcessTree`] itself, since the tree has left the
 /// terminal and does not get them.
-pub const ENDING_SIGNALS: &[i32] = &[
+pub const TERMINATION_SIGNALS: &[i32] = &[
     signal_hook::consts::SIGINT,
     signal_hook::consts::SIGTERM,
     #[cfg(unix)]
@@ -18,7 +18,7 @@ pub const ENDING_SIGNALS: &[i32] = &[
 
 /// The environment variable that marks the processes of a [`ProcessTree`]. If a command is given it,
 /// with a value of its own, its daemons inherit it, and are found and killed by it.
-pub const TREE_MARK: &str = "WHYDID_SCRATCH";
+pub const TREE_MARKER_VAR: &str = "WHYDID_SCRATCH";
 
 /// Starts a program so that killing it also ends its children.
 pub fn spawn_group(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
@@ -37,7 +37,7 @@ pub struct ProcessTree {
     /// recognised by writing to it.
     #[cfg(target_os = "linux")]
     output_pipe: Option<std::path::PathBuf>,
-    /// The command's [`TREE_MARK`] as `NAME=value`, the way it stands in a process's environment.
+    /// The command's [`TREE_MARKER_VAR`] as `NAME=value`, the way it stands in a process's environment.
     #[cfg(unix)]
     marker: Option<Vec<u8>>,
 }
@@ -112,7 +112,7 @@ impl ProcessTree {
         })
     }
 
-    /// Returns whether a process has inherited the command's [`TREE_MARK`].
+    /// Returns whether a process has inherited the command's [`TREE_MARKER_VAR`].
     #[cfg(target_os = "linux")]
     fn has_marker(&self, id: u32) -> bool {
         let Some(marker) = &self.marker else { return false };
@@ -177,11 +177,11 @@ struct Process {
     is_member: bool,
 }
 
-/// Returns the [`TREE_MARK`] that a command has been given, as `NAME=value`.
+/// Returns the [`TREE_MARKER_VAR`] that a command has been given, as `NAME=value`.
 #[cfg(unix)]
 fn marker_of(command: &Command) -> Option<Vec<u8>> {
-    let (_, value) = command.get_envs().find(|(name, _)| *name == TREE_MARK)?;
-    Some([TREE_MARK.as_bytes(), b"=", value?.as_encoded_bytes()].concat())
+    let (_, value) = command.get_envs().find(|(name, _)| *name == TREE_MARKER_VAR)?;
+    Some([TREE_MARKER_VAR.as_bytes(), b"=", value?.as_encoded_bytes()].concat())
 }
 
 /// Returns the ids of all the processes that may have started since `leader` did.

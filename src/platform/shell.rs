@@ -3,7 +3,7 @@
 use std::process::{Command, ExitStatus};
 
 /// The shell's exit statuses for a command that it could not find or execute.
-pub const CANNOT_START: &[i32] = if cfg!(unix) { &[126, 127] } else { &[9009] };
+pub const CANNOT_START_STATUSES: &[i32] = if cfg!(unix) { &[126, 127] } else { &[9009] };
 
 /// Returns a command that runs `command_line` in `/bin/sh`, or on Windows in `cmd.exe`.
 pub fn shell(command_line: &str) -> Command {

@@ -26,7 +26,7 @@ impl PathKind {
 pub enum NodeKind {
     /// A regular file or a symlink.
     File(FileKind),
-    Folder,
+    Dir,
     /// A pipe, a socket or a device.
     Special,
 }
@@ -39,7 +39,7 @@ impl NodeKind {
 
     /// Reduces the type to directory or not.
     pub fn path_kind(self) -> PathKind {
-        if self == Self::Folder { PathKind::Dir } else { PathKind::File }
+        if self == Self::Dir { PathKind::Dir } else { PathKind::File }
     }
 }
 
@@ -96,7 +96,7 @@ impl From<rustix::fs::Stat> for Stat {
         let kind = match FileType::from_raw_mode(stat.st_mode) {
             FileType::RegularFile => NodeKind::File(FileKind::File { mode }),
             FileType::Symlink => NodeKind::File(FileKind::Symlink),
-            FileType::Directory => NodeKind::Folder,
+            FileType::Directory => NodeKind::Dir,
             _ => NodeKind::Special,
         };
         let in_nanos =
@@ -119,7 +119,7 @@ impl From<std::fs::Metadata> for Stat {
         let kind = if metadata.is_symlink() {
             NodeKind::File(FileKind::Symlink)
         } else if metadata.is_dir() {
-            NodeKind::Folder
+            NodeKind::Dir
         } else {
             NodeKind::File(FileKind::File { mode })
         };

@@ -9,7 +9,7 @@ use super::decisions::{self, Prompts};
 use crate::agents;
 use crate::ai::Explainer;
 use crate::engine::project::Engine;
-use crate::engine::record::{self, FOLDER_NOTES, PROJECT_NOTES};
+use crate::engine::record::{self, DIR_NOTES_FILE, PROJECT_NOTES_FILE};
 use crate::model::wording::some_of;
 use crate::model::{Error, ErrorKind, Hint, Problem, ProjectPath};
 
@@ -28,10 +28,10 @@ whydid records each change to this project with the prompt behind it.
 ";
 
 /// For each file that needed editing: its path if it was edited, or why it could not be.
-pub type Written = Vec<Result<ProjectPath>>;
+pub type SectionWrites = Vec<Result<ProjectPath>>;
 
 /// Adds the instructions to the files that agents read at the start of a session.
-pub fn install_instructions(explainer: &Explainer) -> Written {
+pub fn install_instructions(explainer: &Explainer) -> SectionWrites {
     let root = explainer.engine.root();
     let mut sections = Vec::new();
     for file in agents::instruction_files() {
@@ -53,16 +53,16 @@ fn links_to_instruction_file(root: &Path, name: &str) -> bool {
 }
 
 /// Saves the project's recent decisions, and those of each of `dirs`, with no prompt in them.
-pub fn write_context(explainer: &Explainer, dirs: &[ProjectPath]) -> Result<Written> {
+pub fn write_context(explainer: &Explainer, dirs: &[ProjectPath]) -> Result<SectionWrites> {
     let engine = explainer.engine;
-    let mut targets = vec![(ProjectPath::from(PROJECT_NOTES), ProjectPath::root())];
+    let mut targets = vec![(ProjectPath::from(PROJECT_NOTES_FILE), ProjectPath::root())];
     for dir in dirs {
         if !dir.on_disk(engine.root()).is_dir() {
             let message = format!("{dir} is not a folder, so nothing was written");
-            let advice = format!("--write takes the folders that are to get a {FOLDER_NOTES}");
+            let advice = format!("--write takes the folders that are to get a {DIR_NOTES_FILE}");
             bail!(Error::new(ErrorKind::InvalidInput, message).hint(Hint::advice(advice)));
         }
-        targets.push((dir.join(FOLDER_NOTES.as_bytes()), dir.clone()));
+        targets.push((dir.join(DIR_NOTES_FILE.as_bytes()), dir.clone()));
     }
     record::as_one_change(engine, || {
         let mut sections = Vec::new();
@@ -88,7 +88,7 @@ pub fn quoted_prompts_problem(engine: &Engine) -> Result<Option<Problem>> {
 }
 
 /// Writes each file's marked section. One failure does not stop the rest.
-fn write_sections(engine: &Engine, sections: Vec<(ProjectPath, String)>) -> Written {
+fn write_sections(engine: &Engine, sections: Vec<(ProjectPath, String)>) -> SectionWrites {
     let mut written = Vec::new();
     for (path, body) in sections {
         match record::write_section(engine, &path, Some(&body)) {

@@ -10,7 +10,7 @@ mod recap;
 mod sentences;
 mod writeup;
 
-pub use context::{Written, install_instructions, quoted_prompts_problem, write_context};
+pub use context::{SectionWrites, install_instructions, quoted_prompts_problem, write_context};
 pub use decisions::{Decision, Prompts, decisions_markdown, recent_decisions};
 pub use export::{Format, export};
 pub use recap::{Churn, LastTest, Period, Recap, count_recap};

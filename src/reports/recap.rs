@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use crate::engine::project::Engine;
-use crate::engine::query::{self, Filter, Row, Run};
+use crate::engine::query::{self, ChangeFilter, ChangeRow, EditRun};
 use crate::model::{Cause, ProjectPath, Risk, TestResult, Time};
 use crate::store::{self, Snapshot};
 use crate::text::{FileDiff, LineCounts};
@@ -58,7 +58,7 @@ pub struct Recap {
     pub activity: Vec<(Time, usize)>,
     pub changes: usize,
     pub undone: usize,
-    /// The number of changes of each [`Row::author`], the busiest first.
+    /// The number of changes of each [`ChangeRow::author`], the busiest first.
     pub authors: Vec<(String, usize)>,
     pub files: usize,
     pub added: usize,
@@ -66,7 +66,7 @@ pub struct Recap {
     pub most_edited: Vec<Churn>,
     pub risks: BTreeMap<Risk, usize>,
     /// Changes of medium or high risk that are not undone, the riskiest and newest first.
-    pub risky: Vec<Row>,
+    pub risky: Vec<ChangeRow>,
     pub test: Option<LastTest>,
 }
 
@@ -88,13 +88,13 @@ pub struct LastTest {
 }
 
 /// For each file, the runs of edits that each change made to it.
-type RunsByFile = BTreeMap<ProjectPath, Vec<Vec<Run>>>;
+type RunsByFile = BTreeMap<ProjectPath, Vec<Vec<EditRun>>>;
 
 /// Returns the figures of the period that ends now.
 pub fn count_recap(engine: &Engine, period: Period) -> Result<Recap> {
     let snapshot = engine.snapshot()?;
     let starts = period.slot_starts(engine.now())?;
-    let filter = Filter { since: starts.first().copied(), ..Filter::default() };
+    let filter = ChangeFilter { since: starts.first().copied(), ..ChangeFilter::default() };
     let activity = starts.into_iter().map(|start| (start, 0)).collect();
     let mut recap = Recap { activity, ..Recap::default() };
     let mut authors: BTreeMap<String, usize> = BTreeMap::new();
@@ -135,7 +135,7 @@ impl Recap {
         self.changes += 1;
     }
 
-    fn count_edit(&mut self, row: Row) {
+    fn count_edit(&mut self, row: ChangeRow) {
         *self.risks.entry(row.risk()).or_default() += 1;
         if row.undone_by.is_some() {
             self.undone += 1;
@@ -160,7 +160,7 @@ impl Recap {
 
 /// Counts the lines that changes added to a file and removed from it. `runs_by_change` has the
 /// newest change first.
-fn file_churn(snapshot: &Snapshot, path: ProjectPath, runs_by_change: &[Vec<Run>]) -> Churn {
+fn file_churn(snapshot: &Snapshot, path: ProjectPath, runs_by_change: &[Vec<EditRun>]) -> Churn {
     let mut churn = Churn { path, changes: runs_by_change.len(), added: 0, removed: 0 };
     for run in runs_by_change.iter().rev().flatten() {
         if let Some(counts) = count_lines(snapshot, &churn.path, run) {
@@ -172,7 +172,7 @@ fn file_churn(snapshot: &Snapshot, path: ProjectPath, runs_by_change: &[Vec<Run>
 }
 
 /// Counts the lines of one run, unless a version is too large, binary or unreadable.
-fn count_lines(snapshot: &Snapshot, path: &ProjectPath, run: &Run) -> Option<LineCounts> {
+fn count_lines(snapshot: &Snapshot, path: &ProjectPath, run: &EditRun) -> Option<LineCounts> {
     for entry in [run.before, run.after].into_iter().flatten() {
         if store::blob_size(snapshot, entry.hash).ok()? > MAX_COUNTED_BYTES {
             return None;

@@ -11,7 +11,7 @@ pub const SKIP_STATUS: i32 = 125;
 
 /// The exit status, duration and output of one run of a command.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct RunResult {
     /// The exit status, or `None` if the run timed out.
     pub status: Option<i32>,
     pub took: Duration,
@@ -19,10 +19,10 @@ pub struct Ran {
     pub output: String,
 }
 
-impl Ran {
+impl RunResult {
     /// Returns whether the shell could not find or execute the program.
     pub fn could_not_start(&self) -> bool {
-        self.status.is_some_and(|status| platform::CANNOT_START.contains(&status))
+        self.status.is_some_and(|status| platform::CANNOT_START_STATUSES.contains(&status))
     }
 
     /// Returns a hash that is equal for failures that look alike, whatever their timings, counts

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::cancel::Cancel;
 use super::output::{PlainText, Tail};
 use super::request::Environment;
-use super::run_result::Ran;
+use super::run_result::RunResult;
 use crate::platform::{self, ProcessTree, Sandbox};
 
 /// How often a silent command is checked for its end, its timeout or a cancel.
@@ -52,7 +52,7 @@ pub struct Shell<'a> {
 impl Shell<'_> {
     /// Runs the command, and passes its output to `on_output` as it comes. A timeout is a result,
     /// but a cancel is an error.
-    pub fn run(&self, on_output: &mut dyn FnMut(Stream, &str)) -> Result<Ran> {
+    pub fn run(&self, on_output: &mut dyn FnMut(Stream, &str)) -> Result<RunResult> {
         self.cancel.check()?;
         let started = Instant::now();
         let (mut processes, chunks) =
@@ -70,7 +70,7 @@ impl Shell<'_> {
         drain(&chunks, &mut on_chunk);
 
         self.cancel.check()?;
-        Ok(Ran { status, took, output: tail.finish() })
+        Ok(RunResult { status, took, output: tail.finish() })
     }
 
     /// Passes on the command's output until it ends. Returns its exit status, or `None` if it had
@@ -166,7 +166,8 @@ fn forward(mut pipe: PipeReader, stream: Stream, sender: SyncSender<Chunk>) {
     });
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
     use crate::sandbox::cancel::Cancelled;
@@ -175,7 +176,7 @@ mod tests {
         command: &str,
         timeout_ms: u64,
         on_output: &mut dyn FnMut(&Cancel, &str),
-    ) -> Result<Ran> {
+    ) -> Result<RunResult> {
         let cancel = Cancel::default();
         let shell = Shell {
             command,

@@ -12,7 +12,7 @@ use crate::engine::{query, record};
 use crate::model::{StateId, TestResult};
 
 /// What a run of the tests in the project itself found.
-pub struct Tested {
+pub struct TestOutcome {
     pub result: TestResult,
     /// The state that was there when the run began. It is `None` if the run says nothing about that
     /// state, because the command could not start or asked for a skip.
@@ -26,7 +26,7 @@ pub fn run_tests(
     engine: &Engine,
     request: &TestRequest,
     on_output: &mut dyn FnMut(Stream, &str),
-) -> Result<Tested> {
+) -> Result<TestOutcome> {
     record::catch_up(engine)?;
     let state = query::get_head(&engine.snapshot()?)?.state;
     let shell = Shell {
@@ -47,5 +47,5 @@ pub fn run_tests(
 
     record::catch_up(engine)?;
     let files_changed = query::get_head(&engine.snapshot()?)?.state != state;
-    Ok(Tested { result, state: judged_state, files_changed })
+    Ok(TestOutcome { result, state: judged_state, files_changed })
 }

@@ -12,7 +12,7 @@ use crate::platform;
 
 /// A test command that was found for the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Suggested {
+pub struct SuggestedCommand {
     pub command: TestCommand,
     /// Whether it must not run until the user has seen it and agreed, because it comes from the
     /// project's config, which anyone may have written. See [`approve_test_command`].
@@ -20,14 +20,17 @@ pub struct Suggested {
 }
 
 /// Returns the config's command, which runs in the root, or else that of the package around `dir`.
-pub fn test_command(engine: &Engine, dir: &ProjectPath) -> Option<Suggested> {
+pub fn test_command(engine: &Engine, dir: &ProjectPath) -> Option<SuggestedCommand> {
     let configured = engine.config().test_command.filter(|text| !text.trim().is_empty());
     let Some(text) = configured else {
         let command = detect(engine.root(), dir)?;
-        return Some(Suggested { command, needs_approval: false });
+        return Some(SuggestedCommand { command, needs_approval: false });
     };
     let needs_approval = !approval_path(engine, &text).exists();
-    Some(Suggested { command: TestCommand { text, folder: ProjectPath::root() }, needs_approval })
+    Some(SuggestedCommand {
+        command: TestCommand { text, folder: ProjectPath::root() },
+        needs_approval,
+    })
 }
 
 /// Records that the user wrote or accepted this exact command for this project.
@@ -39,7 +42,7 @@ pub fn approve_test_command(engine: &Engine, text: &str) -> Result<()> {
 
 fn write_private_file(path: &Path, content: &str) -> io::Result<()> {
     if let Some(dir) = path.parent() {
-        platform::create_private_folder(dir)?;
+        platform::create_private_dir(dir)?;
     }
     platform::replace_private_file(path, content.as_bytes())
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::folders::{Folders, unless_missing};
+use super::dirs::{StoreDirs, ignore_not_found};
 use super::layout::{PACKS_DIR, pack_path};
 use super::pack::{self, RecordLocation, Tail};
 use super::pack_reader::PackReader;
@@ -24,7 +24,7 @@ pub(super) type Unindexed = BTreeMap<ContentHash, RecordLocation>;
 
 /// Writes records at the end of the newest pack, and starts the next pack when that one is full.
 pub(super) struct Appender {
-    dirs: Arc<Folders>,
+    dirs: Arc<StoreDirs>,
     file: BufWriter<File>,
     /// Where the next record goes.
     tail: Tail,
@@ -127,7 +127,7 @@ impl Appender {
 /// Opens the pack of `tail` for writing there, creating it if need be.
 ///
 /// A new pack gets its name in the spare first, so that deleting `.whydid/` cannot take it unseen.
-fn open_pack(dirs: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
+fn open_pack(dirs: &StoreDirs, tail: Tail) -> io::Result<BufWriter<File>> {
     let path = pack_path(tail.pack);
     let in_use = dirs.in_use();
     let mut file = match dirs.open(&path, platform::private_file().read(true).write(true)) {
@@ -142,10 +142,12 @@ fn open_pack(dirs: &Folders, tail: Tail) -> io::Result<BufWriter<File>> {
         if let [own, spare] = in_use[..]
             && !own.join(&path).try_exists()?
         {
-            unless_missing(fs::hard_link(spare.join(&path), own.join(&path)))?;
+            ignore_not_found(fs::hard_link(spare.join(&path), own.join(&path)))?;
         }
         for dir in in_use {
-            unless_missing(Dir::open(&dir.join(PACKS_DIR)).and_then(|packs_dir| packs_dir.sync()))?;
+            ignore_not_found(
+                Dir::open(&dir.join(PACKS_DIR)).and_then(|packs_dir| packs_dir.sync()),
+            )?;
         }
     }
     file.seek(SeekFrom::Start(tail.length))?;

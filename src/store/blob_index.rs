@@ -7,16 +7,16 @@ use std::io::Read;
 use anyhow::Result;
 
 use super::blob_read::pieces_of;
-use super::damage::unless_damaged;
+use super::damage::none_if_damaged;
 use super::pack::{self, RecordLocation};
 use super::snapshot::{Order, Snapshot};
-use super::tables::{CONTENTS, PACK_TAIL, RETIRED_PACKS};
+use super::tables::{BLOB_INDEX, PACK_TAIL, RETIRED_PACKS};
 use super::writer::Writer;
 use crate::model::ContentHash;
 
 /// Returns every entry of the index.
 pub(super) fn read_index(snapshot: &Snapshot) -> Result<Vec<(ContentHash, RecordLocation)>> {
-    snapshot.rows(CONTENTS, .., Order::Ascending)?.collect()
+    snapshot.rows(BLOB_INDEX, .., Order::Ascending)?.collect()
 }
 
 /// Returns the numbers of the packs that a gc has emptied.
@@ -30,7 +30,7 @@ pub(super) fn retired_packs(snapshot: &Snapshot) -> Result<Vec<u32>> {
 }
 
 /// Returns whether the newest pack is shorter than the index says.
-pub fn has_lost_pack_end(snapshot: &Snapshot) -> Result<bool> {
+pub fn is_newest_pack_truncated(snapshot: &Snapshot) -> Result<bool> {
     let Some(tail) = snapshot.cell(PACK_TAIL)? else { return Ok(false) };
     let is_short = snapshot.packs.length(tail.pack)? < tail.length;
     // A gc may have deleted that pack since this snapshot was taken, and then the tail has moved.
@@ -53,7 +53,7 @@ pub fn has_whole_packs(snapshot: &Snapshot) -> Result<bool> {
 pub fn stored_size(snapshot: &Snapshot, hash: ContentHash) -> Result<u64> {
     let mut size = 0;
     for piece in pieces_of(snapshot, hash) {
-        if let Some(location) = snapshot.get(CONTENTS, &piece)? {
+        if let Some(location) = snapshot.get(BLOB_INDEX, &piece)? {
             size += u64::from(location.length);
         }
     }
@@ -66,7 +66,7 @@ pub fn reindex(writer: &mut Writer) -> Result<usize> {
     let mut added = 0;
     for (hash, location) in find_all_records(writer.snapshot())? {
         if !is_indexed_intact(writer.snapshot(), hash)? {
-            writer.put(CONTENTS, &hash, &location)?;
+            writer.put(BLOB_INDEX, &hash, &location)?;
             added += 1;
         }
     }
@@ -92,16 +92,16 @@ fn find_all_records(snapshot: &Snapshot) -> Result<BTreeMap<ContentHash, RecordL
 
 /// Returns whether the index leads to an intact record of this blob.
 fn is_indexed_intact(snapshot: &Snapshot, hash: ContentHash) -> Result<bool> {
-    let Some(location) = unless_damaged(snapshot.get(CONTENTS, &hash))?.flatten() else {
+    let Some(location) = none_if_damaged(snapshot.get(BLOB_INDEX, &hash))?.flatten() else {
         return Ok(false);
     };
-    let record = unless_damaged(snapshot.packs.read(location))?;
+    let record = none_if_damaged(snapshot.packs.read(location))?;
     Ok(record.is_some_and(|record| record.header.hash == hash))
 }
 
 /// Indexes the records that a killed writer left, moves on from a newest pack that has lost its end,
 /// and commits.
-pub fn settle_packs(writer: &mut Writer) -> Result<()> {
+pub fn recover_pack_tail(writer: &mut Writer) -> Result<()> {
     // Opening the appender does both.
     writer.with_appender(|_| Ok(()))?;
     writer.commit()

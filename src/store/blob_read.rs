@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::compression;
 use super::pack::{Coding, PIECE_BYTES, Record};
 use super::snapshot::Snapshot;
-use super::tables::CONTENTS;
+use super::tables::BLOB_INDEX;
 use crate::model::{ContentHash, LARGEST_FILE};
 
 /// The most deltas in one chain. Reading a blob decodes its whole chain, so that is bounded.
@@ -84,13 +84,13 @@ pub(super) fn piece_hashes(list: &Record) -> impl Iterator<Item = ContentHash> {
 
 /// Returns the record that the index names for `hash`.
 pub(super) fn read_record(snapshot: &Snapshot, hash: ContentHash) -> Result<Record> {
-    let location = snapshot.get(CONTENTS, &hash)?.context("it is not in the index")?;
+    let location = snapshot.get(BLOB_INDEX, &hash)?.context("it is not in the index")?;
     let error = match snapshot.packs.read(location) {
         Ok(record) => return Ok(record),
         Err(error) => error,
     };
     // A gc may have moved the record since this snapshot was taken.
-    match snapshot.latest()?.get(CONTENTS, &hash)? {
+    match snapshot.latest()?.get(BLOB_INDEX, &hash)? {
         Some(new_location) if new_location != location => snapshot.packs.read(new_location),
         _ => Err(error),
     }

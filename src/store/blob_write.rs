@@ -9,9 +9,9 @@ use super::delta::{DeltaBase, encode_record};
 use super::pack::{Coding, Header, PIECE_BYTES, Record};
 use super::piece_reader::PieceReader;
 use super::snapshot::Snapshot;
-use super::tables::{CONTENTS, FORGOTTEN};
+use super::tables::{BLOB_INDEX, FORGOTTEN};
 use super::writer::Writer;
-use crate::model::{ContentHash, Gap, Refused};
+use crate::model::{ContentHash, Refused, SkipReason};
 
 /// A new file above this size is checked against the budget before it is read. Otherwise every scan
 /// would compress it again, only to refuse it.
@@ -68,7 +68,7 @@ pub fn is_forgotten(snapshot: &Snapshot, bytes: &[u8]) -> Result<bool> {
 }
 
 /// Returns whether every record that a blob needs is there and passes its checksum.
-pub fn is_intact(writer: &Writer, hash: ContentHash) -> bool {
+pub fn is_blob_intact(writer: &Writer, hash: ContentHash) -> bool {
     let snapshot = writer.snapshot();
     is_chain_intact(snapshot, hash)
         || pieces_of(snapshot, hash).into_iter().all(|piece| is_chain_intact(snapshot, piece))
@@ -157,12 +157,12 @@ fn put_piece(
     let snapshot = writer.snapshot();
     let hash = ContentHash::of(bytes);
     if admission == Admission::Checked {
-        ensure!(snapshot.get(FORGOTTEN, &hash)?.is_none(), Refused(Gap::Forgotten));
+        ensure!(snapshot.get(FORGOTTEN, &hash)?.is_none(), Refused(SkipReason::Forgotten));
     }
-    let is_indexed = snapshot.get(CONTENTS, &hash)?.is_some();
+    let is_indexed = snapshot.get(BLOB_INDEX, &hash)?.is_some();
     let is_stored = if is_indexed {
         // A stored copy counts only if it is intact. Otherwise these bytes heal it.
-        is_intact(writer, hash)
+        is_blob_intact(writer, hash)
     } else {
         writer.with_appender(|appender| Ok(appender.contains(hash)))?
     };

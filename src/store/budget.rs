@@ -7,9 +7,9 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::layout::PACKS_DIR;
-use crate::model::{ContentHash, Gap, Refused};
+use crate::model::{ContentHash, Refused, SkipReason};
 use crate::platform;
 
 /// A version that takes less than this is always stored, which covers any ordinary source file.
@@ -29,11 +29,11 @@ pub(super) struct Budget {
 
 impl Budget {
     /// Fails with [`Refused`] if `bytes` is large, and the store or its disk has no room for that.
-    pub fn check_room(&self, dirs: &Folders, bytes: u64) -> Result<()> {
+    pub fn check_room(&self, dirs: &StoreDirs, bytes: u64) -> Result<()> {
         if let Some(limit) = self.limit
             && bytes >= LARGE_BYTES
         {
-            ensure!(!lacks_room(dirs, bytes, limit), Refused(Gap::OverBudget));
+            ensure!(!lacks_room(dirs, bytes, limit), Refused(SkipReason::OverBudget));
         }
         Ok(())
     }
@@ -53,21 +53,21 @@ impl Budget {
 }
 
 /// Returns whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
-pub(super) fn lacks_room(dirs: &Folders, bytes: u64, limit: u64) -> bool {
-    if disk_use(dirs) + bytes > limit {
+pub(super) fn lacks_room(dirs: &StoreDirs, bytes: u64, limit: u64) -> bool {
+    if disk_usage(dirs) + bytes > limit {
         return true;
     }
-    platform::space(dirs.current())
+    platform::disk_space(dirs.current())
         .is_ok_and(|disk| disk.free < bytes + RESERVE_BYTES.min(disk.total / 20))
 }
 
 /// Returns the bytes that the store takes on disk.
-pub(super) fn disk_use(dirs: &Folders) -> u64 {
-    disk_use_of_entries(dirs.current()) + pack_use(dirs)
+pub(super) fn disk_usage(dirs: &StoreDirs) -> u64 {
+    disk_use_of_entries(dirs.current()) + pack_usage(dirs)
 }
 
 /// Returns the bytes that the packs take on disk.
-pub(super) fn pack_use(dirs: &Folders) -> u64 {
+pub(super) fn pack_usage(dirs: &StoreDirs) -> u64 {
     disk_use_of_entries(&dirs.current().join(PACKS_DIR))
 }
 
@@ -77,6 +77,6 @@ fn disk_use_of_entries(dir: &Path) -> u64 {
     entries
         .flatten()
         .filter_map(|entry| entry.metadata().ok())
-        .map(|metadata| platform::disk_use(&metadata))
+        .map(|metadata| platform::disk_usage(&metadata))
         .sum()
 }

@@ -45,7 +45,7 @@ pub fn is_database_panic(panic: &PanicHookInfo) -> bool {
 /// Turns an error that says that a blob or a row is damaged or missing into `None`.
 ///
 /// A failure to read says nothing about what is stored, and stays an error.
-pub fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+pub fn none_if_damaged<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.chain().any(is_read_failure) => Err(error),
         result => Ok(result.ok()),

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use redb::{ConcurrencyMode, Database, DatabaseError, ReadOnlyDatabase};
 
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::format;
 use super::layout::DATABASE;
 use crate::model::{Error, ErrorKind, Hint};
-use crate::platform::Identity;
+use crate::platform::FileId;
 
 const READ_CACHE_BYTES: usize = 8 << 20;
 /// The cache for writing is small, since a commit writes in the order of its keys.
@@ -18,13 +18,13 @@ const WRITE_CACHE_BYTES: usize = 2 << 20;
 
 /// The database of a store, which its snapshots and writers share.
 pub(super) struct SharedDatabase {
-    pub dirs: Arc<Folders>,
+    pub dirs: Arc<StoreDirs>,
     handles: Mutex<Arc<Handles>>,
 }
 
 impl SharedDatabase {
     /// Opens the database. It fails unless the store has this whydid's format.
-    pub fn open(dirs: &Folders) -> Result<Self> {
+    pub fn open(dirs: &StoreDirs) -> Result<Self> {
         let handles = Handles::open_checked(dirs.current())?;
         Ok(Self { dirs: Arc::new(dirs.clone()), handles: Mutex::new(Arc::new(handles)) })
     }
@@ -62,7 +62,7 @@ impl SharedDatabase {
 
 /// Holds redb's handles on one database file.
 pub(super) struct Handles {
-    file: Identity,
+    file: FileId,
     pub reader: ReadOnlyDatabase,
     /// This is opened at the first commit, since that costs several syncs which most commands never need.
     writer: Mutex<Option<Database>>,
@@ -71,7 +71,7 @@ pub(super) struct Handles {
 impl Handles {
     /// Opens the database at `path`, whatever its format.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = Identity::of(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let file = FileId::of(path).with_context(|| format!("cannot open {}", path.display()))?;
         let reader = match redb_builder().open_read_only(path) {
             // The last writer was killed. Only a writing handle can repair what it left.
             Err(DatabaseError::RepairAborted) => {
@@ -92,7 +92,7 @@ impl Handles {
 
     /// Returns whether the database in `dir` is the open one, or `None` if `dir` shows none.
     fn is_database_in(&self, dir: &Path) -> Option<bool> {
-        Some(Identity::of(&dir.join(DATABASE)).ok()?.is(&self.file))
+        Some(FileId::of(&dir.join(DATABASE)).ok()?.is_same_file(&self.file))
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use redb::{ReadTransaction, ReadableTable, TableHandle, WriteTransaction};
 
-use super::folders::{Folders, Standing};
+use super::dirs::{Standing, StoreDirs};
 use super::layout::{DATABASE, DRAFT};
 use super::spare;
 use super::table::raw_definition;
@@ -28,7 +28,7 @@ pub(super) fn copy_tables(from: &ReadTransaction, to: &WriteTransaction) -> Resu
 
 /// Puts the finished draft in `dir` in the database's place, atomically and durably. The caller holds
 /// the lock. Other processes follow at their next read.
-pub(super) fn swap_in_draft(dirs: &Folders, dir: &Path) -> Result<()> {
+pub(super) fn swap_in_draft(dirs: &StoreDirs, dir: &Path) -> Result<()> {
     // A spare that held another file than the project's would be taken for the true history.
     if dirs.standing() == Standing::Linked {
         spare::drop_spare(dirs)?;

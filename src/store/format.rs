@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::layout::{self, FORMAT_FILE, ID_FILE};
 use super::migrations::MIGRATIONS;
 use crate::model::{Error, ErrorKind, Hint};
@@ -56,7 +56,7 @@ pub(super) fn check(dir: &Path) -> Result<()> {
 }
 
 /// Fails if the format of a store that is open has changed.
-pub(super) fn check_unchanged(dirs: &Folders) -> Result<()> {
+pub(super) fn check_unchanged(dirs: &StoreDirs) -> Result<()> {
     let dir = dirs.current();
     // The format file may be missing for a moment, while `.whydid/` is deleted.
     let Ok(version) = version(dir) else { return Ok(()) };

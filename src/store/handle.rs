@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::database::{SharedDatabase, redb_builder};
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::layout::{self, DATABASE, FIRST_DRAFT, PACKS_DIR};
 use super::lock::{self, Lock};
 use super::migrate::migrate;
@@ -26,7 +26,7 @@ pub struct Store {
 
 impl Store {
     /// Opens the store, creating it first if need be.
-    pub fn create(dirs: &Folders) -> Result<Self> {
+    pub fn create(dirs: &StoreDirs) -> Result<Self> {
         let dir = dirs.current();
         set_up(dirs, dir).with_context(|| format!("cannot set up {}", dir.display()))?;
         Self::open(dirs)
@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// Opens the store, after migrating it if it has an older format.
-    pub fn open(dirs: &Folders) -> Result<Self> {
+    pub fn open(dirs: &StoreDirs) -> Result<Self> {
         migrate(dirs, MIGRATIONS)?;
         Ok(Self { clock: Clock::system(), database: SharedDatabase::open(dirs)? })
     }
@@ -66,7 +66,7 @@ impl Store {
     ///
     /// It fails if another process keeps the lock. If the store is too broken to be locked, `action`
     /// runs all the same.
-    pub fn while_locked<T>(dirs: &Folders, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn while_locked<T>(dirs: &StoreDirs, action: impl FnOnce() -> Result<T>) -> Result<T> {
         let _lock = match Lock::acquire(dirs) {
             Err(error) if lock::is_timeout(&error) => return Err(error),
             result => result.ok(),
@@ -76,7 +76,7 @@ impl Store {
 
     /// Does what [`Self::while_locked`] does, for an `action` that moves or deletes the store's
     /// directory.
-    pub fn while_removing<T>(dirs: &Folders, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn while_removing<T>(dirs: &StoreDirs, action: impl FnOnce() -> Result<T>) -> Result<T> {
         if cfg!(windows) {
             // Windows refuses that while any file in the directory is open, the lock included. So the
             // lock is released first, and that refusal guards the store just as well.
@@ -87,13 +87,13 @@ impl Store {
     }
 
     /// Returns the bytes that the store takes on disk.
-    pub fn disk_use(&self) -> u64 {
-        budget::disk_use(self.dirs())
+    pub fn disk_usage(&self) -> u64 {
+        budget::disk_usage(self.dirs())
     }
 
-    /// Returns the part of [`Self::disk_use`] that the packs take.
-    pub fn pack_use(&self) -> u64 {
-        budget::pack_use(self.dirs())
+    /// Returns the part of [`Self::disk_usage`] that the packs take.
+    pub fn pack_usage(&self) -> u64 {
+        budget::pack_usage(self.dirs())
     }
 
     /// Returns whether `bytes` more would take the store past `limit`, or leave its disk nearly full.
@@ -101,7 +101,7 @@ impl Store {
         budget::lacks_room(self.dirs(), bytes, limit)
     }
 
-    pub(super) fn dirs(&self) -> &Folders {
+    pub(super) fn dirs(&self) -> &StoreDirs {
         &self.database.dirs
     }
 
@@ -115,17 +115,17 @@ impl Store {
 }
 
 /// Makes `dir` a private directory that git ignores, with an empty store in it unless it has one.
-fn set_up(dirs: &Folders, dir: &Path) -> Result<()> {
-    platform::create_private_folder(dir)?;
+fn set_up(dirs: &StoreDirs, dir: &Path) -> Result<()> {
+    platform::create_private_dir(dir)?;
     format::refuse_foreign(dir)?;
     format::refuse_symlinks(dir)?;
-    platform::make_folder_private(dir)?;
+    platform::make_dir_private(dir)?;
     platform::replace_private_file(&dir.join(".gitignore"), b"*\n")?;
     let _lock = Lock::acquire_for_new_store(dirs)?;
     if dir.join(DATABASE).try_exists()? {
         return Ok(());
     }
-    platform::create_private_folder(&dir.join(PACKS_DIR))?;
+    platform::create_private_dir(&dir.join(PACKS_DIR))?;
     // The database gets its name last, so that a store is either whole or not there.
     let draft = dir.join(FIRST_DRAFT);
     platform::private_file().write(true).create(true).truncate(true).open(&draft)?;

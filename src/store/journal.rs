@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::blob_index::settle_packs;
-use super::folders::Folders;
+use super::blob_index::recover_pack_tail;
+use super::dirs::StoreDirs;
 use super::snapshot::Snapshot;
 use super::tables::{HEAD, JOURNAL};
 use super::writer::Writer;
@@ -33,7 +33,7 @@ pub fn read_journal(snapshot: &Snapshot) -> Result<Option<Journal>> {
 pub(super) fn adopt_journal_file(writer: &mut Writer) -> Result<()> {
     let Some(journal) = read_journal_file(writer.snapshot())? else { return Ok(()) };
     writer.set(JOURNAL, &journal)?;
-    settle_packs(writer)?;
+    recover_pack_tail(writer)?;
     Ok(writer.dirs().remove(Path::new(JOURNAL_FILE))?)
 }
 
@@ -59,7 +59,7 @@ fn read_journal_file(snapshot: &Snapshot) -> Result<Option<Journal>> {
 }
 
 /// Returns what follows the revision in the file, or `None` if that is another one than `revision`.
-fn read_if_at_revision(dirs: &Folders, revision: u64) -> io::Result<Option<Vec<u8>>> {
+fn read_if_at_revision(dirs: &StoreDirs, revision: u64) -> io::Result<Option<Vec<u8>>> {
     let mut file = dirs.open(Path::new(JOURNAL_FILE), platform::private_file().read(true))?;
     let mut stored_revision = [0; 8];
     file.read_exact(&mut stored_revision)?;
@@ -78,7 +78,7 @@ fn checksum(snapshot: &Snapshot, body: &[u8]) -> Result<ContentHash> {
     Ok(blake3::Hasher::new().update(&moment).update(body).finalize().into())
 }
 
-fn unreadable_file_error(dirs: &Folders, cause: io::Error) -> Error {
+fn unreadable_file_error(dirs: &StoreDirs, cause: io::Error) -> Error {
     let file = dirs.current().join(JOURNAL_FILE);
     Error::new(ErrorKind::Failed, format!("cannot read {}", file.display()))
         .hint(Hint::advice("unless an undo or restore was just cut short, it can be deleted"))

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::layout;
 use crate::model::{Error, ErrorKind, Hint, Time};
-use crate::platform::{self, Identity, Stat};
+use crate::platform::{self, FileId, Stat};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MIN_PAUSE: Duration = Duration::from_micros(100);
@@ -37,12 +37,12 @@ pub(super) struct Lock {
 impl Lock {
     /// Waits up to [`TIMEOUT`] for the lock of a store. Nothing is created in a directory that has lost
     /// its database.
-    pub fn acquire(dirs: &Folders) -> Result<Self> {
+    pub fn acquire(dirs: &StoreDirs) -> Result<Self> {
         Self::wait_for(&LockFiles { dirs, is_new_store: false })
     }
 
     /// Waits up to [`TIMEOUT`] for the lock of a store that may have no database yet.
-    pub fn acquire_for_new_store(dirs: &Folders) -> Result<Self> {
+    pub fn acquire_for_new_store(dirs: &StoreDirs) -> Result<Self> {
         Self::wait_for(&LockFiles { dirs, is_new_store: true })
     }
 
@@ -91,7 +91,7 @@ impl Drop for Lock {
 
 /// Opens the lock file and the holder file of one store.
 struct LockFiles<'a> {
-    dirs: &'a Folders,
+    dirs: &'a StoreDirs,
     /// Whether the files may be created even though there is no database.
     is_new_store: bool,
 }
@@ -113,11 +113,11 @@ impl LockFiles<'_> {
 
     /// Returns whether `file` is still the store's lock file.
     fn is_lock_file(&self, file: &File) -> io::Result<bool> {
-        Ok(Identity::of_file(file)?.is(&Identity::of_file(&self.open(LOCK_FILE)?)?))
+        Ok(FileId::of_file(file)?.is_same_file(&FileId::of_file(&self.open(LOCK_FILE)?)?))
     }
 }
 
-fn timeout_error(dirs: &Folders) -> Error {
+fn timeout_error(dirs: &StoreDirs) -> Error {
     let holder = fs::read_to_string(dirs.current().join(HOLDER_FILE)).unwrap_or_default();
     let message = format!(
         "the history has been locked for {} s by process {}",

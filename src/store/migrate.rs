@@ -13,8 +13,8 @@ use redb::{ReadableDatabase, ReadableTable};
 
 use super::audit::audit;
 use super::database::{Handles, redb_builder};
+use super::dirs::{StoreDirs, ignore_not_found};
 use super::draft::{copy_tables, swap_in_draft};
-use super::folders::{Folders, unless_missing};
 use super::format;
 use super::layout::{DATABASE, DRAFT, OLD_FORMAT_PREFIX};
 use super::lock::Lock;
@@ -26,7 +26,7 @@ use crate::model::Clock;
 use crate::platform;
 
 /// Migrates the history, if it has an older format than `migrations` lead to.
-pub(super) fn migrate(dirs: &Folders, migrations: &[Migration]) -> Result<()> {
+pub(super) fn migrate(dirs: &StoreDirs, migrations: &[Migration]) -> Result<()> {
     let newest = migrations.len() as u64 + 1;
     if !is_older_than(dirs, newest) {
         return Ok(());
@@ -44,19 +44,19 @@ pub(super) fn migrate(dirs: &Folders, migrations: &[Migration]) -> Result<()> {
     })
 }
 
-fn is_older_than(dirs: &Folders, newest: u64) -> bool {
+fn is_older_than(dirs: &StoreDirs, newest: u64) -> bool {
     format::version(dirs.current()).is_ok_and(|version| (1..newest).contains(&version))
 }
 
 /// Migrates the database in `dir`, and then its format file, which says `from`.
-fn migrate_locked(dirs: &Folders, dir: &Path, migrations: &[Migration], from: u64) -> Result<()> {
+fn migrate_locked(dirs: &StoreDirs, dir: &Path, migrations: &[Migration], from: u64) -> Result<()> {
     let newest = migrations.len() as u64 + 1;
     // A migration that was killed after its rename has left the rows ahead of the format file.
     let migrated_to = snapshot_of(dirs, &dir.join(DATABASE))?.cell(MIGRATED_TO)?;
     let reached = migrated_to.unwrap_or(0).max(from);
     if reached < newest {
         let draft = dir.join(DRAFT);
-        unless_missing(fs::remove_file(&draft))?;
+        ignore_not_found(fs::remove_file(&draft))?;
         if let Err(error) = write_draft(dirs, dir, &migrations[reached as usize - 1..], newest) {
             let _ = fs::remove_file(&draft);
             return Err(error);
@@ -68,12 +68,12 @@ fn migrate_locked(dirs: &Folders, dir: &Path, migrations: &[Migration], from: u6
 }
 
 /// Takes a snapshot of a database file, whatever its format.
-fn snapshot_of(dirs: &Folders, database: &Path) -> Result<Snapshot> {
+fn snapshot_of(dirs: &StoreDirs, database: &Path) -> Result<Snapshot> {
     Snapshot::new(dirs.clone().into(), Handles::open(database)?.into(), Clock::system())
 }
 
 /// Writes the migrated database into `dir` as the draft, and checks it.
-fn write_draft(dirs: &Folders, dir: &Path, migrations: &[Migration], newest: u64) -> Result<()> {
+fn write_draft(dirs: &StoreDirs, dir: &Path, migrations: &[Migration], newest: u64) -> Result<()> {
     let draft = dir.join(DRAFT);
     platform::private_file().write(true).create_new(true).open(&draft)?;
     let handles = Handles::open(&dir.join(DATABASE))?;
@@ -130,11 +130,11 @@ mod tests {
         Ok(())
     }
 
-    fn dirs_in(root: &Path) -> Folders {
-        Folders { own: root.join(".whydid"), spare: root.join("spare") }
+    fn dirs_in(root: &Path) -> StoreDirs {
+        StoreDirs { own: root.join(".whydid"), spare: root.join("spare") }
     }
 
-    fn store_of_format_1(root: &Path) -> Folders {
+    fn store_of_format_1(root: &Path) -> StoreDirs {
         let dirs = dirs_in(root);
         let store = Store::create(&dirs).unwrap();
         let mut writer = store.write().unwrap();
@@ -144,7 +144,7 @@ mod tests {
         dirs
     }
 
-    fn milestone_in(dirs: &Folders, database: &str) -> u64 {
+    fn milestone_in(dirs: &StoreDirs, database: &str) -> u64 {
         let snapshot = snapshot_of(dirs, &dirs.own.join(database)).unwrap();
         let StateId(number) = snapshot.get(tables::MILESTONES, &"good".into()).unwrap().unwrap();
         number

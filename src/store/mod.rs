@@ -15,9 +15,8 @@ mod compression;
 mod damage;
 mod database;
 mod delta;
-mod deprecated;
+mod dirs;
 mod draft;
-mod folders;
 mod format;
 mod handle;
 mod journal;
@@ -43,12 +42,13 @@ pub mod tables;
 mod writer;
 
 pub use audit::audit;
-pub use blob_index::{has_lost_pack_end, has_whole_packs, reindex, settle_packs, stored_size};
+pub use blob_index::{
+    has_whole_packs, is_newest_pack_truncated, recover_pack_tail, reindex, stored_size,
+};
 pub use blob_read::{blob_size, pieces_of, read_blob, read_blob_unchecked};
-pub use blob_write::{is_forgotten, is_intact, put_blob, put_blob_stream};
-pub use damage::{damage_hint, is_database_damage, is_database_panic, unless_damaged};
-pub use deprecated::*;
-pub use folders::{Folders, Standing, unless_missing};
+pub use blob_write::{is_blob_intact, is_forgotten, put_blob, put_blob_stream};
+pub use damage::{damage_hint, is_database_damage, is_database_panic, none_if_damaged};
+pub use dirs::{Standing, StoreDirs, ignore_not_found};
 pub use format::refuse_foreign;
 pub use handle::Store;
 pub use journal::read_journal;
@@ -56,7 +56,7 @@ pub use key::Key;
 pub use layout::DATABASE;
 pub use renew::{renew_database, tables_holding};
 pub use repack::{compact, repack, retain_blobs};
-pub use rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
+pub use rows::{DirFacts, DisplacedFile, LastSeen, ReflogProgress, ReplacedEntry};
 pub use salvage::{check_database, salvage_database};
 pub use snapshot::{Order, Snapshot};
 pub use spare::{

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::folders::{Folders, unless_missing};
+use super::dirs::{StoreDirs, ignore_not_found};
 use super::layout::{PACKS_DIR, pack_number, pack_path};
 use super::pack::{self, MAX_RECORD_BYTES, Record, RecordLocation};
 use crate::platform;
@@ -17,12 +17,12 @@ const MAX_OPEN_PACKS: usize = 64;
 
 /// Reads a store's packs, and opens each when it is first needed.
 pub(super) struct PackReader {
-    pub dirs: Arc<Folders>,
+    pub dirs: Arc<StoreDirs>,
     open_packs: Mutex<HashMap<u32, Arc<File>>>,
 }
 
 impl PackReader {
-    pub fn new(dirs: Arc<Folders>) -> Self {
+    pub fn new(dirs: Arc<StoreDirs>) -> Self {
         Self { dirs, open_packs: Mutex::default() }
     }
 
@@ -30,7 +30,7 @@ impl PackReader {
     pub fn numbers(&self) -> io::Result<BTreeSet<u32>> {
         let mut numbers = BTreeSet::new();
         for dir in self.dirs.in_use() {
-            unless_missing(add_pack_numbers(&dir.join(PACKS_DIR), &mut numbers))?;
+            ignore_not_found(add_pack_numbers(&dir.join(PACKS_DIR), &mut numbers))?;
         }
         Ok(numbers)
     }

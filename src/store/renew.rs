@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use redb::{CompactionMode, ReadableDatabase, ReadableTable, TableHandle};
 
 use super::database::redb_builder;
+use super::dirs::ignore_not_found;
 use super::draft::{copy_tables, swap_in_draft};
-use super::folders::unless_missing;
 use super::handle::Store;
 use super::layout::{DAMAGED_PREFIX, DATABASE, DRAFT, OLD_FORMAT_PREFIX};
 use super::table::raw_definition;
@@ -26,10 +26,10 @@ pub fn renew_database(store: &Store) -> Result<bool> {
     let _writer = store.write()?;
     let dir = store.dir();
     let draft = dir.join(DRAFT);
-    unless_missing(fs::remove_file(&draft))?;
+    ignore_not_found(fs::remove_file(&draft))?;
     remove_old_databases(store, dir)?;
-    let size = platform::disk_use(&fs::metadata(dir.join(DATABASE))?);
-    if platform::space(dir)?.free < size + SLACK_BYTES {
+    let size = platform::disk_usage(&fs::metadata(dir.join(DATABASE))?);
+    if platform::disk_space(dir)?.free < size + SLACK_BYTES {
         return Ok(false);
     }
     if let Err(error) = write_compact_copy(store, &draft) {

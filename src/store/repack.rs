@@ -9,15 +9,15 @@ use anyhow::Result;
 use rayon::prelude::*;
 use redb::{CompactionError, CompactionMode};
 
-use super::blob_index::{read_index, reindex, retired_packs, settle_packs};
+use super::blob_index::{read_index, recover_pack_tail, reindex, retired_packs};
 use super::blob_read::{MAX_CHAIN_LENGTH, piece_hashes, read_blob, read_record};
-use super::damage::unless_damaged;
+use super::damage::none_if_damaged;
 use super::delta::{DeltaBase, encode_record};
 use super::handle::Store;
 use super::layout::pack_path;
 use super::pack::Coding;
 use super::snapshot::Snapshot;
-use super::tables::{CONTENTS, RETIRED_PACKS};
+use super::tables::{BLOB_INDEX, RETIRED_PACKS};
 use super::writer::Writer;
 use crate::model::ContentHash;
 use crate::platform;
@@ -29,7 +29,7 @@ const SLACK_BYTES: u64 = 1 << 20;
 /// blob that is a delta on a removed one is stored anew first.
 pub fn retain_blobs(writer: &mut Writer, mut needed: HashSet<ContentHash>) -> Result<()> {
     // What a killed writer left may be a delta on something that is about to go.
-    settle_packs(writer)?;
+    recover_pack_tail(writer)?;
     let mut indexed = indexed_hashes(writer.snapshot())?;
     if !needed.is_subset(&indexed) {
         reindex(writer)?;
@@ -44,11 +44,11 @@ pub fn retain_blobs(writer: &mut Writer, mut needed: HashSet<ContentHash>) -> Re
         .collect::<Result<_>>()?;
     needed.extend(pieces.into_iter().flatten());
     needed.par_iter().try_for_each(|hash| -> Result<()> {
-        unless_damaged(rebase(writer, *hash, &needed))?;
+        none_if_damaged(rebase(writer, *hash, &needed))?;
         Ok(())
     })?;
     for hash in indexed.difference(&needed) {
-        writer.remove(CONTENTS, hash);
+        writer.remove(BLOB_INDEX, hash);
     }
     writer.commit()
 }
@@ -60,7 +60,7 @@ fn indexed_hashes(snapshot: &Snapshot) -> Result<HashSet<ContentHash>> {
 /// Returns a blob's pieces, or none if it is in one or damaged. A failure to read is an error, so that
 /// it never gets a needed piece removed.
 fn listed_pieces(snapshot: &Snapshot, hash: ContentHash) -> Result<Vec<ContentHash>> {
-    match unless_damaged(read_record(snapshot, hash))? {
+    match none_if_damaged(read_record(snapshot, hash))? {
         Some(list) if list.header.coding == Coding::Pieces => Ok(piece_hashes(&list).collect()),
         _ => Ok(Vec::new()),
     }
@@ -89,7 +89,7 @@ pub fn repack(store: &Store, waste_percent: u64) -> Result<bool> {
     let packs = wasteful_packs(store.write()?.snapshot(), waste_percent)?;
     for PackUse { used_bytes, number } in packs {
         let mut writer = store.write()?;
-        if used_bytes > 0 && platform::space(store.dir())?.free < used_bytes + SLACK_BYTES {
+        if used_bytes > 0 && platform::disk_space(store.dir())?.free < used_bytes + SLACK_BYTES {
             return Ok(false);
         }
         retire_pack(&mut writer, number)?;
@@ -134,7 +134,7 @@ fn retire_pack(writer: &mut Writer, number: u32) -> Result<()> {
     records.sort_unstable_by_key(|(_, location)| location.offset);
     for (hash, location) in records {
         // A damaged record moves as it is, so that it is still reported as what it was.
-        if let Some(bytes) = unless_damaged(writer.snapshot().packs.read_raw(location))? {
+        if let Some(bytes) = none_if_damaged(writer.snapshot().packs.read_raw(location))? {
             writer.with_appender(|appender| Ok(appender.append(hash, &[&bytes])?))?;
         }
     }

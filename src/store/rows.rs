@@ -8,7 +8,8 @@ use crate::model::{
 
 /// A file that an operation replaced, and that a program may still be writing to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Displaced {
+#[serde(rename = "Displaced")]
+pub struct DisplacedFile {
     /// The random number that the file is named by while it waits.
     pub name: u64,
     pub path: ProjectPath,
@@ -21,7 +22,8 @@ pub struct Displaced {
 
 /// Holds what states do not say about a directory.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FolderFacts {
+#[serde(rename = "FolderFacts")]
+pub struct DirFacts {
     pub mode: u16,
     /// When the directory first stood empty, if it ever has. From then on it is there for its own sake,
     /// and not just to hold its files.
@@ -30,7 +32,7 @@ pub struct FolderFacts {
     pub tracked_paths: Option<(u64, Time)>,
 }
 
-impl FolderFacts {
+impl DirFacts {
     /// Returns whether the directory had stood empty at or before `time`.
     pub fn stood_empty_by(&self, time: Time) -> bool {
         self.empty_since.is_some_and(|since| since <= time)
@@ -39,7 +41,8 @@ impl FolderFacts {
 
 /// Holds when an agent last reported anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Heard {
+#[serde(rename = "Heard")]
+pub struct LastSeen {
     pub by_hook: Option<Time>,
     pub by_transcript: Option<Time>,
     pub reports_tools: bool,

@@ -45,11 +45,13 @@ pub fn salvage_database(store: &Store) -> Result<()> {
     let draft = dir.join(DRAFT);
     if let Err(error) = catch_corruption(|| copy_readable_tables(store, &draft)) {
         let _ = fs::remove_file(&draft);
-        let message = format!("the history's database cannot be saved: {error:#}");
+        let message = "the history's database cannot be saved";
         let hint = Hint::run("whydid reset", "sets it aside and starts afresh");
-        return Err(Error::new(ErrorKind::Damaged, message).hint(hint).into());
+        return Err(Error::new(ErrorKind::Damaged, message).hint(hint).caused_by(error).into());
     }
-    fs::copy(dir.join(DATABASE), dir.join(format!("{DAMAGED_PREFIX}{}.redb", Time::now().0)))?;
+    let kept = dir.join(format!("{DAMAGED_PREFIX}{}.redb", Time::now().0));
+    fs::copy(dir.join(DATABASE), &kept)?;
+    platform::private_file().write(true).open(&kept)?.sync_all()?;
     swap_in_draft(store.dirs(), dir)
 }
 

@@ -14,7 +14,8 @@ use super::pack::{Coding, Header};
 use super::table::{Cell, Table};
 use super::tables::{self, Visitor};
 use crate::model::{
-    Cause, FileKind, Gap, Operation, ProjectPath, Reach, Risk, Seen, Slot, Source, Tree,
+    Cause, EventSource, FileKind, Operation, ProjectPath, Risk, ScanEntry, SkipReason, Slot, Tree,
+    WriteScope,
 };
 
 /// The shape of each table, cell and type, by a name such as `table states` or `type State`.
@@ -59,9 +60,9 @@ impl ShapeCollector {
 impl Visitor for ShapeCollector {
     fn table<K: Key, V: Serialize + DeserializeOwned>(&mut self, table: Table<K, V>) {
         let value = if table.name == tables::CURSORS.name {
-            // A tracer knows a generic type by its name alone, and cursors hold another `Reach`.
+            // A tracer knows a generic type by its name alone, and cursors hold another `WriteScope`.
             let mut separate = ShapeCollector::new();
-            separate.trace::<Reach<PathBuf>>();
+            separate.trace::<WriteScope<PathBuf>>();
             let value = separate.trace::<V>();
             self.shapes.extend(separate.finish("cursor type"));
             value
@@ -85,15 +86,15 @@ fn shapes() -> Shapes {
     let mut collector = ShapeCollector::new();
     // Only an enum that is traced by itself shows all its variants. Those inside others come first.
     collector.trace::<FileKind>();
-    collector.trace::<Gap>();
+    collector.trace::<SkipReason>();
     collector.trace::<Slot>();
-    collector.trace::<Seen>();
+    collector.trace::<ScanEntry>();
     collector.trace::<Operation>();
     collector.trace::<Cause>();
-    collector.trace::<Source>();
+    collector.trace::<EventSource>();
     collector.trace::<Risk>();
     collector.trace::<Coding>();
-    collector.trace::<Reach<ProjectPath>>();
+    collector.trace::<WriteScope<ProjectPath>>();
     tables::visit_all(&mut collector);
     let header = collector.trace::<Header>();
     collector.shapes.insert("pack header".into(), header);

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::blob_cache::BlobCache;
 use super::database::{Handles, SharedDatabase};
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::key::Key;
 use super::pack_reader::PackReader;
 use super::table::{Cell, Role, Table, raw_definition};
@@ -73,7 +73,7 @@ impl Snapshot {
     }
 
     /// Takes a snapshot of any open database file, whose blobs are in the packs of `dirs`.
-    pub(super) fn new(dirs: Arc<Folders>, handles: Arc<Handles>, clock: Clock) -> Result<Self> {
+    pub(super) fn new(dirs: Arc<StoreDirs>, handles: Arc<Handles>, clock: Clock) -> Result<Self> {
         let tx = Some(handles.reader.begin_read()?);
         Ok(Self {
             tx,
@@ -126,7 +126,7 @@ impl Snapshot {
     }
 
     /// Visits the committed rows whose encoded value `may_match`, and decodes no others.
-    pub fn sift<K: Key, V: DeserializeOwned>(
+    pub fn visit_matching<K: Key, V: DeserializeOwned>(
         &self,
         table: Table<K, V>,
         may_match: impl Fn(&[u8]) -> bool,

@@ -15,12 +15,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::blob_index::retired_packs;
-use super::folders::{Folders, Standing, unless_missing};
+use super::dirs::{Standing, StoreDirs, ignore_not_found};
 use super::layout::{DATABASE, FORMAT_FILE, PACKS_DIR, pack_path};
 use super::snapshot::Snapshot;
 use super::spare_note::Note;
-use crate::model::{STORE_FOLDER, Time};
-use crate::platform::{self, Dir, Identity, Stat};
+use crate::model::{STORE_DIR, Time};
+use crate::platform::{self, Dir, FileId, Stat};
 
 pub const SPARE_LIFE: Duration = Duration::from_secs(14 * 86_400);
 
@@ -52,12 +52,12 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
     let mut has_linked = false;
     for name in file_names(from)? {
         let (source, target) = (from.join(&name), to.join(&name));
-        match (Identity::of(&source), Identity::of(&target)) {
-            (Ok(source), Ok(target)) if source.is(&target) => continue,
+        match (FileId::of(&source), FileId::of(&target)) {
+            (Ok(source), Ok(target)) if source.is_same_file(&target) => continue,
             // By way of another name: the source may be deleted before it is linked.
             (_, Ok(_)) => {
                 let draft = target.with_file_name(".tmp-link");
-                unless_missing(fs::remove_file(&draft))?;
+                ignore_not_found(fs::remove_file(&draft))?;
                 fs::hard_link(&source, &draft)?;
                 fs::rename(draft, target)?;
             }
@@ -72,7 +72,7 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 fn write_all<'f>(files: impl Iterator<Item = (&'f Path, &'f File)>, to: &Path) -> io::Result<()> {
     let mut files: Vec<_> = files.collect();
     files.sort_by_key(|(name, _)| *name == Path::new(DATABASE));
-    platform::create_private_folder(&to.join(PACKS_DIR))?;
+    platform::create_private_dir(&to.join(PACKS_DIR))?;
     for (name, mut file) in files {
         let mut copy = tempfile::NamedTempFile::new_in(to)?;
         file.rewind()?;
@@ -84,103 +84,103 @@ fn write_all<'f>(files: impl Iterator<Item = (&'f Path, &'f File)>, to: &Path) -
 }
 
 /// The spare with its notes.
-fn spare_home(folders: &Folders) -> &Path {
-    folders.spare.parent().unwrap_or(&folders.spare)
+fn spare_home(dirs: &StoreDirs) -> &Path {
+    dirs.spare.parent().unwrap_or(&dirs.spare)
 }
 
-fn all_spares(folders: &Folders) -> &Path {
-    spare_home(folders).parent().unwrap_or(&folders.spare)
+fn all_spares(dirs: &StoreDirs) -> &Path {
+    spare_home(dirs).parent().unwrap_or(&dirs.spare)
 }
 
 /// Makes the spare, or links what is new. Fails with `CrossesDevices` on another filesystem.
-pub fn update_spare(folders: &Folders) -> io::Result<()> {
-    match folders.standing() {
+pub fn update_spare(dirs: &StoreDirs) -> io::Result<()> {
+    match dirs.standing() {
         Standing::Lost | Standing::Copied => return Ok(()),
-        Standing::Linked => return link_all(&folders.own, &folders.spare),
+        Standing::Linked => return link_all(&dirs.own, &dirs.spare),
         Standing::Alone => {}
     }
-    let own = Identity::of(&folders.own.join(DATABASE))?;
-    let nearest = folders.spare.ancestors().find_map(|folder| Identity::of(folder).ok());
-    if nearest.is_some_and(|folder| folder.device != own.device) {
+    let own = FileId::of(&dirs.own.join(DATABASE))?;
+    let nearest = dirs.spare.ancestors().find_map(|dir| FileId::of(dir).ok());
+    if nearest.is_some_and(|dir| dir.device != own.device) {
         return Err(io::ErrorKind::CrossesDevices.into());
     }
-    make_room_for_spare(folders)?;
-    link_all(&folders.own, &folders.spare).inspect_err(|_| {
+    make_room_for_spare(dirs)?;
+    link_all(&dirs.own, &dirs.spare).inspect_err(|_| {
         // Unless `.whydid/` went just then, and this is all that is left of it.
-        if folders.standing() == Standing::Alone {
-            let _ = drop_spare(folders);
+        if dirs.standing() == Standing::Alone {
+            let _ = drop_spare(dirs);
         }
     })?;
-    expire_spares_in(all_spares(folders));
+    expire_spares_in(all_spares(dirs));
     Ok(())
 }
 
 /// Puts aside the spare of another history that was at this path, and drops any that this one
 /// had at another.
-fn make_room_for_spare(folders: &Folders) -> io::Result<()> {
-    let own = Identity::of(&folders.own.join(DATABASE));
-    for home in fs::read_dir(all_spares(folders)).into_iter().flatten().flatten() {
-        let database = Identity::of(&home.path().join(STORE_FOLDER).join(DATABASE));
-        if matches!((&own, &database), (Ok(own), Ok(database)) if own.is(database)) {
+fn make_room_for_spare(dirs: &StoreDirs) -> io::Result<()> {
+    let own = FileId::of(&dirs.own.join(DATABASE));
+    for home in fs::read_dir(all_spares(dirs)).into_iter().flatten().flatten() {
+        let database = FileId::of(&home.path().join(STORE_DIR).join(DATABASE));
+        if matches!((&own, &database), (Ok(own), Ok(database)) if own.is_same_file(database)) {
             fs::remove_dir_all(home.path())?;
         }
     }
-    if folders.spare.join(DATABASE).try_exists()? {
-        let aside = spare_home(folders).with_extension(Time::now().0.to_string());
-        fs::rename(spare_home(folders), aside)?;
+    if dirs.spare.join(DATABASE).try_exists()? {
+        let aside = spare_home(dirs).with_extension(Time::now().0.to_string());
+        fs::rename(spare_home(dirs), aside)?;
     }
-    drop_spare(folders)?;
-    platform::create_private_folder(&folders.spare.join(PACKS_DIR))?;
-    Note::write(&folders.spare, folders.root())
+    drop_spare(dirs)?;
+    platform::create_private_dir(&dirs.spare.join(PACKS_DIR))?;
+    Note::write(&dirs.spare, dirs.root())
 }
 
 /// Makes the spare that of the folder which is now at the project's path.
-pub fn claim_spare(folders: &Folders) -> io::Result<()> {
-    unless_missing(fs::remove_file(folders.spare.with_file_name(GONE)))?;
-    Note::write(&folders.spare, folders.root())
+pub fn claim_spare(dirs: &StoreDirs) -> io::Result<()> {
+    ignore_not_found(fs::remove_file(dirs.spare.with_file_name(GONE)))?;
+    Note::write(&dirs.spare, dirs.root())
 }
 
 /// Gives `.whydid/` back any pack that has only its name in the spare left.
-pub fn mend_from_spare(folders: &Folders) -> io::Result<()> {
-    if folders.standing() == Standing::Linked {
-        platform::create_private_folder(&folders.own.join(PACKS_DIR))?;
-        for name in file_names(&folders.spare)? {
-            if name.starts_with(PACKS_DIR) && !folders.own.join(&name).try_exists()? {
-                fs::hard_link(folders.spare.join(&name), folders.own.join(&name))?;
+pub fn mend_from_spare(dirs: &StoreDirs) -> io::Result<()> {
+    if dirs.standing() == Standing::Linked {
+        platform::create_private_dir(&dirs.own.join(PACKS_DIR))?;
+        for name in file_names(&dirs.spare)? {
+            if name.starts_with(PACKS_DIR) && !dirs.own.join(&name).try_exists()? {
+                fs::hard_link(dirs.spare.join(&name), dirs.own.join(&name))?;
             }
         }
     }
     Ok(())
 }
 
-pub fn drop_spare(folders: &Folders) -> io::Result<()> {
+pub fn drop_spare(dirs: &StoreDirs) -> io::Result<()> {
     // First, so that what is left after a kill is not taken for a store.
-    unless_missing(fs::remove_file(folders.spare.join(DATABASE)))?;
-    unless_missing(fs::remove_dir_all(spare_home(folders)))
+    ignore_not_found(fs::remove_file(dirs.spare.join(DATABASE)))?;
+    ignore_not_found(fs::remove_dir_all(spare_home(dirs)))
 }
 
 /// Gives the store in the spare its name in the project again. `.whydid/` must hold no history.
-pub fn put_back_from_spare(folders: &Folders) -> io::Result<()> {
+pub fn put_back_from_spare(dirs: &StoreDirs) -> io::Result<()> {
     // Links would tie it to a backup, or to the project as it lives on elsewhere.
-    let is_shared = Identity::of(&folders.spare.join(DATABASE))?.links > 1;
-    platform::create_private_folder(&folders.own.join(PACKS_DIR))?;
-    platform::make_folder_private(&folders.own)?;
-    if !is_shared && link_all(&folders.spare, &folders.own).is_ok() {
-        return claim_spare(folders);
+    let is_shared = FileId::of(&dirs.spare.join(DATABASE))?.links > 1;
+    platform::create_private_dir(&dirs.own.join(PACKS_DIR))?;
+    platform::make_dir_private(&dirs.own)?;
+    if !is_shared && link_all(&dirs.spare, &dirs.own).is_ok() {
+        return claim_spare(dirs);
     }
     let mut held = Held::default();
-    held.add(&folders.spare)?;
-    write_all(held.files(), &folders.own)?;
-    drop_spare(folders)
+    held.add(&dirs.spare)?;
+    write_all(held.files(), &dirs.own)?;
+    drop_spare(dirs)
 }
 
 /// When `.whydid/` was deleted: that changed the link count of a file that is never written.
-pub fn lost_at(folders: &Folders) -> io::Result<Time> {
-    Ok(Stat::of_file(&File::open(folders.spare.join(FORMAT_FILE))?)?.changed)
+pub fn lost_at(dirs: &StoreDirs) -> io::Result<Time> {
+    Ok(Stat::of_file(&File::open(dirs.spare.join(FORMAT_FILE))?)?.changed)
 }
 
-pub fn expire_spares(folders: &Folders) {
-    expire_spares_in(all_spares(folders));
+pub fn expire_spares(dirs: &StoreDirs) {
+    expire_spares_in(all_spares(dirs));
 }
 
 /// The projects whose history is only in a spare in `spares`.
@@ -188,17 +188,17 @@ pub fn orphans(spares: &Path) -> Vec<PathBuf> {
     let homes = fs::read_dir(spares).into_iter().flatten().flatten();
     let orphan = |spare: PathBuf| {
         let root = Note::read(&spare)?.root;
-        let standing = Folders { own: root.join(STORE_FOLDER), spare }.standing();
+        let standing = StoreDirs { own: root.join(STORE_DIR), spare }.standing();
         matches!(standing, Standing::Lost | Standing::Copied).then_some(root)
     };
     let homes = homes.map(|home| home.path()).filter(|home| home.extension().is_none());
-    homes.filter_map(|home| orphan(home.join(STORE_FOLDER))).collect()
+    homes.filter_map(|home| orphan(home.join(STORE_DIR))).collect()
 }
 
 /// A spare's days are counted from when its project is first found to be gone. Failures can wait.
 pub fn expire_spares_in(spares: &Path) {
     for home in fs::read_dir(spares).into_iter().flatten().flatten().map(|home| home.path()) {
-        let Some(note) = Note::read(&home.join(STORE_FOLDER)) else { continue };
+        let Some(note) = Note::read(&home.join(STORE_DIR)) else { continue };
         let is_gone = home.extension().is_some() || matches!(note.root.try_exists(), Ok(false));
         let since = fs::metadata(home.join(GONE)).and_then(|file| file.modified());
         let _ = match (is_gone, since) {
@@ -228,23 +228,23 @@ impl Held {
     }
 
     /// Takes hold of any new files or, if `.whydid/` has been deleted, writes them all to the spare.
-    pub fn refresh(&mut self, folders: &Folders, snapshot: &Snapshot) -> Result<()> {
-        if folders.standing() != Standing::Alone {
+    pub fn refresh(&mut self, dirs: &StoreDirs, snapshot: &Snapshot) -> Result<()> {
+        if dirs.standing() != Standing::Alone {
             self.0.clear();
             return Ok(());
         }
         for pack in retired_packs(snapshot)? {
             self.0.remove(&pack_path(pack));
         }
-        if folders.own.join(DATABASE).try_exists()? {
-            return Ok(unless_missing(self.add(&folders.own))?);
+        if dirs.own.join(DATABASE).try_exists()? {
+            return Ok(ignore_not_found(self.add(&dirs.own))?);
         }
-        let database = self.0.get(Path::new(DATABASE)).map(Identity::of_file).transpose()?;
+        let database = self.0.get(Path::new(DATABASE)).map(FileId::of_file).transpose()?;
         if database.is_some_and(|database| database.links == 0) {
-            drop_spare(folders)?;
-            platform::create_private_folder(&folders.spare)?;
-            Note::write(&folders.spare, folders.root())?;
-            write_all(self.files(), &folders.spare)?;
+            drop_spare(dirs)?;
+            platform::create_private_dir(&dirs.spare)?;
+            Note::write(&dirs.spare, dirs.root())?;
+            write_all(self.files(), &dirs.spare)?;
         }
         Ok(())
     }

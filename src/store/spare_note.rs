@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use crate::platform::{self, Identity};
+use crate::platform::{self, FileId};
 
 const NOTE: &str = "project";
 
@@ -19,16 +19,13 @@ pub(super) struct Note {
 impl Note {
     pub fn read(spare: &Path) -> Option<Self> {
         let text = fs::read(spare.with_file_name(NOTE)).ok()?;
-        let (folder, root) = text.split_once_str(" ")?;
-        Some(Self {
-            folder: folder.to_str().ok()?.parse().ok()?,
-            root: root.to_path().ok()?.into(),
-        })
+        let (dir, root) = text.split_once_str(" ")?;
+        Some(Self { folder: dir.to_str().ok()?.parse().ok()?, root: root.to_path().ok()?.into() })
     }
 
     pub fn write(spare: &Path, root: &Path) -> io::Result<()> {
-        let folder = format!("{} ", Identity::of(root).map_or(0, |folder| folder.file));
-        let text = [folder.as_bytes(), root.as_os_str().as_encoded_bytes()].concat();
+        let dir = format!("{} ", FileId::of(root).map_or(0, |dir| dir.file));
+        let text = [dir.as_bytes(), root.as_os_str().as_encoded_bytes()].concat();
         platform::replace_private_file(&spare.with_file_name(NOTE), &text)
     }
 }

@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 
 use super::key::Key;
 use super::pack::{RecordLocation, Tail};
-use super::rows::{Displaced, FolderFacts, Heard, ReflogProgress, ReplacedEntry};
+use super::rows::{DirFacts, DisplacedFile, LastSeen, ReflogProgress, ReplacedEntry};
 use super::table::{Cell, Role, Table};
 use crate::model::{
-    Change, ChangeId, ContentHash, Folder, Head, Journal, ProjectPath, RouteEvidence, Session,
+    Change, ChangeId, ContentHash, DirRow, Head, Journal, ProjectPath, RouteEvidence, Session,
     State, StateId, Summary, TestResult, TextDigest, Time, TranscriptCursor, Turn, TurnId,
     Unfinished,
 };
@@ -49,7 +49,7 @@ schema! {
         /// The states that edit each path, by the path's digest.
         pub FILE_STATES: <(u64, StateId), ()> = "file states", Derived;
         /// The tip of each branch other than the current one.
-        pub LINES: <String, StateId> = "lines", Record;
+        pub BRANCHES: <String, StateId> = "lines", Record;
         /// The state that each milestone names.
         pub MILESTONES: <String, StateId> = "milestones", Record;
         /// The result of each test run, by the state and the digest of the command.
@@ -83,25 +83,25 @@ schema! {
         /// What is known of each session's service and account, by the session's key.
         pub ROUTES: <u64, RouteEvidence> = "session routes", Record;
         /// The operations that each session's agent is yet to be told of.
-        pub UNTOLD: <(u64, ChangeId), ()> = "untold operations", Record;
+        pub PENDING_NOTICES: <(u64, ChangeId), ()> = "untold operations", Record;
         /// When each agent was last heard from, by its name.
-        pub HEARD: <String, Heard> = "agents", Cache;
+        pub LAST_SEEN: <String, LastSeen> = "agents", Cache;
         /// How far each transcript has been read, by the digest of its path.
         pub CURSORS: <u64, TranscriptCursor> = "transcript cursors", Cache;
 
         /// A row for each directory. Together they are the current tree and the stat cache.
-        pub FOLDERS: <ProjectPath, Folder> = "folders", Record;
+        pub DIR_ROWS: <ProjectPath, DirRow> = "folders", Record;
         /// The directories that hold something that is neither recorded nor ignored.
-        pub FOLDERS_WITH_GAPS: <ProjectPath, ()> = "folders with gaps", Record;
+        pub DIRS_WITH_UNPROTECTED: <ProjectPath, ()> = "folders with gaps", Record;
         /// What states do not say about each directory.
-        pub FOLDER_FACTS: <ProjectPath, FolderFacts> = "folder facts", Cache;
+        pub DIR_FACTS: <ProjectPath, DirFacts> = "folder facts", Cache;
         /// The last facts of each directory that was removed, by when that was seen.
-        pub GONE_FOLDERS: <(Time, ProjectPath), FolderFacts> = "gone folders", Cache;
+        pub DELETED_DIRS: <(Time, ProjectPath), DirFacts> = "gone folders", Cache;
         /// The space that each file's large versions take.
         pub HEAVY_FILES: <ProjectPath, u64> = "heavy files", Cache;
 
         /// The index of the packs: where each blob's record lies.
-        pub CONTENTS: <ContentHash, RecordLocation> = "contents", Derived;
+        pub BLOB_INDEX: <ContentHash, RecordLocation> = "contents", Derived;
         /// The numbers of the packs that `gc` has emptied.
         pub(super) RETIRED_PACKS: <u64, ()> = "retired packs", Record;
         /// The blobs that the user had removed, and that are never stored again.
@@ -125,7 +125,7 @@ schema! {
         /// The operations that were cut short before it, oldest first.
         pub EARLIER_UNFINISHED: <Vec<Unfinished>> = "earlier unfinished", Record;
         /// The replaced files that are still looked at, newest first.
-        pub DISPLACED: <Vec<Displaced>> = "displaced files", Record;
+        pub DISPLACED: <Vec<DisplacedFile>> = "displaced files", Record;
         /// How far HEAD's reflog has been read.
         pub REFLOG_PROGRESS: <ReflogProgress> = "reflog progress", Cache;
         /// The store's size after the first snapshot, which the budget comes on top of.

@@ -10,13 +10,13 @@ use serde::de::DeserializeOwned;
 use super::appender::{Appender, Unindexed};
 use super::budget::Budget;
 use super::database::SharedDatabase;
-use super::folders::Folders;
+use super::dirs::StoreDirs;
 use super::key::Key;
 use super::lock::Lock;
 use super::pack::{self, Record};
 use super::snapshot::{Order, PendingRows, Snapshot};
 use super::table::{Cell, Encoded, Table, raw_definition};
-use super::tables::{CONTENTS, PACK_TAIL, REVISION};
+use super::tables::{BLOB_INDEX, PACK_TAIL, REVISION};
 use crate::model::{Clock, ContentHash, Error, ErrorKind, Hint, Time};
 
 /// Writes to the store. It holds the lock, so what it reads stays true.
@@ -141,7 +141,7 @@ impl<'s> Writer<'s> {
         self.try_commit().with_context(|| self.failure_message())
     }
 
-    pub(super) fn dirs(&self) -> &Folders {
+    pub(super) fn dirs(&self) -> &StoreDirs {
         &self.database.dirs
     }
 
@@ -249,7 +249,7 @@ fn write_rows(tx: &WriteTransaction, pending: PendingRows) -> Result<()> {
 /// Adds new records to the index. They do not go by way of the pending rows, where those of a first
 /// snapshot would take far more memory.
 fn index_records(tx: &WriteTransaction, records: Unindexed) -> Result<()> {
-    let mut index = tx.open_table(raw_definition(CONTENTS.name))?;
+    let mut index = tx.open_table(raw_definition(BLOB_INDEX.name))?;
     for (hash, location) in records {
         index.insert(hash.to_bytes().as_slice(), postcard::to_stdvec(&location)?.as_slice())?;
     }

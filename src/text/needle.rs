@@ -64,7 +64,7 @@ impl Needle {
 
     /// Returns a digest of the lines that contain the needle, or 0 if there are none. It differs
     /// between two versions of a file if such a line was added, removed or changed.
-    pub fn trace_in(&self, bytes: &[u8]) -> u64 {
+    pub fn matching_lines_digest(&self, bytes: &[u8]) -> u64 {
         let lines: Vec<_> = self.lines_in(bytes).collect();
         if lines.is_empty() { 0 } else { digest(&lines) }
     }

@@ -26,7 +26,7 @@ struct Loaded {
 
 fn load(app: &App, palette: Palette) -> Loaded {
     let settings = config::appearance(app);
-    let theme = Theme::load(&settings.theme, palette, &theme::folder(config::user_dirs(app)));
+    let theme = Theme::load(&settings.theme, palette, &theme::themes_dir(config::user_dirs(app)));
     Loaded { theme, has_mouse: settings.mouse }
 }
 

@@ -10,6 +10,13 @@ use super::rich::{Rich, glyphs, rich};
 use super::theme::{Role, Theme};
 use crate::model::Time;
 
+/// Says whether a panel has the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    Here,
+    Elsewhere,
+}
+
 /// One frame while it is being drawn.
 pub struct Canvas<'a> {
     pub buffer: Buffer,
@@ -75,8 +82,8 @@ impl<'a> Canvas<'a> {
 
     /// Draws a titled border and returns the room inside. The focused one is heavier, so that it
     /// stands out without colour too.
-    pub fn panel(&mut self, area: Rect, title: Rich, is_focused: bool) -> Rect {
-        let (border, role) = if is_focused && !self.is_covered {
+    pub fn panel(&mut self, area: Rect, title: Rich, focus: Focus) -> Rect {
+        let (border, role) = if focus == Focus::Here && !self.is_covered {
             (BorderType::Thick, Role::Focus)
         } else {
             (BorderType::Rounded, Role::Border)

@@ -110,7 +110,7 @@ pub fn file_name(path: &ProjectPath, status: FileStatus) -> Rich {
 /// Adds a file's diff under its name, and returns its line counts. A huge file is not compared.
 pub fn add_file_diff(document: &mut Document, diff: &FileDiff) -> LineCounts {
     let title = diff_title(diff);
-    document.gap();
+    document.add_gap();
     if diff.is_huge() {
         let title = title.and(Role::Dim, "  too large to compare here");
         document.add_file_bar(&diff.path, title, Rich::default());
@@ -147,20 +147,20 @@ pub fn add_change_link(
     let headline =
         Rich::join([rich(Role::Id, change.id), author(change), change_title(change)], " ");
     let notes = Rich::join([status_badge(change), counts_label(counts)], "  ");
-    document.entry(lead.then(headline), notes, Some(Link::Change(change.id)));
+    document.add_entry(lead.then(headline), notes, Some(Link::Change(change.id)));
 }
 
 /// Adds a prompt, with a bar down its side.
 pub fn add_prompt(document: &mut Document, prompt: &str) {
-    document.prose(rich(Role::Accent, "▎ "), Role::Strong, prompt);
+    document.add_prose(rich(Role::Accent, "▎ "), Role::Strong, prompt);
 }
 
 /// Adds an agent's reply, with a bar down its side.
 pub fn add_reply(document: &mut Document, reply: &str) {
-    document.prose(rich(Role::Agent, "▎ "), Role::Text, reply);
+    document.add_prose(rich(Role::Agent, "▎ "), Role::Text, reply);
 }
 
 /// Adds a warning, after an exclamation mark.
 pub fn add_warning(document: &mut Document, text: impl std::fmt::Display) {
-    document.hanging(rich(Role::Warning, "! "), rich(Role::Warning, text));
+    document.add_hanging_line(rich(Role::Warning, "! "), rich(Role::Warning, text));
 }

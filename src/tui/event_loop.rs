@@ -74,7 +74,7 @@ impl EventLoop {
                     Message::Input(Event::Resize(..)) => self.ui.errands.push(Errand::Repaint),
                     Message::Input(event) => self.ui.handle(event),
                     Message::Signal(Signal::Suspend) => self.ui.errands.push(Errand::Suspend),
-                    Message::Signal(Signal::End | Signal::Interrupt) => {
+                    Message::Signal(Signal::Terminate | Signal::Interrupt) => {
                         return Ok(Successor::DaemonIfWanted);
                     }
                     Message::Background { is_light } => {

@@ -41,7 +41,7 @@ impl Input {
                     thread::park();
                     continue;
                 }
-                let message = read().unwrap_or(Some(Message::Signal(Signal::End)));
+                let message = read().unwrap_or(Some(Message::Signal(Signal::Terminate)));
                 let is_last = matches!(message, Some(Message::Signal(_)));
                 if message.is_some_and(|message| messages.send(message).is_err()) || is_last {
                     return;

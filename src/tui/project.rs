@@ -4,7 +4,7 @@ use super::dialogs::{self, Ask, Menu, Preview, Reader, health};
 use super::keys::{Action, Scope};
 use super::pane::{Context, Errand, Request};
 use super::widgets::Field;
-use crate::app::history::Caller;
+use crate::app::Caller;
 use crate::app::project::checkpoint::{self, CheckpointRequest};
 
 /// Carries out an action on the project as a whole, and returns whether it was one.

@@ -168,7 +168,7 @@ impl Theme {
 }
 
 /// Returns the directory of the user's own themes.
-pub fn folder(user: &UserDirs) -> PathBuf {
+pub fn themes_dir(user: &UserDirs) -> PathBuf {
     user.config.join("themes")
 }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use crate::model::{ProjectPath, STORE_FOLDER};
+use crate::model::{ProjectPath, STORE_DIR};
 
 pub(super) const GIT_DIR: &[u8] = b".git";
 /// Starts the name of every temporary file that whydid puts into the project.
@@ -11,9 +11,7 @@ pub const TEMPORARY_PREFIX: &str = ".whydid-tmp-";
 
 /// Returns whether `name` is git's or whydid's own, and so no part of the project.
 pub(super) fn is_internal(name: &[u8]) -> bool {
-    name == GIT_DIR
-        || name == STORE_FOLDER.as_bytes()
-        || name.starts_with(TEMPORARY_PREFIX.as_bytes())
+    name == GIT_DIR || name == STORE_DIR.as_bytes() || name.starts_with(TEMPORARY_PREFIX.as_bytes())
 }
 
 /// Returns whether some filesystem takes `name` for `.git` or `.whydid`: by ignoring case, trailing
@@ -24,7 +22,7 @@ pub(super) fn is_reserved(name: &[u8]) -> bool {
         return false;
     }
     let lowercase: String = visible.map(|character| character.to_ascii_lowercase()).collect();
-    matches!(lowercase.trim_end_matches(['.', ' ']), ".git" | "git~1" | STORE_FOLDER | "whydid~1")
+    matches!(lowercase.trim_end_matches(['.', ' ']), ".git" | "git~1" | STORE_DIR | "whydid~1")
 }
 
 /// Returns whether some filesystem ignores this character when it compares names.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use whydid::engine::record;
-use whydid::model::{Event, EventKind, Mentions, Reach, SILENCE_LIMIT, Source, Time, Tool};
+use whydid::model::{
+    Event, EventKind, EventSource, Mentions, SILENCE_LIMIT, Time, Tool, WriteScope,
+};
 
 use crate::scripted_agent::{Agent, outline};
 use crate::support::{Project, numbered_lines, wait_until};
@@ -115,7 +117,7 @@ fn event(ago: Duration, kind: EventKind) -> Event {
     let agent = "tool".into();
     let session = "s".into();
     let time = Time::now() - ago;
-    Event { agent, session, turn: None, subagent: None, time, source: Source::Generic, kind }
+    Event { agent, session, turn: None, subagent: None, time, source: EventSource::Generic, kind }
 }
 
 fn prompt(text: &str) -> EventKind {
@@ -125,7 +127,7 @@ fn prompt(text: &str) -> EventKind {
 fn command() -> Tool {
     Tool {
         id: Some("1".into()),
-        reach: Reach::Anything,
+        reach: WriteScope::Anything,
         lasted: None,
         mentions: Mentions::default(),
     }
@@ -215,7 +217,7 @@ fn a_transcript_that_dates_a_tool_after_its_edit_claims_it_only_within_the_turn(
         wait_until("file times have moved on", || Time::now().since(now).as_millis() > 12);
         record::report_events(
             &engine,
-            &[Event { source: Source::Transcript, ..event(Duration::ZERO, kind) }],
+            &[Event { source: EventSource::Transcript, ..event(Duration::ZERO, kind) }],
         )
         .unwrap();
     };
@@ -224,7 +226,7 @@ fn a_transcript_that_dates_a_tool_after_its_edit_claims_it_only_within_the_turn(
     report(EventKind::Heard);
     project.write("during", "x");
     let tool = Tool {
-        reach: Reach::Files(vec![project.path("before"), project.path("during")]),
+        reach: WriteScope::Files(vec![project.path("before"), project.path("during")]),
         ..command()
     };
     report(EventKind::ToolStarted(tool.clone()));

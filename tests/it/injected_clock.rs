@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use whydid::engine::project::Engine;
 use whydid::engine::{query, record};
-use whydid::model::{Cause, Change, Clock, Event, EventKind, SILENCE_LIMIT, Source, Time};
+use whydid::model::{Cause, Change, Clock, Event, EventKind, EventSource, SILENCE_LIMIT, Time};
 
 use crate::support::Project;
 
@@ -48,7 +48,7 @@ fn a_turn_that_falls_silent_owns_edits_until_the_silence_limit() {
         turn: None,
         subagent: None,
         time: clocked.engine.now(),
-        source: Source::Generic,
+        source: EventSource::Generic,
         kind: EventKind::Prompt { text: "Add retries".into(), record: None },
     };
     record::report_events(&clocked.engine, &[prompt]).unwrap();

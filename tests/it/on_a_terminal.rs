@@ -80,7 +80,7 @@ fn the_end_of_input_does_not_accept_a_default_of_yes() {
 #[test]
 fn long_work_shows_that_it_goes_on_and_leaves_no_trace_of_that() {
     let project = Project::with(&[("a", "1")]);
-    let store = whydid::store::Store::open(&project.engine().location().folders).unwrap();
+    let store = whydid::store::Store::open(&project.engine().location().store_dirs).unwrap();
     let lock = store.write().unwrap();
     let mut terminal = session(&project, "$W gc");
     terminal.see("Collecting… ");

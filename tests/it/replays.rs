@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use whydid::agents::hook::Format;
 use whydid::engine::record::{self, RecordRequest};
-use whydid::model::{EventKind, Reach, Time};
+use whydid::model::{EventKind, Time, WriteScope};
 
 use crate::support::{Project, wait_until};
 
@@ -239,10 +239,12 @@ fn codexs_subagent_tool_is_not_taken_for_a_command() {
     let spawn = records(&project, "codex-exec-hooks")
         .into_iter()
         .find(|hook| hook["tool_input"]["task_name"].is_string());
-    let call = Format::Codex
-        .read(spawn.unwrap().to_string().as_bytes(), &project.root, Time::now())
+    let call = "codex"
+        .parse::<Format>()
+        .unwrap()
+        .parse_payload(spawn.unwrap().to_string().as_bytes(), &project.root, Time::now())
         .unwrap();
     assert!(
-        matches!(call.event.kind, EventKind::ToolStarted(tool) if tool.reach == Reach::Files(Vec::new()))
+        matches!(call.event.kind, EventKind::ToolStarted(tool) if tool.reach == WriteScope::Files(Vec::new()))
     );
 }

@@ -275,7 +275,7 @@ fn an_edit_below_many_small_folders_with_long_names_is_recorded() {
     // Together they pass the system's limit on a path, so each is made from within the last.
     let deepest = || {
         let descend = |dir: whydid::platform::Dir, _| {
-            let _ = dir.create_folder(&[b'x'; 200]);
+            let _ = dir.create_dir(&[b'x'; 200]);
             dir.child(&[b'x'; 200]).unwrap()
         };
         (0..25).fold(whydid::platform::Dir::open(&project.root).unwrap(), descend)
@@ -283,6 +283,6 @@ fn an_edit_below_many_small_folders_with_long_names_is_recorded() {
     deepest().create_file(b"file", b"1", 0o644).unwrap();
     project.checkpoint();
     project.ok("checkpoint");
-    std::io::Write::write_all(&mut deepest().reopen_file(b"file").unwrap(), b"2").unwrap();
+    std::io::Write::write_all(&mut deepest().open_for_overwrite(b"file").unwrap(), b"2").unwrap();
     assert!(project.ok("diff").contains("-1\n\\ No newline at end of file\n+2"));
 }

@@ -193,7 +193,7 @@ fn an_old_changes_number_is_its_place_in_the_list() {
     }
     let cut = query::nth_change(&engine.snapshot().unwrap(), 280).unwrap().unwrap().time;
     let miscount = || {
-        let store = whydid::store::Store::open(&engine.location().folders).unwrap();
+        let store = whydid::store::Store::open(&engine.location().store_dirs).unwrap();
         let mut writer = store.write().unwrap();
         writer.put(whydid::store::tables::CHANGES_IN_BLOCK, &1, &1000).unwrap();
         writer.commit().unwrap();

@@ -11,7 +11,7 @@ use super::tools;
 use crate::agents::codex::hook::SENDER as CODEX;
 use crate::agents::cursor;
 use crate::agents::hook::call::{Call, path_in_input};
-use crate::model::{Reach, Time};
+use crate::model::{Time, WriteScope};
 
 const CLAUDE: Sender = Sender { name: NAME, write_scope, reads_notes: true };
 const COPILOT: Sender = Sender { name: "copilot", write_scope, reads_notes: false };
@@ -54,6 +54,6 @@ fn is_claudes_transcript(path: &str) -> bool {
     path.rsplit(['/', '\\']).nth(2) == Some("projects")
 }
 
-fn write_scope(tool: &str, input: &Value, cwd: &Path) -> Reach<PathBuf> {
+fn write_scope(tool: &str, input: &Value, cwd: &Path) -> WriteScope<PathBuf> {
     tools::write_scope(tool, path_in_input(input), cwd)
 }

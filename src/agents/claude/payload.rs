@@ -11,14 +11,14 @@ use super::prompt::plain_prompt;
 use super::tools::scope_after_failure;
 use crate::agents::hook::answer::Answer;
 use crate::agents::hook::call::{Call, duration_from_millis};
-use crate::model::{Event, EventKind, Mentions, Reach, Source, Time, Tool};
+use crate::model::{Event, EventKind, EventSource, Mentions, Time, Tool, WriteScope};
 
 /// Holds what differs between the agents that send this payload.
 pub struct Sender {
     /// The agent's id.
     pub name: &'static str,
     /// Returns what one of the agent's tools can write.
-    pub write_scope: fn(tool: &str, input: &Value, cwd: &Path) -> Reach<PathBuf>,
+    pub write_scope: fn(tool: &str, input: &Value, cwd: &Path) -> WriteScope<PathBuf>,
     /// Whether the agent hands a note in Claude Code's form of answer to its model.
     pub reads_notes: bool,
 }
@@ -65,10 +65,10 @@ impl Payload {
             turn,
             subagent: self.agent_id,
             time: now,
-            source: Source::Hook,
+            source: EventSource::Hook,
             kind,
         };
-        Call { event, folders: vec![cwd], transcript, answer }
+        Call { event, dirs: vec![cwd], transcript, answer }
     }
 
     fn is_from_subagent(&self) -> bool {
@@ -102,8 +102,8 @@ impl Payload {
             scope = scope_after_failure(scope);
         }
         let mentions = match scope {
-            Reach::Anything => Mentions::of(self.tool_input["command"].as_str()),
-            Reach::Files(_) => Mentions::default(),
+            WriteScope::Anything => Mentions::of(self.tool_input["command"].as_str()),
+            WriteScope::Files(_) => Mentions::default(),
         };
         let lasted = self.duration_ms.and_then(duration_from_millis);
         Tool { id: self.tool_use_id.clone(), reach: scope, lasted, mentions }

@@ -144,7 +144,7 @@ pub fn resolve(author: &Author, dir: &Path, environment: &Environment) -> Result
         variables.insert(DIR_VARIABLE.to_owned(), dir.into());
     }
     let needs_plan = channel.credential == "login";
-    Ok(ClientRoute { folder: dir.to_owned(), variables, needs_plan })
+    Ok(ClientRoute { dir: dir.to_owned(), variables, needs_plan })
 }
 
 /// Finds the variables that the session had, in the user's settings or else in this process.
@@ -250,5 +250,5 @@ pub fn inherited(environment: &Environment) -> Result<ClientRoute> {
     if variables.get(KEY_VARIABLE).is_some_and(|key| settings.has_declined(key)) {
         variables.remove(KEY_VARIABLE);
     }
-    Ok(ClientRoute { folder: environment.user.claude.clone(), variables, needs_plan: false })
+    Ok(ClientRoute { dir: environment.user.claude.clone(), variables, needs_plan: false })
 }

@@ -65,7 +65,7 @@ impl Config {
     }
 
     /// Returns whether the provider is Codex's default, OpenAI.
-    pub fn has_usual_provider(&self) -> bool {
+    pub fn has_default_provider(&self) -> bool {
         self.provider_name() == DEFAULT_PROVIDER
     }
 
@@ -88,6 +88,6 @@ impl Config {
     /// Returns whether the provider is paid for with Codex's login.
     pub(super) fn uses_login(&self) -> bool {
         let requires_login = self.provider().and_then(|table| table.get("requires_openai_auth"));
-        self.has_usual_provider() || requires_login.and_then(toml::Value::as_bool) == Some(true)
+        self.has_default_provider() || requires_login.and_then(toml::Value::as_bool) == Some(true)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::agents::claude::payload::{Payload, Sender};
 use crate::agents::hook::call::Call;
-use crate::model::{Reach, Time};
+use crate::model::{Time, WriteScope};
 
 pub const SENDER: Sender = Sender { name: "codex", write_scope, reads_notes: true };
 
@@ -24,14 +24,14 @@ pub fn parse(json: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
 }
 
 /// Returns what a tool can write. The paths in its input are relative to `cwd`.
-fn write_scope(tool: &str, input: &Value, cwd: &Path) -> Reach<PathBuf> {
+fn write_scope(tool: &str, input: &Value, cwd: &Path) -> WriteScope<PathBuf> {
     // A subagent's own tools are reported separately.
     let manages_subagents = tool.starts_with("collaboration") || tool.ends_with("_agent");
     if manages_subagents || READ_ONLY_TOOLS.contains(&tool) {
-        return Reach::Files(Vec::new());
+        return WriteScope::Files(Vec::new());
     }
     if tool != "apply_patch" {
-        return Reach::Anything;
+        return WriteScope::Anything;
     }
     let patch = input["command"].as_str().unwrap_or_default();
     let paths: Vec<_> = patch
@@ -39,5 +39,5 @@ fn write_scope(tool: &str, input: &Value, cwd: &Path) -> Reach<PathBuf> {
         .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)))
         .map(|path| cwd.join(path.trim()))
         .collect();
-    if paths.is_empty() { Reach::Anything } else { Reach::Files(paths) }
+    if paths.is_empty() { WriteScope::Anything } else { WriteScope::Files(paths) }
 }

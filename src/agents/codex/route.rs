@@ -37,7 +37,7 @@ const HEADER_LIMIT: u64 = 4 << 20;
 pub fn observe(log: &Path, environment: &Environment) -> Result<RouteEvidence> {
     let dir = std::path::absolute(codex_dir(environment))?;
     let installation = Installation::read(&dir, environment)?;
-    let args = platform::arguments_of_ancestor("codex")
+    let args = platform::args_of_ancestor("codex")
         .map(Args)
         .context("whydid cannot see the options that Codex was started with")?;
     check_args(&installation, &args)?;
@@ -145,13 +145,13 @@ pub fn resolve(author: &Author, dir: &Path, environment: &Environment) -> Result
         |candidate| installation.credential_fingerprint(candidate),
     )?);
     variables.insert(DIR_VARIABLE.to_owned(), dir.into());
-    Ok(ClientRoute { folder: dir.to_owned(), variables, needs_plan: false })
+    Ok(ClientRoute { dir: dir.to_owned(), variables, needs_plan: false })
 }
 
 /// Returns the route of a Codex that the user chose as the provider, which is this process's own.
 pub fn inherited(environment: &Environment) -> Result<ClientRoute> {
     let variables = environment.variables.clone();
-    Ok(ClientRoute { folder: codex_dir(environment), variables, needs_plan: false })
+    Ok(ClientRoute { dir: codex_dir(environment), variables, needs_plan: false })
 }
 
 /// Returns whether a project's own settings choose a service, which some versions of Codex obey.

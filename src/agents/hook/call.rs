@@ -23,7 +23,7 @@ pub struct Hooks {
 pub struct Call {
     pub event: Event,
     /// The directories in which the agent works. An editor's window can hold several projects.
-    pub folders: Vec<PathBuf>,
+    pub dirs: Vec<PathBuf>,
     /// The session's transcript, if the payload names one.
     pub transcript: Option<PathBuf>,
     pub answer: Answer,

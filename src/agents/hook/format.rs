@@ -33,7 +33,7 @@ impl Format {
     }
 
     /// Parses a payload that arrived at `now`, in a process that runs in `current_dir`.
-    pub fn read(self, mut payload: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
+    pub fn parse_payload(self, mut payload: &[u8], current_dir: &Path, now: Time) -> Result<Call> {
         if payload.len() > PAYLOAD_LIMIT {
             bail!("the hook's payload is over {} MiB", PAYLOAD_LIMIT >> 20);
         }

@@ -6,17 +6,19 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::format::Format;
-use crate::model::{EventKind, Reach, Time};
+use crate::model::{EventKind, Time, WriteScope};
 
 fn format(name: &str) -> Format {
     name.parse().unwrap()
 }
 
 fn read(agent: &str, payload: &Value) -> Call {
-    format(agent).read(payload.to_string().as_bytes(), Path::new("/here"), Time(9)).unwrap()
+    format(agent)
+        .parse_payload(payload.to_string().as_bytes(), Path::new("/here"), Time(9))
+        .unwrap()
 }
 
-fn write_scope(call: Call) -> Reach<PathBuf> {
+fn write_scope(call: Call) -> WriteScope<PathBuf> {
     match call.event.kind {
         EventKind::ToolStarted(tool) | EventKind::ToolEnded(tool) => tool.reach,
         other => panic!("{other:?} is not a tool"),
@@ -30,7 +32,7 @@ fn a_patch_names_each_file_that_it_adds_moves_or_deletes() {
     let payload = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/p/sub",
         "tool_name": "apply_patch", "tool_input": {"command": patch}});
     let paths = ["/p/sub/a b", "/p/c", "/p/sub/d", "/p/sub/e"].map(PathBuf::from);
-    assert_eq!(write_scope(read("codex", &payload)), Reach::Files(paths.into()));
+    assert_eq!(write_scope(read("codex", &payload)), WriteScope::Files(paths.into()));
 }
 
 #[test]
@@ -40,7 +42,10 @@ fn a_failed_edit_wrote_nothing_but_a_failed_command_may_have() {
             "tool_name": tool, "tool_input": {"file_path": "/p/a"}});
         write_scope(read("claude", &payload))
     };
-    assert_eq!((failed("Edit"), failed("Bash")), (Reach::Files(Vec::new()), Reach::Anything));
+    assert_eq!(
+        (failed("Edit"), failed("Bash")),
+        (WriteScope::Files(Vec::new()), WriteScope::Anything)
+    );
 }
 
 #[test]
@@ -48,7 +53,8 @@ fn cursor_is_recognised_in_claude_codes_hook_file_behind_byte_order_marks() {
     let payload = json!({"hook_event_name": "beforeSubmitPrompt", "conversation_id": "c",
         "cursor_version": "2.4", "workspace_roots": ["/p"], "prompt": "Hello"});
     let marked = format!("\u{feff}\u{feff}{payload}");
-    let call = format("claude").read(marked.as_bytes(), Path::new("/here"), Time(9)).unwrap();
+    let call =
+        format("claude").parse_payload(marked.as_bytes(), Path::new("/here"), Time(9)).unwrap();
     assert_eq!(call, read("cursor", &payload));
     assert_eq!(call.event.agent, "cursor");
     assert_eq!(call.answer.render(None), "{\"continue\":true}\n");
@@ -57,8 +63,9 @@ fn cursor_is_recognised_in_claude_codes_hook_file_behind_byte_order_marks() {
 #[test]
 fn a_generic_payload_is_refused_with_its_fault() {
     let fault = |payload: &str| {
-        let error =
-            format("generic").read(payload.as_bytes(), Path::new("/"), Time(9)).unwrap_err();
+        let error = format("generic")
+            .parse_payload(payload.as_bytes(), Path::new("/"), Time(9))
+            .unwrap_err();
         format!("{error:#}")
     };
     assert!(fault(r#"{"event": "promt"}"#).contains("unknown variant `promt`"));

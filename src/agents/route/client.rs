@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::environment::Environment;
 use super::variables::Variables;
-use crate::model::{RouteEvidence, Source, Turn};
+use crate::model::{EventSource, RouteEvidence, Turn};
 
 /// Holds an agent's functions for telling its sessions' routes and for taking one again.
 pub struct Routing {
@@ -27,7 +27,7 @@ pub struct Routing {
 #[derive(Clone, PartialEq, Eq)]
 pub struct ClientRoute {
     /// The client's own directory, which holds its settings and its login.
-    pub folder: PathBuf,
+    pub dir: PathBuf,
     /// The client's whole environment.
     pub variables: Variables,
     /// Whether the request must be paid for by a subscription, and by nothing else.
@@ -46,8 +46,8 @@ pub struct Author {
 impl Author {
     /// Returns the author of a turn, given the evidence of the turn's session.
     pub fn new(turn: &Turn, evidence: RouteEvidence) -> Self {
-        let started_by_hook = turn.started.source == Source::Hook;
-        let ended_by_hook = turn.ended.is_some_and(|end| end.source == Source::Hook);
+        let started_by_hook = turn.started.source == EventSource::Hook;
+        let ended_by_hook = turn.ended.is_some_and(|end| end.source == EventSource::Hook);
         let had_hooks = (started_by_hook || ended_by_hook) && !evidence.service_settings.is_empty();
         Self { agent: turn.agent.clone(), evidence, had_hooks }
     }

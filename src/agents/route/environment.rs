@@ -73,7 +73,7 @@ impl<'a> Environment<'a> {
     fn fingerprint_key(&self) -> Result<Vec<u8>> {
         let path = self.user.state.join("fingerprint-key");
         if !path.exists() {
-            platform::create_private_folder(&self.user.state)?;
+            platform::create_private_dir(&self.user.state)?;
             let mut key = [0; 32];
             getrandom::fill(&mut key)?;
             let mut draft = tempfile::NamedTempFile::new_in(&self.user.state)?;

@@ -10,14 +10,14 @@ use super::evidence::CHANGED_ROUTE;
 use super::files::is_same_dir;
 use crate::agents::hook::call::Call;
 use crate::agents::table::by_name;
-use crate::model::{RouteEvidence, RouteReport, Source};
+use crate::model::{EventSource, RouteEvidence, RouteReport};
 
 /// Gathers what a hook's process can see of its session's route.
 ///
 /// It looks only at the start and the end of a turn, which keeps the hooks around each tool quick.
 pub fn observe(call: &Call, environment: &Environment) -> Option<RouteReport> {
     let event = &call.event;
-    if event.source != Source::Hook || !event.kind.bounds_turn() {
+    if event.source != EventSource::Hook || !event.kind.bounds_turn() {
         return None;
     }
     let mut evidence = RouteEvidence::default();

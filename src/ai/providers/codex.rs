@@ -47,9 +47,9 @@ pub(super) fn ask(
     model: Option<&str>,
     timeout: Duration,
 ) -> Result<Answer> {
-    let config = Config::read(&route.folder)?;
+    let config = Config::read(&route.dir)?;
     let mut process = Subprocess::new(program, route)?;
-    hide_personal_instructions(&mut process, &route.folder, &config)?;
+    hide_personal_instructions(&mut process, &route.dir, &config)?;
     let model = model.unwrap_or(default_model(&config));
     let catalog = process.write_file("catalog.json", &model_catalog(model, request).to_string())?;
     let schema = process.write_file("schema.json", &request.schema().to_string())?;
@@ -75,7 +75,7 @@ pub(super) fn ask(
 /// that one.
 fn default_model(config: &Config) -> &str {
     match config.text("model") {
-        Some(model) if !config.has_usual_provider() => model,
+        Some(model) if !config.has_default_provider() => model,
         _ => SMALL_MODEL,
     }
 }

@@ -30,7 +30,7 @@ impl Subprocess {
     /// Prepares to run `program` with no environment but the route's.
     pub fn new(program: &Path, route: &ClientRoute) -> Result<Self> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        platform::make_folder_private(scratch.path())?;
+        platform::make_dir_private(scratch.path())?;
         let working_dir = scratch.path().join("empty");
         fs::create_dir(&working_dir)?;
         let mut command = Command::new(program);

@@ -8,7 +8,7 @@ use super::renames::Renames;
 use crate::ai::explainer::Explainer;
 use crate::ai::redact::{self, Redactor};
 use crate::ai::secrets;
-use crate::engine::query::{self, CurrentFiles, FileChange, Run};
+use crate::engine::query::{self, CurrentFiles, EditRun, FileChange};
 use crate::engine::record;
 use crate::model::{Cause, Change, Entry, ProjectPath, Slot};
 use crate::store::{self, Snapshot};
@@ -120,7 +120,7 @@ impl<'s> Sharing<'s> {
         let source = renames.source_of(file);
         let mut compared = file.clone();
         if let Some(source) = source {
-            let run = Run { before: source.before(), after: file.after(), ..file.runs[0] };
+            let run = EditRun { before: source.before(), after: file.after(), ..file.runs[0] };
             compared.runs = vec![run];
         }
         let mut shared = self.share_file(cause, compared, 0)?;
@@ -143,7 +143,7 @@ impl<'s> Sharing<'s> {
             return Ok(Body::Withheld(reason));
         }
         let mut hunks = Vec::new();
-        for &Run { before, after, .. } in &file.runs {
+        for &EditRun { before, after, .. } in &file.runs {
             if self.is_too_large(before) || self.is_too_large(after) {
                 return Ok(Body::Withheld("too large to show"));
             }

@@ -8,4 +8,6 @@ pub use culprit::CulpritView;
 pub use report::{BisectReport, Failure};
 pub use run::{KnownGood, RunView, bisect, resolve_good};
 
-pub use crate::bisect::{Progress, Purpose, Request, Run, Setup, Step, Verdict};
+pub use crate::bisect::{
+    BisectProgress, BisectRequest, BisectRun, Purpose, RunVerdict, Setup, Step,
+};

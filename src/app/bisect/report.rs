@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::culprit::CulpritView;
 use crate::app::json;
-use crate::bisect::{Blur, Outcome, Part, Protection, Report, Run};
+use crate::bisect::{Ambiguity, BisectOutcome, BisectRun, Part, Protection, Report};
 use crate::model::wording::one_line;
 use crate::model::{ChangeId, Hint, ProjectPath};
 use crate::sandbox::failure_lines;
@@ -86,7 +86,7 @@ impl BisectReport {
             range: None,
             changes: Vec::new(),
             failure: None,
-            present_passes: matches!(report.outcome, Outcome::PresentPasses),
+            present_passes: matches!(report.outcome, BisectOutcome::PresentPasses),
             runs: report.runs,
             extra_runs: report.extra_runs,
             setup_seconds: report.setup_time.as_secs_f64(),
@@ -97,25 +97,25 @@ impl BisectReport {
             undone_by: None,
         };
         match report.outcome {
-            Outcome::Culprit(culprit) => {
+            BisectOutcome::Culprit(culprit) => {
                 view.culprit_id = Some(culprit.change);
                 view.files = culprit.parts.iter().map(PartView::of).collect();
                 view.failure = Some(Failure::of(&culprit.failure));
                 view.culprit = Some(CulpritView::new(snapshot, *culprit, dir)?);
             }
-            Outcome::Range { changes, failure, .. } => {
+            BisectOutcome::Range { changes, failure, .. } => {
                 view.range = Some(changes.iter().map(ToString::to_string).collect());
                 view.changes = changes.into_iter().rev().collect();
                 view.failure = Some(Failure::of(&failure));
             }
-            Outcome::GoodFails(run)
-            | Outcome::NothingPassed(run)
-            | Outcome::Flaky(run)
-            | Outcome::WriteDenied(run) => {
+            BisectOutcome::GoodFails(run)
+            | BisectOutcome::NothingPassed(run)
+            | BisectOutcome::Flaky(run)
+            | BisectOutcome::WriteDenied(run) => {
                 view.changes = vec![run.step.point.change];
                 view.failure = Some(Failure::of(&run));
             }
-            Outcome::PresentPasses | Outcome::PresentSkipped => {}
+            BisectOutcome::PresentPasses | BisectOutcome::PresentSkipped => {}
         }
         Ok(view)
     }
@@ -137,47 +137,49 @@ impl BisectReport {
 }
 
 /// Returns the name by which scripts know an outcome.
-fn outcome_name(outcome: &Outcome) -> &'static str {
+fn outcome_name(outcome: &BisectOutcome) -> &'static str {
     match outcome {
-        Outcome::Culprit(_) => "culprit",
-        Outcome::PresentPasses => "present_passes",
-        Outcome::PresentSkipped => "present_skipped",
-        Outcome::GoodFails(_) => "good_fails",
-        Outcome::NothingPassed(_) => "nothing_passed",
-        Outcome::Flaky(_) => "flaky",
-        Outcome::WriteDenied(_) => "write_denied",
-        Outcome::Range { reason: Blur::Skips, .. } => "skipped_range",
-        Outcome::Range { .. } => "range",
+        BisectOutcome::Culprit(_) => "culprit",
+        BisectOutcome::PresentPasses => "present_passes",
+        BisectOutcome::PresentSkipped => "present_skipped",
+        BisectOutcome::GoodFails(_) => "good_fails",
+        BisectOutcome::NothingPassed(_) => "nothing_passed",
+        BisectOutcome::Flaky(_) => "flaky",
+        BisectOutcome::WriteDenied(_) => "write_denied",
+        BisectOutcome::Range { reason: Ambiguity::Skips, .. } => "skipped_range",
+        BisectOutcome::Range { .. } => "range",
     }
 }
 
 /// Returns what the user can try after an outcome that blames no change.
-fn advice(outcome: &Outcome) -> &'static [&'static str] {
+fn advice(outcome: &BisectOutcome) -> &'static [&'static str] {
     match outcome {
-        Outcome::PresentPasses => {
+        BisectOutcome::PresentPasses => {
             &["if they fail in the project itself, the cause may be a stale build or cache there"]
         }
-        Outcome::GoodFails(_) => &["give an older one, or leave out --good"],
-        Outcome::NothingPassed(_) => &[
+        BisectOutcome::GoodFails(_) => &["give an older one, or leave out --good"],
+        BisectOutcome::NothingPassed(_) => &[
             "for a new test, add --with and its file; if older states fail for other reasons, run only the test that fails today",
             "if the tests need a build or the dependencies of their day, put the build or the install in the command",
             "if they write outside the project and do not say that it was denied, try --no-sandbox",
         ],
-        Outcome::Flaky(_) => &[
+        BisectOutcome::Flaky(_) => &[
             "run only the test that matters, or repeat it in the command until the failure is certain",
         ],
-        Outcome::WriteDenied(_) => &[
+        BisectOutcome::WriteDenied(_) => &[
             "leave a global install out of the command, or run it in a virtual environment; other files can go in $TMPDIR",
             "--no-sandbox lets the write through, to the real file",
         ],
-        Outcome::Culprit(_) | Outcome::PresentSkipped | Outcome::Range { .. } => &[],
+        BisectOutcome::Culprit(_) | BisectOutcome::PresentSkipped | BisectOutcome::Range { .. } => {
+            &[]
+        }
     }
 }
 
 impl Failure {
-    fn of(run: &Run) -> Self {
-        let lines = failure_lines(&run.ran.output, FAILURE_LINES);
-        Self { status: run.ran.status, lines: lines.into_iter().map(str::to_owned).collect() }
+    fn of(run: &BisectRun) -> Self {
+        let lines = failure_lines(&run.result.output, FAILURE_LINES);
+        Self { status: run.result.status, lines: lines.into_iter().map(str::to_owned).collect() }
     }
 }
 

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::report::BisectReport;
-use crate::app::history::{self, Caller, IfMoved};
+use crate::app::caller::Caller;
+use crate::app::history::{self, IfMoved};
 use crate::app::{App, json};
-use crate::bisect::{Progress, Request, Run};
+use crate::bisect::{BisectProgress, BisectRequest, BisectRun};
 use crate::engine::query;
 use crate::model::{ChangeId, ProjectPath, StateId};
 
@@ -14,9 +15,9 @@ use crate::model::{ChangeId, ProjectPath, StateId};
 /// The report's undo command is written for a shell in `current_dir`.
 pub fn bisect(
     app: &App,
-    request: &Request,
+    request: &BisectRequest,
     current_dir: &ProjectPath,
-    on_progress: &mut dyn FnMut(Progress),
+    on_progress: &mut dyn FnMut(BisectProgress),
 ) -> Result<BisectReport> {
     let report = crate::bisect::bisect(&app.engine, request, on_progress)?;
     BisectReport::new(&app.engine.snapshot()?, report, current_dir)
@@ -60,7 +61,7 @@ pub struct RunView {
 
 impl RunView {
     /// Returns the view of a run.
-    pub fn of(run: &Run) -> Self {
+    pub fn of(run: &BisectRun) -> Self {
         let step = &run.step;
         Self {
             run: step.number,
@@ -68,8 +69,8 @@ impl RunView {
             change: step.point.change,
             state: step.point.state,
             result: run.verdict.label(),
-            status: run.ran.status,
-            seconds: run.ran.took.as_secs_f64(),
+            status: run.result.status,
+            seconds: run.result.took.as_secs_f64(),
             good: step.good.map(|good| good.change),
             bad: step.bad.change,
             suspects: step.suspects,

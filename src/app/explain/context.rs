@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::{self, Caller};
+use crate::app::history;
 use crate::app::json;
 use crate::engine::record;
 use crate::model::{ChangeId, Error, ErrorKind, ErrorReport, Hint, ProjectPath, Risk, Time};
-use crate::reports::{self, Decision, Prompts, Written};
+use crate::reports::{self, Decision, Prompts, SectionWrites};
 
 /// Holds the recent decisions about a file or directory, with secrets redacted.
 #[derive(Clone, Debug)]
@@ -96,8 +97,8 @@ impl EditedFiles {
     }
 }
 
-impl From<Written> for EditedFiles {
-    fn from(outcomes: Written) -> Self {
+impl From<SectionWrites> for EditedFiles {
+    fn from(outcomes: SectionWrites) -> Self {
         let mut files = Self::default();
         for outcome in outcomes {
             match outcome {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use crate::ai::{self, GeneratedText, Goal};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::{self, Caller, IfMoved};
+use crate::app::history::{self, IfMoved};
 use crate::model::{ChangeId, ProjectPath};
 
 /// Says what the prompt is to be about.

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::app::handle::App;
 use crate::app::json;
-use crate::engine::query::Row;
+use crate::engine::query::ChangeRow;
 use crate::model::wording::one_line;
 use crate::model::{ChangeId, ProjectPath, Risk, TestResult, Time};
 use crate::reports::{self, Churn, LastTest, Period};
@@ -161,7 +161,7 @@ impl ChurnView {
 }
 
 impl RiskyChange {
-    fn new(row: Row) -> Option<Self> {
+    fn new(row: ChangeRow) -> Option<Self> {
         let summary = row.summary?;
         Some(Self { id: row.change.id, risk: summary.risk, summary: summary.summary })
     }

@@ -5,8 +5,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::ai::{self, WhenBusy};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::{self, Caller, ChangeView, IfMoved, InitFiles};
+use crate::app::history::{self, ChangeView, IfMoved, InitFiles};
 use crate::daemon;
 use crate::engine::query;
 use crate::model::{Cause, Change, ChangeId, Error, ErrorKind, ErrorReport, Provider};

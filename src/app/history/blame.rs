@@ -8,8 +8,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::caller::Caller;
 use super::change_view::ChangeInfo;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query;

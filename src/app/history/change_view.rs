@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 
 use crate::app::json;
-use crate::engine::query::{self, FileChange, FileStatus, Row};
+use crate::engine::query::{self, ChangeRow, FileChange, FileStatus};
 use crate::model::{
     Cause, Change, ChangeId, ProjectPath, Risk, StateId, Summary, TestResult, Time, Turn,
 };
@@ -44,7 +44,7 @@ impl ChangeView {
     pub(in crate::app) fn from_row(
         snapshot: &Snapshot,
         number: usize,
-        row: Row,
+        row: ChangeRow,
         init_files: InitFiles,
     ) -> Result<Self> {
         let is_init = matches!(row.change.cause, Cause::Init { .. });
@@ -121,8 +121,8 @@ impl ChangeInfo {
     }
 }
 
-impl From<Row> for ChangeInfo {
-    fn from(row: Row) -> Self {
+impl From<ChangeRow> for ChangeInfo {
+    fn from(row: ChangeRow) -> Self {
         let turn = row.turn.as_ref();
         Self {
             id: row.change.id,

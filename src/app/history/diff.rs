@@ -5,10 +5,10 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::caller::Caller;
 use super::change_view::{ChangeInfo, ChangeView, FileView, StateView};
 use super::changed_files::{ChangedFile, ChangedFiles};
 use super::resolve::{IfMoved, resolve_point};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::project::Engine;

@@ -37,14 +37,18 @@ impl ChangeFilter {
     }
 
     /// Looks up the session and the uncommitted changes, and returns the engine's filter.
-    pub(super) fn resolve(&self, engine: &Engine, snapshot: &Snapshot) -> Result<query::Filter> {
-        let mut filter = query::Filter {
+    pub(super) fn resolve(
+        &self,
+        engine: &Engine,
+        snapshot: &Snapshot,
+    ) -> Result<query::ChangeFilter> {
+        let mut filter = query::ChangeFilter {
             agent: self.agent.clone(),
             files: self.files.clone(),
             since: self.since,
             until: self.until,
             risks: self.risks.clone(),
-            ..query::Filter::default()
+            ..query::ChangeFilter::default()
         };
         if let Some(name) = &self.session {
             let session = query::find_session(snapshot, name)?;

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::caller::Caller;
 use super::change_view::{ChangeView, FileView, InitFiles};
 use super::filter::ChangeFilter;
 use super::fold::{FoldRule, Numbered};
 use super::shown_numbers::remember_numbers;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::engine::query;
 use crate::store::Snapshot;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::caller::Caller;
 use super::resolve::{IfMoved, Side, resolve_state};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::{query, record};

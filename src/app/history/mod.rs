@@ -1,7 +1,6 @@
 //! The use cases that read the history, and the views of a change that other use cases share.
 
 pub mod blame;
-mod caller;
 mod change_view;
 pub mod changed_files;
 pub mod diff;
@@ -19,7 +18,6 @@ mod shown_numbers;
 pub mod timeline;
 pub mod why;
 
-pub use caller::{Caller, Notice};
 pub use change_view::{
     CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView, summary_fields,
 };

@@ -257,7 +257,8 @@ pub fn find_mention(
 ) -> Result<Option<ChangeId>> {
     let snapshot = app.engine.snapshot()?;
     let needle = Needle::new(text)?;
-    let filter = query::Filter { text: Some(needle), ..filter.resolve(&app.engine, &snapshot)? };
+    let filter =
+        query::ChangeFilter { text: Some(needle), ..filter.resolve(&app.engine, &snapshot)? };
     // The matches come newest first, so a newer one is known to be the nearest only once the search
     // has reached `from`.
     let mut newest = None;

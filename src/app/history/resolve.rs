@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::caller::{Caller, Notice};
 use super::shown_numbers;
+use crate::app::caller::Caller;
 use crate::engine::project::Engine;
 use crate::engine::query::{self, Point};
 use crate::model::wording::one_line;
@@ -57,9 +57,9 @@ pub fn resolve_point(
         let hint = Hint::advice("give the id instead");
         return Err(Error::new(ErrorKind::NeedsDecision, message).hint(hint).into());
     }
-    (caller.notify)(Notice::Note(format!(
+    caller.note(format!(
         "Changes were recorded since your last list. {name} means the row you saw: {was}"
-    )));
+    ));
     Ok(Point::Change(shown))
 }
 
@@ -85,7 +85,7 @@ pub fn resolve_state(
     side: Side,
     if_moved: IfMoved,
 ) -> Result<StateId> {
-    if query::get_head(&engine.snapshot()?)?.line == name {
+    if query::get_head(&engine.snapshot()?)?.branch == name {
         caller.catch_up(engine);
     }
     let point = resolve_point(engine, caller, name, if_moved)?;

@@ -4,10 +4,10 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::caller::Caller;
 use super::change_view::{ChangeView, InitFiles};
 use super::filter::ChangeFilter;
 use super::shown_numbers::remember_numbers;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query;
@@ -60,7 +60,7 @@ pub struct Search<'a> {
     caller: &'a Caller,
     request: &'a SearchRequest,
     snapshot: Snapshot,
-    filter: query::Filter,
+    filter: query::ChangeFilter,
     /// How many changes the history has, which is the highest number that a hit can have.
     pub total: usize,
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::caller::Caller;
 use super::change_view::{ChangeInfo, FileView};
 use super::changed_files::ChangeSize;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query;

@@ -5,8 +5,8 @@ use base64::Engine as _;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::caller::Caller;
 use super::resolve::{IfMoved, Side, resolve_state};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::caller::Caller;
+use crate::app::caller::Caller;
 use crate::engine::project::Engine;
 use crate::model::ChangeId;
 use crate::platform;

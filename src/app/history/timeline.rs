@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::caller::Caller;
 use super::change_view::{ChangeInfo, FileView};
 use super::shown_numbers::remember_numbers;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query::{self, TimelineRow};
@@ -76,7 +76,7 @@ impl GraphNode {
     pub(super) fn split(row: TimelineRow) -> (Change, Self) {
         let node = Self {
             parent: row.parent,
-            branch: row.line,
+            branch: row.branch,
             tip_of: row.tip_of,
             milestones: row.milestones,
             is_ancestor: row.is_ancestor,

@@ -5,11 +5,11 @@ use bstr::ByteSlice;
 use serde::{Serialize, Serializer};
 
 use super::blame::BlameLine;
-use super::caller::Caller;
 use super::change_view::{ChangeInfo, ChangeView, FileView, summary_fields};
 use super::file_history::FileEffect;
 use super::shown_numbers::remember_numbers;
 use crate::ai::{self, GeneratedText};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
 use crate::engine::query::{self, FileEvent};
 use crate::model::wording::counted;

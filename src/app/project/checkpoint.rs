@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::{self, Caller, ChangeView, InitFiles};
+use crate::app::history::{self, ChangeView, InitFiles};
 use crate::daemon::summaries;
 use crate::engine::query;
 use crate::engine::record::{self, RecordRequest};
@@ -41,7 +42,7 @@ pub fn checkpoint(
     let snapshot = engine.snapshot()?;
     for file in query::unprotected_paths(&snapshot)? {
         if !unprotected_before.contains(&file.path) {
-            caller.warn(format_args!("{} is not protected: {}", file.path, file.gap.reason()));
+            caller.warn(format_args!("{} is not protected: {}", file.path, file.reason.describe()));
         }
     }
     change.map(|change| ChangeView::read(&snapshot, 1, change, InitFiles::List)).transpose()

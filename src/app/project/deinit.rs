@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::open::open_quietly;
 use crate::agents;
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::Caller;
 use crate::daemon::process;
 use crate::engine::project::{self, Location};
 use crate::engine::record;
@@ -73,7 +73,7 @@ impl Deinit {
         }
         drop(app);
         project::delete_history(&location)?;
-        let set_aside = Some(project::set_aside_folder(&location)).filter(|dir| dir.exists());
+        let set_aside = Some(project::set_aside_dir(&location)).filter(|dir| dir.exists());
         Ok(DeinitView { root, edited, set_aside })
     }
 }

@@ -7,18 +7,18 @@ use serde::Serialize;
 
 use super::status::{StatusView, status};
 use crate::app::agents::{self, Connections};
+use crate::app::caller::Caller;
 use crate::app::explain::EditedFiles;
 use crate::app::handle::App;
-use crate::app::history::Caller;
-use crate::daemon::process::{self, Wish};
+use crate::daemon::process::{self, Autostart};
 use crate::engine::project;
 use crate::engine::query;
-use crate::engine::record::{self, Setup};
-use crate::model::{ErrorReport, Seen, UserDirs};
+use crate::engine::record::{self, Initialized};
+use crate::model::{ErrorReport, ScanEntry, UserDirs};
 use crate::{app, config, reports};
 
 pub use crate::engine::record::InitMode;
-pub use crate::worktree::Observer;
+pub use crate::worktree::ScanObserver;
 
 /// Says how to set a project up.
 #[derive(Clone, Copy, Debug)]
@@ -78,10 +78,10 @@ pub fn init(
     dir: &Path,
     user: &UserDirs,
     request: InitRequest,
-    observer: impl Observer,
+    observer: impl ScanObserver,
     caller: &Caller,
 ) -> Result<InitView> {
-    let Setup { engine, is_new } =
+    let Initialized { engine, is_new } =
         record::init_project(dir, user.clone(), request.mode, &observer)?;
     drop(observer);
     let app = App::new(engine);
@@ -100,7 +100,7 @@ pub fn init(
         );
     }
     match request.watcher {
-        WatcherStart::UnlessStopped if process::wish(location) != Wish::Stopped => {
+        WatcherStart::UnlessStopped if process::autostart(location) != Autostart::Off => {
             process::start(location)?;
         }
         WatcherStart::UnlessStopped | WatcherStart::IfWanted => process::revive_and_wait(location)?,
@@ -124,6 +124,6 @@ pub fn init(
         created: is_new,
         connections,
         instructions,
-        has_ignored_env_file: env_file == Some(Seen::Ignored { is_folder: false }),
+        has_ignored_env_file: env_file == Some(ScanEntry::Ignored { is_dir: false }),
     })
 }

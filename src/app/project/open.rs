@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::app::caller::Caller;
 use crate::app::config;
 use crate::app::handle::App;
-use crate::app::history::Caller;
 use crate::daemon::{process, worktrees};
 use crate::engine::project::{self, Engine, Location};
 use crate::engine::query;
@@ -32,7 +32,7 @@ pub fn open(dir: &Path, user: &UserDirs, revive: Revive, caller: &Caller) -> Res
         caller.warn(warning);
     }
     let mut snapshot = engine.snapshot()?;
-    if store::has_lost_pack_end(&snapshot)? {
+    if store::is_newest_pack_truncated(&snapshot)? {
         caller.warn("the history is damaged: the end of its newest pack is missing");
         caller.note(
             "`whydid verify --repair` names the changes that this affects, and heals what it can",
@@ -61,7 +61,7 @@ pub fn open(dir: &Path, user: &UserDirs, revive: Revive, caller: &Caller) -> Res
 /// Opens the project that holds `dir`, and says nothing. A new worktree of a project gets its history
 /// here.
 pub fn open_quietly(dir: &Path, user: &UserDirs) -> Result<App> {
-    worktrees::adopt_around(dir, user)?;
+    worktrees::adopt_enclosing_worktree(dir, user)?;
     Ok(App::new(Engine::open(dir, user.clone())?))
 }
 
@@ -74,17 +74,5 @@ pub fn catch_up(app: &App, caller: &Caller) {
 pub(in crate::app) fn warn_of_loss(location: &Location, caller: &Caller) {
     if let Some(warning) = project::loss_warning(location) {
         caller.warn(warning);
-    }
-}
-
-impl Caller {
-    /// Gives the user a warning.
-    pub(in crate::app) fn warn(&self, text: impl std::fmt::Display) {
-        (self.notify)(crate::app::history::Notice::Warning(text.to_string()));
-    }
-
-    /// Gives the user a remark.
-    pub(in crate::app) fn note(&self, text: impl std::fmt::Display) {
-        (self.notify)(crate::app::history::Notice::Note(text.to_string()));
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::config::{self, Config};
-use crate::daemon::process::{self, Wish};
+use crate::daemon::process::{self, Autostart};
 use crate::engine::project::{self, Location};
 use crate::engine::query;
 use crate::engine::record::{self, InitMode};
@@ -43,7 +43,7 @@ impl Reset {
     /// where the history and any copy of it went, before the snapshot begins.
     pub fn apply(self, on_set_aside: impl FnOnce(&[PathBuf]) -> Result<()>) -> Result<ResetView> {
         let location = &self.location;
-        let autostart = process::wish(location);
+        let autostart = process::autostart(location);
         let config = project::config_after_reset(location);
         if project::watcher_info(location).is_some() {
             process::stop(location)?;
@@ -51,7 +51,7 @@ impl Reset {
         let places = project::move_history_out(location)?;
         on_set_aside(&places)?;
         let files = self.start_afresh(config, autostart).with_context(|| {
-            let dir = project::set_aside_folder(location);
+            let dir = project::set_aside_dir(location);
             format!("the old history is in {}, but no new one began", dir.display())
         })?;
         let backup = places.first().map(|place| place.to_string_lossy().into_owned());
@@ -59,19 +59,19 @@ impl Reset {
     }
 
     /// Starts a history with the old one's settings and watcher, and returns how many files it has.
-    fn start_afresh(&self, config: Option<Config>, autostart: Wish) -> Result<u64> {
+    fn start_afresh(&self, config: Option<Config>, autostart: Autostart) -> Result<u64> {
         let location = &self.location;
         // The config comes first, so that the snapshot leaves out what it excludes.
         if let Some(config) = config {
-            project::start_with(location, config)?;
+            project::write_initial_config(location, config)?;
         }
         let engine =
             record::init_project(&location.root, self.user.clone(), InitMode::Forced, &())?.engine;
         config::record_initial_settings(&engine)?;
         match autostart {
-            Wish::Running => drop(process::start(location)?),
-            Wish::Stopped => drop(process::stop(location)?),
-            Wish::Unspoken => {}
+            Autostart::On => drop(process::start(location)?),
+            Autostart::Off => drop(process::stop(location)?),
+            Autostart::Unset => {}
         }
         Ok(query::get_head(&engine.snapshot()?)?.files)
     }

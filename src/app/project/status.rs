@@ -11,7 +11,7 @@ use crate::app::json;
 use crate::app::watcher::WatcherView;
 use crate::engine::maintenance;
 use crate::engine::project::{self, Worktree};
-use crate::engine::query::{self, Usage};
+use crate::engine::query::{self, DiskUsage};
 use crate::model::{ChangeId, GitHead, ProjectPath, StateId, Unprotected};
 
 /// Holds all that `whydid status` says.
@@ -149,7 +149,7 @@ pub fn protection(app: &App) -> Result<ProtectionView> {
         watcher: WatcherView::of(status.watcher),
         root: app.root().to_string_lossy().into_owned(),
         state: status.head.state,
-        branch: status.head.line,
+        branch: status.head.branch,
         files: status.head.files,
         changes: status.changes,
         latest: status.latest.map(|row| row.change.id),
@@ -158,7 +158,7 @@ pub fn protection(app: &App) -> Result<ProtectionView> {
         test: status.test.map(|(state, test)| StateTestView { state, result: (&test).into() }),
         store_bytes: status.store_bytes,
         disk: disk_view(status.usage),
-        spare: SpareView { cover: status.cover.name(), text: status.cover.to_string() },
+        spare: SpareView { cover: status.backup.name(), text: status.backup.to_string() },
         agents: status.agents.iter().map(AgentView::of).collect(),
         worktrees: status.worktrees.iter().map(worktree_view).collect(),
         git: status.git,
@@ -175,10 +175,10 @@ pub fn latest_change(app: &App, status: &ProtectionView) -> Result<Option<Change
 }
 
 fn unprotected_view(file: Unprotected) -> UnprotectedView {
-    UnprotectedView { path: file.path, reason: file.gap.reason() }
+    UnprotectedView { path: file.path, reason: file.reason.describe() }
 }
 
-fn disk_view(usage: Usage) -> DiskView {
+fn disk_view(usage: DiskUsage) -> DiskView {
     let text = usage.to_string();
     let largest = usage.largest.into_iter().map(|(path, bytes)| FileSizeView { path, bytes });
     DiskView {

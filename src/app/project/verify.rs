@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 
 use super::open::{open_quietly, warn_of_loss};
+use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::Caller;
 use crate::app::json;
 use crate::engine::maintenance::{self, Damage};
 use crate::engine::query;

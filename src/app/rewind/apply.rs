@@ -10,7 +10,8 @@ use super::preview::Preview;
 use super::undo::Extent;
 use super::warning::Warning;
 use crate::app::App;
-use crate::app::history::{self, Caller};
+use crate::app::caller::Caller;
+use crate::app::history;
 use crate::engine::record;
 use crate::engine::rewind::{self, PlanChanged};
 use crate::model::ChangeId;
@@ -131,14 +132,14 @@ impl Applied {
 
     /// Returns the files that were written or deleted, sorted by path.
     pub fn files(&self) -> Vec<PlannedFile<'_>> {
-        self.preview.planned.files().filter(|file| !self.result.has_left(file.path)).collect()
+        self.preview.planned.files().filter(|file| !self.result.has_skipped(file.path)).collect()
     }
 
     /// Returns how much was taken out, if the operation was an undo.
     pub fn extent(&self) -> Option<Extent> {
         let mut extent = self.preview.undo()?.extent;
         // A database that turned out to be in use keeps its edits.
-        extent.is_partial |= !self.result.left.is_empty();
+        extent.is_partial |= !self.result.skipped_databases.is_empty();
         Some(extent)
     }
 

@@ -25,7 +25,7 @@ pub use planning::{preview, revise};
 pub use preview::{Preview, Rehearsal};
 pub use recover::{PutBack, RecoveryReport, open_lost, put_back, restart_recording};
 pub use restore::{Destination, StateCopy, copy_state, preview_copy};
-pub use resume::{Interrupted, NothingUnfinished, Resolution, find_interrupted};
+pub use resume::{Interrupted, Resolution, find_interrupted};
 pub use targets::{Targets, resolve_targets};
 pub use undo::{Extent, UndoDetails};
 pub use warning::Warning;

@@ -115,7 +115,7 @@ impl Operation {
             Self::Undo(undo) => Self::Undo(Undo { except: left_out, ..undo }),
             // A restore of some files does not move to another branch.
             Self::Restore(request) if !left_out.is_empty() => {
-                Self::Restore(RestoreRequest { only: kept, line: None, ..request })
+                Self::Restore(RestoreRequest { only: kept, branch: None, ..request })
             }
             operation => operation,
         }

@@ -76,14 +76,14 @@ pub(super) fn plan(
         warnings: draft.warnings,
         caution_states: draft.caution_states,
         expected: Applied::default(),
-        branch: query::get_head(&snapshot)?.line,
+        branch: query::get_head(&snapshot)?.branch,
     };
     if preview.needs_consent() || preview.undecided().next().is_some() {
         let cautions = find_cautions(engine, &preview)?;
         preview.warnings.extend(cautions.into_iter().map(Warning::Caution));
     }
     if rehearsal == Rehearsal::Run && !preview.is_empty() {
-        preview.expected = rewind::rehearse(engine, &snapshot, preview.planned.plan())?;
+        preview.expected = rewind::dry_run(engine, &snapshot, preview.planned.plan())?;
         preview.warnings.extend(preview.expected.warnings().into_iter().map(Warning::SideEffect));
     }
     Ok(preview)

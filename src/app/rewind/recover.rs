@@ -10,7 +10,7 @@ use super::apply::Applied;
 use super::preview::Preview;
 use super::report::Report;
 use crate::app::App;
-use crate::app::history::Caller;
+use crate::app::caller::Caller;
 use crate::daemon::process;
 use crate::engine::project::{self, Engine};
 use crate::engine::{query, record};

@@ -103,7 +103,7 @@ impl<'a> Report<'a> {
     pub fn new(planned: &'a Planned, result: &'a Applied, warnings: &'a [Warning]) -> Self {
         let mut files = Vec::new();
         let mut steps = Vec::new();
-        for file in planned.files().filter(|file| !result.has_left(file.path)) {
+        for file in planned.files().filter(|file| !result.has_skipped(file.path)) {
             files.push(PathText(file.path));
             steps.push(StepView { path: file.path, status: file.status.name() });
         }
@@ -112,8 +112,8 @@ impl<'a> Report<'a> {
         for (path, obstacle) in &planned.plan().obstacles {
             left_alone.push(LeftAloneView { path, reason: obstacle.to_string() });
         }
-        for left in &result.left {
-            left_alone.push(LeftAloneView { path: &left.path, reason: left.hindrance.to_string() });
+        for left in &result.skipped_databases {
+            left_alone.push(LeftAloneView { path: &left.path, reason: left.reason.to_string() });
         }
 
         let mut index = IndexView { updated: &result.index.updated, left: Vec::new() };

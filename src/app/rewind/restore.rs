@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::app::history::{self, Caller, IfMoved, Side};
+use crate::app::caller::Caller;
+use crate::app::history::{self, IfMoved, Side};
 use crate::app::{App, json};
 use crate::engine::query;
 use crate::engine::rewind::{self, RestoreRequest};
@@ -33,7 +34,7 @@ impl Destination<'_> {
         let to = self.resolve(app, caller)?;
         let branches = query::list_branches(&app.engine.snapshot()?)?;
         let branch = branches.into_iter().map(|(name, _)| name).find(|name| name == self.name);
-        Ok(RestoreRequest { to, only: Vec::new(), line: branch })
+        Ok(RestoreRequest { to, only: Vec::new(), branch })
     }
 }
 

@@ -1,10 +1,9 @@
 //! Operations that a crash or an error cut short.
 
 use anyhow::Result;
-use serde::Serialize;
 
 use crate::app::App;
-use crate::app::history::Caller;
+use crate::app::caller::Caller;
 use crate::app::project::open;
 use crate::engine::{query, record};
 use crate::model::Unfinished;
@@ -24,13 +23,6 @@ pub enum Resolution {
     TakeBack,
     /// Leaves every file as it is.
     Dismiss,
-}
-
-/// The JSON view of a resume that found nothing to settle: a null `id` and no `files`.
-#[derive(Default, Serialize)]
-pub struct NothingUnfinished {
-    id: (),
-    files: [(); 0],
 }
 
 impl Interrupted {

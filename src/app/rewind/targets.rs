@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use anyhow::{Result, bail};
 
 use crate::app::App;
-use crate::app::history::{self, Caller, IfMoved};
+use crate::app::caller::Caller;
+use crate::app::history::{self, IfMoved};
 use crate::engine::{query, record};
 use crate::model::{Change, ChangeId, Error, ErrorKind};
 use crate::store::Snapshot;

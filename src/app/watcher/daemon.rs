@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::view::WatcherView;
 use crate::agents;
-use crate::app::history::Caller;
+use crate::app::caller::Caller;
 use crate::app::project::open::{open_quietly, warn_of_loss};
 use crate::config::{self, UserEnv};
 use crate::daemon::{Log, process, worktrees};
@@ -70,7 +70,7 @@ pub fn control(
     request: DaemonRequest,
     caller: &Caller,
 ) -> Result<DaemonView> {
-    worktrees::adopt_around(dir, user)?;
+    worktrees::adopt_enclosing_worktree(dir, user)?;
     let location = Location::find(dir, user)?;
     warn_of_loss(&location, caller);
     let login_item = process::login_item(&location, user);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::app::handle::App;
-use crate::daemon::process::{self, Wish};
+use crate::daemon::process::{self, Autostart};
 use crate::daemon::{Background, Log};
 use crate::engine::project::{self, Engine};
 
@@ -94,7 +94,7 @@ impl Worker {
             let live = project::watcher_info(location);
             unwatched_polls = if live.is_some() { 0 } else { unwatched_polls + 1 };
             if unwatched_polls > POLLS_BEFORE_TAKING_OVER
-                && process::wish(location) != Wish::Stopped
+                && process::autostart(location) != Autostart::Off
             {
                 watcher = self.start_watcher();
                 unwatched_polls = 0;
@@ -116,7 +116,7 @@ impl Worker {
     /// Revives the daemon if the user wants one, and otherwise starts a watcher in this process.
     fn start_watcher(&self) -> Option<Background> {
         let location = self.engine.location();
-        if process::wish(location) == Wish::Running && process::revive(location).is_ok() {
+        if process::autostart(location) == Autostart::On && process::revive(location).is_ok() {
             return None;
         }
         let commands = self.commands.clone();
@@ -130,13 +130,13 @@ impl Worker {
 pub fn hand_over_while_suspended(app: &App) -> Result<bool> {
     let location = app.engine.location();
     process::revive(location)?;
-    Ok(process::wish(location) == Wish::Running)
+    Ok(process::autostart(location) == Autostart::On)
 }
 
 /// Hands recording over once this process has ceased to be the watcher. Returns what to tell the user.
 pub fn hand_over(app: &App, successor: Successor) -> Result<&'static str> {
     let location = app.engine.location();
-    if successor == Successor::Daemon || process::wish(location) == Wish::Running {
+    if successor == Successor::Daemon || process::autostart(location) == Autostart::On {
         process::start(location)?;
         return Ok("whydid goes on recording in the background. `whydid daemon stop` ends that.");
     }

@@ -13,7 +13,7 @@ use crate::agents;
 use crate::agents::hook::{Answer, Call, Format, PAYLOAD_LIMIT};
 use crate::app::user::user_dirs;
 use crate::daemon::hook::{DEADLINE, deliver};
-use crate::model::{Clock, ErrorReport, Time};
+use crate::model::{ErrorReport, Time};
 
 /// Holds what a hook has to say when it ends.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub fn format_names() -> String {
 /// abandoned at the deadline, wherever it is stuck, so the process should end after this.
 pub fn handle(format: &str, input: impl Read + Send + 'static) -> HookView {
     let deadline = Instant::now() + DEADLINE;
-    let now = Clock::system().now();
+    let now = Time::now();
     let format = format.parse::<Format>();
     let mut answer = format.as_ref().map_or(Answer::Nothing, |format| format.neutral_answer());
     let (sender, progress) = mpsc::channel();
@@ -79,7 +79,7 @@ fn record_event(
         io::copy(&mut input, &mut io::sink())?;
     }
     let current_dir = env::current_dir().unwrap_or_default();
-    let call = format?.read(&payload, &current_dir, now)?;
+    let call = format?.parse_payload(&payload, &current_dir, now)?;
     let _ = progress.send(Progress::Parsed(call.answer.clone()));
     deliver(&call, fallback_dir(&call, current_dir).as_deref(), &user_dirs())
 }
@@ -93,6 +93,6 @@ fn fallback_dir(call: &Call, current_dir: PathBuf) -> Option<PathBuf> {
         return Some(start.into());
     }
     // An agent in a container or on another host may know the directory by another name.
-    let is_elsewhere = !call.folders.iter().any(|dir| dir.exists());
+    let is_elsewhere = !call.dirs.iter().any(|dir| dir.exists());
     is_elsewhere.then_some(current_dir)
 }

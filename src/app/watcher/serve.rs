@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::app::project::open::open_quietly;
-use crate::daemon::process::{self, Wish};
+use crate::daemon::process::{self, Autostart};
 use crate::daemon::{self, Log};
 use crate::engine::project;
 use crate::model::UserDirs;
@@ -33,7 +33,7 @@ pub fn serve(dir: &Path, user: &UserDirs, mode: ServeMode) -> Result<()> {
     if let Some(top) = location.root.ancestors().last() {
         env::set_current_dir(top)?;
     }
-    let is_unwanted = || is_detached && process::wish(location) == Wish::Stopped;
+    let is_unwanted = || is_detached && process::autostart(location) == Autostart::Off;
     if !is_unwanted() {
         process::retire_outdated(&engine)?;
     }

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use crate::app::App;
-use crate::app::bisect::{self, BisectReport, CulpritView, Request};
+use crate::app::bisect::{self, BisectReport, BisectRequest, CulpritView};
 use crate::app::rewind::{self, Preview, Rehearsal};
+use crate::cli::caller::caller;
 use crate::cli::output::Output;
 use crate::cli::render::bisect_progress::{ProgressPrinter, TestOutput};
 use crate::cli::render::plan::{self, DiffLength};
 use crate::cli::render::{bisect_report, undo};
 use crate::cli::test_args::{TestArgs, interruptible};
 use crate::cli::workflow::{ConsentArgs, Presenter, Workflow};
-use crate::cli::{Context, Exit, numbers};
+use crate::cli::{Context, Exit};
 use crate::model::{ChangeId, Error, ErrorKind, Hint};
 
 /// Find the change that broke the tests, and prove the undo that mends them
@@ -77,16 +78,16 @@ impl Args {
         result.and(out.finish())
     }
 
-    fn request(&self, context: &Context, app: &App) -> Result<Request> {
+    fn request(&self, context: &Context, app: &App) -> Result<BisectRequest> {
         let good = match &self.good {
-            Some(name) => Some(bisect::resolve_good(app, &numbers::caller(), name)?.state),
+            Some(name) => Some(bisect::resolve_good(app, &caller(), name)?.state),
             None => None,
         };
-        Ok(Request {
+        Ok(BisectRequest {
             good,
             with: context.paths(app, &self.with)?,
             test: self.test.request(context, app)?,
-            temp: std::env::temp_dir(),
+            temp_dir: std::env::temp_dir(),
             use_sandbox: !self.no_sandbox,
         })
     }
@@ -96,10 +97,10 @@ impl Args {
         &self,
         context: &Context,
         app: &App,
-        request: &Request,
+        request: &BisectRequest,
         out: &mut Output,
     ) -> Result<BisectReport> {
-        let current_dir = context.path(app, &context.folder)?;
+        let current_dir = context.path(app, &context.dir)?;
         let json_out = if context.json { Some(out) } else { None };
         let test_output = if self.verbose { TestOutput::Shown } else { TestOutput::Hidden };
         let mut printer = ProgressPrinter::new(app, request, json_out, test_output);

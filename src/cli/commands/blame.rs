@@ -8,8 +8,8 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::app::history::ChangeInfo;
 use crate::app::history::blame::{self, Blame, Margin};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{Output, width};
 use crate::cli::render::style::{AUTHOR, DIM, ID};
 use crate::model::wording::{one_line, printable};
@@ -28,7 +28,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open()?;
-        let blame = blame::blame(&app, &numbers::caller(), &context.path(&app, &self.file)?)?;
+        let blame = blame::blame(&app, &caller(), &context.path(&app, &self.file)?)?;
         let mut out = context.paged_output();
         if context.json {
             for line in blame.lines() {

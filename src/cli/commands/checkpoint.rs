@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use crate::app::json::NoChange;
 use crate::app::project::checkpoint::{self, CheckpointRequest};
+use crate::cli::Context;
+use crate::cli::caller::caller;
 use crate::cli::render::change;
-use crate::cli::{Context, numbers};
 
 /// Record the project now, and end the present change
 ///
@@ -29,7 +30,7 @@ impl Args {
         let app = context.open()?;
         let request =
             CheckpointRequest { message: self.message, drop_lost_rules: self.drop_lost_rules };
-        let recorded = checkpoint::checkpoint(&app, request, &numbers::caller())?;
+        let recorded = checkpoint::checkpoint(&app, request, &caller())?;
         let mut out = context.output();
         match recorded {
             Some(view) if context.json => out.json(&view)?,

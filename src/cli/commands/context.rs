@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use crate::app::App;
 use crate::app::explain::{self, EditedFiles};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{note, warn};
 use crate::model::ProjectPath;
 use crate::model::wording::{counted, printable};
@@ -51,7 +51,7 @@ fn print(context: &Context, app: &App, typed_path: Option<&Path>) -> Result<()> 
         Some(typed) => context.path(app, typed)?,
         None => ProjectPath::root(),
     };
-    let found = explain::decisions(app, &numbers::caller(), &path)?;
+    let found = explain::decisions(app, &caller(), &path)?;
     let mut out = context.output();
     if context.json {
         for decision in &found.decisions {

@@ -5,8 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::watcher::daemon::{self, DaemonOutcome, DaemonRequest};
+use crate::cli::Context;
+use crate::cli::caller::caller;
 use crate::cli::render::status::describe_watcher;
-use crate::cli::{Context, numbers};
 use crate::model::wording::{one_line, printable};
 
 /// Start or stop the watcher that records changes in the background
@@ -47,7 +48,7 @@ impl Args {
             Action::Enable => DaemonRequest::Enable,
             Action::Disable => DaemonRequest::Disable,
         };
-        let view = daemon::control(&context.folder, &context.user, request, &numbers::caller())?;
+        let view = daemon::control(&context.dir, &context.user, request, &caller())?;
         let mut out = context.output();
         if context.json {
             out.json(&view)?;

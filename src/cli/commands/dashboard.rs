@@ -32,7 +32,7 @@ pub fn run(context: &Context) -> Result<()> {
 fn set_up(context: &Context) -> Result<()> {
     note(format_args!(
         "{} has no whydid history yet.",
-        printable(&context.folder.display().to_string())
+        printable(&context.dir.display().to_string())
     ));
     note(
         "whydid can record it in the background from now on. It writes only to .whydid/ in that folder.",

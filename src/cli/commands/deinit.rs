@@ -5,9 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::project::deinit::Deinit;
+use crate::cli::caller::caller;
 use crate::cli::output::note;
 use crate::cli::render::style::GOOD;
-use crate::cli::{Context, ask, numbers};
+use crate::cli::{Context, ask};
 
 /// Remove whydid from this project, and delete its history
 ///
@@ -23,12 +24,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let deinit = Deinit::prepare(&context.folder, &context.user)?;
+        let deinit = Deinit::prepare(&context.dir, &context.user)?;
         if !self.yes {
             note(format_args!("This deletes the whole history of {}, for good.", deinit.root()));
             ask::confirm("Go ahead?")?;
         }
-        let view = deinit.apply(&numbers::caller())?;
+        let view = deinit.apply(&caller())?;
 
         let mut out = context.output();
         if context.json {

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use crate::app::App;
 use crate::app::history::diff::{self, Detail, Diff, Heading, Subject};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::Output;
 use crate::cli::render::change;
 use crate::cli::render::diff::{write_diff, write_stat};
@@ -38,6 +38,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self, context: &Context) -> Result<()> {
+        // clap sees the conflict only when `--json` follows the command's name.
+        if self.patch && context.json {
+            let message = "the argument '--patch' cannot be used with '--json'\n";
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).exit();
+        }
         let app = context.open()?;
         let subject = self.take_subject(context, &app)?;
         let diff = diff::diff(&app, subject, &context.paths(&app, &self.files)?)?;
@@ -58,7 +63,7 @@ impl Args {
     /// Returns what the first argument names. If it names no change and looks like a path, it joins
     /// the files, and the subject is the latest change.
     fn take_subject(&mut self, context: &Context, app: &App) -> Result<Subject> {
-        let caller = numbers::caller();
+        let caller = caller();
         if let Some(first) = self.change.take() {
             match diff::resolve_subject(app, &caller, &first.to_string_lossy()) {
                 Err(_) if looks_like_path(context, &first) => self.files.insert(0, first.into()),
@@ -72,7 +77,7 @@ impl Args {
 fn looks_like_path(context: &Context, arg: &OsStr) -> bool {
     let text = arg.to_string_lossy();
     let has_extension = text.contains('.') && !text.contains("..");
-    text.contains('/') || has_extension || context.folder.join(arg).exists()
+    text.contains('/') || has_extension || context.dir.join(arg).exists()
 }
 
 fn write_heading(out: &mut Output, heading: &Heading, now: Time) -> Result<()> {
@@ -94,7 +99,7 @@ fn write_files(out: &mut Output, diff: &Diff, detail: Detail) -> Result<()> {
     for file in diff.files.iter() {
         if diff.is_whole_tree && detail == Detail::Hunks {
             let view = file.view();
-            writeln!(out, "{}", change::named(view.status, &view.path))?;
+            writeln!(out, "{}", change::path_with_status(view.status, &view.path))?;
             continue;
         }
         for file_diff in file.diffs() {

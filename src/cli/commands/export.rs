@@ -55,7 +55,7 @@ impl Args {
             return out.finish();
         };
         let changes = self
-            .write_file(&app, format, &context.folder.join(path))
+            .write_file(&app, format, &context.dir.join(path))
             .with_context(|| format!("cannot write {}", path.display()))?;
         note(format_args!("Wrote {} to {}", counted(changes, "change"), path.display()));
         Ok(())

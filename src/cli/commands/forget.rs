@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::app::App;
-use crate::app::forget::{
-    self, ForgottenPath, ForgottenText, LONGEST_FORGOTTEN_TEXT, PathPreview, QuoteCounts,
-};
+use crate::app::forget::{self, ForgottenPath, ForgottenText, PathPreview, QuoteCounts};
+use crate::cli::ask;
 use crate::cli::busy::busy;
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
-use crate::cli::{ask, numbers};
+use crate::model::LONGEST_TEXT;
 use crate::model::wording::{counted, printable};
 use crate::model::{Error, ErrorKind, Hint};
 
@@ -54,7 +54,7 @@ impl Args {
 
     fn forget_path(&self, context: &Context, app: &App, path: &Path) -> Result<()> {
         let path = context.path(app, path)?;
-        let caller = numbers::caller();
+        let caller = caller();
         let preview = forget::preview_path(app, &caller, path)?;
         if preview.needs_consent() && !self.yes {
             confirm_path(&preview)?;
@@ -71,7 +71,7 @@ impl Args {
     }
 
     fn forget_text(&self, context: &Context, app: &App, text: &str) -> Result<()> {
-        let caller = numbers::caller();
+        let caller = caller();
         let preview = forget::preview_text(app, &caller, text)?;
         if preview.needs_consent() && !self.yes {
             let places = describe_quotes(preview.quotes);
@@ -142,9 +142,9 @@ fn read_stdin() -> Result<String> {
         note(format_args!("Paste the text, then press Enter and {end_of_input}."));
     }
     let mut bytes = Vec::new();
-    io::stdin().take(LONGEST_FORGOTTEN_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > LONGEST_FORGOTTEN_TEXT {
-        let kib = LONGEST_FORGOTTEN_TEXT >> 10;
+    io::stdin().take(LONGEST_TEXT as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > LONGEST_TEXT {
+        let kib = LONGEST_TEXT >> 10;
         let message = format!("stdin holds over {kib} KiB, which is longer than any stored prompt");
         let hint = Hint::advice("give only the secret");
         bail!(Error::new(ErrorKind::InvalidInput, message).hint(hint));

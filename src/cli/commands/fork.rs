@@ -9,10 +9,11 @@ use super::restore::GoToState;
 use crate::app::App;
 use crate::app::history::{IfMoved, Side};
 use crate::app::rewind::{self, Destination, Operation};
+use crate::cli::Context;
 use crate::cli::busy::busy;
+use crate::cli::caller::caller;
 use crate::cli::render::style::GOOD;
 use crate::cli::workflow::{ConsentArgs, Workflow};
-use crate::cli::{Context, numbers};
 use crate::model::StateId;
 use crate::model::wording::{counted, printable};
 
@@ -52,7 +53,7 @@ impl Args {
                 self.consent.if_moved()
             },
         };
-        let from = destination.resolve(&app, &numbers::caller())?;
+        let from = destination.resolve(&app, &caller())?;
         if let Some(dir) = &self.into {
             return self.copy(context, &app, from, dir);
         }
@@ -73,7 +74,7 @@ impl Args {
         let copy = if self.consent.dry_run {
             rewind::preview_copy(app, state, dir)?
         } else {
-            busy("Writing", || rewind::copy_state(app, state, &context.folder, dir))?
+            busy("Writing", || rewind::copy_state(app, state, &context.dir, dir))?
         };
         let mut out = context.output();
         if context.json {

@@ -6,11 +6,12 @@ use anyhow::Result;
 use jiff::{Span, SpanRelativeTo, ZonedDateTime};
 
 use crate::app::gc::{self, GcPreview, GcView};
+use crate::cli::ask;
 use crate::cli::busy::busy;
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
 use crate::cli::output::{note, warn};
 use crate::cli::render::style::GOOD;
-use crate::cli::{ask, numbers};
 use crate::model::Time;
 use crate::model::wording::{counted, size};
 
@@ -33,7 +34,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open()?;
         if let Some(time) = self.older_than {
-            let preview = gc::preview(&app, &numbers::caller(), time)?;
+            let preview = gc::preview(&app, &caller(), time)?;
             if preview.needs_consent() && !self.yes {
                 confirm(preview)?;
             }

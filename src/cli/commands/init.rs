@@ -6,12 +6,13 @@ use anyhow::Result;
 
 use super::agents;
 use crate::app::project::init::{self, AgentSetup, InitMode, InitRequest, InitView, WatcherStart};
+use crate::cli::Context;
+use crate::cli::caller::caller;
 use crate::cli::output::note;
+use crate::cli::render::generated;
 use crate::cli::render::init_progress::InitProgress;
 use crate::cli::render::status::{describe_watcher, write_unprotected};
 use crate::cli::render::style::GOOD;
-use crate::cli::render::told;
-use crate::cli::{Context, numbers};
 use crate::model::wording::{counted, printable, size};
 
 /// Start recording the project in this folder
@@ -38,11 +39,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let view = init::init(
-            &context.folder,
+            &context.dir,
             &context.user,
             self.request(),
             InitProgress::new(),
-            &numbers::caller(),
+            &caller(),
         )?;
         let mut out = context.output();
         if context.json {
@@ -94,7 +95,7 @@ fn write_report(out: &mut impl Write, view: &InitView) -> Result<()> {
     write_unprotected(out, &status.unprotected)?;
     writeln!(out, "{}", describe_watcher(&status.watcher))?;
     write_agent_setup(out, view)?;
-    told::write_ai_status(out, &view.status.ai)?;
+    generated::write_ai_status(out, &view.status.ai)?;
     Ok(writeln!(out, "Run `whydid` to open the dashboard.")?)
 }
 
@@ -103,7 +104,7 @@ fn write_agent_setup(out: &mut impl Write, view: &InitView) -> Result<()> {
         agents::write_connections(out, connections)?;
     }
     if let Some(instructions) = &view.instructions {
-        told::write_installed(out, instructions)?;
+        generated::write_installed(out, instructions)?;
     }
     Ok(())
 }

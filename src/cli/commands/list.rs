@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::history::list::{self, Limit, ListRequest, ListRow, Remark};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
 use crate::cli::filter::Filters;
-use crate::cli::numbers;
 use crate::cli::output::{Output, note, width};
 use crate::cli::render::change;
 use crate::cli::render::style::DIM;
@@ -40,11 +40,11 @@ impl Args {
         let request = ListRequest { filter: self.filters.into_filter(context, &app)?, limit };
         if context.json {
             let mut out = context.output();
-            list::stream(&app, &numbers::caller(), &request, |change| out.json(&change))?;
+            list::stream(&app, &caller(), &request, |change| out.json(&change))?;
             return out.finish();
         }
 
-        let list = list::list(&app, &numbers::caller(), &request)?;
+        let list = list::list(&app, &caller(), &request)?;
         let digits = list.last_number.to_string().len();
         let remark = list.remark;
         let mut out = context.paged_output();

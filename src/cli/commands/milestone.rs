@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::history::milestone::{self, MilestoneView};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{Output, note};
 use crate::cli::render::change;
 use crate::cli::render::style::{DIM, ID, STRONG};
@@ -46,7 +46,7 @@ impl Args {
         }
         let milestones = match &self.point {
             Some(point) => {
-                vec![milestone::add(&app, &numbers::caller(), point, self.label.join(" "))?]
+                vec![milestone::add(&app, &caller(), point, self.label.join(" "))?]
             }
             None => milestone::list(&app)?,
         };

@@ -96,7 +96,7 @@ impl Command {
     pub fn run(self, context: &Context, describe: fn() -> clap::Command) -> Result<()> {
         // Installers run these two as root, and neither touches the user's folders.
         if !matches!(self, Self::Completions(_) | Self::Man(_)) {
-            user::check_user_folders(&context.user)?;
+            user::check_user_dirs(&context.user)?;
         }
         match self {
             Self::Init(args) => args.run(context),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::app::explain::{self, Goal, PromptRequest};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
-use crate::cli::render::told;
+use crate::cli::render::generated;
 
 /// Write a prompt that has an agent revert or continue a change to a file
 ///
@@ -56,7 +56,7 @@ impl Args {
             instruction: self.instruction,
         };
         let change_name = self.change.as_deref();
-        let prompt = explain::agent_prompt_by_name(&app, &numbers::caller(), change_name, request)?;
-        told::print(context, &prompt)
+        let prompt = explain::agent_prompt_by_name(&app, &caller(), change_name, request)?;
+        generated::print_generated(context, &prompt)
     }
 }

@@ -12,7 +12,7 @@ use crate::cli::busy::busy;
 use crate::cli::context::Context;
 use crate::cli::output::width;
 use crate::cli::render::style::{ADDED, DIM, GOOD, ID, MODIFIED, REMOVED, STRONG};
-use crate::cli::render::{change, told};
+use crate::cli::render::{change, generated};
 use crate::model::wording::{counted, one_line};
 use crate::model::{Problem, Time};
 
@@ -58,7 +58,7 @@ impl Args {
         if problems.is_empty() {
             writeln!(out, "{GOOD}No problem with the set-up.{GOOD:#}")?;
         }
-        told::problems(&mut out, &problems)?;
+        generated::write_problems(&mut out, &problems)?;
         out.finish()
     }
 }

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::app::rewind::{self, Operation, Preview, PutBack, RecoveryReport, Rehearsal};
+use crate::cli::Context;
+use crate::cli::caller::caller;
 use crate::cli::output::{Output, note};
 use crate::cli::render::plan;
 use crate::cli::render::style::GOOD;
 use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
-use crate::cli::{Context, numbers};
 use crate::model::wording::{counted, printable};
 
 /// Bring back the history, or the whole project, after it was deleted
@@ -33,9 +34,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let dir = context.folder.join(self.project.clone().unwrap_or_default());
+        let dir = context.dir.join(self.project.clone().unwrap_or_default());
         let app = rewind::open_lost(&dir, &context.user)?;
-        let caller = numbers::caller();
+        let caller = caller();
         let history = rewind::put_back(&app, &caller)?;
         let change_count = rewind::restart_recording(&app, &caller)?;
 

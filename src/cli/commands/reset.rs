@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let reset = Reset::prepare(&context.folder, &context.user)?;
+        let reset = Reset::prepare(&context.dir, &context.user)?;
         let root = reset.root();
         let question = format!("Set the history of {root} aside, and start afresh?");
         if !self.yes && ask::can_ask() && ask::choose(&question, &["no", "yes"])? == "no" {

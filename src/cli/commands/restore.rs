@@ -8,11 +8,12 @@ use anyhow::{Result, bail};
 use super::undo::run_undo;
 use crate::app::history::Side;
 use crate::app::rewind::{self, Consent, Destination, Operation, Preview, Undo};
+use crate::cli::caller::caller;
 use crate::cli::output::Output;
 use crate::cli::render::style::STRONG;
 use crate::cli::render::{change, plan};
 use crate::cli::workflow::{self, ConsentArgs, Ending, Presenter, Workflow};
-use crate::cli::{Context, ask, numbers};
+use crate::cli::{Context, ask};
 use crate::model::wording::{counted, printable};
 use crate::model::{ChangeId, Error, ErrorKind, Hint, StateId};
 
@@ -45,13 +46,13 @@ impl Args {
             side: if self.before { Side::Before } else { Side::After },
             if_moved: self.consent.if_moved(),
         };
-        let mut request = destination.restore_request(&app, &numbers::caller())?;
+        let mut request = destination.restore_request(&app, &caller())?;
         request.only = context.paths(&app, &self.only)?;
 
         let state = request.to;
         let done = if !request.only.is_empty() {
             format!("Restored those files to {state}")
-        } else if let Some(branch) = &request.line {
+        } else if let Some(branch) = &request.branch {
             format!("Back on {}, at {state}", printable(branch))
         } else {
             format!("Restored to {state}")

@@ -4,10 +4,12 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 
-use crate::app::rewind::{self, Interrupted, NothingUnfinished, Operation, Resolution};
+use crate::app::json::NoChange;
+use crate::app::rewind::{self, Interrupted, Operation, Resolution};
+use crate::cli::caller::caller;
 use crate::cli::render::plan;
 use crate::cli::workflow::{ConsentArgs, DiffPresenter, Ending, Workflow};
-use crate::cli::{Context, ask, numbers};
+use crate::cli::{Context, ask};
 use crate::model::wording::counted;
 use crate::model::{Error, ErrorKind, Hint};
 
@@ -34,9 +36,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open_quietly()?;
         let mut out = context.output();
-        let Some(interrupted) = rewind::find_interrupted(&app, &numbers::caller())? else {
+        let Some(interrupted) = rewind::find_interrupted(&app, &caller())? else {
             if context.json {
-                out.json(&NothingUnfinished::default())?;
+                out.json(&NoChange::default())?;
             } else {
                 writeln!(out, "Nothing is unfinished.")?;
             }

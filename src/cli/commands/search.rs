@@ -8,9 +8,9 @@ use crate::app::history::search::{
     self, MatchedLine, Needle, SearchHit, SearchRequest, SearchScope,
 };
 use crate::app::history::{ChangeInfo, InitFiles};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
 use crate::cli::filter::Filters;
-use crate::cli::numbers;
 use crate::cli::output::{Output, note, width};
 use crate::cli::render::change;
 use crate::cli::render::style::{ADDED, DIM, REMOVED};
@@ -54,7 +54,7 @@ impl Args {
             limit: self.count,
             init_files: if context.json { InitFiles::List } else { InitFiles::Omit },
         };
-        let caller = numbers::caller();
+        let caller = caller();
         let caller = if context.json { caller.without_terminal() } else { caller };
         let search = search::search(&app, &caller, &request)?;
         let mut out = context.paged_output();

@@ -5,10 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::history::sessions::{self, ChangeWithFiles, SessionChoice, SessionLog, TurnView};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{Output, note, width};
-use crate::cli::render::change::{ago, files_line, labelled};
+use crate::cli::render::change::{ago, files_line, write_labelled};
 use crate::cli::render::style::{AUTHOR, DIM, ID, STRONG, WARNING};
 use crate::model::wording::{counted, one_line, printable};
 use crate::model::{Cause, Time};
@@ -34,7 +34,7 @@ impl Args {
             None if self.all || context.json => SessionChoice::All,
             None => SessionChoice::Recent,
         };
-        let sessions = sessions::sessions(&app, &numbers::caller(), &choice)?;
+        let sessions = sessions::sessions(&app, &caller(), &choice)?;
         let mut out = context.paged_output();
         if context.json {
             for log in sessions.logs() {
@@ -114,9 +114,9 @@ fn write_brief_turn(out: &mut Output, turn: &TurnView<ChangeWithFiles>, now: Tim
 fn write_full_turn(out: &mut Output, turn: &TurnView<ChangeWithFiles>, now: Time) -> Result<()> {
     let age = ago(turn.time, now);
     writeln!(out, "\n{DIM}{age}{DIM:#}{WARNING}{}{WARNING:#}", status_mark(turn))?;
-    labelled(out, "Prompt", turn.prompt_or_placeholder())?;
+    write_labelled(out, "Prompt", turn.prompt_or_placeholder())?;
     if let Some(reply) = &turn.reply {
-        labelled(out, "Reply", reply)?;
+        write_labelled(out, "Reply", reply)?;
     }
     write_changes(out, &turn.details, 8)
 }

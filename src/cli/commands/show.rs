@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use crate::app::history::Side;
 use crate::app::history::show::{self, ShowRequest};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::model::wording::size;
 use crate::model::{Error, ErrorKind, Hint};
 
@@ -37,7 +37,7 @@ impl Args {
             side: if self.before { Side::Before } else { Side::After },
             path: context.path(&app, &self.file)?,
         };
-        let file = show::show(&app, &numbers::caller(), request)?;
+        let file = show::show(&app, &caller(), request)?;
         if context.json {
             let mut out = context.output();
             out.json(&file)?;

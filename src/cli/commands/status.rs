@@ -9,7 +9,7 @@ use crate::app::project::status::{self, StatusView};
 use crate::cli::Context;
 use crate::cli::render::status::{describe_watcher, write_unprotected};
 use crate::cli::render::style::DIM;
-use crate::cli::render::{change, told};
+use crate::cli::render::{change, generated};
 use crate::model::Time;
 use crate::model::wording::{counted, printable, size};
 
@@ -38,7 +38,7 @@ impl Args {
             change::write_row(&mut out, "1", &latest, app.now())?;
         }
         write_unprotected(&mut out, &protection.unprotected)?;
-        told::problems(&mut out, &view.ai.problems)?;
+        generated::write_problems(&mut out, &view.ai.problems)?;
         agents::write_silent_agents(&mut out, &protection.agents)?;
         out.finish()
     }

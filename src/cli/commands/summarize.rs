@@ -7,10 +7,11 @@ use anyhow::Result;
 use crate::app::explain::{self, RequestView, SummaryOutcome, WhenBusy};
 use crate::app::history::ChangeView;
 use crate::app::{App, system};
+use crate::cli::Exit;
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
 use crate::cli::output::{Output, note, warn};
 use crate::cli::render::change;
-use crate::cli::{Exit, numbers};
 
 /// Have a model summarise a change now, or show exactly what would be sent
 ///
@@ -38,7 +39,7 @@ impl Args {
             return explain::summarize_in_background(&context.open_quietly()?, when_busy);
         }
         let app = context.open()?;
-        let caller = numbers::caller();
+        let caller = caller();
         let mut out = context.output();
         if self.dry_run {
             match explain::summary_request(&app, &caller, self.change.as_deref())? {
@@ -56,7 +57,7 @@ impl Args {
 
 /// Prints each summary as it is written. Exits with 1 if any failed.
 fn summarize_backlog(out: &mut Output, context: &Context, app: &App) -> Result<()> {
-    let totals = explain::summarize_backlog(app, &numbers::caller(), |outcome| {
+    let totals = explain::summarize_backlog(app, &caller(), |outcome| {
         match outcome {
             SummaryOutcome::Written(change) => write_change(out, context, app, &change)?,
             SummaryOutcome::Failed(id, error) => warn(format_args!("no summary for {id}: {error}")),

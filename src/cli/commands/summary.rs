@@ -6,7 +6,7 @@ use crate::app::explain::{self, Style, Work, WriteUpRequest, WrittenBy};
 use crate::cli::busy::busy;
 use crate::cli::context::Context;
 use crate::cli::output::note;
-use crate::cli::render::told;
+use crate::cli::render::generated;
 
 /// Write a commit message, or a pull-request description, for the work since the last commit
 ///
@@ -38,7 +38,7 @@ impl Args {
             written_by: if self.ai { WrittenBy::Model } else { WrittenBy::Template },
         };
         if let Some(text) = busy("Writing it up", || explain::write_up(&app, &request))? {
-            return told::print(context, &text);
+            return generated::print_generated(context, &text);
         }
         if request.work == Work::SinceCommit {
             note("Nothing to write up: no recorded change since the last commit.");

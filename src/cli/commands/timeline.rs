@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::history::timeline::{self, GraphNode, TimelineEntry, TimelineRequest};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{Output, width};
 use crate::cli::render::change;
 use crate::cli::render::style::{DIM, GOOD, ID, MODIFIED, STRONG, WARNING};
@@ -35,7 +35,7 @@ impl Args {
             with_files: context.json,
             with_states: self.states,
         };
-        let caller = numbers::caller();
+        let caller = caller();
         let caller = if context.json { caller.without_terminal() } else { caller };
         let timeline = timeline::timeline(&app, &caller, request)?;
         let mut out = context.paged_output();

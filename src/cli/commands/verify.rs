@@ -5,9 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::app::project::verify::{self, VerifyView};
+use crate::cli::Context;
 use crate::cli::busy::busy;
+use crate::cli::caller::caller;
 use crate::cli::render::style::{DIM, ERROR, GOOD, ID};
-use crate::cli::{Context, numbers};
 use crate::model::wording::{counted, one_line, printable};
 
 const LISTED_PROBLEMS: usize = 50;
@@ -26,7 +27,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
-        let app = verify::open(&context.folder, &context.user, &numbers::caller())?;
+        let app = verify::open(&context.dir, &context.user, &caller())?;
         let mut view = busy("Checking", || verify::verify(&app))?;
         if self.repair {
             view = busy("Repairing", || verify::repair(&app, &view))?;

@@ -8,11 +8,11 @@ use anyhow::Result;
 use crate::app::history::FileStatus;
 use crate::app::history::file_history::FileEffect;
 use crate::app::history::why::{self, AskRequest, FileReasons, HistoryEntry, LineReason};
+use crate::cli::caller::caller;
 use crate::cli::context::Context;
-use crate::cli::numbers;
 use crate::cli::output::{Output, width};
 use crate::cli::render::style::{ADDED, DIM, REMOVED, STRONG, WARNING};
-use crate::cli::render::{change, told};
+use crate::cli::render::{change, generated};
 use crate::model::wording::{counted, one_line, printable};
 use crate::model::{ProjectPath, Time};
 
@@ -39,12 +39,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<()> {
         let app = context.open()?;
-        let caller = numbers::caller();
+        let caller = caller();
         let (file, line) = split_line_number(&self.place);
         let path = context.path(&app, file)?;
         if let Some(question) = self.ask {
             let answer = why::ask(&app, &caller, &AskRequest { path, line, question })?;
-            return told::print(context, &answer);
+            return generated::print_generated(context, &answer);
         }
         if let Some(line) = line {
             let reason = why::why_line(&app, &caller, &path, line)?;
@@ -96,10 +96,10 @@ fn write_line_reason(
     };
     change::write_heading(out, origin.number, &origin.change, now)?;
     if origin.file.path != *path {
-        change::labelled(out, "File", &format!("then called {}", origin.file.path))?;
+        change::write_labelled(out, "File", &format!("then called {}", origin.file.path))?;
     }
     if origin.file.inferred {
-        change::labelled(out, "Note", "only timing ties this file to the turn")?;
+        change::write_labelled(out, "Note", "only timing ties this file to the turn")?;
     }
     Ok(())
 }

@@ -7,7 +7,9 @@ use crossterm::cursor::MoveToColumn;
 use crossterm::terminal::{Clear, ClearType};
 
 use super::style::{ADDED, DIM, ID, REMOVED, WARNING};
-use crate::app::bisect::{Progress, Purpose, Request, Run, RunView, Setup, Step, Verdict};
+use crate::app::bisect::{
+    BisectProgress, BisectRequest, BisectRun, Purpose, RunVerdict, RunView, Setup, Step,
+};
 use crate::app::{App, rewind};
 use crate::cli::output::{Output, note, width};
 use crate::model::wording::{counted, one_line};
@@ -25,7 +27,7 @@ pub enum TestOutput {
 /// Prints the progress of one bisect.
 pub struct ProgressPrinter<'a> {
     app: &'a App,
-    request: &'a Request,
+    request: &'a BisectRequest,
     /// Where each run goes as JSON, instead of as text to stderr.
     json_out: Option<&'a mut Output>,
     test_output: TestOutput,
@@ -40,7 +42,7 @@ pub struct ProgressPrinter<'a> {
 impl<'a> ProgressPrinter<'a> {
     pub fn new(
         app: &'a App,
-        request: &'a Request,
+        request: &'a BisectRequest,
         json_out: Option<&'a mut Output>,
         test_output: TestOutput,
     ) -> Self {
@@ -58,12 +60,12 @@ impl<'a> ProgressPrinter<'a> {
     }
 
     /// Prints one piece of progress. If that fails, nobody can follow the bisect, so it is cancelled.
-    pub fn print(&mut self, progress: Progress) {
+    pub fn print(&mut self, progress: BisectProgress) {
         match progress {
-            Progress::Preparing(setup) => self.print_setup(&setup),
-            Progress::Started(step) => self.print_status_line(&step),
-            Progress::Output(text) => self.print_test_output(&text),
-            Progress::Finished(run) => {
+            BisectProgress::Preparing(setup) => self.print_setup(&setup),
+            BisectProgress::Started(step) => self.print_status_line(&step),
+            BisectProgress::Output(text) => self.print_test_output(&text),
+            BisectProgress::Finished(run) => {
                 if let Err(error) = self.print_run(&run) {
                     self.printed = Err(error);
                     self.request.test.cancel.cancel();
@@ -132,7 +134,7 @@ impl<'a> ProgressPrinter<'a> {
         }
     }
 
-    fn print_run(&mut self, run: &Run) -> Result<()> {
+    fn print_run(&mut self, run: &BisectRun) -> Result<()> {
         self.clear_status_line();
         if self.is_mid_line {
             self.is_mid_line = false;
@@ -143,15 +145,15 @@ impl<'a> ProgressPrinter<'a> {
             return Ok(out.flush()?);
         }
         let style = match run.verdict {
-            Verdict::Pass => ADDED,
-            Verdict::Fail => REMOVED,
-            Verdict::Skip => WARNING,
+            RunVerdict::Pass => ADDED,
+            RunVerdict::Fail => REMOVED,
+            RunVerdict::Skip => WARNING,
         };
         let line = format!(
             "{:>3}  {style}{}{style:#}  {DIM}{:>5.1} s  {:10}{DIM:#}  {ID}{}{ID:#}  {}\n",
             run.step.number,
             run.verdict.label(),
-            run.ran.took.as_secs_f64(),
+            run.result.took.as_secs_f64(),
             run.step.purpose.label(),
             run.step.point.change,
             one_line(&self.describe(run)?, width().saturating_sub(RUN_COLUMNS).max(16))
@@ -160,12 +162,12 @@ impl<'a> ProgressPrinter<'a> {
     }
 
     /// Returns why a run gave no verdict, or else what it tested.
-    fn describe(&self, run: &Run) -> Result<String> {
-        let description = if run.ran.status.is_none() {
+    fn describe(&self, run: &BisectRun) -> Result<String> {
+        let description = if run.result.status.is_none() {
             "timed out"
-        } else if run.ran.could_not_start() {
+        } else if run.result.could_not_start() {
             "the command could not start"
-        } else if run.verdict == Verdict::Skip && !run.denied.is_empty() {
+        } else if run.verdict == RunVerdict::Skip && !run.denied.is_empty() {
             "a write was denied"
         } else {
             match run.step.purpose {

@@ -72,7 +72,7 @@ fn write_culprit(
     if let Some(id) = culprit.brought_by {
         let title = rewind::describe_change(app, id)?.title;
         let note = format!("made on another branch, and brought here by {id}: {title}");
-        change::labelled(out, "Note", &note)?;
+        change::write_labelled(out, "Note", &note)?;
     }
     write_failure(out, failure)?;
 

@@ -118,13 +118,13 @@ pub fn files_line(files: &[FileView], room: usize) -> String {
             return format!("{line}  {DIM}+{} more{DIM:#}", files.len() - index);
         }
         let gap = if index > 0 { "  " } else { "" };
-        line += &format!("{gap}{}{DIM}{mark}{DIM:#}", named(file.status, &file.path));
+        line += &format!("{gap}{}{DIM}{mark}{DIM:#}", path_with_status(file.status, &file.path));
     }
     line
 }
 
 /// Returns a path after the coloured letter for what happened to it.
-pub fn named(status: FileStatus, path: &ProjectPath) -> String {
+pub fn path_with_status(status: FileStatus, path: &ProjectPath) -> String {
     let (letter, style) = match status {
         FileStatus::Added => ('A', ADDED),
         FileStatus::Modified => ('M', MODIFIED),
@@ -145,30 +145,30 @@ pub fn write_heading(
     write!(out, "{STRONG}Change {number}{STRONG:#}  {ID}{id}{ID:#}  {AUTHOR}{author}{AUTHOR:#}  ")?;
     writeln!(out, "{DIM}{}{DIM:#}{WARNING}{}{WARNING:#}", ago(change.time, now), marks(change))?;
     if change.prompt.as_ref() != Some(&change.title) {
-        labelled(out, "What", &change.title)?;
+        write_labelled(out, "What", &change.title)?;
     }
     if let Some(prompt) = &change.prompt {
-        labelled(out, "Prompt", prompt)?;
+        write_labelled(out, "Prompt", prompt)?;
     }
     if let Some(reply) = &change.reply {
-        labelled(out, "Reply", reply)?;
+        write_labelled(out, "Reply", reply)?;
     }
     if let Some(summary) = &change.summary {
-        labelled(out, "AI", &summary.summary)?;
-        labelled(out, "Reason", &summary.reason)?;
-        labelled(out, "Chose", &summary.decisions.join("\n"))?;
+        write_labelled(out, "AI", &summary.summary)?;
+        write_labelled(out, "Reason", &summary.reason)?;
+        write_labelled(out, "Chose", &summary.decisions.join("\n"))?;
     }
     if matches!(change.cause, Cause::Hand | Cause::Turn(_) | Cause::Candidates(_)) {
-        labelled(out, "Risk", change.risk().name())?;
+        write_labelled(out, "Risk", change.risk().name())?;
     }
     if let Some(gap) = change.unwatched_seconds.filter(|gap| *gap > 0) {
-        labelled(out, "Note", &gap_note(gap))?;
+        write_labelled(out, "Note", &gap_note(gap))?;
     }
     Ok(())
 }
 
 /// Writes text of any length after a label, with its later lines lined up under its first.
-pub fn labelled(out: &mut impl Write, label: &str, text: &str) -> Result<()> {
+pub fn write_labelled(out: &mut impl Write, label: &str, text: &str) -> Result<()> {
     let mut label = format!("{label}:");
     for line in text.trim().lines() {
         writeln!(out, "{DIM}{label:8}{DIM:#}{}", printable(line))?;

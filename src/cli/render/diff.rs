@@ -7,7 +7,7 @@ use anstyle::Style;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::change::named;
+use super::change::path_with_status;
 use super::style::{ADDED, DIM, MODIFIED, REMOVED, STRONG};
 use crate::app::history::{FileDiff, FileStatus, Hunk, Line, LineCounts, LineKind, WordPairing};
 use crate::model::FileKind;
@@ -71,7 +71,7 @@ fn title(diff: &FileDiff) -> String {
         (Some(FileKind::Symlink), _) | (_, Some(FileKind::Symlink)) => " (symlink)".to_owned(),
         _ => String::new(),
     };
-    let name = named(FileStatus::of(diff.before, diff.after), &diff.path);
+    let name = path_with_status(FileStatus::of(diff.before, diff.after), &diff.path);
     format!("{name}{DIM}{detail}{DIM:#}")
 }
 

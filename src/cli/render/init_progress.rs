@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::app::project::init::Observer;
+use crate::app::project::init::ScanObserver;
 use crate::cli::output::note;
 use crate::model::wording::{counted, size};
 
@@ -35,8 +35,8 @@ fn interval() -> Duration {
     Duration::from_millis(if io::stderr().is_terminal() { 200 } else { 5000 })
 }
 
-impl Observer for InitProgress {
-    fn surveyed(&self, files: u64, bytes: u64) {
+impl ScanObserver for InitProgress {
+    fn on_totals_known(&self, files: u64, bytes: u64) {
         if files >= MANY_FILES || bytes >= MANY_BYTES {
             note(format_args!(
                 "This is a large project: {}, {}. To leave folders out, press Ctrl-C and list them \
@@ -47,7 +47,7 @@ impl Observer for InitProgress {
         }
     }
 
-    fn stored(&self, bytes: u64) {
+    fn on_file_stored(&self, bytes: u64) {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         counts.files += 1;
         counts.bytes += bytes;

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::change::named;
+use super::change::path_with_status;
 use super::diff::write_diff;
 use super::style::{DIM, GOOD, ID, WARNING};
 use crate::app::App;
@@ -84,7 +84,7 @@ fn write_diffs(
 fn write_files(out: &mut impl Write, files: &[PlannedFile]) -> Result<()> {
     for file in files {
         let deleted = if file.status == FileStatus::Deleted { " (deleted)" } else { "" };
-        writeln!(out, "  {}{deleted}", named(file.status, file.path))?;
+        writeln!(out, "  {}{deleted}", path_with_status(file.status, file.path))?;
     }
     Ok(())
 }

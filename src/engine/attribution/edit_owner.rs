@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::model::{Cause, Edit, Moment, ProjectPath, Reach, Source, Time, ToolRun, Turn, TurnId};
+use crate::model::{
+    Cause, Edit, EventSource, Moment, ProjectPath, Time, ToolRun, Turn, TurnId, WriteScope,
+};
 
 /// How far the clock that dates files can lag the agent's: one scheduler tick.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
@@ -132,7 +134,7 @@ fn git_owner(action: &str, turn: Option<TurnId>) -> Owner {
 fn likely_suspects(edit: &Edit, turns: &[Turn]) -> Vec<TurnId> {
     let rules: [&dyn Fn(&ToolRun) -> bool; 3] = [
         &|tool| names_file(tool, &edit.path),
-        &|tool| is_command(tool) && tool.mentions.include(&edit.path),
+        &|tool| is_command(tool) && tool.mentions.contains(&edit.path),
         &is_command,
     ];
     for rule in rules {
@@ -164,10 +166,10 @@ fn turns_running(turns: &[Turn], time: Time, rule: impl Fn(&ToolRun) -> bool) ->
 /// and a transcript's get some slack.
 fn is_during(time: Time, start: Moment, end: Time) -> bool {
     match start.source {
-        Source::Transcript => {
+        EventSource::Transcript => {
             earliest_effect(start.time) < time && time <= end + TRANSCRIPT_ROUNDING
         }
-        Source::Hook | Source::Generic => start.time < time && time <= end,
+        EventSource::Hook | EventSource::Generic => start.time < time && time <= end,
     }
 }
 
@@ -178,12 +180,12 @@ fn ran_between(tool: &ToolRun, after: Time, before: Time) -> bool {
 
 /// Returns whether a tool is a shell, or another that can have written any file.
 fn is_command(tool: &ToolRun) -> bool {
-    tool.reach == Reach::Anything
+    tool.reach == WriteScope::Anything
 }
 
 /// Returns whether an edit tool names `path`, or a file that it saves by way of `path`.
 fn names_file(tool: &ToolRun, path: &ProjectPath) -> bool {
-    let Reach::Files(files) = &tool.reach else { return false };
+    let WriteScope::Files(files) = &tool.reach else { return false };
     files
         .iter()
         .filter_map(|file| path.as_bytes().strip_prefix(file.as_bytes()))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::model::{
-    Event, Moment, ProjectPath, Reach, SILENCE_LIMIT, Source, Time, Tool, ToolRun, Turn,
+    Event, EventSource, Moment, ProjectPath, SILENCE_LIMIT, Time, Tool, ToolRun, Turn, WriteScope,
 };
 
 /// How long after an edit a report that names its file still counts.
@@ -41,7 +41,7 @@ pub(super) fn start_tool(
 ) -> Time {
     let moment = Moment { time: event.time, source: event.source };
     if let Some(run) = turn.tools.iter_mut().rfind(|run| run.id.is_some() && run.id == tool.id) {
-        if run.ended.is_some() || event.source == Source::Transcript {
+        if run.ended.is_some() || event.source == EventSource::Transcript {
             return event.time;
         }
         let old_start = std::mem::replace(&mut run.started, moment);
@@ -82,29 +82,31 @@ pub(super) fn end_tool(
 
     let mut known_start = None;
     if let Some(run) = turn.tools.iter_mut().rfind(|run| is_same_call(run, &reported)) {
-        if run.ended.is_some_and(|end| end.source != Source::Transcript) {
+        if run.ended.is_some_and(|end| end.source != EventSource::Transcript) {
             return Ok(event.time);
         }
         known_start = Some(run.started.time);
-        if run.reach == Reach::Anything
+        if run.reach == WriteScope::Anything
             && let Some(earliest_start) = earliest_start
         {
             run.started.time = run.started.time.max(earliest_start);
         }
-        if reported.reach != Reach::Anything {
+        if reported.reach != WriteScope::Anything {
             run.reach = reported.reach.clone();
         }
         run.ended = Some(moment);
     }
 
     match (&reported.reach, known_start) {
-        (Reach::Anything, Some(start)) => Ok(start),
-        (Reach::Anything, None) => {
+        (WriteScope::Anything, Some(start)) => Ok(start),
+        (WriteScope::Anything, None) => {
             let start = unreported_start(turn, event.time, earliest_start);
             turn.tools.push(ToolRun { started: Moment { time: start, ..moment }, ..reported });
             Ok(start)
         }
-        (Reach::Files(paths), _) => claim_missed_edits(turn, &reported, paths, known_start, files),
+        (WriteScope::Files(paths), _) => {
+            claim_missed_edits(turn, &reported, paths, known_start, files)
+        }
     }
 }
 
@@ -143,11 +145,11 @@ fn claim_missed_edits(
         let Some(edit_time) = files.last_edit_time(path, report.time)? else { continue };
         let is_missed = known_start.is_none_or(|start| edit_time <= start);
         // A hook can be delivered late along with its prompt, but a transcript dates its own.
-        let is_in_turn = report.source != Source::Transcript || edit_time > turn.started.time;
+        let is_in_turn = report.source != EventSource::Transcript || edit_time > turn.started.time;
         let is_recent = report.time.since(edit_time) < LATE_REPORT;
         if is_missed && is_in_turn && is_recent {
             let run = ToolRun {
-                reach: Reach::Files(vec![path.clone()]),
+                reach: WriteScope::Files(vec![path.clone()]),
                 started: Moment { time: edit_time - SPLIT_WRITE, ..report },
                 ended: Some(Moment { time: edit_time, ..report }),
                 is_guessed: known_start.is_some(),
@@ -165,9 +167,9 @@ fn claim_missed_edits(
 /// Returns a run that starts at the event's time and has not ended.
 fn new_run(event: &Event, tool: &Tool, files: &dyn ProjectFiles) -> ToolRun {
     let reach = match &tool.reach {
-        Reach::Anything => Reach::Anything,
-        Reach::Files(paths) => {
-            Reach::Files(paths.iter().flat_map(|path| files.project_paths(path)).collect())
+        WriteScope::Anything => WriteScope::Anything,
+        WriteScope::Files(paths) => {
+            WriteScope::Files(paths.iter().flat_map(|path| files.project_paths(path)).collect())
         }
     };
     ToolRun {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::tool_runs::{self, ProjectFiles};
-use crate::model::{Event, EventKind, Moment, Source, Time, Turn, TurnId};
+use crate::model::{Event, EventKind, EventSource, Moment, Time, Turn, TurnId};
 
 /// How far apart in time two reports of the same prompt can be.
 const DUPLICATE_WINDOW: Duration = Duration::from_secs(2);
@@ -143,7 +143,7 @@ pub fn fold(
 /// Returns whether an event is a transcript's copy of another session's turn, or is dated well
 /// before its turn. A prompt of the turn's own session is never one: it can move the turn's start.
 fn is_copy(turn: &Turn, event: &Event) -> bool {
-    if event.source != Source::Transcript {
+    if event.source != EventSource::Transcript {
         return false;
     }
     if turn.session != event.session {
@@ -160,7 +160,7 @@ fn add_prompt(turn: &mut Turn, text: &String, moment: Moment) {
     let is_reworded = confirmed_count > 0
         && moment.source != turn.started.source
         && moment.time.since(turn.started.time) < DUPLICATE_WINDOW;
-    let is_from_transcript = moment.source == Source::Transcript;
+    let is_from_transcript = moment.source == EventSource::Transcript;
     if is_from_transcript && turn.queued.contains(text) {
         turn.queued.retain(|queued| queued != text);
     } else if !turn.prompts.contains(text) && !is_reworded {
@@ -179,7 +179,7 @@ fn add_prompt(turn: &mut Turn, text: &String, moment: Moment) {
 fn add_reply(turn: &mut Turn, text: Option<&str>, moment: Moment) -> Time {
     let old_end = turn.end();
     // Cursor reports each passage of its answer, and may work on between them.
-    let went_on = moment.source == Source::Hook && !turn.interrupted && moment.time > old_end;
+    let went_on = moment.source == EventSource::Hook && !turn.interrupted && moment.time > old_end;
     let ended_earlier = moment.time < old_end && turn.reply.is_none();
     let mut affects_from = moment.time;
     if turn.ended.is_none() || went_on || ended_earlier {

@@ -148,7 +148,7 @@ fn check_refs(
     states: &BTreeSet<StateId>,
     findings: &mut Findings,
 ) -> Result<()> {
-    for table in [tables::MILESTONES, tables::LINES] {
+    for table in [tables::MILESTONES, tables::BRANCHES] {
         for row in snapshot.rows(table, .., Order::Ascending)? {
             if let Some((name, state)) = findings.check("a milestone or branch", row) {
                 findings.check(name, ensure_states_exist(states, &[state]));

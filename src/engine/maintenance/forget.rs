@@ -8,18 +8,18 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use super::forget_plan::{self, Forgetting};
+use super::forget_plan::{self, ForgetPlan};
 use super::{preconditions, shrink, state_rows, traces};
 use crate::engine::project::Engine;
 use crate::engine::record::{self, Transaction};
 use crate::engine::{query, rewind};
-use crate::model::{ContentHash, Edit, Gap, ProjectPath, Seen, Slot, Tree};
-use crate::store::{self, Order, Writer, tables, unless_damaged};
+use crate::model::{ContentHash, Edit, ProjectPath, ScanEntry, SkipReason, Slot, Tree};
+use crate::store::{self, Order, Writer, none_if_damaged, tables};
 use crate::worktree::Scope;
 
 /// Forgets every version of a file, or of the files in a directory. Once this returns, their bytes
 /// are in none of the store's files, and are not recorded again.
-pub fn forget(engine: &Engine, target: &ProjectPath) -> Result<Forgetting> {
+pub fn forget(engine: &Engine, target: &ProjectPath) -> Result<ForgetPlan> {
     let mut tx = record::begin(engine)?;
     preconditions::ensure_nothing_unfinished(tx.snapshot())?;
     preconditions::ensure_no_outdated_copy(engine)?;
@@ -112,7 +112,7 @@ fn remove_from_manifests(writer: &mut Writer, contents: &HashSet<ContentHash>) -
     let manifests: Vec<_> =
         writer.snapshot().rows(tables::MANIFESTS, .., Order::Ascending)?.collect::<Result<_>>()?;
     for (state, old_hash) in manifests {
-        let Some(bytes) = unless_damaged(store::read_blob(writer.snapshot(), old_hash))? else {
+        let Some(bytes) = none_if_damaged(store::read_blob(writer.snapshot(), old_hash))? else {
             continue;
         };
         let mut tree: Tree = postcard::from_bytes(&bytes)?;
@@ -132,13 +132,13 @@ fn remove_from_current_tree(tx: &mut Transaction, contents: &HashSet<ContentHash
         let mut removed_files = 0;
         for item in &mut dir.items {
             if holds_any(item.seen.slot(), contents) {
-                item.seen = Seen::Unprotected(Gap::Forgotten);
+                item.seen = ScanEntry::Unprotected(SkipReason::Forgotten);
                 removed_files += 1;
             }
         }
         if removed_files > 0 {
             tx.head.files = tx.head.files.saturating_sub(removed_files);
-            record::put_folder(tx, &path, Some(&dir))?;
+            record::put_dir_row(tx, &path, Some(&dir))?;
         }
     }
     Ok(())

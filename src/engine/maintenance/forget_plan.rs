@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::state_rows::hashes_of;
 use crate::engine::query;
 use crate::model::{ContentHash, Entry, Error, ErrorKind, Hint, ProjectPath, Slot, State, StateId};
-use crate::store::{self, Snapshot, unless_damaged};
+use crate::store::{self, Snapshot, none_if_damaged};
 use crate::text;
 
 /// A file that is deleted as one this alike is created was renamed. The bar is low, since a miss
@@ -25,7 +25,7 @@ const PRESENT: StateId = StateId(u64::MAX);
 
 /// Holds what forgetting a path removes.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Forgetting {
+pub struct ForgetPlan {
     pub contents: HashSet<ContentHash>,
     /// The other paths that have held any of the contents: earlier names, and copies.
     pub other_names: BTreeSet<ProjectPath>,
@@ -42,7 +42,7 @@ struct Deletion {
 }
 
 /// Returns what forgetting `target` would remove. It may be a file, or a directory of them.
-pub fn plan_forget(snapshot: &Snapshot, target: &ProjectPath) -> Result<Forgetting> {
+pub fn plan_forget(snapshot: &Snapshot, target: &ProjectPath) -> Result<ForgetPlan> {
     if target.is_root() {
         bail!(
             Error::new(ErrorKind::InvalidInput, "that is the whole project")
@@ -86,7 +86,7 @@ pub fn plan_forget(snapshot: &Snapshot, target: &ProjectPath) -> Result<Forgetti
             other_names.insert(path);
         }
     }
-    Ok(Forgetting { contents, other_names })
+    Ok(ForgetPlan { contents, other_names })
 }
 
 /// Reads every version of every file, and every deletion in the order of time.
@@ -112,11 +112,11 @@ fn read_versions_and_deletions(snapshot: &Snapshot) -> Result<(Versions, Vec<Del
 /// Returns whether a content is empty, or a little whitespace. Many unrelated files hold such a
 /// content, and it is no secret.
 fn is_blank(snapshot: &Snapshot, hash: ContentHash) -> Result<bool> {
-    let size = unless_damaged(store::blob_size(snapshot, hash))?;
+    let size = none_if_damaged(store::blob_size(snapshot, hash))?;
     if size.is_none_or(|size| size >= BLANK_SIZE_LIMIT) {
         return Ok(false);
     }
-    let bytes = unless_damaged(store::read_blob(snapshot, hash))?;
+    let bytes = none_if_damaged(store::read_blob(snapshot, hash))?;
     Ok(bytes.is_some_and(|bytes| bytes.trim_ascii().is_empty()))
 }
 
@@ -149,5 +149,5 @@ fn similar_deleted_contents(
 
 /// Returns a content's bytes, or no bytes if it is damaged.
 fn read_unless_damaged(snapshot: &Snapshot, hash: ContentHash) -> Result<Vec<u8>> {
-    Ok(unless_damaged(store::read_blob(snapshot, hash))?.unwrap_or_default())
+    Ok(none_if_damaged(store::read_blob(snapshot, hash))?.unwrap_or_default())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::secret_text::SecretText;
 use super::{preconditions, shrink, traces};
 use crate::engine::project::{self, Engine};
-use crate::engine::record::{self, Worded};
+use crate::engine::record::{self, Maskable};
 use crate::model::TextDigest;
 use crate::store::{Writer, tables};
 
@@ -22,7 +22,7 @@ pub struct Quotes {
 }
 
 /// Counts what [`forget_texts`] would change.
-pub fn quotes_of(engine: &Engine, texts: &[SecretText]) -> Result<Quotes> {
+pub fn count_quotes(engine: &Engine, texts: &[SecretText]) -> Result<Quotes> {
     let digests = salted_digests(&all_spellings(texts))?;
     let mut quotes = Quotes::default();
     in_each_checkout(engine, |engine| {

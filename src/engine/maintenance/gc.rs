@@ -18,7 +18,7 @@ const TOLERATED_WASTE: u64 = 10;
 
 /// Holds what one `gc` did.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Collected {
+pub struct GcReport {
     pub pruned_changes: usize,
     /// How many turns were dropped, including those that changed nothing.
     pub pruned_turns: usize,
@@ -34,8 +34,8 @@ pub struct Collected {
 ///
 /// With `prune_before`, it first drops the changes and turns from before that time, and leaves their
 /// text in none of the store's files.
-pub fn gc(engine: &Engine, prune_before: Option<Time>) -> Result<Collected> {
-    let mut report = Collected { bytes_before: engine.store.disk_use(), ..Collected::default() };
+pub fn gc(engine: &Engine, prune_before: Option<Time>) -> Result<GcReport> {
+    let mut report = GcReport { bytes_before: engine.store.disk_usage(), ..GcReport::default() };
     if let Some(time) = prune_before {
         preconditions::ensure_no_outdated_copy(engine)?;
         // On a full disk this fails, and pruning is the way out.
@@ -53,8 +53,8 @@ pub fn gc(engine: &Engine, prune_before: Option<Time>) -> Result<Collected> {
     if query::needs_room(engine) {
         report.thinned_states = make_room(engine)?;
     }
-    store::expire_spares(&engine.location().folders);
-    report.bytes_after = engine.store.disk_use();
+    store::expire_spares(&engine.location().store_dirs);
+    report.bytes_after = engine.store.disk_usage();
     Ok(report)
 }
 

@@ -19,15 +19,13 @@ mod traces;
 mod verify;
 
 pub use forget::forget;
-pub use forget_plan::{Forgetting, plan_forget};
-pub use forget_text::{Quotes, forget_texts, quotes_of};
-pub use gc::{Collected, gc, make_room, thin_before};
+pub use forget_plan::{ForgetPlan, plan_forget};
+pub use forget_text::{Quotes, count_quotes, forget_texts};
+pub use gc::{GcReport, gc, make_room, thin_before};
 pub use prune::changes_before;
 pub use prune_turns::idle_turns_before;
-pub use remains::{Remains, remains_of};
+pub use remains::{Remains, find_remains};
 pub use repair::repair;
-#[expect(deprecated)]
-pub use secret_text::LONGEST_FORGOTTEN_TEXT;
 pub use secret_text::SecretText;
 pub use status::{Status, project_status};
-pub use verify::{Damage, Verdict, verify, verify_snapshot};
+pub use verify::{Damage, VerifyReport, verify, verify_snapshot};

@@ -20,7 +20,7 @@ pub(super) fn ensure_nothing_unfinished(snapshot: &Snapshot) -> Result<()> {
 
 /// Fails while `.whydid/` is an outdated copy of the history, from which nothing would be removed.
 pub(super) fn ensure_no_outdated_copy(engine: &Engine) -> Result<()> {
-    if engine.location().folders.standing() == Standing::Copied {
+    if engine.location().store_dirs.standing() == Standing::Copied {
         bail!(
             Error::new(
                 ErrorKind::Refused,

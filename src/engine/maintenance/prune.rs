@@ -99,7 +99,7 @@ fn drop_changes(tx: &mut Transaction, changes: &[Change], cut: StateId) -> Resul
         state > cut || (state > StateId::FIRST && kept.contains(&state))
     })?;
     let start = query::get_state(tx.snapshot(), StateId::FIRST)?.time;
-    record::drop_gone_folders(tx, start)
+    record::drop_deleted_dirs(tx, start)
 }
 
 /// Drops every state before the last of `kept` that is not one of them.

@@ -12,7 +12,7 @@ use super::state_rows;
 use crate::engine::project::Engine;
 use crate::engine::query;
 use crate::model::{ContentHash, ProjectPath};
-use crate::store::{self, Snapshot, unless_damaged};
+use crate::store::{self, Snapshot, none_if_damaged};
 
 /// Holds the places where a forgotten text still is.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,7 +24,7 @@ pub struct Remains {
 }
 
 /// Looks for a text in all that forgetting it leaves as it is.
-pub fn remains_of(engine: &Engine, text: &SecretText) -> Result<Remains> {
+pub fn find_remains(engine: &Engine, text: &SecretText) -> Result<Remains> {
     let spellings = text.spellings();
     let holds_text = |bytes: &[u8]| spellings.iter().any(|spelling| bytes.contains_str(spelling));
     let files = paths_with_version(&engine.snapshot()?, holds_text)?;
@@ -63,7 +63,7 @@ fn paths_with_version(
     let found = paths_by_content
         .into_par_iter()
         .map(|(hash, paths)| {
-            let bytes = unless_damaged(store::read_blob(snapshot, hash))?;
+            let bytes = none_if_damaged(store::read_blob(snapshot, hash))?;
             Ok(if bytes.is_some_and(|bytes| passes(&bytes)) { paths } else { BTreeSet::new() })
         })
         .collect::<Result<Vec<_>>>()?;

@@ -15,20 +15,20 @@ use crate::worktree::read_path;
 /// Rebuilds the index of contents from the packs, stores again each damaged content that a working
 /// file still holds, and rebuilds the rows that can be derived from the states.
 pub fn repair(engine: &Engine) -> Result<()> {
-    store::mend_from_spare(&engine.location().folders)?;
+    store::mend_from_spare(&engine.location().store_dirs)?;
     if store::check_database(&engine.store)?.is_some() {
         store::salvage_database(&engine.store)?;
         project::update_backup(engine);
     }
     let mut writer = engine.store.write()?;
     store::reindex(&mut writer)?;
-    store::settle_packs(&mut writer)?;
+    store::recover_pack_tail(&mut writer)?;
     store_again_from_working_files(&writer, engine.root())?;
     writer.commit()?;
     for fix in consistency::check_consistency(writer.snapshot())?.fixes {
         apply_fix(&mut writer, fix)?;
     }
-    record::recount(&mut writer)?;
+    record::recount_change_blocks(&mut writer)?;
     writer.commit()
 }
 

@@ -8,9 +8,6 @@ use crate::model::{Error, ErrorKind, Hint, LONGEST_TEXT, MASK};
 /// ordinary words.
 const MIN_TEXT_BYTES: usize = 4;
 
-#[deprecated(note = "use `model::LONGEST_TEXT`")]
-pub const LONGEST_FORGOTTEN_TEXT: usize = LONGEST_TEXT;
-
 /// A text that is fit to be forgotten.
 pub struct SecretText(String);
 

@@ -21,7 +21,7 @@ pub(super) fn file_state_keys(state: &State) -> impl Iterator<Item = (u64, State
 /// Returns the states that a milestone, a branch or an unfinished operation names.
 pub(super) fn pinned_states(snapshot: &Snapshot) -> Result<BTreeSet<StateId>> {
     let mut pinned = BTreeSet::new();
-    for table in [tables::MILESTONES, tables::LINES] {
+    for table in [tables::MILESTONES, tables::BRANCHES] {
         for row in snapshot.rows(table, .., Order::Ascending)? {
             let (_, state) = row?;
             pinned.insert(state);

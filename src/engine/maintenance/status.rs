@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::engine::project::{self, BackupStatus, Engine, WatcherInfo, Worktree};
-use crate::engine::query::{self, AgentStatus, Row, Usage};
+use crate::engine::query::{self, AgentStatus, ChangeRow, DiskUsage};
 use crate::model::{GitHead, Head, StateId, TestResult, Unfinished, Unprotected};
 
 /// Holds all that `whydid status` reports.
@@ -16,7 +16,7 @@ pub struct Status {
     /// How many changes the history has.
     pub changes: usize,
     /// The newest change.
-    pub latest: Option<Row>,
+    pub latest: Option<ChangeRow>,
     /// The newest state that was tested, and how that ended.
     pub test: Option<(StateId, TestResult)>,
     /// The paths that are neither recorded nor ignored.
@@ -24,9 +24,9 @@ pub struct Status {
     /// The latest operation that was cut short.
     pub unfinished: Option<Unfinished>,
     pub store_bytes: u64,
-    pub usage: Usage,
+    pub usage: DiskUsage,
     /// How far the history would survive the deletion of `.whydid/`.
-    pub cover: BackupStatus,
+    pub backup: BackupStatus,
     pub agents: Vec<AgentStatus>,
     pub worktrees: Vec<Worktree>,
 }
@@ -46,9 +46,9 @@ pub fn project_status(engine: &Engine) -> Result<Status> {
         test: query::last_test(&snapshot)?,
         unprotected: query::unprotected_paths(&snapshot)?,
         unfinished: query::latest_unfinished(&snapshot)?,
-        store_bytes: engine.store.disk_use(),
+        store_bytes: engine.store.disk_usage(),
         usage: query::disk_usage(engine, &snapshot)?,
-        cover: project::backup_status(engine),
+        backup: project::backup_status(engine),
         agents: query::agent_statuses(engine)?,
         worktrees: project::linked_worktrees(engine.location()),
     })

@@ -16,7 +16,7 @@ use crate::store::{self, Standing};
 /// Replaces the database's file with a fresh copy, which holds nothing of the rows that were removed.
 /// It returns false if the disk had no room for that.
 pub(super) fn rewrite_database(engine: &Engine) -> Result<bool> {
-    let had_backup = engine.location().folders.standing() == Standing::Linked;
+    let had_backup = engine.location().store_dirs.standing() == Standing::Linked;
     let result = store::renew_database(&engine.store);
     if had_backup {
         project::update_backup(engine);
@@ -33,7 +33,7 @@ pub(super) fn empty_spool(engine: &Engine) -> Result<()> {
 
 /// Edits each of whydid's logs, in which a service's error may quote a prompt.
 pub(super) fn edit_logs(engine: &Engine, edit: impl Fn(&mut String)) -> Result<()> {
-    let Ok(entries) = fs::read_dir(engine.location().logs_folder()) else { return Ok(()) };
+    let Ok(entries) = fs::read_dir(engine.location().logs_dir()) else { return Ok(()) };
     for entry in entries {
         let path = entry?.path();
         if path.is_file() {

@@ -13,7 +13,7 @@ use crate::store::{self, Snapshot};
 
 /// Holds the result of checking a history.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Verdict {
+pub struct VerifyReport {
     /// How many states were read.
     pub states: usize,
     /// How many different contents were read.
@@ -24,7 +24,7 @@ pub struct Verdict {
     pub broken_links: Vec<String>,
 }
 
-impl Verdict {
+impl VerifyReport {
     /// Counts the problems of both kinds.
     pub fn problems(&self) -> usize {
         self.damaged.len() + self.broken_links.len()
@@ -44,16 +44,18 @@ pub struct Damage {
 }
 
 /// Checks the database's file, and then all that it holds. Recording goes on meanwhile.
-pub fn verify(engine: &Engine) -> Result<Verdict> {
+pub fn verify(engine: &Engine) -> Result<VerifyReport> {
     match store::check_database(&engine.store)? {
         // No row of a damaged database can be relied on, so none is checked.
-        Some(problem) => Ok(Verdict { broken_links: vec![problem], ..Verdict::default() }),
+        Some(problem) => {
+            Ok(VerifyReport { broken_links: vec![problem], ..VerifyReport::default() })
+        }
         None => verify_snapshot(&engine.snapshot()?),
     }
 }
 
 /// Checks every content and every link of one snapshot.
-pub fn verify_snapshot(snapshot: &Snapshot) -> Result<Verdict> {
+pub fn verify_snapshot(snapshot: &Snapshot) -> Result<VerifyReport> {
     // Rows that cannot be read are skipped here, since the check of the links reports them.
     let current_tree = query::current_tree(snapshot).unwrap_or_default();
     let mut state_count = 0;
@@ -78,7 +80,7 @@ pub fn verify_snapshot(snapshot: &Snapshot) -> Result<Verdict> {
     let mut damaged: Vec<_> = damaged.into_values().collect();
     damaged.sort_by(|one, other| one.paths.cmp(&other.paths));
     let broken_links = consistency::check_consistency(snapshot)?.problems;
-    Ok(Verdict { states: state_count, contents: contents.len(), damaged, broken_links })
+    Ok(VerifyReport { states: state_count, contents: contents.len(), damaged, broken_links })
 }
 
 /// Reads one content, and returns its damage if that fails.

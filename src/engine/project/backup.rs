@@ -58,7 +58,7 @@ pub struct PutBack {
 
 /// Returns what every front end must say while the history is not in `.whydid/`.
 pub fn loss_warning(location: &Location) -> Option<&'static str> {
-    match location.folders.standing() {
+    match location.store_dirs.standing() {
         Standing::Alone | Standing::Linked => None,
         Standing::Lost => Some(
             ".whydid was deleted. The history is safe in its spare; `whydid recover` puts it back",
@@ -74,7 +74,7 @@ pub fn find_lost(dir: &Path, user: &UserDirs) -> Result<Location> {
     let dir: PathBuf = platform::resolve_existing_part(dir).components().collect();
     let found = Location::resolved(&user.state, &dir).nearest(|location| {
         // A deleted project's history may also have a name in a backup or a bin.
-        let is_gone = !location.root.exists() && Store::exists(&location.folders.spare);
+        let is_gone = !location.root.exists() && Store::exists(&location.store_dirs.spare);
         Ok(is_gone || location.has_history())
     });
     let Ok(location) = found else {
@@ -88,7 +88,7 @@ pub fn find_lost(dir: &Path, user: &UserDirs) -> Result<Location> {
     location.check_owner(user)?;
     if !location.root.exists() {
         fs::create_dir_all(&location.root)
-            .and_then(|()| store::claim_spare(&location.folders))
+            .and_then(|()| store::claim_spare(&location.store_dirs))
             .with_context(|| format!("cannot make {}", location.root.display()))?;
     }
     Ok(location)
@@ -96,28 +96,26 @@ pub fn find_lost(dir: &Path, user: &UserDirs) -> Result<Location> {
 
 /// Makes the backup, or brings it up to date.
 pub fn update_backup(engine: &Engine) -> BackupStatus {
-    let folders = &engine.location().folders;
-    if engine.location().state.starts_with(engine.root()) {
+    let dirs = &engine.location().store_dirs;
+    if engine.location().state_dir.starts_with(engine.root()) {
         return BackupStatus::WhileWatched("whydid's state folder is inside the project".into());
     }
-    match store::update_spare(folders) {
+    match store::update_spare(dirs) {
         Err(error) if error.kind() == std::io::ErrorKind::CrossesDevices => {
             BackupStatus::WhileWatched(format!(
                 "{} is on another filesystem",
-                engine.location().state.display()
+                engine.location().state_dir.display()
             ))
         }
-        _ if loss_warning(engine.location()).is_some() => {
-            BackupStatus::InSpare(folders.spare.clone())
-        }
-        Ok(()) => BackupStatus::Spare(folders.spare.clone()),
-        Err(error) => BackupStatus::WhileWatched(format!("{}: {error}", folders.spare.display())),
+        _ if loss_warning(engine.location()).is_some() => BackupStatus::InSpare(dirs.spare.clone()),
+        Ok(()) => BackupStatus::Spare(dirs.spare.clone()),
+        Err(error) => BackupStatus::WhileWatched(format!("{}: {error}", dirs.spare.display())),
     }
 }
 
 /// Returns the backup's status, after bringing it up to date unless the history is too new for one.
 pub fn backup_status(engine: &Engine) -> BackupStatus {
-    if engine.location().folders.standing() == Standing::Alone
+    if engine.location().store_dirs.standing() == Standing::Alone
         && watcher_lock::watcher_info(engine.location()).is_none()
         && has_only_first_snapshot(engine)
     {
@@ -133,27 +131,27 @@ fn has_only_first_snapshot(engine: &Engine) -> bool {
 
 /// Keeps the store's files open, for a watcher whose store can have no backup.
 pub fn hold_store_files(engine: &Engine, held: &mut Held) -> Result<()> {
-    held.refresh(&engine.location().folders, &engine.snapshot()?)
+    held.refresh(&engine.location().store_dirs, &engine.snapshot()?)
 }
 
 /// Makes `.whydid/` again from the backup, whose history is `snapshot`. The caller holds the lock.
 pub fn restore_store_dir(location: &Location, snapshot: &Snapshot) -> Result<PutBack> {
-    let folders = &location.folders;
+    let dirs = &location.store_dirs;
     let mut set_aside = None;
-    if folders.standing() == Standing::Copied || folders.own.is_symlink() {
+    if dirs.standing() == Standing::Copied || dirs.own.is_symlink() {
         let is_redundant = store_copy::open_copy(location)
             .and_then(|copy| store_copy::contains(snapshot, &copy.read()?))
             .unwrap_or(false);
         if is_redundant {
-            fs::remove_dir_all(&folders.own)?;
+            fs::remove_dir_all(&dirs.own)?;
         } else {
-            set_aside = Some(reset::set_aside(location, &folders.own)?);
+            set_aside = Some(reset::set_aside(location, &dirs.own)?);
         }
-    } else if let Ok(config) = platform::read_private_file(&folders.own.join("config.json")) {
+    } else if let Ok(config) = platform::read_private_file(&dirs.own.join("config.json")) {
         // git leaves a config that it tracks.
         platform::replace_private_file(&settings::config_file(location), &config)?;
     }
-    store::put_back_from_spare(folders)
-        .with_context(|| format!("cannot write {}", folders.own.display()))?;
+    store::put_back_from_spare(dirs)
+        .with_context(|| format!("cannot write {}", dirs.own.display()))?;
     Ok(PutBack { was_lost: true, set_aside })
 }

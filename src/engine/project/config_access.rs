@@ -26,7 +26,7 @@ impl config::Project for Engine {
     }
 
     fn is_config_tracked(&self) -> bool {
-        Repository::around(self.root())
+        Repository::discover(self.root())
             .is_some_and(|repository| git::is_tracked(&repository, &config_file(self.location())))
     }
 }

@@ -11,7 +11,7 @@ use super::settings::{self, Settings};
 use super::store_copy;
 use crate::config::Config;
 use crate::model::{Clock, GitHead, ProjectPath, Time, UserDirs};
-use crate::store::{Folders, Snapshot, Store};
+use crate::store::{Snapshot, Store, StoreDirs};
 use crate::worktree::{IgnoreCheck, Repository};
 
 /// Holds one open project. Threads may share it.
@@ -35,12 +35,12 @@ impl Engine {
     pub(in crate::engine) fn open_at(
         location: Location,
         user: UserDirs,
-        open_store: fn(&Folders) -> Result<Store>,
+        open_store: fn(&StoreDirs) -> Result<Store>,
     ) -> Result<Self> {
         store_copy::prefer_newer_copy(&location);
         let settings = Mutex::new(Arc::new(Settings::load(&location)?));
         Ok(Self {
-            store: open_store(&location.folders)?,
+            store: open_store(&location.store_dirs)?,
             location,
             user,
             settings,
@@ -117,7 +117,7 @@ impl Engine {
 
     /// Returns git's branch and commit, if the project is in a repository.
     pub fn git_head(&self) -> Option<GitHead> {
-        Repository::around(self.root())?.head()
+        Repository::discover(self.root())?.head()
     }
 
     /// Returns how long ago this process last made sure that the disk was recorded, if it ever did.

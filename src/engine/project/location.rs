@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::ownership;
-use crate::model::{Error, ErrorKind, Hint, ProjectPath, STORE_FOLDER, UserDirs, digest};
+use crate::model::{Error, ErrorKind, Hint, ProjectPath, STORE_DIR, UserDirs, digest};
 use crate::platform::resolve_existing_part;
-use crate::store::{self, Folders, Standing, Store};
+use crate::store::{self, Standing, Store, StoreDirs};
 use crate::worktree::Repository;
 
 /// The directory of the projects' backups, inside the user's state directory.
@@ -20,9 +20,9 @@ pub struct Location {
     /// The project's directory, with symlinks resolved.
     pub root: PathBuf,
     /// The two directories in which the store can be.
-    pub folders: Folders,
+    pub store_dirs: StoreDirs,
     /// The user's state directory.
-    pub state: PathBuf,
+    pub state_dir: PathBuf,
 }
 
 /// Returns whether an error says that a directory is in no project that has a history.
@@ -30,18 +30,14 @@ pub fn is_no_history(error: &anyhow::Error) -> bool {
     error
         .chain()
         .filter_map(|cause| cause.downcast_ref::<Error>())
-        .any(|error| error.kind == ErrorKind::NotFound && error.hints.contains(&init_hint()))
+        .any(|error| error.kind == ErrorKind::NoHistory)
 }
 
 /// Returns the error that [`is_no_history`] tests for.
 fn no_history(dir: &Path) -> Error {
     let message = format!("no whydid history in {} or above it", dir.display());
-    Error::new(ErrorKind::NotFound, message).hint(init_hint())
-}
-
-/// Returns the hint that tells a missing history from anything else that is not found.
-fn init_hint() -> Hint {
-    Hint::advice("run `whydid init` in the project's folder")
+    let hint = Hint::advice("run `whydid init` in the project's folder");
+    Error::new(ErrorKind::NoHistory, message).hint(hint)
 }
 
 impl Location {
@@ -52,7 +48,7 @@ impl Location {
 
     /// Returns the location of another of the same user's projects, as [`Self::at`] would.
     pub fn beside(&self, root: &Path) -> Result<Self> {
-        Self::resolve(&self.state, root)
+        Self::resolve(&self.state_dir, root)
     }
 
     fn resolve(state_dir: &Path, root: &Path) -> Result<Self> {
@@ -65,15 +61,15 @@ impl Location {
     /// Returns the location of a `root` that need not exist, but must be free of symlinks.
     pub fn resolved(state_dir: &Path, root: &Path) -> Self {
         let key = format!("{:016x}", digest(&[root.as_os_str().as_encoded_bytes()]));
-        let spare = state_dir.join(BACKUPS_DIR).join(key).join(STORE_FOLDER);
-        let folders = Folders { own: root.join(STORE_FOLDER), spare };
-        Self { root: root.to_owned(), folders, state: state_dir.to_owned() }
+        let spare = state_dir.join(BACKUPS_DIR).join(key).join(STORE_DIR);
+        let dirsirs = StoreDirs { own: root.join(STORE_DIR), spare };
+        Self { root: root.to_owned(), store_dirs: dirsirs, state_dir: state_dir.to_owned() }
     }
 
     /// Explains why the project's directory cannot be opened.
     fn cannot_open(&self, cause: io::Error) -> Error {
         let root = self.root.display();
-        let error = if self.folders.standing() == Standing::Lost {
+        let error = if self.store_dirs.standing() == Standing::Lost {
             Error::new(ErrorKind::Failed, format!("{root} is gone, but its history is safe"))
                 .hint(Hint::run(format!("whydid recover {root} --files"), "brings both back"))
         } else {
@@ -85,11 +81,11 @@ impl Location {
     /// Returns the directory that holds the store: `.whydid/`, or else its backup. The answer can
     /// change at any moment, so do not keep it.
     pub fn dir(&self) -> &Path {
-        self.folders.current()
+        self.store_dirs.current()
     }
 
     /// Returns the directory of the watcher's logs.
-    pub fn logs_folder(&self) -> PathBuf {
+    pub fn logs_dir(&self) -> PathBuf {
         self.dir().join("logs")
     }
 
@@ -131,7 +127,7 @@ impl Location {
     /// Returns the first location, from this one upwards, that `is_project` accepts.
     pub(super) fn nearest(self, is_project: impl Fn(&Self) -> Result<bool>) -> Result<Self> {
         for root in self.root.ancestors() {
-            let location = Self::resolved(&self.state, root);
+            let location = Self::resolved(&self.state_dir, root);
             if is_project(&location)? {
                 return Ok(location);
             }
@@ -167,7 +163,10 @@ mod tests {
         let location = Location::at(home.path(), &UserDirs::under(home.path())).unwrap();
         let error = location.nearest(|_| Ok(false)).unwrap_err().context("cannot list");
         assert!(is_no_history(&error));
-        assert_eq!(ErrorReport::of(&error).hints, [init_hint()]);
+        assert_eq!(
+            ErrorReport::of(&error).hints[0].text,
+            "run `whydid init` in the project's folder"
+        );
 
         assert!(!is_no_history(&Error::new(ErrorKind::NotFound, "no such change").into()));
     }

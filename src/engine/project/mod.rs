@@ -18,12 +18,12 @@ pub use backup::{
 };
 pub use engine::Engine;
 pub use location::{Location, is_no_history};
-pub use ownership::check_user_folders;
+pub use ownership::check_user_dirs;
 pub use reset::{
-    config_after_reset, delete_history, move_history_out, set_aside_as, set_aside_folder,
-    start_with,
+    config_after_reset, delete_history, move_history_out, set_aside_as, set_aside_dir,
+    write_initial_config,
 };
 pub use settings::{Settings, config_file};
-pub use spool::{Checkpoint, Message, Request, Spool};
+pub use spool::{Checkpoint, Spool, SpoolMessage, SpooledRequest};
 pub use watcher_lock::{WatcherInfo, WatcherLock, claim_watcher_lock, watcher_info};
 pub use worktrees::{GitDir, Worktree, git_dirs, linked_worktrees, parent_project, session_roots};

@@ -20,7 +20,7 @@ pub(super) fn check_owner(root: &Path, store_dir: &Path, user: &UserDirs) -> Res
     } else {
         check_owner_of_new_history(root, user)?;
     }
-    check_user_folders(user)
+    check_user_dirs(user)
 }
 
 fn check_owner_of_history(store_dir: &Path, user: &UserDirs) -> Result<()> {
@@ -64,7 +64,7 @@ fn check_owner_of_new_history(root: &Path, user: &UserDirs) -> Result<()> {
 
 /// Fails if whydid's own settings or data would be written into another user's home, as they would
 /// be under a `sudo` that keeps `HOME`.
-pub fn check_user_folders(user: &UserDirs) -> Result<()> {
+pub fn check_user_dirs(user: &UserDirs) -> Result<()> {
     for dir in [&user.state, &user.config] {
         // A container's home may be a mount of another user's, with nothing of whydid's in it yet.
         let checked = if user.is_elevated {

@@ -10,29 +10,29 @@ use serde_json::{Value, json};
 use super::location::Location;
 use super::settings::{self, Settings};
 use crate::config::{self, Config};
-use crate::model::{STORE_FOLDER, Time};
+use crate::model::{STORE_DIR, Time};
 use crate::platform;
-use crate::store::{self, Standing, Store, unless_missing};
+use crate::store::{self, Standing, Store, ignore_not_found};
 
 /// Returns where this project's earlier histories are kept, each in a directory of its own.
-pub fn set_aside_folder(location: &Location) -> PathBuf {
-    let key = location.folders.spare.parent().and_then(Path::file_name).unwrap_or_default();
+pub fn set_aside_dir(location: &Location) -> PathBuf {
+    let key = location.store_dirs.spare.parent().and_then(Path::file_name).unwrap_or_default();
     let mut name = location.root.file_name().unwrap_or_default().to_owned();
     name.extend(["-".as_ref(), key]);
-    location.state.join("set-aside").join(name)
+    location.state_dir.join("set-aside").join(name)
 }
 
 /// Moves a store out of the project for good, and returns where to.
 pub(super) fn set_aside(location: &Location, dir: &Path) -> Result<PathBuf> {
-    set_aside_as(location, dir, STORE_FOLDER.as_ref())
+    set_aside_as(location, dir, STORE_DIR.as_ref())
 }
 
 /// Moves a file or directory out of the project for good, under `name`, and returns where to.
 pub fn set_aside_as(location: &Location, path: &Path, name: &OsStr) -> Result<PathBuf> {
     let time = Time::now().timestamp().strftime("%Y-%m-%d-%H%M%S.%6f").to_string();
-    let target = set_aside_folder(location).join(time).join(name);
-    platform::create_private_folder(target.parent().unwrap_or(&target))
-        .and_then(|()| platform::move_folder(path, &target))
+    let target = set_aside_dir(location).join(time).join(name);
+    platform::create_private_dir(target.parent().unwrap_or(&target))
+        .and_then(|()| platform::move_path(path, &target))
         .with_context(|| format!("cannot move {} to {}", path.display(), target.display()))?;
     Ok(target)
 }
@@ -51,7 +51,7 @@ pub fn config_after_reset(location: &Location) -> Option<Config> {
     }
     let bytes = platform::read_private_file(&settings::config_file(location)).ok()?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let old: Value = serde_json::from_str(&text).ok()?;
+    let old = Value::Object(config::parse_object(&text).ok()?);
     if !withholds_from_models(&old["ai"]) {
         return None;
     }
@@ -67,30 +67,30 @@ fn withholds_from_models(ai: &Value) -> bool {
 }
 
 /// Writes the config of a history that is yet to begin.
-pub fn start_with(location: &Location, config: Config) -> Result<()> {
-    platform::create_private_folder(location.dir())?;
+pub fn write_initial_config(location: &Location, config: Config) -> Result<()> {
+    platform::create_private_dir(location.dir())?;
     settings::save_config(location, config)
 }
 
 /// Sets the history aside, along with any copy of it, and returns where they went. No watcher may
 /// be running.
 pub fn move_history_out(location: &Location) -> Result<Vec<PathBuf>> {
-    let folders = &location.folders;
-    Store::while_removing(folders, || {
+    let dirs = &location.store_dirs;
+    Store::while_removing(dirs, || {
         let mut places = Vec::new();
-        match folders.standing() {
+        match dirs.standing() {
             Standing::Alone => {}
             Standing::Linked => {
-                store::mend_from_spare(folders)?;
-                store::drop_spare(folders)?;
+                store::mend_from_spare(dirs)?;
+                store::drop_spare(dirs)?;
             }
             Standing::Lost | Standing::Copied => {
-                places.push(set_aside(location, &folders.spare)?);
-                store::drop_spare(folders)?;
+                places.push(set_aside(location, &dirs.spare)?);
+                store::drop_spare(dirs)?;
             }
         }
-        if folders.own.symlink_metadata().is_ok() {
-            places.push(set_aside(location, &folders.own)?);
+        if dirs.own.symlink_metadata().is_ok() {
+            places.push(set_aside(location, &dirs.own)?);
         }
         Ok(places)
     })
@@ -98,12 +98,12 @@ pub fn move_history_out(location: &Location) -> Result<Vec<PathBuf>> {
 
 /// Deletes the history and its backup. No watcher may be running.
 pub fn delete_history(location: &Location) -> Result<()> {
-    let folders = &location.folders;
-    Store::while_removing(folders, || {
-        if folders.standing() != Standing::Alone {
-            store::drop_spare(folders)?;
+    let dirs = &location.store_dirs;
+    Store::while_removing(dirs, || {
+        if dirs.standing() != Standing::Alone {
+            store::drop_spare(dirs)?;
         }
-        unless_missing(fs::remove_dir_all(&folders.own))?;
+        ignore_not_found(fs::remove_dir_all(&dirs.own))?;
         ensure!(!location.has_history(), "something has made it again");
         Ok(())
     })

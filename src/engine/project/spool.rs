@@ -23,7 +23,7 @@ const DRAFT_EXTENSION: &str = "draft";
 
 /// Holds what a request brings with it, to be taken in once the disk is recorded.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Message {
+pub struct SpoolMessage {
     pub events: Vec<Event>,
     pub checkpoint: Option<Checkpoint>,
     /// What a hook saw of its session's route.
@@ -53,7 +53,7 @@ impl Spool {
     }
 
     /// Returns the directory that holds the requests.
-    pub fn folder(&self) -> &Path {
+    pub fn dir(&self) -> &Path {
         &self.dir
     }
 
@@ -64,31 +64,31 @@ impl Spool {
 
     /// Makes the spool's directory, but never the store's directory around it.
     pub fn create(&self) -> io::Result<()> {
-        platform::create_inner_folder(&self.dir)
+        platform::create_store_subdir(&self.dir)
     }
 
     /// Posts a request that brings only events.
-    pub fn post(&self, events: &[Event]) -> Result<Request> {
-        self.post_message(&Message { events: events.to_vec(), ..Message::default() })
+    pub fn post(&self, events: &[Event]) -> Result<SpooledRequest> {
+        self.post_message(&SpoolMessage { events: events.to_vec(), ..SpoolMessage::default() })
     }
 
     /// Posts a request. Its file appears whole or not at all.
-    pub fn post_message(&self, message: &Message) -> Result<Request> {
+    pub fn post_message(&self, message: &SpoolMessage) -> Result<SpooledRequest> {
         self.write_request(message)
             .with_context(|| format!("cannot write to {}", self.dir.display()))
     }
 
-    fn write_request(&self, message: &Message) -> Result<Request> {
+    fn write_request(&self, message: &SpoolMessage) -> Result<SpooledRequest> {
         self.create()?;
         let path = self.dir.join(format!("{:016x}.{REQUEST_EXTENSION}", getrandom::u64()?));
-        if *message == Message::default() {
+        if *message == SpoolMessage::default() {
             create_new_file(&path)?;
         } else {
             let draft = path.with_extension(DRAFT_EXTENSION);
             create_new_file(&draft)?.write_all(&serde_json::to_vec(message)?)?;
             fs::rename(&draft, &path)?;
         }
-        Ok(Request(path))
+        Ok(SpooledRequest(path))
     }
 
     /// Posts the requests whose writers died, so that the next record takes them in and deletes them.
@@ -102,8 +102,8 @@ impl Spool {
     }
 
     /// Returns every request that waits for an answer.
-    pub fn requests(&self) -> Vec<Request> {
-        self.files().filter_map(Request::at).collect()
+    pub fn requests(&self) -> Vec<SpooledRequest> {
+        self.files().filter_map(SpooledRequest::at).collect()
     }
 
     /// Lists the spool. One that cannot be read counts as empty.
@@ -117,9 +117,9 @@ fn create_new_file(path: &Path) -> io::Result<File> {
 }
 
 /// Names one request's file.
-pub struct Request(PathBuf);
+pub struct SpooledRequest(PathBuf);
 
-impl Request {
+impl SpooledRequest {
     /// Returns the request at `path`, if that has the name of one.
     pub fn at(path: PathBuf) -> Option<Self> {
         Spool::is_request(&path).then_some(Self(path))
@@ -141,7 +141,7 @@ impl Request {
 
     /// Reads the request's message. It is empty for a plain request to record, and for one that is
     /// gone or garbled.
-    pub fn message(&self) -> Message {
+    pub fn message(&self) -> SpoolMessage {
         self.read().ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 

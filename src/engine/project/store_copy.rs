@@ -5,30 +5,30 @@ use anyhow::Result;
 use super::location::Location;
 use super::watcher_lock;
 use crate::platform;
-use crate::store::{self, Folders, Snapshot, Standing, Store, tables};
+use crate::store::{self, Snapshot, Standing, Store, StoreDirs, tables};
 
 /// Opens the store in `.whydid/`, whatever the backup holds.
 pub(super) fn open_copy(location: &Location) -> Result<Store> {
-    let own = location.folders.own.clone();
-    Store::open(&Folders { spare: own.join("no spare"), own })
+    let own = location.store_dirs.own.clone();
+    Store::open(&StoreDirs { spare: own.join("no spare"), own })
 }
 
 /// Lets a copy of `.whydid/` take over from the backup, if it has all that the backup has.
 ///
 /// If this fails, the backup stays in use and the user is told.
 pub(super) fn prefer_newer_copy(location: &Location) {
-    if location.folders.standing() == Standing::Copied
+    if location.store_dirs.standing() == Standing::Copied
         && watcher_lock::watcher_info(location).is_none()
     {
-        let _ = Store::while_locked(&location.folders, || {
+        let _ = Store::while_locked(&location.store_dirs, || {
             let copy = open_copy(location)?.read()?;
-            let backup = Store::open(&location.folders)?.read()?;
+            let backup = Store::open(&location.store_dirs)?.read()?;
             if store::read_journal(&backup)?.is_none()
                 && contains(&copy, &backup)?
                 && store::has_whole_packs(&copy)?
             {
-                platform::make_folder_private(&location.folders.own)?;
-                store::drop_spare(&location.folders)?;
+                platform::make_dir_private(&location.store_dirs.own)?;
+                store::drop_spare(&location.store_dirs)?;
             }
             Ok(())
         });

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;
-use crate::platform::{self, Build, Identity};
+use crate::platform::{self, Build, FileId};
 
 const LOCK_FILE: &str = "watcher.lock";
 
@@ -104,9 +104,9 @@ impl WatcherLock {
     /// Claims the lock again if the store has moved into other files. Returns whether this process
     /// is still the watcher.
     pub fn follow_store(&mut self, location: &Location) -> Result<bool> {
-        let held = Identity::of_file(&self.lock_file)?;
-        for dir in [&location.folders.own, &location.folders.spare] {
-            if Identity::of(&dir.join(LOCK_FILE)).is_ok_and(|file| file.is(&held)) {
+        let held = FileId::of_file(&self.lock_file)?;
+        for dir in [&location.store_dirs.own, &location.store_dirs.spare] {
+            if FileId::of(&dir.join(LOCK_FILE)).is_ok_and(|file| file.is_same_file(&held)) {
                 return Ok(true);
             }
         }

@@ -24,7 +24,7 @@ impl Worktree {
     /// Returns the worktree that holds `dir`, if it is a whydid project's and has yet to get its
     /// history.
     pub fn find_new(dir: &Path, user: &UserDirs) -> Option<Self> {
-        let repository = Repository::around(dir)?;
+        let repository = Repository::discover(dir)?;
         let main_root = repository.main_root()?;
         let relative_dir = dir.strip_prefix(&repository.work_root).ok()?;
         let parent = relative_dir
@@ -55,7 +55,7 @@ impl Worktree {
 
     /// Notes in the parent project that the worktree has had a history.
     pub(in crate::engine) fn mark_adopted(&self) -> Result<()> {
-        platform::create_private_folder(&self.markers_dir())?;
+        platform::create_private_dir(&self.markers_dir())?;
         Ok(platform::replace_private_file(&self.marker_file(), b"")?)
     }
 
@@ -70,7 +70,7 @@ impl Worktree {
 
 /// Returns the other checkouts of this project's repository that `git worktree add` made.
 pub fn linked_worktrees(location: &Location) -> Vec<Worktree> {
-    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
+    let Some(repository) = Repository::discover(&location.root) else { return Vec::new() };
     let relative_root = location.root.strip_prefix(&repository.work_root).unwrap_or(Path::new(""));
     let mut worktrees = Vec::new();
     for checkout in git::linked_checkouts(&repository) {
@@ -85,7 +85,7 @@ pub fn linked_worktrees(location: &Location) -> Vec<Worktree> {
 
 /// Returns the same project in the repository's main checkout, if this is a linked worktree of one.
 pub fn parent_project(location: &Location) -> Option<Location> {
-    let repository = Repository::around(&location.root)?;
+    let repository = Repository::discover(&location.root)?;
     let relative_root = location.root.strip_prefix(&repository.work_root).ok()?;
     let parent = location.beside(&repository.main_root()?.join(relative_root)).ok()?;
     parent.has_history().then_some(parent)
@@ -111,12 +111,12 @@ pub struct GitDir {
 
 /// Returns the existing directories in which git logs HEAD's moves and sets up worktrees.
 pub fn git_dirs(location: &Location) -> Vec<GitDir> {
-    let Some(repository) = Repository::around(&location.root) else { return Vec::new() };
+    let Some(repository) = Repository::discover(&location.root) else { return Vec::new() };
     let mut paths = Vec::new();
-    if let Some(logs_dir) = repository.reflog().parent() {
+    if let Some(logs_dir) = repository.reflog_path().parent() {
         paths.push(logs_dir.to_owned());
     }
-    let worktrees_dir = repository.checkout_list();
+    let worktrees_dir = repository.worktrees_dir();
     for entry in worktrees_dir.read_dir().into_iter().flatten().flatten() {
         let is_unfinished = !entry.path().join("index").exists();
         if is_unfinished {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::agents;
 use crate::engine::project::Engine;
 use crate::model::ErrorReport;
-use crate::store::{Heard, Order, tables};
+use crate::store::{LastSeen, Order, tables};
 
 /// Describes how one agent reports to whydid.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub struct AgentStatus {
     pub name: String,
     /// Whether whydid's hooks are in the agent's hook file, or why that cannot be told.
     pub connected: Result<bool, String>,
-    pub heard: Heard,
+    pub heard: LastSeen,
 }
 
 impl AgentStatus {
@@ -30,13 +30,13 @@ pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
     let mut statuses = Vec::new();
     for adapter in agents::ALL {
         let name = adapter.name.to_owned();
-        let heard = snapshot.get(tables::HEARD, &name)?.unwrap_or_default();
+        let heard = snapshot.get(tables::LAST_SEEN, &name)?.unwrap_or_default();
         let connected = adapter
             .is_connected(engine.root())
             .map_err(|error| ErrorReport::of(&error).to_string());
         statuses.push(AgentStatus { name, connected, heard });
     }
-    for row in snapshot.rows(tables::HEARD, .., Order::Ascending)? {
+    for row in snapshot.rows(tables::LAST_SEEN, .., Order::Ascending)? {
         let (name, heard) = row?;
         if agents::by_name(&name).is_none() {
             statuses.push(AgentStatus { name, connected: Ok(false), heard });

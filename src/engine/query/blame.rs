@@ -8,8 +8,8 @@ use super::files::{self, FileStatus};
 use super::lineage::{self, Revision};
 use super::{changes, current_tree, states, undos};
 use crate::model::{
-    Cause, Change, ChangeId, ContentHash, Error, ErrorKind, Hint, Operation, ProjectPath, Seen,
-    Slot, StateId,
+    Cause, Change, ChangeId, ContentHash, Error, ErrorKind, Hint, Operation, ProjectPath,
+    ScanEntry, Slot, StateId,
 };
 use crate::store::{self, Order, Snapshot};
 use crate::text::{self, KeyedLines, LineStep, Novelty, Origins};
@@ -126,13 +126,13 @@ fn unrecorded_error(snapshot: &Snapshot, path: &ProjectPath) -> Result<Error> {
     let mut current = current_tree::current_files(snapshot);
     let not_found = |reason: &str| Error::new(ErrorKind::NotFound, format!("{path} {reason}"));
     match current.seen(path)? {
-        Some(Seen::Folder { .. }) => {
+        Some(ScanEntry::Dir { .. }) => {
             let hint = Hint::run(format!("whydid list --file {path}"), "lists the changes in it");
             let message = format!("{path} is a folder");
             return Ok(Error::new(ErrorKind::InvalidInput, message).hint(hint));
         }
-        Some(Seen::Unprotected(skipped)) => {
-            return Ok(not_found(&format!("is not recorded: {}", skipped.reason())));
+        Some(ScanEntry::Unprotected(skipped)) => {
+            return Ok(not_found(&format!("is not recorded: {}", skipped.describe())));
         }
         _ => {}
     }

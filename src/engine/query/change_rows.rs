@@ -13,7 +13,7 @@ pub const HAND_AUTHOR: &str = "you";
 
 /// Holds all that a list shows of a change, apart from its files.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct ChangeRow {
     pub change: Change,
     /// The prompt, the checkpoint's message, or a description. It may have several lines.
     pub title: String,
@@ -34,7 +34,7 @@ pub struct Row {
     pub test: Option<TestResult>,
 }
 
-impl Row {
+impl ChangeRow {
     /// Returns who made the change, in one word.
     pub fn author(&self) -> &str {
         match &self.change.cause {
@@ -57,7 +57,7 @@ impl Row {
 }
 
 /// Reads all that a list shows of a change.
-pub fn change_row(snapshot: &Snapshot, change: Change) -> Result<Row> {
+pub fn change_row(snapshot: &Snapshot, change: Change) -> Result<ChangeRow> {
     let turn = change.cause.turn().map(|id| turns::get_turn(snapshot, id)).transpose()?;
     let candidates = match &change.cause {
         Cause::Candidates(ids) => turns::get_turns(snapshot, ids)?,
@@ -65,7 +65,7 @@ pub fn change_row(snapshot: &Snapshot, change: Change) -> Result<Row> {
     };
     let undone_by = undos::undone_by(snapshot, &change)?;
     let first_state = states::get_state(snapshot, change.first_state())?;
-    Ok(Row {
+    Ok(ChangeRow {
         title: titles::change_title(snapshot, &change)?,
         test: test_results::test_at(snapshot, change.last_state())?,
         is_running: turn.as_ref().is_some_and(|turn| turn.is_running(snapshot.now())),

@@ -46,7 +46,7 @@ pub fn file_diffs_with(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::query::files::Run;
+    use crate::engine::query::files::EditRun;
     use crate::model::{ContentHash, FileKind, StateId};
     use crate::text::Selection;
 
@@ -62,7 +62,7 @@ mod tests {
     /// Returns the diffs of a file with these runs. An empty version stands for a missing file.
     fn diffs(versions: &[[Vec<u8>; 2]]) -> Vec<FileDiff> {
         let entry_of = |bytes: &Vec<u8>| (!bytes.is_empty()).then(|| entry(bytes));
-        let runs = versions.iter().map(|[old, new]| Run {
+        let runs = versions.iter().map(|[old, new]| EditRun {
             before: entry_of(old),
             after: entry_of(new),
             state: StateId::default(),

@@ -13,7 +13,7 @@ use crate::store::{self, Snapshot};
 pub struct FileChange {
     pub path: ProjectPath,
     /// The runs, oldest first and never empty. There are several if others edited the file in between.
-    pub runs: Vec<Run>,
+    pub runs: Vec<EditRun>,
     /// Whether any of the edits was attributed to its change by timing alone.
     pub inferred: bool,
 }
@@ -37,7 +37,7 @@ impl FileChange {
 
 /// Holds consecutive edits of one file, merged into one.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
+pub struct EditRun {
     pub before: Option<Entry>,
     pub after: Option<Entry>,
     /// The state that holds the last of the edits.
@@ -81,7 +81,7 @@ pub fn change_files(snapshot: &Snapshot, change: &Change) -> Result<Vec<FileChan
     let state = change.last_state();
     let mut files = Vec::new();
     for (path, entry) in states::tree_at(snapshot, state)? {
-        let run = Run { before: None, after: Some(entry), state };
+        let run = EditRun { before: None, after: Some(entry), state };
         files.push(FileChange { path, runs: vec![run], inferred: false });
     }
     Ok(files)
@@ -91,7 +91,7 @@ pub fn change_files(snapshot: &Snapshot, change: &Change) -> Result<Vec<FileChan
 pub fn combined_files(snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<FileChange>> {
     let ids: BTreeSet<_> = changes.iter().map(|change| change.id).collect();
     let state_ids: BTreeSet<_> = changes.iter().flat_map(|change| &change.states).collect();
-    let mut by_path: BTreeMap<ProjectPath, (Vec<Run>, bool)> = BTreeMap::new();
+    let mut by_path: BTreeMap<ProjectPath, (Vec<EditRun>, bool)> = BTreeMap::new();
     for &state in state_ids {
         for edit in states::get_state(snapshot, state)?.edits {
             let Some(label) = edit.label.filter(|label| ids.contains(&label.change)) else {
@@ -99,7 +99,7 @@ pub fn combined_files(snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<Fil
             };
             let (runs, inferred) = by_path.entry(edit.path).or_default();
             *inferred |= label.inferred;
-            let mut run = Run { before: edit.before.entry(), after: edit.after.entry(), state };
+            let mut run = EditRun { before: edit.before.entry(), after: edit.after.entry(), state };
             if let Some(previous) = runs.pop_if(|previous| previous.after == run.before) {
                 run.before = previous.before;
             }
@@ -121,7 +121,7 @@ pub fn files_between(snapshot: &Snapshot, from: StateId, to: StateId) -> Result<
     let mut files = Vec::new();
     for (path, (before, after)) in states::diff_states(snapshot, from, to)? {
         if before != Slot::Unobserved && after != Slot::Unobserved {
-            let run = Run { before: before.entry(), after: after.entry(), state: to };
+            let run = EditRun { before: before.entry(), after: after.entry(), state: to };
             files.push(FileChange { path, runs: vec![run], inferred: false });
         }
     }

@@ -5,7 +5,6 @@ mod blame;
 mod change_rows;
 mod changes;
 mod current_tree;
-mod deprecated;
 mod diffs;
 mod files;
 mod lineage;
@@ -29,7 +28,7 @@ mod usage;
 
 pub use agents::{AgentStatus, agent_statuses};
 pub use blame::{FileEvent, FileHistory, current_text, file_history};
-pub use change_rows::{HAND_AUTHOR, Row, change_row};
+pub use change_rows::{ChangeRow, HAND_AUTHOR, change_row};
 pub use changes::{
     OrderKey, all_changes, change_count, change_ids, change_ids_in, changes_beyond, find_change,
     get_change, oldest_change,
@@ -37,11 +36,9 @@ pub use changes::{
 pub use current_tree::{
     CurrentFiles, current_dirs, current_files, current_tree, dir_rows, unprotected_paths,
 };
-#[expect(deprecated)]
-pub use deprecated::{Status, project_status};
 pub use diffs::{file_diffs, file_diffs_with};
 pub use files::{
-    FileChange, FileStatus, Run, change_files, combined_files, entry_bytes, files_between,
+    EditRun, FileChange, FileStatus, change_files, combined_files, entry_bytes, files_between,
 };
 pub use numbering::{block_of, nth_change, number_of, numbers_of};
 pub use refs::{Milestone, check_name_is_free, list_branches, list_milestones};
@@ -49,7 +46,7 @@ pub use renames::{RenameCandidates, rename_sources};
 pub use resolve::{
     Point, change_at, change_of, changes_from_to, resolve_change, resolve_point, state_before,
 };
-pub use search::{CodeMatch, Filter, code_matches, find_changes, versions_named};
+pub use search::{ChangeFilter, CodeMatch, code_matches, find_changes, versions_named};
 pub use sessions::{
     SessionWork, find_session, list_sessions, session_key, session_turns, session_work,
 };
@@ -59,11 +56,11 @@ pub use states::{
 };
 pub use summaries::{failed_summaries, finished_at, get_summary};
 pub use surviving::edit_survives;
-pub use test_results::{key, last_test, results_of, test_at};
+pub use test_results::{last_test, test_at, test_command_key, test_results_of};
 pub use timeline::{TimelineRow, timeline};
 pub use titles::change_title;
 pub use turns::{get_turn, running_turns, turns_active_since};
 pub use uncommitted::{Uncommitted, uncommitted_changes};
 pub use undos::undone_by;
 pub use unfinished::{all_unfinished, latest_unfinished};
-pub use usage::{Usage, disk_usage, needs_room, size_limit};
+pub use usage::{DiskUsage, disk_usage, needs_room, size_limit};

@@ -34,8 +34,8 @@ pub fn list_milestones(snapshot: &Snapshot) -> Result<Vec<Milestone>> {
 /// Returns each branch's name and tip, starting with the current branch.
 pub fn list_branches(snapshot: &Snapshot) -> Result<Vec<(String, StateId)>> {
     let head = states::get_head(snapshot)?;
-    let mut branches = vec![(head.line, head.state)];
-    for row in snapshot.rows(tables::LINES, .., Order::Ascending)? {
+    let mut branches = vec![(head.branch, head.state)];
+    for row in snapshot.rows(tables::BRANCHES, .., Order::Ascending)? {
         branches.push(row?);
     }
     Ok(branches)

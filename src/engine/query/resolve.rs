@@ -61,17 +61,17 @@ fn find_named_state(snapshot: &Snapshot, name: &str) -> Result<Option<StateId>> 
     if let Some(state) = snapshot.get(tables::MILESTONES, &name)? {
         return Ok(Some(state));
     }
-    if head.line == name {
+    if head.branch == name {
         return Ok(Some(head.state));
     }
-    snapshot.get(tables::LINES, &name)
+    snapshot.get(tables::BRANCHES, &name)
 }
 
 /// Returns the one change whose id starts with `prefix`.
 pub(super) fn resolve_id(snapshot: &Snapshot, prefix: &str) -> Result<Change> {
     let mut found: Option<Change> = None;
     for id in possible_ids(snapshot)? {
-        if !id.letters().starts_with(prefix.as_bytes()) {
+        if !id.to_ascii().starts_with(prefix.as_bytes()) {
             continue;
         }
         let Some(change) = changes::find_change(snapshot, id)? else { continue };

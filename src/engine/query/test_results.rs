@@ -7,7 +7,7 @@ use crate::store::tables::TEST_RESULTS;
 use crate::store::{Order, Snapshot};
 
 /// Returns the key under which a command's result on a state is stored.
-pub fn key(command: &TestCommand) -> u64 {
+pub fn test_command_key(command: &TestCommand) -> u64 {
     digest(&[command.folder.as_bytes(), command.text.as_bytes()])
 }
 
@@ -31,7 +31,7 @@ pub fn last_test(snapshot: &Snapshot) -> Result<Option<(StateId, TestResult)>> {
 }
 
 /// Returns a command's result on every state on which it has run, oldest first.
-pub fn results_of(
+pub fn test_results_of(
     snapshot: &Snapshot,
     command: &TestCommand,
 ) -> Result<Vec<(StateId, TestResult)>> {

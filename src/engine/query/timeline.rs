@@ -20,7 +20,7 @@ pub struct TimelineRow {
     /// The change that this one continues from.
     pub parent: Option<ChangeId>,
     /// The branch that the change was made on.
-    pub line: String,
+    pub branch: String,
     /// The lanes at this row, with the change's own mark, at two columns a lane.
     pub graph: String,
     /// The lanes that go on below this row.
@@ -94,7 +94,7 @@ impl<Changes: Iterator<Item = Result<Change>>> Timeline<'_, Changes> {
         let milestones = self.milestones.iter().filter(|milestone| milestone.change == change.id);
         Ok(TimelineRow {
             parent,
-            line: state.line,
+            branch: state.branch,
             graph,
             rails: self.draw_rails(),
             is_present,

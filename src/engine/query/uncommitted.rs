@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::files::{FileChange, Run};
+use super::files::{EditRun, FileChange};
 use super::{changes, current_tree, states, undos};
 use crate::engine::project::Engine;
 use crate::model::{
     Cause, Change, ChangeId, ContentHash, Edit, Entry, ProjectPath, Slot, State, StateId,
 };
 use crate::store::{Order, Snapshot};
-use crate::worktree::git::{self, Dirty, Repository};
+use crate::worktree::git::{self, DirtyFile, Repository};
 
 /// Holds the work that has been done since the last commit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,7 +30,7 @@ pub struct Uncommitted {
 /// is everything since the first snapshot.
 pub fn uncommitted_changes(engine: &Engine, snapshot: &Snapshot) -> Result<Uncommitted> {
     let commit = engine.git_head().and_then(|head| head.commit);
-    let repository = Repository::around(engine.root());
+    let repository = Repository::discover(engine.root());
     let dirty = match repository.and_then(|repository| git::dirty_files(&repository, engine.root()))
     {
         Some(dirty) => dirty,
@@ -39,7 +39,7 @@ pub fn uncommitted_changes(engine: &Engine, snapshot: &Snapshot) -> Result<Uncom
     let mut ids = BTreeSet::new();
     let mut files = BTreeMap::new();
     let mut current = current_tree::current_files(snapshot);
-    for Dirty { path, committed } in dirty {
+    for DirtyFile { path, committed } in dirty {
         let edits = edits_since_commit(snapshot, &path, committed, commit.as_deref())?;
         let Some((_, oldest)) = edits.last() else { continue };
         let Some((state, _)) = edits.iter().find(|(_, edit)| edit.label.is_some()) else {
@@ -47,7 +47,7 @@ pub fn uncommitted_changes(engine: &Engine, snapshot: &Snapshot) -> Result<Uncom
         };
         ids.extend(edits.iter().filter_map(|(_, edit)| edit.change()));
         let after = current.slot(&path)?.entry();
-        let run = Run { before: oldest.before.entry(), after, state: *state };
+        let run = EditRun { before: oldest.before.entry(), after, state: *state };
         files.insert(path.clone(), FileChange { path, runs: vec![run], inferred: false });
     }
     let changes = changes_in_effect(snapshot, &ids)?;
@@ -72,7 +72,7 @@ fn changes_in_effect(snapshot: &Snapshot, ids: &BTreeSet<ChangeId>) -> Result<Ve
 
 /// Returns the files that differ from the last state before HEAD came to be `commit`. It stands in
 /// for `git status` where git cannot be asked.
-fn dirty_files_without_git(snapshot: &Snapshot, commit: Option<&str>) -> Result<Vec<Dirty>> {
+fn dirty_files_without_git(snapshot: &Snapshot, commit: Option<&str>) -> Result<Vec<DirtyFile>> {
     let mut base = StateId::FIRST;
     if commit.is_some() {
         for state in states::states_newest_first(snapshot)? {
@@ -86,7 +86,7 @@ fn dirty_files_without_git(snapshot: &Snapshot, commit: Option<&str>) -> Result<
     let head = states::get_head(snapshot)?;
     let mut dirty = Vec::new();
     for (path, (at_base, _)) in states::diff_states(snapshot, base, head.state)? {
-        dirty.push(Dirty { path, committed: at_base.entry().map(|entry| [entry.hash; 2]) });
+        dirty.push(DirtyFile { path, committed: at_base.entry().map(|entry| [entry.hash; 2]) });
     }
     Ok(dirty)
 }

@@ -19,7 +19,7 @@ const MIN_NAMED_BYTES: u64 = 1 << 20;
 
 /// Holds the sizes of the history's parts, in bytes.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Usage {
+pub struct DiskUsage {
     /// The size of the packs, which hold the files' contents.
     pub contents: u64,
     /// The size of the rest, which is mostly the database.
@@ -33,7 +33,7 @@ pub struct Usage {
     pub is_tight: bool,
 }
 
-impl fmt::Display for Usage {
+impl fmt::Display for DiskUsage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let grown = (self.contents + self.records).saturating_sub(self.first_snapshot);
         write!(f, "{} of file contents, {} of records; ", size(self.contents), size(self.records))?;
@@ -50,17 +50,17 @@ impl fmt::Display for Usage {
 }
 
 /// Measures the history.
-pub fn disk_usage(engine: &Engine, snapshot: &Snapshot) -> Result<Usage> {
+pub fn disk_usage(engine: &Engine, snapshot: &Snapshot) -> Result<DiskUsage> {
     let config = engine.config();
-    let contents = engine.store.pack_use();
+    let contents = engine.store.pack_usage();
     let mut largest: Vec<_> =
         snapshot.rows(tables::HEAVY_FILES, .., Order::Ascending)?.collect::<Result<_>>()?;
     largest.retain(|(_, bytes)| *bytes >= MIN_NAMED_BYTES);
     largest.sort_by_key(|(_, bytes)| Reverse(*bytes));
     largest.truncate(MAX_NAMED_FILES);
-    Ok(Usage {
+    Ok(DiskUsage {
         contents,
-        records: engine.store.disk_use().saturating_sub(contents),
+        records: engine.store.disk_usage().saturating_sub(contents),
         first_snapshot: first_snapshot_bytes(snapshot)?,
         budget: budget_bytes(&config),
         largest,

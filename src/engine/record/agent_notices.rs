@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::transaction::Transaction;
 use crate::engine::query::{self, session_key};
 use crate::model::{Cause, Change, ChangeId, Operation, StateId, TurnId};
-use crate::store::tables::{self, UNTOLD};
+use crate::store::tables::{self, PENDING_NOTICES};
 use crate::store::{Order, Snapshot};
 
 /// A restore is announced to the sessions of at most this many of the turns that it goes back past.
@@ -20,7 +20,11 @@ pub(super) fn queue_notices(tx: &mut Transaction, operation: &Change) -> Result<
     }
     for id in affected_turns(tx.snapshot(), operation)? {
         let turn = query::get_turn(tx.snapshot(), id)?;
-        tx.writer.put(UNTOLD, &(session_key(&turn.agent, &turn.session), operation.id), &())?;
+        tx.writer.put(
+            PENDING_NOTICES,
+            &(session_key(&turn.agent, &turn.session), operation.id),
+            &(),
+        )?;
     }
     Ok(())
 }
@@ -28,7 +32,7 @@ pub(super) fn queue_notices(tx: &mut Transaction, operation: &Change) -> Result<
 /// Returns the operations that are queued for a session, oldest first.
 pub(super) fn pending_notices(snapshot: &Snapshot, session: u64) -> Result<Vec<ChangeId>> {
     let range = (session, ChangeId(0))..=(session, ChangeId(u64::MAX));
-    let rows = snapshot.rows(UNTOLD, range, Order::Ascending)?;
+    let rows = snapshot.rows(PENDING_NOTICES, range, Order::Ascending)?;
     rows.map(|row| row.map(|((_, operation), ())| operation)).collect()
 }
 
@@ -36,14 +40,14 @@ pub(super) fn pending_notices(snapshot: &Snapshot, session: u64) -> Result<Vec<C
 pub(super) fn dequeue_notices(tx: &mut Transaction, session: u64) -> Result<Vec<ChangeId>> {
     let operations = pending_notices(tx.snapshot(), session)?;
     for operation in &operations {
-        tx.writer.remove(UNTOLD, &(session, *operation));
+        tx.writer.remove(PENDING_NOTICES, &(session, *operation));
     }
     Ok(operations)
 }
 
 /// Takes these operations out of every session's queue.
 pub fn drop_notices(tx: &mut Transaction, operations: &HashSet<ChangeId>) -> Result<()> {
-    tx.writer.retain(UNTOLD, |(_, operation), ()| !operations.contains(operation))
+    tx.writer.retain(PENDING_NOTICES, |(_, operation), ()| !operations.contains(operation))
 }
 
 /// Returns the turns whose work an operation takes out or brings back, also by way of the

@@ -15,7 +15,7 @@ pub fn put_back(engine: &Engine) -> Result<PutBack> {
     if project::loss_warning(location).is_none() {
         return Ok(PutBack::default());
     }
-    tx.writer.set(LOST_AT, &store::lost_at(&location.folders)?)?;
+    tx.writer.set(LOST_AT, &store::lost_at(&location.store_dirs)?)?;
     tx.commit()?;
     project::restore_store_dir(location, tx.snapshot())
 }

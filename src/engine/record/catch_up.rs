@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::request::RecordRequest;
 use super::{changes, record_disk};
-use crate::engine::project::{self, Checkpoint, Engine, Message, Request, Spool, WatcherInfo};
+use crate::engine::project::{
+    self, Checkpoint, Engine, Spool, SpoolMessage, SpooledRequest, WatcherInfo,
+};
 use crate::engine::query;
 use crate::model::{Change, Event};
 
@@ -16,18 +18,21 @@ const WATCHER_TIMEOUT: Duration = Duration::from_millis(700);
 /// Makes sure that everything on disk now is recorded: by a live watcher, which pays only for
 /// the files that changed, or else by a scan.
 pub fn catch_up(engine: &Engine) -> Result<()> {
-    submit(engine, Message::default())
+    submit(engine, SpoolMessage::default())
 }
 
 /// Records what is pending on disk and then takes in `events`, so that they are an exact boundary.
 pub fn report_events(engine: &Engine, events: &[Event]) -> Result<()> {
-    submit(engine, Message { events: events.to_vec(), ..Message::default() })
+    submit(engine, SpoolMessage { events: events.to_vec(), ..SpoolMessage::default() })
 }
 
 /// Catches up, and closes and returns the newest change, if it is newer than the last checkpoint.
 pub fn checkpoint(engine: &Engine, message: Option<String>) -> Result<Option<Change>> {
     let last_checkpoint = query::get_head(&engine.snapshot()?)?.checkpointed;
-    submit(engine, Message { checkpoint: Some(Checkpoint { message }), ..Message::default() })?;
+    submit(
+        engine,
+        SpoolMessage { checkpoint: Some(Checkpoint { message }), ..SpoolMessage::default() },
+    )?;
     let snapshot = engine.snapshot()?;
     let newest = query::change_at(&snapshot, query::get_head(&snapshot)?.checkpointed)?;
     Ok(changes::can_checkpoint(&newest, last_checkpoint).then_some(newest))
@@ -45,7 +50,7 @@ pub fn as_one_change<T>(engine: &Engine, edit: impl FnOnce() -> Result<T>) -> Re
 /// Returns once a spooled request has been recorded, by the `watcher` or else by this process.
 pub fn wait_recorded(
     engine: &Engine,
-    request: Request,
+    request: SpooledRequest,
     watcher: Option<&WatcherInfo>,
 ) -> Result<()> {
     let is_answered =
@@ -58,7 +63,7 @@ pub fn wait_recorded(
 }
 
 /// Gets the disk recorded, and then the message taken in.
-fn submit(engine: &Engine, message: Message) -> Result<()> {
+fn submit(engine: &Engine, message: SpoolMessage) -> Result<()> {
     let watcher = project::watcher_info(engine.location());
     // A failure to ask only means doing the work here, which reports the cause better.
     if watcher.as_ref().is_some_and(WatcherInfo::is_listening)
@@ -73,7 +78,7 @@ fn submit(engine: &Engine, message: Message) -> Result<()> {
 fn record_here(
     engine: &Engine,
     watcher: Option<&WatcherInfo>,
-    unspooled: Option<Message>,
+    unspooled: Option<SpoolMessage>,
 ) -> Result<()> {
     let is_catch_up = watcher.is_none_or(|watcher| !watcher.ready);
     let request = RecordRequest { is_catch_up, ..RecordRequest::everything() };

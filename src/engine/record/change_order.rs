@@ -33,7 +33,7 @@ fn add_to_block_count(writer: &mut Writer, key: OrderKey, delta: i64) -> Result<
 }
 
 /// Makes the blocks' counts agree with the list again.
-pub fn recount(writer: &mut Writer) -> Result<()> {
+pub fn recount_change_blocks(writer: &mut Writer) -> Result<()> {
     let mut counts = BTreeMap::<_, u64>::new();
     for row in writer.snapshot().rows(CHANGE_ORDER, .., Order::Ascending)? {
         let (key, ()) = row?;

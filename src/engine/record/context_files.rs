@@ -8,21 +8,21 @@ use super::transaction::Transaction;
 use super::{begin, displaced};
 use crate::agents;
 use crate::engine::project::Engine;
-use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Seen, Step};
+use crate::model::{ContentHash, Entry, FileKind, ProjectPath, ScanEntry, Step};
 use crate::platform::Dir;
 use crate::store::{Order, Snapshot, tables};
 use crate::text;
 use crate::worktree::{Rewrite, read_path};
 
 /// The name of the file that lists the decisions about one directory.
-pub const FOLDER_NOTES: &str = "CONTEXT.md";
+pub const DIR_NOTES_FILE: &str = "CONTEXT.md";
 
 /// The name of the file that lists the decisions about the whole project.
-pub const PROJECT_NOTES: &str = "WHYDID_SUMMARY.md";
+pub const PROJECT_NOTES_FILE: &str = "WHYDID_SUMMARY.md";
 
 /// Returns whether a file is one that lists decisions.
 pub fn is_notes_file(path: &ProjectPath) -> bool {
-    path.name() == FOLDER_NOTES || path.name() == PROJECT_NOTES
+    path.name() == DIR_NOTES_FILE || path.name() == PROJECT_NOTES_FILE
 }
 
 /// Returns whether a file is one in which whydid may have a section.
@@ -62,7 +62,7 @@ pub fn write_section(engine: &Engine, path: &ProjectPath, body: Option<&str>) ->
 /// Takes whydid's section out of every context file. Returns each file that had one, or why it
 /// could not be changed.
 pub fn remove_sections(engine: &Engine) -> Result<Vec<Result<ProjectPath>>> {
-    let paths = current_files_named(&engine.snapshot()?, is_context_file)?;
+    let paths = current_files_matching(&engine.snapshot()?, is_context_file)?;
     let mut outcomes = Vec::new();
     for path in paths {
         match write_section(engine, &path, None) {
@@ -77,7 +77,7 @@ pub fn remove_sections(engine: &Engine) -> Result<Vec<Result<ProjectPath>>> {
 /// Returns the files whose section was kept up to date in the background, and so quotes prompts.
 pub fn background_sections(engine: &Engine) -> Result<Vec<ProjectPath>> {
     let root = Dir::open(engine.root())?;
-    let mut paths = current_files_named(&engine.snapshot()?, is_notes_file)?;
+    let mut paths = current_files_matching(&engine.snapshot()?, is_notes_file)?;
     paths.retain(|path| match read_path(&root, path) {
         Ok(Some((_, bytes))) => text::has_background_section(&bytes),
         _ => false,
@@ -114,15 +114,15 @@ fn write_section_locked(
 }
 
 /// Returns the files on disk that `is_wanted` picks, ignored ones too.
-pub fn current_files_named(
+pub fn current_files_matching(
     snapshot: &Snapshot,
     is_wanted: impl Fn(&ProjectPath) -> bool,
 ) -> Result<Vec<ProjectPath>> {
     let mut found = Vec::new();
-    for row in snapshot.rows(tables::FOLDERS, .., Order::Ascending)? {
+    for row in snapshot.rows(tables::DIR_ROWS, .., Order::Ascending)? {
         let (path, dir_row) = row?;
         let files = dir_row.items.iter().filter(|item| {
-            matches!(item.seen, Seen::File { .. } | Seen::Ignored { is_folder: false })
+            matches!(item.seen, ScanEntry::File { .. } | ScanEntry::Ignored { is_dir: false })
         });
         found.extend(files.map(|item| path.join(&item.name)).filter(&is_wanted));
     }

@@ -4,10 +4,10 @@
 use anyhow::Result;
 
 use super::transaction::Transaction;
-use crate::model::{Folder, ProjectPath, Time};
+use crate::model::{DirRow, ProjectPath, Time};
 use crate::platform::Dir;
-use crate::store::tables::{self, FOLDER_FACTS, GONE_FOLDERS};
-use crate::store::{FolderFacts, Order, Snapshot};
+use crate::store::tables::{self, DELETED_DIRS, DIR_FACTS};
+use crate::store::{DirFacts, Order, Snapshot};
 use crate::worktree::Repository;
 
 /// Holds the part of a directory's row that its facts depend on.
@@ -19,7 +19,7 @@ pub(super) struct DirSummary {
 }
 
 impl DirSummary {
-    pub(super) fn of(row: &Folder) -> Self {
+    pub(super) fn of(row: &DirRow) -> Self {
         Self {
             is_empty: row.items.is_empty() && !row.has_git,
             tracked_paths: row.git_index.map(|index| index.paths),
@@ -35,10 +35,10 @@ pub(super) fn update_dir_facts(
 ) -> Result<()> {
     // A directory's own time is too coarse to place it just after a boundary, as a file's is.
     let mut earliest = tx.head.boundary + Time::TICK;
-    if tx.snapshot().get(FOLDER_FACTS, &ProjectPath::root())?.is_none() {
+    if tx.snapshot().get(DIR_FACTS, &ProjectPath::root())?.is_none() {
         earliest = Time::default();
         changed.clear();
-        for row in tx.snapshot().rows(tables::FOLDERS, .., Order::Ascending)? {
+        for row in tx.snapshot().rows(tables::DIR_ROWS, .., Order::Ascending)? {
             let (path, dir_row) = row?;
             changed.push((path, Some(DirSummary::of(&dir_row))));
         }
@@ -49,12 +49,12 @@ pub(super) fn update_dir_facts(
 
     let root = Dir::open(tx.engine.root())?;
     for (path, summary) in changed {
-        let stored = tx.snapshot().get(FOLDER_FACTS, &path)?;
+        let stored = tx.snapshot().get(DIR_FACTS, &path)?;
         let Some(summary) = summary else {
             if let Some(last_facts) = stored {
                 let now = tx.now();
-                tx.writer.remove(FOLDER_FACTS, &path);
-                tx.writer.put(GONE_FOLDERS, &(now, path), &last_facts)?;
+                tx.writer.remove(DIR_FACTS, &path);
+                tx.writer.put(DELETED_DIRS, &(now, path), &last_facts)?;
             }
             continue;
         };
@@ -65,27 +65,27 @@ pub(super) fn update_dir_facts(
         }
         let mut tracked_paths = stored.and_then(|facts| facts.tracked_paths);
         if summary.tracked_paths != tracked_paths.map(|(digest, _)| digest) {
-            let index_changed = Repository::around(&path.on_disk(tx.engine.root()))
-                .and_then(|repository| repository.index_changed())
+            let index_changed = Repository::discover(&path.on_disk(tx.engine.root()))
+                .and_then(|repository| repository.index_change_time())
                 .unwrap_or_default();
             tracked_paths =
                 summary.tracked_paths.map(|digest| (digest, index_changed.max(earliest)));
         }
-        let facts = FolderFacts { mode: stat.mode, empty_since, tracked_paths };
+        let facts = DirFacts { mode: stat.mode, empty_since, tracked_paths };
         if stored != Some(facts) {
-            tx.writer.put(FOLDER_FACTS, &path, &facts)?;
+            tx.writer.put(DIR_FACTS, &path, &facts)?;
         }
     }
     Ok(())
 }
 
 /// Drops the facts of the directories that were deleted before `time`.
-pub fn drop_gone_folders(tx: &mut Transaction, time: Time) -> Result<()> {
-    tx.writer.retain(GONE_FOLDERS, |(deleted, _), _| *deleted >= time)
+pub fn drop_deleted_dirs(tx: &mut Transaction, time: Time) -> Result<()> {
+    tx.writer.retain(DELETED_DIRS, |(deleted, _), _| *deleted >= time)
 }
 
 /// Returns when a path last came into the index of the repository at `top_dir`, or left it.
 pub fn tracked_paths_changed(snapshot: &Snapshot, top_dir: &ProjectPath) -> Result<Option<Time>> {
-    let facts = snapshot.get(FOLDER_FACTS, top_dir)?;
+    let facts = snapshot.get(DIR_FACTS, top_dir)?;
     Ok(facts.and_then(|facts| facts.tracked_paths).map(|(_, since)| since))
 }

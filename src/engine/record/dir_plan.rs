@@ -6,17 +6,17 @@ use anyhow::Result;
 
 use crate::engine::query;
 use crate::model::{Operation, ProjectPath, Step, Time};
-use crate::store::tables::{FOLDER_FACTS, GONE_FOLDERS};
+use crate::store::tables::{DELETED_DIRS, DIR_FACTS};
 use crate::store::{Order, Snapshot};
-use crate::worktree::FolderPlan;
+use crate::worktree::DirPlan;
 
 /// Returns how an operation is to leave the directories around the files that it creates or deletes.
 pub(super) fn dir_plan(
     snapshot: &Snapshot,
     operation: &Operation,
     steps: &[Step],
-) -> Result<FolderPlan> {
-    let mut plan = FolderPlan::default();
+) -> Result<DirPlan> {
+    let mut plan = DirPlan::default();
     let touched: BTreeSet<_> = steps
         .iter()
         .filter(|step| step.from.is_none() || step.to.is_none())
@@ -29,7 +29,7 @@ pub(super) fn dir_plan(
     let time = time_returned_to(snapshot, operation)?;
     let mut missing = BTreeSet::new();
     for dir in touched {
-        match snapshot.get(FOLDER_FACTS, &dir)? {
+        match snapshot.get(DIR_FACTS, &dir)? {
             Some(facts) if facts.stood_empty_by(time) => {
                 plan.empty.insert(dir);
             }
@@ -48,10 +48,10 @@ pub(super) fn dir_plan(
 }
 
 /// Returns the directories of the whole project as they were at `time`, for a copy of it elsewhere.
-pub fn folders_at(snapshot: &Snapshot, time: Time) -> Result<FolderPlan> {
-    let mut plan = FolderPlan::default();
+pub fn dirs_at(snapshot: &Snapshot, time: Time) -> Result<DirPlan> {
+    let mut plan = DirPlan::default();
     add_deleted_dirs(snapshot, &mut plan, time, |_| true)?;
-    for row in snapshot.rows(FOLDER_FACTS, .., Order::Ascending)? {
+    for row in snapshot.rows(DIR_FACTS, .., Order::Ascending)? {
         let (path, facts) = row?;
         if !path.is_root() {
             plan.modes.entry(path).or_insert(facts.mode);
@@ -63,11 +63,11 @@ pub fn folders_at(snapshot: &Snapshot, time: Time) -> Result<FolderPlan> {
 /// Adds the wanted directories that have been deleted since `time`, each as it was when it first went.
 fn add_deleted_dirs(
     snapshot: &Snapshot,
-    plan: &mut FolderPlan,
+    plan: &mut DirPlan,
     time: Time,
     is_wanted: impl Fn(&ProjectPath) -> bool,
 ) -> Result<()> {
-    for row in snapshot.rows(GONE_FOLDERS, (time, ProjectPath::root()).., Order::Ascending)? {
+    for row in snapshot.rows(DELETED_DIRS, (time, ProjectPath::root()).., Order::Ascending)? {
         let ((_, path), facts) = row?;
         if !is_wanted(&path) || plan.modes.contains_key(&path) {
             continue;

@@ -4,43 +4,43 @@ use anyhow::Result;
 
 use super::transaction::Transaction;
 use crate::engine::query;
-use crate::model::{Edit, Folder, ProjectPath, Seen};
-use crate::store::tables::{FOLDERS, FOLDERS_WITH_GAPS};
+use crate::model::{DirRow, Edit, ProjectPath, ScanEntry};
+use crate::store::tables::{DIR_ROWS, DIRS_WITH_UNPROTECTED};
 use crate::store::{Encoded, Writer};
 
 /// Holds a directory's row, ready to be stored.
 pub(super) struct EncodedDirRow {
     /// `None` for a directory that is gone or out of view.
-    encoded: Option<Encoded<Folder>>,
+    encoded: Option<Encoded<DirRow>>,
     /// Whether the directory holds something that is neither recorded nor ignored.
     has_unprotected: bool,
 }
 
 impl EncodedDirRow {
-    pub(super) fn of(row: Option<&Folder>) -> Result<Self> {
+    pub(super) fn of(row: Option<&DirRow>) -> Result<Self> {
         Ok(Self {
             encoded: row.map(Encoded::of).transpose()?,
-            has_unprotected: row.is_some_and(|row| row.gaps().next().is_some()),
+            has_unprotected: row.is_some_and(|row| row.unprotected().next().is_some()),
         })
     }
 
     /// Stores the row, or removes it, and keeps the list of unprotected files in step.
     pub(super) fn put(self, writer: &mut Writer, path: &ProjectPath) -> Result<()> {
         match self.encoded {
-            Some(row) => writer.put_encoded(FOLDERS, path, row),
-            None => writer.remove(FOLDERS, path),
+            Some(row) => writer.put_encoded(DIR_ROWS, path, row),
+            None => writer.remove(DIR_ROWS, path),
         }
         if self.has_unprotected {
-            writer.put(FOLDERS_WITH_GAPS, path, &())?;
-        } else if writer.snapshot().get(FOLDERS_WITH_GAPS, path)?.is_some() {
-            writer.remove(FOLDERS_WITH_GAPS, path);
+            writer.put(DIRS_WITH_UNPROTECTED, path, &())?;
+        } else if writer.snapshot().get(DIRS_WITH_UNPROTECTED, path)?.is_some() {
+            writer.remove(DIRS_WITH_UNPROTECTED, path);
         }
         Ok(())
     }
 }
 
 /// Stores a directory's row, or with `None` removes it.
-pub fn put_folder(tx: &mut Transaction, path: &ProjectPath, row: Option<&Folder>) -> Result<()> {
+pub fn put_dir_row(tx: &mut Transaction, path: &ProjectPath, row: Option<&DirRow>) -> Result<()> {
     EncodedDirRow::of(row)?.put(&mut tx.writer, path)
 }
 
@@ -52,12 +52,12 @@ pub(super) fn apply_edits(tx: &mut Transaction, edits: &[Edit]) -> Result<()> {
     // Deletions go from the end, so that emptying a large directory does not shift its items again
     // and again.
     for edit in deletions.into_iter().rev().chain(writes) {
-        let file = edit.after.entry().map(|entry| Seen::File { entry, stamp: None });
+        let file = edit.after.entry().map(|entry| ScanEntry::File { entry, stamp: None });
         current_files.set(&edit.path, file)?;
     }
-    for (path, row) in current_files.folders {
-        if row != tx.snapshot().get(FOLDERS, &path)? {
-            put_folder(tx, &path, row.as_ref())?;
+    for (path, row) in current_files.dirs {
+        if row != tx.snapshot().get(DIR_ROWS, &path)? {
+            put_dir_row(tx, &path, row.as_ref())?;
         }
     }
     Ok(())

@@ -14,10 +14,10 @@ use super::late_writes;
 use super::transaction::Transaction;
 use crate::engine::project::{self, Engine};
 use crate::model::{ProjectPath, Step};
-use crate::platform::{self, Dir, Identity, OpenFiles};
+use crate::platform::{self, Dir, FileId, OpenFiles};
 use crate::store::tables::DISPLACED;
-use crate::store::{self, Displaced};
-use crate::worktree::{Leftover, Rewrite, Scope, TEMPORARY_PREFIX, is_out_of_reach, read_entry};
+use crate::store::{self, DisplacedFile};
+use crate::worktree::{Rewrite, Scope, TEMPORARY_PREFIX, TempFile, is_unreachable, read_entry};
 
 /// How long a file waits before it is deleted, or is found to be open and waits again.
 const KEPT_FOR: Duration = Duration::from_secs(10);
@@ -62,7 +62,7 @@ pub(super) fn collect_displaced(
             rescued.push(step.path.clone());
         }
         match keep_or_delete(tx.engine, &step.path, &leftover, &open_files, &mut kept) {
-            Err(error) if is_out_of_reach(&error) => Ok(()),
+            Err(error) if is_unreachable(&error) => Ok(()),
             result => result.with_context(|| format!("cannot tidy up beside {}", step.path)),
         }
     })?;
@@ -78,11 +78,11 @@ pub(super) fn collect_displaced(
 fn keep_or_delete(
     engine: &Engine,
     path: &ProjectPath,
-    leftover: &Leftover,
+    leftover: &TempFile,
     open_files: &OpenFiles,
-    kept: &mut Vec<Displaced>,
+    kept: &mut Vec<DisplacedFile>,
 ) -> io::Result<()> {
-    let Leftover { folder: parent, name: temp_name, on_disk, .. } = leftover;
+    let TempFile { dir: parent, name: temp_name, on_disk, .. } = leftover;
     if kept.len() >= MAX_KEPT && !open_files.is_open_for_writing(on_disk) {
         return parent.remove_file(temp_name);
     }
@@ -91,24 +91,24 @@ fn keep_or_delete(
     let _ = fs::create_dir(&displaced_dir);
     let mut file = displaced_dir.join(name.to_string());
     let moved = Dir::open(&displaced_dir)
-        .and_then(|dir| parent.rename_new(temp_name, &dir, name.to_string().as_bytes()));
+        .and_then(|dir| parent.rename_no_replace(temp_name, &dir, name.to_string().as_bytes()));
     if moved.is_err() {
         if !open_files.is_open_for_writing(on_disk) {
             return parent.remove_file(temp_name);
         }
-        parent.rename_new(temp_name, parent, name_in_project(name).as_bytes())?;
+        parent.rename_no_replace(temp_name, parent, name_in_project(name).as_bytes())?;
         file = on_disk.with_file_name(name_in_project(name));
     }
     let Ok(metadata) = file.symlink_metadata() else { return fs::remove_file(file) };
     // A write to a file that has another hard link is not lost, and is no write to this path.
-    if !Identity::of(&file).is_ok_and(|identity| identity.links == 1) {
+    if !FileId::of(&file).is_ok_and(|identity| identity.links == 1) {
         return fs::remove_file(file);
     }
     let mut since = engine.now();
     if !platform::is_own(&metadata) {
         since = since + KEPT_IN_DOUBT;
     }
-    kept.push(Displaced {
+    kept.push(DisplacedFile {
         name,
         path: path.clone(),
         since,
@@ -169,7 +169,7 @@ pub fn check_displaced(tx: &mut Transaction, scope: &Scope) -> Result<Vec<Projec
 /// Records whatever has been written to a displaced file since its last check.
 fn record_new_content(
     tx: &mut Transaction,
-    file: &mut Displaced,
+    file: &mut DisplacedFile,
     on_disk: &Path,
 ) -> Result<LateWrite> {
     let name = on_disk.file_name().unwrap_or_default().as_encoded_bytes();
@@ -216,7 +216,7 @@ pub fn drop_displaced(
     tx.commit()
 }
 
-fn set_displaced(tx: &mut Transaction, kept: Vec<Displaced>) -> Result<()> {
+fn set_displaced(tx: &mut Transaction, kept: Vec<DisplacedFile>) -> Result<()> {
     if !kept.is_empty() {
         return tx.writer.set(DISPLACED, &kept);
     }
@@ -227,7 +227,7 @@ fn set_displaced(tx: &mut Transaction, kept: Vec<Displaced>) -> Result<()> {
 }
 
 /// Returns where a displaced file waits, unless something has deleted it.
-fn locate(engine: &Engine, file: &Displaced) -> Option<PathBuf> {
+fn locate(engine: &Engine, file: &DisplacedFile) -> Option<PathBuf> {
     let in_store = displaced_dir(engine).join(file.name.to_string());
     let in_project = file
         .path

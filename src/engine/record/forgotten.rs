@@ -12,7 +12,7 @@ use crate::store::tables::FORGOTTEN_TEXTS;
 use crate::store::{Key, Order, Snapshot, Table, Writer};
 
 /// Is implemented by whatever holds text that a user, an agent or a model wrote.
-pub trait Worded {
+pub trait Maskable {
     /// Returns every field that holds such text.
     fn text_fields(&mut self) -> Vec<&mut String>;
 
@@ -28,13 +28,13 @@ pub trait Worded {
     }
 }
 
-impl Worded for String {
+impl Maskable for String {
     fn text_fields(&mut self) -> Vec<&mut String> {
         vec![self]
     }
 }
 
-impl Worded for Event {
+impl Maskable for Event {
     fn text_fields(&mut self) -> Vec<&mut String> {
         match &mut self.kind {
             EventKind::Prompt { text, .. } | EventKind::Reply { text: Some(text) } => vec![text],
@@ -43,13 +43,13 @@ impl Worded for Event {
     }
 }
 
-impl Worded for Turn {
+impl Maskable for Turn {
     fn text_fields(&mut self) -> Vec<&mut String> {
         self.prompts.iter_mut().chain(&mut self.queued).chain(&mut self.reply).collect()
     }
 }
 
-impl Worded for Change {
+impl Maskable for Change {
     fn text_fields(&mut self) -> Vec<&mut String> {
         let mut fields = Vec::from_iter(&mut self.message);
         if let Cause::Git { action, .. } = &mut self.cause {
@@ -59,19 +59,19 @@ impl Worded for Change {
     }
 }
 
-impl Worded for Summary {
+impl Maskable for Summary {
     fn text_fields(&mut self) -> Vec<&mut String> {
         [&mut self.summary, &mut self.reason].into_iter().chain(&mut self.decisions).collect()
     }
 }
 
-impl Worded for TestResult {
+impl Maskable for TestResult {
     fn text_fields(&mut self) -> Vec<&mut String> {
         vec![&mut self.command.text]
     }
 }
 
-impl Worded for TranscriptCursor {
+impl Maskable for TranscriptCursor {
     fn text_fields(&mut self) -> Vec<&mut String> {
         vec![self.reply_mut()]
     }
@@ -84,7 +84,7 @@ pub fn forgotten_texts(snapshot: &Snapshot) -> Result<Vec<TextDigest>> {
 }
 
 /// Masks the forgotten texts in what is about to be stored.
-pub(super) fn mask_forgotten<'w, W: Worded + 'w>(
+pub(super) fn mask_forgotten<'w, W: Maskable + 'w>(
     snapshot: &Snapshot,
     items: impl IntoIterator<Item = &'w mut W>,
 ) -> Result<()> {
@@ -99,7 +99,7 @@ pub(super) fn mask_forgotten<'w, W: Worded + 'w>(
 }
 
 /// Returns the rows of a table that quote any of the texts, with those masked.
-pub fn masked_rows<K: Key, V: Worded + DeserializeOwned>(
+pub fn masked_rows<K: Key, V: Maskable + DeserializeOwned>(
     snapshot: &Snapshot,
     table: Table<K, V>,
     texts: &[TextDigest],
@@ -115,7 +115,7 @@ pub fn masked_rows<K: Key, V: Worded + DeserializeOwned>(
 }
 
 /// Masks the texts in every row of a table.
-pub fn mask_rows<K: Key, V: Worded + Serialize + DeserializeOwned>(
+pub fn mask_rows<K: Key, V: Maskable + Serialize + DeserializeOwned>(
     writer: &mut Writer,
     table: Table<K, V>,
     texts: &[TextDigest],

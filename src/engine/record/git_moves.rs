@@ -14,7 +14,7 @@ use crate::engine::{attribution, query};
 use crate::model::{Edit, ProjectPath, ReflogCursor, Slot, State, StateId};
 use crate::store::tables::{self, REFLOG_PROGRESS};
 use crate::store::{self, Order, ReflogProgress, Snapshot};
-use crate::worktree::{Blob, BlobChange, Repository, blobs_of, git};
+use crate::worktree::{BlobChange, GitBlobId, Repository, git, git_blob_ids};
 
 /// How many of the latest states are searched for a move's edits.
 const MAX_STATES: usize = 200;
@@ -42,8 +42,8 @@ impl GitMoves {
 
 /// Says what one move did to one file.
 struct FileMove {
-    old: Blob,
-    new: Blob,
+    old: GitBlobId,
+    new: GitBlobId,
     /// An index into [`GitMoves::actions`].
     action: usize,
 }
@@ -65,11 +65,11 @@ pub fn blobs_in_project(
 /// every edit of these moves gets saved.
 pub(super) fn find_git_moves(tx: &Transaction) -> Result<GitMoves> {
     let mut moves = GitMoves::default();
-    let Some(repository) = Repository::around(tx.engine.root()) else { return Ok(moves) };
+    let Some(repository) = Repository::discover(tx.engine.root()) else { return Ok(moves) };
     let stored_cursor = tx.snapshot().cell(REFLOG_PROGRESS)?.unwrap_or_default().cursor;
     let mut cursor = stored_cursor;
     for head_move in git::head_moves(&repository, &mut cursor) {
-        if !head_move.goes_anywhere() || head_move.is_commit() {
+        if !head_move.changes_commit() || head_move.is_commit() {
             continue;
         }
         // If git hangs, the edits of the remaining moves are recorded all the same, but not as git's.
@@ -90,7 +90,7 @@ pub(super) fn find_git_moves(tx: &Transaction) -> Result<GitMoves> {
 /// Passes over what git did before the history began.
 pub(super) fn skip_git_moves(tx: &mut Transaction) -> Result<()> {
     let mut progress = ReflogProgress::default();
-    if let Some(repository) = Repository::around(tx.engine.root()) {
+    if let Some(repository) = Repository::discover(tx.engine.root()) {
         git::head_moves(&repository, &mut progress.cursor);
     }
     tx.writer.set(REFLOG_PROGRESS, &progress)
@@ -186,10 +186,10 @@ fn match_newest_edits(
     moves: &[FileMove],
 ) -> Option<MatchedRun> {
     let (_, newest) = edits.first()?;
-    let after = git_blob_ids(snapshot, newest.after);
+    let after = blob_ids_of(snapshot, newest.after);
     let last_move = moves.iter().rposition(|file_move| after.contains(&file_move.new))?;
     for (index, (_, edit)) in edits.iter().enumerate() {
-        let before = git_blob_ids(snapshot, edit.before);
+        let before = blob_ids_of(snapshot, edit.before);
         if let Some(first_move) =
             moves[..=last_move].iter().rposition(|file_move| before.contains(&file_move.old))
         {
@@ -205,13 +205,13 @@ fn match_newest_edits(
 }
 
 /// Returns the ids that git can have for what is in a slot: none if its content cannot be read.
-fn git_blob_ids(snapshot: &Snapshot, slot: Slot) -> Vec<Blob> {
+fn blob_ids_of(snapshot: &Snapshot, slot: Slot) -> Vec<GitBlobId> {
     match slot {
         Slot::Absent => vec![None],
         Slot::Unobserved => Vec::new(),
-        Slot::Present(entry) => {
-            store::read_blob(snapshot, entry.hash).map(|bytes| blobs_of(&bytes)).unwrap_or_default()
-        }
+        Slot::Present(entry) => store::read_blob(snapshot, entry.hash)
+            .map(|bytes| git_blob_ids(&bytes))
+            .unwrap_or_default(),
     }
 }
 

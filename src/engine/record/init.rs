@@ -14,7 +14,7 @@ use crate::model::{
     Cause, Change, ChangeId, Error, ErrorKind, Head, Hint, State, StateId, Time, TurnId, UserDirs,
 };
 use crate::store::{self, Store, tables};
-use crate::worktree::{ChangedFile, Observer, Scope};
+use crate::worktree::{ChangedFile, ScanObserver, Scope};
 
 /// The branch that a history starts on.
 const FIRST_BRANCH: &str = "main";
@@ -29,7 +29,7 @@ pub enum InitMode {
 }
 
 /// Holds the project that [`init_project`] has opened.
-pub struct Setup {
+pub struct Initialized {
     pub engine: Engine,
     /// Whether this call took the first snapshot.
     pub is_new: bool,
@@ -40,13 +40,13 @@ pub fn init_project(
     root: &Path,
     user: UserDirs,
     mode: InitMode,
-    observer: &dyn Observer,
-) -> Result<Setup> {
+    observer: &dyn ScanObserver,
+) -> Result<Initialized> {
     let location = Location::at(root, &user)?;
     if location.has_history() {
         location.check_owner(&user)?;
     } else if mode == InitMode::Forced {
-        project::check_user_folders(&user)?;
+        project::check_user_dirs(&user)?;
     } else {
         location.check_owner(&user)?;
         refuse_oversized_root(&location, &user)?;
@@ -58,7 +58,7 @@ pub fn init_project(
         engine.save_config(engine.config())?;
     }
     let is_new = take_first_snapshot(&engine, observer)?;
-    Ok(Setup { engine, is_new })
+    Ok(Initialized { engine, is_new })
 }
 
 /// Fails for the root of a file system, and for a directory that is or holds the user's home.
@@ -77,7 +77,7 @@ fn refuse_oversized_root(location: &Location, user: &UserDirs) -> Result<()> {
 }
 
 /// Takes the first snapshot unless the history has one, and returns whether it did.
-fn take_first_snapshot(engine: &Engine, observer: &dyn Observer) -> Result<bool> {
+fn take_first_snapshot(engine: &Engine, observer: &dyn ScanObserver) -> Result<bool> {
     let writer = engine.store.write()?;
     if writer.snapshot().cell(tables::HEAD)?.is_some() {
         return Ok(false);
@@ -95,7 +95,7 @@ fn take_first_snapshot(engine: &Engine, observer: &dyn Observer) -> Result<bool>
     changes::put_change(&mut tx, None, &Change { states: vec![state.id], time, ..change })?;
     tx.commit()?;
 
-    budget::set_first_snapshot_size(&mut tx.writer, engine.store.disk_use())?;
+    budget::set_first_snapshot_size(&mut tx.writer, engine.store.disk_usage())?;
     tx.commit()?;
     Ok(true)
 }
@@ -106,7 +106,7 @@ fn first_head(time: Time) -> Result<Head> {
     Ok(Head {
         state: StateId::FIRST,
         time,
-        line: FIRST_BRANCH.into(),
+        branch: FIRST_BRANCH.into(),
         started: time,
         files: 0,
         first_change,
@@ -121,14 +121,14 @@ fn first_head(time: Time) -> Result<Head> {
 }
 
 /// Tells the observer how many files and bytes the first snapshot will read.
-fn report_totals(tx: &Transaction, observer: &dyn Observer) -> Result<()> {
+fn report_totals(tx: &Transaction, observer: &dyn ScanObserver) -> Result<()> {
     let counter = FileCounter {
         max_file_bytes: tx.settings.config.max_file_bytes(),
         files: AtomicU64::new(0),
         bytes: AtomicU64::new(0),
     };
     scan::compare_disk(tx, &Scope::Everything, &counter, LostRules::Keep)?;
-    observer.surveyed(counter.files.into_inner(), counter.bytes.into_inner());
+    observer.on_totals_known(counter.files.into_inner(), counter.bytes.into_inner());
     Ok(())
 }
 
@@ -139,7 +139,7 @@ struct FileCounter {
     bytes: AtomicU64,
 }
 
-impl Observer for FileCounter {
+impl ScanObserver for FileCounter {
     fn should_defer(&self, file: &ChangedFile) -> bool {
         if file.size <= self.max_file_bytes {
             self.files.fetch_add(1, Relaxed);

@@ -17,14 +17,14 @@ use crate::worktree::{Rewrite, database, read_path};
 const NOTHING_CHANGED: &str = "no file was changed by whydid; try again once that is put right";
 
 /// Holds what this process knows of the steps that it has just tried.
-pub struct Progress {
+pub struct StepProgress {
     /// Whether each step was taken.
     pub taken: Vec<bool>,
     /// The indexes of the steps that were written through SQLite.
     pub in_place: Vec<usize>,
 }
 
-impl Progress {
+impl StepProgress {
     /// Returns the error that stopped the steps, with a hint that says how the files stand.
     pub fn add_hint(&self, error: &anyhow::Error) -> anyhow::Error {
         with_advice(error, self.hint())
@@ -60,7 +60,7 @@ enum StepResult {
 pub fn rewrite_for<'j>(tx: &Transaction, journal: &'j Journal) -> Result<Rewrite<'j>> {
     let Intent { operation, steps, .. } = &journal.intent;
     let dir_plan = dir_plan::dir_plan(tx.snapshot(), operation, steps)?;
-    Ok(Rewrite::new(tx.engine.root(), journal.token, steps)?.with_folders(dir_plan))
+    Ok(Rewrite::new(tx.engine.root(), journal.token, steps)?.with_dir_plan(dir_plan))
 }
 
 /// Commits a journal, along with all else that is pending. No file may be touched before this returns.
@@ -74,7 +74,7 @@ pub fn finish_journal(
     tx: &mut Transaction,
     journal: &Journal,
     rewrite: &Rewrite,
-    progress: &Progress,
+    progress: &StepProgress,
 ) -> Result<Settled> {
     settle(tx, journal, rewrite, Some(progress))
 }
@@ -94,7 +94,7 @@ fn settle(
     tx: &mut Transaction,
     journal: &Journal,
     rewrite: &Rewrite,
-    progress: Option<&Progress>,
+    progress: Option<&StepProgress>,
 ) -> Result<Settled> {
     let Intent { operation, steps, graft } = &journal.intent;
     let rescued = displaced::collect_displaced(tx, rewrite, steps)?;
@@ -143,7 +143,7 @@ fn settle(
 /// Returns what became of a step that this process tried.
 fn known_result(
     tx: &Transaction,
-    progress: &Progress,
+    progress: &StepProgress,
     index: usize,
     step: &Step,
 ) -> Result<StepResult> {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::transaction::Transaction;
 use super::{changes, dir_rows};
 use crate::engine::query;
-use crate::model::{Cause, Change, Edit, Entry, Label, ProjectPath, Seen, Slot};
+use crate::model::{Cause, Change, Edit, Entry, Label, ProjectPath, ScanEntry, Slot};
 use crate::store::{self, Snapshot};
 use crate::worktree::check_writable;
 
@@ -91,9 +91,9 @@ fn usable_path(snapshot: &Snapshot, path: &ProjectPath) -> Result<(ProjectPath, 
     let mut candidate = path.clone();
     loop {
         let mut is_usable =
-            matches!(current_files.seen(&candidate)?, None | Some(Seen::File { .. }));
+            matches!(current_files.seen(&candidate)?, None | Some(ScanEntry::File { .. }));
         for dir in candidate.ancestors() {
-            is_usable &= matches!(current_files.seen(&dir)?, None | Some(Seen::Folder { .. }));
+            is_usable &= matches!(current_files.seen(&dir)?, None | Some(ScanEntry::Dir { .. }));
         }
         if is_usable {
             let slot = current_files.slot(&candidate)?;

@@ -12,7 +12,6 @@ mod catch_up;
 mod change_order;
 mod changes;
 mod context_files;
-mod deprecated;
 mod dir_facts;
 mod dir_plan;
 mod dir_rows;
@@ -44,22 +43,20 @@ pub use backup::{clear_lost_at, lost_at, put_back};
 pub use begin::begin;
 pub use budget::{heavy_files, set_heavy_file_size};
 pub use catch_up::{as_one_change, catch_up, checkpoint, report_events, wait_recorded};
-pub use change_order::{list_change, recount, unlist_change};
+pub use change_order::{list_change, recount_change_blocks, unlist_change};
 pub use changes::{new_change, put_change};
 pub use context_files::{
-    FOLDER_NOTES, PROJECT_NOTES, background_sections, current_files_named, is_context_file,
-    is_notes_file, remove_sections, write_section,
+    DIR_NOTES_FILE, PROJECT_NOTES_FILE, background_sections, current_files_matching,
+    is_context_file, is_notes_file, remove_sections, write_section,
 };
-#[allow(deprecated)]
-pub use deprecated::init;
-pub use dir_facts::{drop_gone_folders, tracked_paths_changed};
-pub use dir_plan::{folders_at, time_returned_to};
-pub use dir_rows::put_folder;
+pub use dir_facts::{drop_deleted_dirs, tracked_paths_changed};
+pub use dir_plan::{dirs_at, time_returned_to};
+pub use dir_rows::put_dir_row;
 pub use displaced::{check_displaced, drop_displaced};
-pub use forgotten::{Worded, add_forgotten_texts, forgotten_texts, mask_rows, masked_rows};
+pub use forgotten::{Maskable, add_forgotten_texts, forgotten_texts, mask_rows, masked_rows};
 pub use git_moves::blobs_in_project;
-pub use init::{InitMode, Setup, init_project};
-pub use journal::{Progress, Settled, begin_journal, finish_journal, rewrite_for};
+pub use init::{InitMode, Initialized, init_project};
+pub use journal::{Settled, StepProgress, begin_journal, finish_journal, rewrite_for};
 pub use late_writes::latest_undoable;
 pub use milestones::{remove_milestone, set_milestone};
 pub use record_disk::{Recorded, record_disk, record_scope, record_version, watched_until};

@@ -30,9 +30,9 @@ pub(super) fn record_operation(
 
     let mut state = tx.next_state(edits);
     if let Some(graft) = graft {
-        switch_branch(tx, &graft.line)?;
+        switch_branch(tx, &graft.branch)?;
         state.parent = Some(graft.parent);
-        state.line = graft.line.clone();
+        state.branch = graft.branch.clone();
     }
     tx.add_state(&state)?;
     change.states.push(state.id);
@@ -54,10 +54,10 @@ pub(super) fn record_operation(
 
 /// Makes `branch` the current one, and stores the tip of the branch that is left.
 fn switch_branch(tx: &mut Transaction, branch: &String) -> Result<()> {
-    if *branch != tx.head.line {
-        tx.writer.put(tables::LINES, &tx.head.line, &tx.head.state)?;
-        tx.writer.remove(tables::LINES, branch);
-        tx.head.line.clone_from(branch);
+    if *branch != tx.head.branch {
+        tx.writer.put(tables::BRANCHES, &tx.head.branch, &tx.head.state)?;
+        tx.writer.remove(tables::BRANCHES, branch);
+        tx.head.branch.clone_from(branch);
     }
     Ok(())
 }

@@ -9,10 +9,10 @@ use super::transaction::Transaction;
 use super::{
     begin, budget, changes, dir_rows, displaced, forgotten, git_moves, routes, transcripts, turns,
 };
-use crate::engine::project::{Checkpoint, Engine, Message, Request, Spool};
-use crate::model::{Edit, Entry, Event, ProjectPath, Slot, Source, StateId, Time};
+use crate::engine::project::{Checkpoint, Engine, Spool, SpoolMessage, SpooledRequest};
+use crate::model::{Edit, Entry, Event, EventSource, ProjectPath, Slot, StateId, Time};
 use crate::store;
-use crate::worktree::{Observer, Scope};
+use crate::worktree::{ScanObserver, Scope};
 
 /// Reports what one pass of recording found.
 pub struct Recorded {
@@ -32,7 +32,7 @@ pub struct Recorded {
 pub fn record_disk(
     engine: &Engine,
     request: &RecordRequest,
-    observer: &dyn Observer,
+    observer: &dyn ScanObserver,
 ) -> Result<Recorded> {
     record_with_message(engine, request, observer, None)
 }
@@ -41,8 +41,8 @@ pub fn record_disk(
 pub(super) fn record_with_message(
     engine: &Engine,
     request: &RecordRequest,
-    observer: &dyn Observer,
-    unspooled: Option<Message>,
+    observer: &dyn ScanObserver,
+    unspooled: Option<SpoolMessage>,
 ) -> Result<Recorded> {
     let mut tx = begin::begin(engine)?;
     let layout_before = tx.head.layout;
@@ -60,7 +60,7 @@ pub(super) fn record_with_message(
     let files = edits.len();
     let costs = budget::edit_costs(&tx.writer, &edits);
 
-    let messages = spooled.iter().map(Request::message).chain(unspooled);
+    let messages = spooled.iter().map(SpooledRequest::message).chain(unspooled);
     let Reports { events, checkpoints } = gather_reports(&mut tx, &request.transcripts, messages)?;
     if let Some(since) = turns::ingest_events(&mut tx, &events, &edits)? {
         label::relabel(&mut tx, since)?;
@@ -81,10 +81,10 @@ pub(super) fn record_with_message(
     Ok(Recorded { state, files, costs, layout_before, layout_after: tx.head.layout })
 }
 
-fn spooled_requests(engine: &Engine, selection: &PathSet) -> Vec<Request> {
+fn spooled_requests(engine: &Engine, selection: &PathSet) -> Vec<SpooledRequest> {
     match selection {
         PathSet::All => Spool::of(engine.location()).requests(),
-        PathSet::These(paths) => paths.iter().cloned().filter_map(Request::at).collect(),
+        PathSet::These(paths) => paths.iter().cloned().filter_map(SpooledRequest::at).collect(),
     }
 }
 
@@ -100,7 +100,7 @@ struct Reports {
 fn gather_reports(
     tx: &mut Transaction,
     transcripts: &PathSet,
-    messages: impl Iterator<Item = Message>,
+    messages: impl Iterator<Item = SpoolMessage>,
 ) -> Result<Reports> {
     let mut events = transcripts::read_transcripts(tx, transcripts)?;
     let mut checkpoints = Vec::new();
@@ -124,7 +124,7 @@ fn gather_reports(
 /// Moves the head's boundary up to the latest hook, and ends the burst of hand edits if a hook began
 /// or ended a turn. A transcript's events come after the fact, and bound nothing.
 fn apply_hook_boundaries(tx: &mut Transaction, events: &[Event]) {
-    for event in events.iter().filter(|event| event.source != Source::Transcript) {
+    for event in events.iter().filter(|event| event.source != EventSource::Transcript) {
         tx.head.boundary = tx.head.boundary.max(event.time.min(tx.now()));
         if event.kind.bounds_turn() {
             tx.head.burst = None;

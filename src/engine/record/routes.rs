@@ -21,7 +21,7 @@ pub fn route_evidence(engine: &Engine, snapshot: &Snapshot, turn: &Turn) -> Resu
         && let Some(parent) = project::parent_project(engine.location())
     {
         let in_parent =
-            Store::open(&parent.folders).and_then(|store| store.read()?.get(ROUTES, &key));
+            Store::open(&parent.store_dirs).and_then(|store| store.read()?.get(ROUTES, &key));
         if let Ok(Some(in_parent)) = in_parent {
             evidence.merge(in_parent);
         }

@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::dir_facts::{self, DirSummary};
 use super::dir_rows::EncodedDirRow;
 use super::transaction::Transaction;
-use crate::model::{ContentHash, Edit, Folder, ProjectPath, Time};
+use crate::model::{ContentHash, DirRow, Edit, ProjectPath, Time};
 use crate::store::{self, Writer, tables};
-use crate::worktree::{Difference, Memory, Observer, Scan, Scope};
+use crate::worktree::{RowChange, Scan, ScanObserver, ScanStore, Scope};
 
 /// Says what a scan does with the rules of an ignore file that has vanished.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +40,7 @@ struct ChangedDir {
 pub(super) fn scan_disk(
     tx: &mut Transaction,
     scope: &Scope,
-    observer: &dyn Observer,
+    observer: &dyn ScanObserver,
     lost_rules: LostRules,
 ) -> Result<Vec<Edit>> {
     let Findings { dirs, has_new_dir, mut edits } = compare_disk(tx, scope, observer, lost_rules)?;
@@ -66,7 +66,7 @@ pub(super) fn scan_disk(
 pub(super) fn compare_disk(
     tx: &Transaction,
     scope: &Scope,
-    observer: &dyn Observer,
+    observer: &dyn ScanObserver,
     lost_rules: LostRules,
 ) -> Result<Findings> {
     let collector = Collector {
@@ -80,9 +80,9 @@ pub(super) fn compare_disk(
         user: tx.engine.user(),
         max_file_bytes: tx.settings.config.max_file_bytes(),
         clock: tx.writer.locked_at(),
-        since: tx.head.time,
+        last_recorded: tx.head.time,
         drop_lost_rules: lost_rules == LostRules::Drop,
-        memory: &collector,
+        store: &collector,
         observer,
     };
     scan.run(scope)?;
@@ -103,12 +103,12 @@ impl Collector<'_> {
     }
 }
 
-impl Memory for Collector<'_> {
-    fn folder(&self, path: &ProjectPath) -> Result<Option<Folder>> {
-        self.writer.snapshot().get(tables::FOLDERS, path)
+impl ScanStore for Collector<'_> {
+    fn dir_row(&self, path: &ProjectPath) -> Result<Option<DirRow>> {
+        self.writer.snapshot().get(tables::DIR_ROWS, path)
     }
 
-    fn keep(
+    fn put_blob(
         &self,
         source: &mut dyn Read,
         size: u64,
@@ -117,22 +117,22 @@ impl Memory for Collector<'_> {
         store::put_blob_stream(self.writer, source, size, previous)
     }
 
-    fn note_edit(&self, edit: Edit) {
+    fn report_edit(&self, edit: Edit) {
         if self.wants_edits {
             self.findings().edits.push(edit);
         }
     }
 
-    fn note_folder(
+    fn report_dir_row(
         &self,
         path: ProjectPath,
-        row: Option<&Folder>,
-        difference: Difference,
+        row: Option<&DirRow>,
+        difference: RowChange,
     ) -> Result<()> {
         let dir =
             ChangedDir { path, row: EncodedDirRow::of(row)?, summary: row.map(DirSummary::of) };
         let mut findings = self.findings();
-        findings.has_new_dir |= difference == Difference::NewFolder;
+        findings.has_new_dir |= difference == RowChange::Added;
         findings.dirs.push(dir);
         Ok(())
     }

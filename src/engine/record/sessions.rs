@@ -5,13 +5,13 @@ use anyhow::Result;
 use super::transaction::Transaction;
 use crate::engine::attribution::Reporting;
 use crate::engine::query::session_key;
-use crate::model::{Event, EventKind, Session, Source, Turn};
-use crate::store::tables::{HEARD, SESSIONS};
+use crate::model::{Event, EventKind, EventSource, Session, Turn};
+use crate::store::tables::{LAST_SEEN, SESSIONS};
 
 /// Notes that an agent was heard from, and returns how much it is known to report.
 pub(super) fn update_last_seen(tx: &mut Transaction, event: &Event) -> Result<Reporting> {
-    let mut last_seen = tx.snapshot().get(HEARD, &event.agent)?.unwrap_or_default();
-    if event.source == Source::Transcript {
+    let mut last_seen = tx.snapshot().get(LAST_SEEN, &event.agent)?.unwrap_or_default();
+    if event.source == EventSource::Transcript {
         last_seen.by_transcript = last_seen.by_transcript.max(Some(event.time));
         last_seen.reports_tools = true;
     } else {
@@ -19,7 +19,7 @@ pub(super) fn update_last_seen(tx: &mut Transaction, event: &Event) -> Result<Re
         last_seen.reports_tools |=
             matches!(event.kind, EventKind::ToolStarted(_) | EventKind::ToolEnded(_));
     }
-    tx.writer.put(HEARD, &event.agent, &last_seen)?;
+    tx.writer.put(LAST_SEEN, &event.agent, &last_seen)?;
     Ok(if last_seen.reports_tools { Reporting::Tools } else { Reporting::TurnsOnly })
 }
 

@@ -19,7 +19,7 @@ pub fn save_test_results(
 ) -> Result<()> {
     let mut writer = engine.store.write()?;
     for (state, mut result) in results {
-        let key = (state, query::key(&result.command));
+        let key = (state, query::test_command_key(&result.command));
         forgotten::mask_forgotten(writer.snapshot(), [&mut result])?;
         writer.put(TEST_RESULTS, &key, &result)?;
     }

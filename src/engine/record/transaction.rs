@@ -66,7 +66,7 @@ impl<'e> Transaction<'e> {
         State {
             id: self.head.state.next(),
             parent: Some(self.head.state),
-            line: self.head.line.clone(),
+            branch: self.head.branch.clone(),
             time: self.now(),
             unwatched_since: None,
             git: self.engine.git_head(),

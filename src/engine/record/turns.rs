@@ -10,7 +10,7 @@ use crate::engine::attribution::{self, ProjectFiles, Reporting};
 use crate::engine::project::{self, Location};
 use crate::engine::query::{self, session_key};
 use crate::model::{
-    Edit, Event, EventKind, ProjectPath, Source, StateId, Time, Turn, TurnId, digest,
+    Edit, Event, EventKind, EventSource, ProjectPath, StateId, Time, Turn, TurnId, digest,
 };
 use crate::store::{Order, Snapshot, Store, tables};
 
@@ -100,7 +100,7 @@ impl TurnKeys {
 fn find_turn(snapshot: &Snapshot, event: &Event, keys: &TurnKeys) -> Result<Option<Turn>> {
     let mut surest_key = keys.prompt_record;
     // A hook names the turn that is current, while a subagent may be working for an earlier one.
-    if event.source != Source::Transcript && event.kind != EventKind::SubagentStarted {
+    if event.source != EventSource::Transcript && event.kind != EventKind::SubagentStarted {
         surest_key = surest_key.or(keys.subagent);
     }
     if let Some(key) = surest_key
@@ -136,7 +136,7 @@ fn latest_turn_by(snapshot: &Snapshot, event: &Event) -> Result<Option<Turn>> {
 /// worktree, or send a subagent there, after the parent heard its prompt.
 fn prompts_in_parent(location: &Location, event: &Event, keys: &TurnKeys) -> Option<Vec<String>> {
     let parent = project::parent_project(location)?;
-    let store = Store::open(&parent.folders).ok()?;
+    let store = Store::open(&parent.store_dirs).ok()?;
     let turn = find_turn(&store.read().ok()?, event, keys).ok().flatten()?;
     Some(turn.prompts)
 }

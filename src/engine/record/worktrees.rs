@@ -20,9 +20,9 @@ pub fn create_worktree_store(worktree: &Worktree, user: &UserDirs) -> Result<()>
     if location.has_history() {
         return Ok(());
     }
-    let store = Store::create(&location.folders)?;
+    let store = Store::create(&location.store_dirs)?;
     // A session that moves here may repeat what its project was told to forget.
-    let forgotten_texts = Store::open(&parent.folders)
+    let forgotten_texts = Store::open(&parent.store_dirs)
         .and_then(|parent_store| forgotten::forgotten_texts(&parent_store.read()?))
         .unwrap_or_default();
     if !forgotten_texts.is_empty() {

@@ -6,7 +6,7 @@ use super::staged::IndexReport;
 use super::stale_logs;
 use crate::model::{ChangeId, Operation, ProjectPath};
 use crate::platform;
-use crate::worktree::database::Hindrance;
+use crate::worktree::database::WriteBlocker;
 
 /// Holds what the user must be told of an operation, beside the files that it wrote.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,12 +17,12 @@ pub struct Applied {
     /// are in the history, just before this change.
     pub rescued: Vec<ProjectPath>,
     /// The databases that could not be written.
-    pub left: Vec<Left>,
+    pub skipped_databases: Vec<SkippedDatabase>,
     /// The files whose old or deleted version a program has open, and goes on writing to.
     pub stranded: Vec<ProjectPath>,
     /// The new places of the logs that deleted databases had left. Such a log would have corrupted
     /// the database that came back.
-    pub set_aside: Vec<PathBuf>,
+    pub moved_logs: Vec<PathBuf>,
     /// What became of git's index.
     pub index: IndexReport,
 }
@@ -31,7 +31,7 @@ impl Applied {
     /// Returns the warnings for the user, a sentence each.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        for Left { path, hindrance, command } in &self.left {
+        for SkippedDatabase { path, reason: hindrance, command } in &self.skipped_databases {
             let remedy = hindrance.remedy();
             warnings
                 .push(format!("{path} is left alone: {hindrance}; {remedy}, then run: {command}"));
@@ -47,35 +47,35 @@ impl Applied {
                 "something wrote to {path} just as it was replaced; that version is in the history"
             ));
         }
-        for log in &self.set_aside {
+        for log in &self.moved_logs {
             warnings.push(stale_logs::moved_message(log));
         }
         warnings
     }
 
     /// Returns whether this path is a database that could not be written.
-    pub fn has_left(&self, path: &ProjectPath) -> bool {
-        self.left.iter().any(|skipped| skipped.path == *path)
+    pub fn has_skipped(&self, path: &ProjectPath) -> bool {
+        self.skipped_databases.iter().any(|skipped| skipped.path == *path)
     }
 }
 
 /// A database that the plan would have written, and that must be left as it is.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Left {
+pub struct SkippedDatabase {
     pub path: ProjectPath,
     /// Why the database cannot be written.
-    pub hindrance: Hindrance,
+    pub reason: WriteBlocker,
     /// The command that writes just this file, once it can be written.
     pub command: String,
 }
 
-impl Left {
+impl SkippedDatabase {
     /// Describes a database that an operation skips, in the project at `root`.
     pub(super) fn new(
         root: &Path,
         operation: &Operation,
         path: &ProjectPath,
-        hindrance: Hindrance,
+        reason: WriteBlocker,
     ) -> Self {
         let mut args = vec!["whydid".to_owned()];
         match operation {
@@ -88,6 +88,6 @@ impl Left {
             }
         }
         args.extend(["--only".into(), path.on_disk(root).to_string_lossy().into_owned()]);
-        Self { path: path.clone(), hindrance, command: platform::shell_line(&args) }
+        Self { path: path.clone(), reason, command: platform::shell_line(&args) }
     }
 }

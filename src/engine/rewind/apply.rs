@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::applied::{Applied, Left};
+use super::applied::{Applied, SkippedDatabase};
 use super::databases::{self, Databases};
 use super::plan::{self, Plan, PlanChanged};
 use super::{staged, stale_logs, stranded};
 use crate::engine::project::Engine;
-use crate::engine::record::{self, Progress, Transaction};
+use crate::engine::record::{self, StepProgress, Transaction};
 use crate::model::{ChangeId, Error, ErrorKind, Hint, Journal, ProjectPath, Step};
 use crate::platform::{Dir, OpenFiles};
 use crate::store::{self, Snapshot, Writer};
-use crate::worktree::database::Hindrance;
-use crate::worktree::{Outcome, check_writable, read_path};
+use crate::worktree::database::WriteBlocker;
+use crate::worktree::{RewriteOutcome, check_writable, read_path};
 
 /// A catch-up that is at most this old is not repeated. The plan's own files are always scanned again.
 const MAX_CATCH_UP_AGE: Duration = Duration::from_millis(300);
@@ -43,7 +43,7 @@ pub(super) fn apply_resuming(
     let result = write_files(engine, resumes, shown, replan, &mut moved_logs)
         .and_then(|applied| update_git_index(engine, applied));
     match result {
-        Ok(applied) => Ok(Applied { set_aside: moved_logs, ..applied }),
+        Ok(applied) => Ok(Applied { moved_logs, ..applied }),
         Err(error) => Err(stale_logs::add_hints(error, &moved_logs)),
     }
 }
@@ -91,7 +91,7 @@ fn write_files(
     // 5. Move stale logs out of the way. Then write and sync each file under a temporary name, swap
     //    the files in, check the displaced ones, and write the open databases through SQLite.
     let writer: &Writer = &tx.writer;
-    let Outcome { result, taken, given_back } =
+    let RewriteOutcome { result, taken, concurrent_writes } =
         match stale_logs::set_aside(engine.location(), &stale_files, moved_logs) {
             Ok(()) => rewrite.run(&|hash| plan.content(writer.snapshot(), hash), sqlite_writes),
             Err(error) => {
@@ -99,14 +99,14 @@ fn write_files(
                 no_step_taken(&plan, error)
             }
         };
-    let progress = Progress { taken, in_place: sqlite_steps };
+    let progress = StepProgress { taken, in_place: sqlite_steps };
 
     // 6. Give the databases back to other programs.
     drop(locked);
     databases::close(in_place, plan.steps(), &progress);
 
     // 7. Record the result and end the journal. A failed write is reported only after that.
-    for (index, entry, bytes) in given_back {
+    for (index, entry, bytes) in concurrent_writes {
         let step = &plan.steps()[index];
         record::record_version(&mut tx, &step.path, step.from, entry, &bytes)?;
     }
@@ -117,12 +117,20 @@ fn write_files(
     let settled =
         settled.context("the files were written; the next whydid command will record that")?;
 
-    let left = skipped
+    let skipped_databases = skipped
         .iter()
-        .map(|(path, reason)| Left::new(engine.root(), &shown.intent.operation, path, *reason))
+        .map(|(path, reason)| {
+            SkippedDatabase::new(engine.root(), &shown.intent.operation, path, *reason)
+        })
         .collect();
     let change = settled.change;
-    Ok(Applied { change, rescued: settled.rescued, left, stranded, ..Applied::default() })
+    Ok(Applied {
+        change,
+        rescued: settled.rescued,
+        skipped_databases,
+        stranded,
+        ..Applied::default()
+    })
 }
 
 /// Catches up unless that has just been done, takes the lock, and records the plan's own files as
@@ -157,11 +165,11 @@ fn plan_again<'a>(
 }
 
 /// Returns the result of an empty plan. That is an error if a skipped database made it empty.
-fn nothing_to_write(skipped: &[(ProjectPath, Hindrance)]) -> Result<Applied> {
+fn nothing_to_write(skipped: &[(ProjectPath, WriteBlocker)]) -> Result<Applied> {
     let Some((path, reason)) = skipped.first() else { return Ok(Applied::default()) };
     let kind = match reason {
-        Hindrance::Locked | Hindrance::InUse => ErrorKind::Busy,
-        Hindrance::Unopenable => ErrorKind::Refused,
+        WriteBlocker::Locked | WriteBlocker::InUse => ErrorKind::Busy,
+        WriteBlocker::Unopenable => ErrorKind::Refused,
     };
     bail!(
         Error::new(kind, format!("cannot write {path}: {reason}, so nothing was written"))
@@ -175,14 +183,14 @@ fn store_both_sides(tx: &Transaction, plan: &Plan) -> Result<()> {
     let root = Dir::open(tx.engine.root())?;
     for Step { path, from, to } in plan.steps() {
         check_writable(path)?;
-        if from.is_some_and(|from| !store::is_intact(&tx.writer, from.hash)) {
+        if from.is_some_and(|from| !store::is_blob_intact(&tx.writer, from.hash)) {
             let (_, bytes) = read_path(&root, path)?.ok_or(PlanChanged)?;
             store::put_blob(&tx.writer, &bytes, None)?;
         }
         let Some(to) = to else { continue };
         if let Some(merged) = plan.merged.get(&to.hash) {
             store::put_blob(&tx.writer, merged, from.map(|from| from.hash))?;
-        } else if !store::is_intact(&tx.writer, to.hash) {
+        } else if !store::is_blob_intact(&tx.writer, to.hash) {
             // Reading the blob gives the error that says what is wrong with it.
             store::read_blob(tx.snapshot(), to.hash)
                 .with_context(|| plan::cannot_bring_back(path))?;
@@ -192,14 +200,18 @@ fn store_both_sides(tx: &Transaction, plan: &Plan) -> Result<()> {
 }
 
 /// Returns the outcome of a write that failed before its first step.
-fn no_step_taken(plan: &Plan, error: anyhow::Error) -> Outcome {
-    Outcome { result: Err(error), taken: vec![false; plan.steps().len()], given_back: Vec::new() }
+fn no_step_taken(plan: &Plan, error: anyhow::Error) -> RewriteOutcome {
+    RewriteOutcome {
+        result: Err(error),
+        taken: vec![false; plan.steps().len()],
+        concurrent_writes: Vec::new(),
+    }
 }
 
 /// Adds a hint to the error of a failed write that says how it left the files.
 fn explain_failed_write(
     error: anyhow::Error,
-    progress: &Progress,
+    progress: &StepProgress,
     moved_logs: &[PathBuf],
 ) -> anyhow::Error {
     if moved_logs.is_empty() || progress.taken.contains(&true) {

@@ -20,11 +20,11 @@ pub fn write_state(engine: &Engine, state: StateId, dir: &Path) -> Result<usize>
         .into_iter()
         .map(|(path, entry)| Step { path, from: None, to: Some(entry) })
         .collect();
-    let dir_plan = record::folders_at(&snapshot, query::get_state(&snapshot, state)?.time)?;
-    let rewrite = Rewrite::new(dir, getrandom::u32()?, &steps)?.with_folders(dir_plan);
+    let dir_plan = record::dirs_at(&snapshot, query::get_state(&snapshot, state)?.time)?;
+    let rewrite = Rewrite::new(dir, getrandom::u32()?, &steps)?.with_dir_plan(dir_plan);
     let written = rewrite.run(&|hash| store::read_blob(&snapshot, hash), Vec::new()).result;
     // Temporary files are removed even if the write failed.
-    let swept = rewrite.sweep(|file| Ok(file.folder.remove_file(&file.name)?));
+    let swept = rewrite.sweep(|file| Ok(file.dir.remove_file(&file.name)?));
     written?;
     swept?;
     Ok(steps.len())

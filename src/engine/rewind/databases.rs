@@ -7,25 +7,25 @@ use anyhow::{Context, Result};
 
 use super::plan::{self, Plan, PlanChanged};
 use crate::engine::query::{self, CurrentFiles};
-use crate::engine::record::{self, Progress, Transaction};
+use crate::engine::record::{self, StepProgress, Transaction};
 use crate::model::{ContentHash, Entry, ProjectPath, Step};
 use crate::platform::{Dir, OpenFiles};
-use crate::worktree::InPlace;
+use crate::worktree::InPlaceWrites;
 use crate::worktree::database::{
-    self, Approach, ClosedDatabase, Hindrance, OpenDatabase, SIDE_ENDINGS,
+    self, DatabaseWriter, LockedDatabase, SIDE_FILE_SUFFIXES, WriteBlocker, WriteStrategy,
 };
 
 /// Holds the databases among a plan's files, sorted by how each is to be written.
 #[derive(Default)]
 pub(super) struct Databases {
     /// The databases that are written through SQLite.
-    pub in_place: BTreeMap<ProjectPath, OpenDatabase>,
+    pub in_place: BTreeMap<ProjectPath, DatabaseWriter>,
     /// The databases that cannot be written, each with the reason.
-    pub skipped: Vec<(ProjectPath, Hindrance)>,
+    pub skipped: Vec<(ProjectPath, WriteBlocker)>,
     /// The side files that a deleted database left where a database is to come back.
     pub stale_files: Vec<PathBuf>,
     /// The databases that are replaced like other files, and are locked until they are dropped.
-    pub locked: BTreeMap<ProjectPath, ClosedDatabase>,
+    pub locked: BTreeMap<ProjectPath, LockedDatabase>,
 }
 
 impl Databases {
@@ -61,16 +61,18 @@ pub(super) fn open_databases(
         let wanted = plan
             .bytes_of(tx.snapshot(), step.to)
             .with_context(|| plan::cannot_bring_back(&path))?;
-        match database::approach(tx.engine.root(), step, wanted, open_files)? {
-            Approach::Swap(None) => {}
-            Approach::Swap(Some(locked)) => {
+        match database::choose_write_strategy(tx.engine.root(), step, wanted, open_files)? {
+            WriteStrategy::Swap(None) => {}
+            WriteStrategy::Swap(Some(locked)) => {
                 databases.locked.insert(path, locked);
             }
-            Approach::SwapWithout(stale_files) => databases.stale_files.extend(stale_files),
-            Approach::InPlace(open) => {
+            WriteStrategy::SwapAfterClearing(stale_files) => {
+                databases.stale_files.extend(stale_files)
+            }
+            WriteStrategy::InPlace(open) => {
                 databases.in_place.insert(path, *open);
             }
-            Approach::Leave(reason) => databases.skipped.push((path, reason)),
+            WriteStrategy::Skip(reason) => databases.skipped.push((path, reason)),
         }
     }
     Ok(databases)
@@ -83,7 +85,7 @@ fn may_be_database(root: &Dir, current: &mut CurrentFiles, step: &Step) -> Resul
     {
         return Ok(true);
     }
-    for suffix in SIDE_ENDINGS {
+    for suffix in SIDE_FILE_SUFFIXES {
         let side_file = ProjectPath::new([step.path.as_bytes(), suffix].concat());
         if current.seen(&side_file)?.is_some() {
             return Ok(true);
@@ -95,10 +97,10 @@ fn may_be_database(root: &Dir, current: &mut CurrentFiles, step: &Step) -> Resul
 /// Records what each database that is already locked holds.
 pub(super) fn record_locked(
     tx: &mut Transaction,
-    locked: &BTreeMap<ProjectPath, ClosedDatabase>,
+    locked: &BTreeMap<ProjectPath, LockedDatabase>,
 ) -> Result<()> {
     for (path, database) in locked {
-        record_if_changed(tx, path, &database.present()?)?;
+        record_if_changed(tx, path, &database.read()?)?;
     }
     Ok(())
 }
@@ -107,17 +109,17 @@ pub(super) fn record_locked(
 /// One whose lock another program keeps is added to `skipped`.
 pub(super) fn lock_and_record<'a>(
     tx: &mut Transaction,
-    in_place: &'a mut BTreeMap<ProjectPath, OpenDatabase>,
-    skipped: &mut Vec<(ProjectPath, Hindrance)>,
+    in_place: &'a mut BTreeMap<ProjectPath, DatabaseWriter>,
+    skipped: &mut Vec<(ProjectPath, WriteBlocker)>,
 ) -> Result<Vec<PendingWrite<'a>>> {
     let mut writes = Vec::new();
     for (path, database) in in_place {
         match database.lock()? {
             Some(lock) => {
-                record_if_changed(tx, path, &lock.present()?)?;
+                record_if_changed(tx, path, &lock.read()?)?;
                 writes.push(PendingWrite { path, write: Box::new(move || lock.write()) });
             }
-            None => skipped.push((path.clone(), Hindrance::Locked)),
+            None => skipped.push((path.clone(), WriteBlocker::Locked)),
         }
     }
     Ok(writes)
@@ -135,7 +137,7 @@ fn record_if_changed(tx: &mut Transaction, path: &ProjectPath, bytes: &[u8]) -> 
 }
 
 /// Pairs each pending write with the index of its step.
-pub(super) fn by_step<'a>(writes: Vec<PendingWrite<'a>>, steps: &[Step]) -> InPlace<'a> {
+pub(super) fn by_step<'a>(writes: Vec<PendingWrite<'a>>, steps: &[Step]) -> InPlaceWrites<'a> {
     let mut indexed = Vec::new();
     for PendingWrite { path, write } in writes {
         indexed.push((steps.partition_point(|step| step.path < *path), write));
@@ -146,9 +148,9 @@ pub(super) fn by_step<'a>(writes: Vec<PendingWrite<'a>>, steps: &[Step]) -> InPl
 /// Closes the databases that were opened through SQLite. Those that were written also get the mode
 /// that their step asks for.
 pub(super) fn close(
-    mut in_place: BTreeMap<ProjectPath, OpenDatabase>,
+    mut in_place: BTreeMap<ProjectPath, DatabaseWriter>,
     steps: &[Step],
-    progress: &Progress,
+    progress: &StepProgress,
 ) {
     for &index in &progress.in_place {
         let Step { path, to, .. } = &steps[index];

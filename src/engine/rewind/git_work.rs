@@ -12,7 +12,7 @@ use crate::engine::{query, record};
 use crate::model::wording::one_line;
 use crate::model::{Cause, ChangeId, Entry, ProjectPath, StateId, Step, Time};
 use crate::store::Snapshot;
-use crate::worktree::git::{self, Blob, Repository};
+use crate::worktree::git::{self, GitBlobId, Repository};
 
 const MAX_ACTION_WIDTH: usize = 80;
 
@@ -28,9 +28,9 @@ pub(super) struct LostGitWork {
 /// Describes how git has changed one file.
 struct GitEdit {
     /// The file's blob before the first move.
-    old: Blob,
+    old: GitBlobId,
     /// The file's blob after the last move.
-    new: Blob,
+    new: GitBlobId,
     /// git's account of the last move that brought work into the file, if any did.
     action: Option<String>,
 }
@@ -44,7 +44,7 @@ pub(super) fn find_lost_git_work(
     let root = engine.root();
     let snapshot = engine.snapshot()?;
     let state = query::get_state(&snapshot, to)?;
-    let own_repository = Repository::around(root);
+    let own_repository = Repository::discover(root);
     let mut files = Vec::new();
     let mut first_action = None;
     for group in repositories::group_by_repository(root, &snapshot, plan.steps())? {
@@ -83,7 +83,7 @@ fn edits_by_head_moves(
     let mut edits = BTreeMap::new();
     for head_move in git::head_moves_since(repository, commit) {
         let is_earlier = commit.is_none() && head_move.is_before(time);
-        if is_earlier || head_move.is_commit() || !head_move.goes_anywhere() {
+        if is_earlier || head_move.is_commit() || !head_move.changes_commit() {
             continue;
         }
         let blobs = git::blobs_changed_by(repository, &head_move);
@@ -148,11 +148,16 @@ fn lost_action<'a>(
 }
 
 /// Returns whether one side of a step is this blob of git's, or both stand for a missing file.
-fn is_blob(snapshot: &Snapshot, plan: &Plan, side: Option<Entry>, blob: &Blob) -> Result<bool> {
+fn is_blob(
+    snapshot: &Snapshot,
+    plan: &Plan,
+    side: Option<Entry>,
+    blob: &GitBlobId,
+) -> Result<bool> {
     if side.is_none() {
         return Ok(blob.is_none());
     }
-    Ok(git::blobs_of(&plan.bytes_of(snapshot, side)?).contains(blob))
+    Ok(git::git_blob_ids(&plan.bytes_of(snapshot, side)?).contains(blob))
 }
 
 /// Returns the agents' changes since a state that are not undone and that touch the plan's files.

@@ -20,17 +20,17 @@ mod stale_logs;
 mod stranded;
 mod undo;
 
-pub use applied::{Applied, Left};
+pub use applied::{Applied, SkippedDatabase};
 pub use apply::apply;
 pub use caution::{Caution, find_cautions, restore_cautions};
 pub use copy_out::write_state;
-pub use dry_run::rehearse;
+pub use dry_run::dry_run;
 pub use plan::{Obstacle, Plan, PlanChanged};
 pub use recover::{plan_recovery, recover_files};
 pub use restore::{RestoreRequest, apply_fork, apply_restore, plan_fork, plan_restore};
 pub use resume::{dismiss_unfinished, finish_unfinished, plan_rest};
 pub use staged::{IndexReport, LeftStaged, forget_index_entries, tidy_index_entries};
 pub use undo::{
-    Choice, Dependent, Dispute, Overlap, UndoPlan, UndoRequest, Undone, apply_undo, check_picks,
+    Choice, Dependent, Dispute, Overlap, PastUndo, UndoPlan, UndoRequest, apply_undo, check_picks,
     find_dependents, plan_undo, undo_at,
 };

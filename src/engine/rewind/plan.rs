@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use crate::engine::query::{self, CurrentFiles};
-use crate::model::{ContentHash, Entry, Intent, Operation, ProjectPath, Seen, Slot, Step};
+use crate::model::{ContentHash, Entry, Intent, Operation, ProjectPath, ScanEntry, Slot, Step};
 use crate::store::{self, Snapshot};
 
 /// Maps paths to the entries that an operation wants them to have. `None` deletes the file.
@@ -131,12 +131,12 @@ fn find_in_the_way(
     path: &ProjectPath,
     wanted: &WantedFiles,
 ) -> Result<Option<ProjectPath>> {
-    let will_be_deleted = |path: &ProjectPath, seen: Seen| {
-        matches!(seen, Seen::File { .. }) && wanted.get(path) == Some(&None)
+    let will_be_deleted = |path: &ProjectPath, seen: ScanEntry| {
+        matches!(seen, ScanEntry::File { .. }) && wanted.get(path) == Some(&None)
     };
     for ancestor in path.ancestors() {
         let can_be_dir = match current.seen(&ancestor)? {
-            None | Some(Seen::Folder { .. }) => true,
+            None | Some(ScanEntry::Dir { .. }) => true,
             Some(seen) => will_be_deleted(&ancestor, seen),
         };
         let will_be_file = matches!(wanted.get(&ancestor), Some(Some(_)));
@@ -146,13 +146,13 @@ fn find_in_the_way(
     }
     let mut unvisited = vec![path.clone()];
     while let Some(dir_path) = unvisited.pop() {
-        let Some(dir) = current.folder(&dir_path)? else { continue };
+        let Some(dir) = current.dir(&dir_path)? else { continue };
         if dir.has_git {
             return Ok(Some(dir_path.join(b".git")));
         }
         for item in &dir.items {
             let item_path = dir_path.join(&item.name);
-            if matches!(item.seen, Seen::Folder { .. }) {
+            if matches!(item.seen, ScanEntry::Dir { .. }) {
                 unvisited.push(item_path);
             } else if !will_be_deleted(&item_path, item.seen) {
                 return Ok(Some(item_path));

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::engine::query;
 use crate::model::{ContentHash, Entry, LARGEST_FILE, ProjectPath, StateId};
 use crate::store::{self, Snapshot};
-use crate::worktree::database::{self, WAL};
+use crate::worktree::database::{self, WAL_SUFFIX};
 
 /// A recorded database with its recorded log folded in. The store does not hold these bytes.
 pub(super) struct FoldedDatabase {
@@ -33,7 +33,7 @@ pub(super) fn fold_log(
     log: &ProjectPath,
     state: StateId,
 ) -> Result<Option<FoldedDatabase>> {
-    let Some(path) = log.as_bytes().strip_suffix(WAL).map(ProjectPath::new) else {
+    let Some(path) = log.as_bytes().strip_suffix(WAL_SUFFIX).map(ProjectPath::new) else {
         return Ok(None);
     };
     let Some(recorded) = query::slot_at(snapshot, &path, state)?.entry() else { return Ok(None) };

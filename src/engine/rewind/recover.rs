@@ -28,7 +28,7 @@ struct Fate {
 pub fn recover_files(engine: &Engine, shown: &Plan) -> Result<Applied> {
     let applied = apply::apply(engine, shown, plan_recovery)?;
     record::clear_lost_at(engine)
-        .map_err(|error| stale_logs::add_hints(error, &applied.set_aside))?;
+        .map_err(|error| stale_logs::add_hints(error, &applied.moved_logs))?;
     Ok(applied)
 }
 

@@ -35,7 +35,7 @@ pub(super) fn group_by_repository<'a>(
     }
     let mut groups = Vec::new();
     for (top, steps) in by_top {
-        if let Some(repository) = Repository::around(&top.on_disk(root))
+        if let Some(repository) = Repository::discover(&top.on_disk(root))
             && has_git_program()
         {
             groups.push(RepositorySteps { repository, top, steps });
@@ -46,13 +46,13 @@ pub(super) fn group_by_repository<'a>(
 
 /// Returns whether git may have written a repository's index at or after `time`.
 pub(super) fn index_written_since(repository: &Repository, time: Time) -> bool {
-    repository.index_changed().is_some_and(|written| written + CLOCK_TICK >= time)
+    repository.index_change_time().is_some_and(|written| written + CLOCK_TICK >= time)
 }
 
 /// Returns the nearest directory above a path that has a `.git`, or else the project's root.
 fn repository_top(current: &mut CurrentFiles, path: &ProjectPath) -> Result<ProjectPath> {
     for ancestor in path.ancestors() {
-        if current.folder(&ancestor)?.is_some_and(|dir| dir.has_git) {
+        if current.dir(&ancestor)?.is_some_and(|dir| dir.has_git) {
             return Ok(ancestor);
         }
     }

@@ -10,7 +10,7 @@ use super::{apply, recorded_logs};
 use crate::engine::project::Engine;
 use crate::engine::query;
 use crate::model::{
-    Error, ErrorKind, Gap, Graft, Hint, Operation, ProjectPath, Slot, StateId, Unprotected,
+    Error, ErrorKind, Graft, Hint, Operation, ProjectPath, SkipReason, Slot, StateId, Unprotected,
 };
 use crate::store::Snapshot;
 
@@ -21,7 +21,7 @@ pub struct RestoreRequest {
     /// The files and directories to restore. If there are none, the whole project is restored.
     pub only: Vec<ProjectPath>,
     /// The branch to carry on, if not the current one.
-    pub line: Option<String>,
+    pub branch: Option<String>,
 }
 
 /// Carries out the plan that [`plan_restore`] made for a request.
@@ -41,9 +41,9 @@ pub fn plan_restore(snapshot: &Snapshot, request: &RestoreRequest) -> Result<Pla
     let some_files = !request.only.is_empty();
     let operation = Operation::Restore { to, some_files };
     let mut plan = plan_files_as_at(snapshot, operation, to, &request.only)?;
-    let branch = request.line.as_ref().unwrap_or(&head.line);
-    if !some_files && (!plan.steps().is_empty() || *branch != head.line) {
-        plan.intent.graft = Some(Graft { parent: to, line: branch.clone() });
+    let branch = request.branch.as_ref().unwrap_or(&head.branch);
+    if !some_files && (!plan.steps().is_empty() || *branch != head.branch) {
+        plan.intent.graft = Some(Graft { parent: to, branch: branch.clone() });
     }
     Ok(plan)
 }
@@ -54,7 +54,7 @@ pub fn plan_fork(snapshot: &Snapshot, from: StateId, name: &str) -> Result<Plan>
     let from = query::get_state(snapshot, from)?.id;
     let operation = Operation::Fork { from, name: name.to_owned() };
     let mut plan = plan_files_as_at(snapshot, operation, from, &[])?;
-    plan.intent.graft = Some(Graft { parent: from, line: name.to_owned() });
+    plan.intent.graft = Some(Graft { parent: from, branch: name.to_owned() });
     Ok(plan)
 }
 
@@ -113,9 +113,9 @@ fn add_unprotected_obstacles(
     only: &[ProjectPath],
     plan: &mut Plan,
 ) -> Result<()> {
-    for Unprotected { path, gap } in query::unprotected_paths(snapshot)? {
+    for Unprotected { path, reason } in query::unprotected_paths(snapshot)? {
         if path.is_picked_by(only)
-            && gap != Gap::IgnoreFileLost
+            && reason != SkipReason::IgnoreFileLost
             && plan.obstacles.iter().all(|(listed, _)| *listed != path)
         {
             plan.obstacles.push((path, Obstacle::Unobserved));

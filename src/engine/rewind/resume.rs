@@ -22,7 +22,7 @@ pub fn finish_unfinished(
         plan_rest(snapshot, unfinished)
     })?;
     dismiss_unfinished(engine, unfinished)
-        .map_err(|error| stale_logs::add_hints(error, &applied.set_aside))?;
+        .map_err(|error| stale_logs::add_hints(error, &applied.moved_logs))?;
     Ok(applied)
 }
 

@@ -80,7 +80,7 @@ impl Dir {
     }
 
     /// Opens a file to write over it in place. Use this only on copies that can be thrown away.
-    pub fn reopen_file(&self, name: &[u8]) -> io::Result<File> {
+    pub fn open_for_overwrite(&self, name: &[u8]) -> io::Result<File> {
         self.0.open_for_overwrite(name)
     }
 
@@ -101,7 +101,7 @@ impl Dir {
     }
 
     /// Creates a subdirectory.
-    pub fn create_folder(&self, name: &[u8]) -> io::Result<()> {
+    pub fn create_dir(&self, name: &[u8]) -> io::Result<()> {
         self.0.create_dir(name)
     }
 
@@ -134,7 +134,12 @@ impl Dir {
     }
 
     /// Moves `name` to `other_name` in `other`. It fails if something is there.
-    pub fn rename_new(&self, name: &[u8], other: &Self, other_name: &[u8]) -> io::Result<()> {
+    pub fn rename_no_replace(
+        &self,
+        name: &[u8],
+        other: &Self,
+        other_name: &[u8],
+    ) -> io::Result<()> {
         match self.0.rename_no_replace(name, &other.0, other_name) {
             Err(error) if is_unsupported(&error) => {}
             result => return result,

@@ -30,7 +30,7 @@ impl Handle {
             return Ok(Self(self.0.clone()));
         }
         match self.stat(name)?.kind {
-            NodeKind::Folder => Ok(Self(self.path(name))),
+            NodeKind::Dir => Ok(Self(self.path(name))),
             _ => Err(io::ErrorKind::NotADirectory.into()),
         }
     }

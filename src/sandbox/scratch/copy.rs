@@ -23,7 +23,7 @@ use crate::engine::project::Engine;
 use crate::model::{ProjectPath, Time, Tree};
 use crate::platform::{Dir, Sandbox};
 use crate::sandbox::request::{Environment, TestRequest};
-use crate::sandbox::run_result::Ran;
+use crate::sandbox::run_result::RunResult;
 use crate::sandbox::shell::Shell;
 use crate::worktree::check_writable;
 
@@ -177,7 +177,7 @@ impl<'a> ScratchCopy<'a> {
         &mut self,
         timeout: Duration,
         on_output: &mut dyn FnMut(&str),
-    ) -> Result<(Ran, Vec<Denial>)> {
+    ) -> Result<(RunResult, Vec<Denial>)> {
         if let Some(sandbox) = &self.sandbox {
             stand_in::replace_temp(&mut self.environment, sandbox, self.scratch.path())?;
         }

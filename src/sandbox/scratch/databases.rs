@@ -19,7 +19,7 @@ pub fn database_of(path: &ProjectPath) -> Option<ProjectPath> {
 
 /// Returns the paths that the side files of a database at `path` would have.
 pub fn side_files(path: &ProjectPath) -> [ProjectPath; 3] {
-    database::SIDE_ENDINGS
+    database::SIDE_FILE_SUFFIXES
         .map(|ending| ProjectPath::new([path.as_bytes(), ending].concat().as_slice()))
 }
 

@@ -8,7 +8,7 @@ use super::dependencies::Dependencies;
 use super::env_paths;
 use super::redirect::Redirects;
 use crate::model::Tree;
-use crate::platform::TREE_MARK;
+use crate::platform::TREE_MARKER_VAR;
 use crate::sandbox::request::Environment;
 
 /// Returns the user's environment as a command in the copy gets it. `real_dir` is the directory of
@@ -27,7 +27,7 @@ pub fn for_copy(
     // Bytecode must lie beside its source, where a rewrite of that source removes it.
     environment.remove(OsStr::new("PYTHONPYCACHEPREFIX"));
     environment.insert("GIT_CEILING_DIRECTORIES".into(), scratch.into());
-    environment.insert(TREE_MARK.into(), scratch.into());
+    environment.insert(TREE_MARKER_VAR.into(), scratch.into());
     // To pnpm the clone looks moved, and it would install everything again.
     environment.insert("pnpm_config_verify_deps_before_run".into(), "false".into());
 

@@ -45,7 +45,7 @@ impl FileWriter<'_> {
         if let Ok(dir) = parent.child(path.name()) {
             return Ok(dir);
         }
-        self.replace(path, || parent.create_folder(path.name()))?;
+        self.replace(path, || parent.create_dir(path.name()))?;
         parent.child(path.name())
     }
 
@@ -100,7 +100,7 @@ impl FileWriter<'_> {
         // Writing over a file that is still as it was left spares the filesystem a new inode.
         let is_reusable =
             matches!(previous, Some(FileSource::Recorded(old)) if old.kind == entry.kind);
-        let file = if is_reusable && let Ok(mut file) = dir.reopen_file(path.name()) {
+        let file = if is_reusable && let Ok(mut file) = dir.open_for_overwrite(path.name()) {
             file.write_all(&bytes)?;
             file.set_len(bytes.len() as u64)?;
             file

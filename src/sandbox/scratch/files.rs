@@ -75,7 +75,7 @@ fn remove_existing(path: &Path, file_type: fs::FileType) -> io::Result<()> {
         return fs::remove_file(path).or_else(|error| fs::remove_dir(path).or(Err(error)));
     }
     // This makes the directory writable.
-    platform::make_folder_private(path)?;
+    platform::make_dir_private(path)?;
     entries(path)?
         .into_par_iter()
         .try_for_each(|entry| remove_existing(&entry.path(), entry.file_type()?))?;

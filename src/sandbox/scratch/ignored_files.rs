@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::size_limit::{MAX_COPY_SIZE, SizeLimit};
 use super::{databases, python};
-use crate::model::{Folder, Gap, ProjectPath, Seen, Tree};
+use crate::model::{DirRow, ProjectPath, ScanEntry, SkipReason, Tree};
 use crate::worktree::check_writable;
 
 /// The directories that hold installed dependencies.
@@ -86,7 +86,7 @@ pub struct IgnoredFiles {
 impl IgnoredFiles {
     /// Sorts out the paths that the last scan did not record. `dirs` are that scan's directories,
     /// ordered by path.
-    pub fn find(project: &Path, dirs: &[(ProjectPath, Folder)]) -> Self {
+    pub fn find(project: &Path, dirs: &[(ProjectPath, DirRow)]) -> Self {
         let mut found = Self::default();
         for (dir, listing) in dirs {
             if found.installed.iter().any(|installed| dir.is_within(installed)) {
@@ -97,11 +97,14 @@ impl IgnoredFiles {
                 found.installed.push(dir.clone());
                 continue;
             }
-            if listing.items.iter().all(|item| matches!(item.seen, Seen::Ignored { .. })) {
+            if listing.items.iter().all(|item| matches!(item.seen, ScanEntry::Ignored { .. })) {
                 found.dirs.push(dir.clone());
             }
             for item in &listing.items {
-                if matches!(item.seen, Seen::Ignored { .. } | Seen::Unprotected(Gap::TooLarge)) {
+                if matches!(
+                    item.seen,
+                    ScanEntry::Ignored { .. } | ScanEntry::Unprotected(SkipReason::TooLarge)
+                ) {
                     let path = dir.join(&item.name);
                     if !path.ancestors().any(|above| is_ignored_output_dir(&above, dirs)) {
                         found.classify(project, path);
@@ -192,14 +195,14 @@ impl IgnoredFiles {
 
 /// Returns whether `path` is an ignored directory of build output. The scan enters one for the few
 /// files in it that git tracks.
-fn is_ignored_output_dir(path: &ProjectPath, dirs: &[(ProjectPath, Folder)]) -> bool {
+fn is_ignored_output_dir(path: &ProjectPath, dirs: &[(ProjectPath, DirRow)]) -> bool {
     if !is_named(path, OUTPUT_DIRS) {
         return false;
     }
     let Some(parent) = path.parent() else { return false };
     let Ok(index) = dirs.binary_search_by(|(dir, _)| dir.cmp(&parent)) else { return false };
     let (_, listing) = &dirs[index];
-    listing.get(path.name()) == Some(&Seen::Folder { ignored: true })
+    listing.get(path.name()) == Some(&ScanEntry::Dir { ignored: true })
 }
 
 fn is_named(path: &ProjectPath, names: &[&str]) -> bool {

@@ -120,7 +120,7 @@ impl Mirror {
     /// stale. `clock` is a time that the filesystem's clock has surely passed.
     pub fn scan(&mut self, root: &Dir, path: &ProjectPath, clock: Time) -> bool {
         let stamp = match root.stat_below(path) {
-            Ok(stat) if stat.kind == NodeKind::Folder => stat.settled_stamp(clock),
+            Ok(stat) if stat.kind == NodeKind::Dir => stat.settled_stamp(clock),
             _ => {
                 self.forget_written();
                 return false;

@@ -50,7 +50,7 @@ pub fn sandbox_for(engine: &Engine, test: &TestRequest, scratch: &Path) -> Sandb
     if user_state.exists() {
         protected.push(user_state.clone());
     }
-    if let Some(repository) = Repository::around(engine.root()) {
+    if let Some(repository) = Repository::discover(engine.root()) {
         protected.extend([repository.git_dir, repository.common_dir]);
     }
     protected.extend(python::active_environments(test));

@@ -54,7 +54,7 @@ impl ScratchDir {
 
         let created = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&temp_dir);
         let mut scratch = Self { path: created.context(failure)?.keep(), lock: None };
-        platform::make_folder_private(&scratch.path)?;
+        platform::make_dir_private(&scratch.path)?;
         // The lock file gets its name only once it is locked, so that no other bisect takes this
         // directory for an abandoned one.
         let lock = tempfile::NamedTempFile::new_in(&scratch.path)?;

@@ -86,11 +86,6 @@ impl Merge {
         self.resolved_by(|conflict| conflict.proposal.as_deref().unwrap_or(&conflict.current))
     }
 
-    #[deprecated(note = "use `with_proposals` or `without_proposals`")]
-    pub fn render(&self, accept_proposals: bool) -> Vec<u8> {
-        if accept_proposals { self.with_proposals() } else { self.without_proposals() }
-    }
-
     /// Returns the file with the lines that `resolve` picks in place of each conflict.
     fn resolved_by(&self, resolve: fn(&Conflict) -> &[u8]) -> Vec<u8> {
         let mut text = bstr::concat(self.pieces.iter().map(|piece| match piece {

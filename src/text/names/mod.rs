@@ -130,6 +130,7 @@ impl<'a> Outlined<'a> {
             || self.file.now.contains_str(word) && offers()
     }
 
+    #[expect(clippy::fn_params_excessive_bools)]
     fn dangling(&self, word: &[u8], offset: usize, home: &Self, is_restored: bool) -> Dangling {
         Dangling {
             name: word.into(),

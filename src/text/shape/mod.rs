@@ -209,6 +209,7 @@ impl<'a> Builder<'a> {
         });
     }
 
+    #[expect(clippy::fn_params_excessive_bools)]
     fn add_code(&mut self, source: &Source<'_, 'a>, at: usize, is_optional: bool) {
         let token = &source.code[at];
         self.shape.depths.extend(source.depths[at]);

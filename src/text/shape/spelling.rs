@@ -19,6 +19,7 @@ pub(super) fn of_plain<'a>(language: Language, token: &Token<'a>) -> Cow<'a, [u8
     }
 }
 
+#[expect(clippy::fn_params_excessive_bools)]
 fn number(text: &[u8], point_matters: bool) -> Vec<u8> {
     let text = text.to_ascii_lowercase().replace("e+", "e");
     let Some((whole, rest)) = text.split_once_str(".") else { return text };

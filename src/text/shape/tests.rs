@@ -1,5 +1,6 @@
 use super::same_but_for_format;
 
+#[expect(clippy::fn_params_excessive_bools)]
 fn check(expected: bool, cases: &[(&str, &str, &str)]) {
     for (path, a, b) in cases {
         let same = same_but_for_format(&(*path).into(), a.as_bytes(), b.as_bytes());

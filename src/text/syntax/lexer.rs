@@ -204,6 +204,7 @@ fn prefixed(rest: &[u8], letters: &[u8], body: impl Fn(&[u8]) -> Option<usize>) 
     Some(prefix + body(&rest[prefix..])?)
 }
 
+#[expect(clippy::fn_params_excessive_bools)]
 fn quoted(rest: &[u8], spans_lines: bool) -> Option<usize> {
     let mark = *rest.first().filter(|mark| matches!(mark, b'"' | b'\''))?;
     let quote = &rest[..if rest.starts_with(&[mark; 3]) && !spans_lines { 3 } else { 1 }];

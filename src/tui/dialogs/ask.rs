@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use crate::tui::canvas::{Canvas, padded, split_bottom, split_left};
+use crate::tui::canvas::{Canvas, Focus, padded, split_bottom, split_left};
 use crate::tui::document::{Document, Pager};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::{Context, Pane};
@@ -30,7 +30,7 @@ impl Ask {
         then: impl FnOnce(String, &mut Context) + 'static,
     ) -> Self {
         let mut document = Document::default();
-        document.prose(Rich::default(), Role::Dim, hint);
+        document.add_prose(Rich::default(), Role::Dim, hint);
         Self {
             title: title.to_owned(),
             hint: Pager::of(document),
@@ -63,7 +63,7 @@ impl Pane for Ask {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         let hint = self.hint.height(WIDTH.min(area.width).saturating_sub(2), 6);
         let popup = canvas.popup(area, WIDTH, hint + 3 + u16::from(hint > 0));
-        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
+        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), Focus::Here);
         let (above, line) = split_bottom(inside, 1);
         self.hint.draw(above, canvas, cx);
         let sign = canvas.line(padded(line), rich(Role::Key, "> "));

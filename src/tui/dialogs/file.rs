@@ -44,7 +44,7 @@ fn read_history(app: &App, path: &ProjectPath) -> Result<Page> {
         describe::add_change_link(&mut document, age_column(change.time, now), &change, counts);
         let reply = one_line(change.reply.as_deref().unwrap_or_default());
         let reply = rich(Role::Dim, format!("    {reply}"));
-        document.entry(reply, effect_notes(&effect), Some(Link::Change(change.id)));
+        document.add_entry(reply, effect_notes(&effect), Some(Link::Change(change.id)));
     }
     Ok(document.into())
 }

@@ -30,27 +30,27 @@ fn label(text: &str) -> Rich {
 }
 
 fn add_recap(document: &mut Document, title: &str, recap: &RecapView) {
-    document.gap();
-    document.line(rich(Role::Heading, title));
+    document.add_gap();
+    document.add_line(rich(Role::Heading, title));
     if recap.changes == 0 {
-        return document.line(rich(Role::Dim, "No changes"));
+        return document.add_line(rich(Role::Dim, "No changes"));
     }
     let bar_width = CHART_WIDTH / recap.activity.len();
     let chart: String =
         recap.activity_levels().map(|level| BARS[level].repeat(bar_width)).collect();
-    document.hanging(label("Activity"), rich(Role::Accent, chart));
+    document.add_hanging_line(label("Activity"), rich(Role::Accent, chart));
     let changes = format!("{} ({}), {} undone", recap.changes, recap.authors_text(), recap.undone);
-    document.hanging(label("Changes"), rich(Role::Text, changes));
+    document.add_hanging_line(label("Changes"), rich(Role::Text, changes));
     let files = rich(Role::Text, format!("{} ", counted(recap.files, "file")));
     let lines = counts_label(LineCounts { added: recap.added, removed: recap.removed });
-    document.hanging(label("Churn"), files.then(lines));
+    document.add_hanging_line(label("Churn"), files.then(lines));
     for (index, file) in recap.most_edited.iter().enumerate() {
         let name = label(if index == 0 { "Most edited" } else { "" }).and(Role::Text, &file.path);
         let counts = [
             rich(Role::Dim, counted(file.changes, "change")),
             counts_label(LineCounts { added: file.added, removed: file.removed }),
         ];
-        document.entry(name, Rich::join(counts, "  "), None);
+        document.add_entry(name, Rich::join(counts, "  "), None);
     }
     for (index, change) in recap.risky.iter().enumerate() {
         let line = [
@@ -58,7 +58,8 @@ fn add_recap(document: &mut Document, title: &str, recap: &RecapView) {
             describe::risk(change.risk),
             rich(Role::Text, one_line(&change.summary)),
         ];
-        document.hanging(label(if index == 0 { "Risky" } else { "" }), Rich::join(line, " "));
+        document
+            .add_hanging_line(label(if index == 0 { "Risky" } else { "" }), Rich::join(line, " "));
     }
 }
 
@@ -68,27 +69,28 @@ pub fn protection(app: &App) -> Result<Page> {
     let mut document = Document::default();
     add_watcher(&mut document, &status);
     if let Some(warning) = status.loss_warning {
-        document.gap();
+        document.add_gap();
         describe::add_warning(&mut document, warning);
     }
     if status.disk.short_of_room {
-        document.gap();
+        document.add_gap();
         describe::add_warning(
             &mut document,
             "The history is over its budget, or the disk is nearly full. `whydid gc` makes room.",
         );
     }
     for problem in doctor::problems(app)? {
-        document.gap();
+        document.add_gap();
         describe::add_warning(&mut document, problem.what);
-        document.prose(rich(Role::Text, "  "), Role::Text, &problem.fix);
+        document.add_prose(rich(Role::Text, "  "), Role::Text, &problem.fix);
     }
     if !status.unprotected.is_empty() {
-        document.gap();
-        document.line(rich(Role::Heading, "Not protected"));
+        document.add_gap();
+        document.add_line(rich(Role::Heading, "Not protected"));
     }
     for file in &status.unprotected {
-        document.line(rich(Role::Strong, &file.path).and(Role::Dim, format!("  {}", file.reason)));
+        document
+            .add_line(rich(Role::Strong, &file.path).and(Role::Dim, format!("  {}", file.reason)));
     }
     Ok(document.into())
 }
@@ -102,7 +104,8 @@ fn add_watcher(document: &mut Document, status: &ProtectionView) {
     let is_here = watcher.pid == Some(std::process::id());
     let who = if is_here { "This dashboard" } else { "Another whydid process" };
     let files = counted(status.files as usize, "file");
-    document.line(rich(Role::Good, "● ").and(Role::Text, format!("{who} is recording {files}.")));
+    document
+        .add_line(rich(Role::Good, "● ").and(Role::Text, format!("{who} is recording {files}.")));
     if let Some(why) = &watcher.polling {
         describe::add_warning(document, format!("It scans on a timer: {why}"));
     }

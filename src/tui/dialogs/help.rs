@@ -10,15 +10,15 @@ use crate::tui::theme::Role;
 pub fn help(scopes: &[Scope]) -> Reader {
     let mut document = Document::default();
     for group in keys::groups(scopes) {
-        document.gap();
-        document.line(rich(Role::Strong, group.title));
+        document.add_gap();
+        document.add_line(rich(Role::Strong, group.title));
         for binding in group.bindings {
             // A more particular scope may have taken some of its keys.
             let works = |key: &&str| keys::lookup(scopes, key) == Some(binding.action);
             let working: Vec<_> = binding.keys.split(' ').filter(works).collect();
             if !working.is_empty() {
                 let lead = rich(Role::Key, format!("{:>12}  ", working.join(" ")));
-                document.hanging(lead, rich(Role::Text, binding.help));
+                document.add_hanging_line(lead, rich(Role::Text, binding.help));
             }
         }
     }

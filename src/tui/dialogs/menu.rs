@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use crate::tui::canvas::{Canvas, cells, split_top};
+use crate::tui::canvas::{Canvas, Focus, cells, split_top};
 use crate::tui::document::{Document, Pager};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pane::{Context, Pane};
@@ -94,7 +94,7 @@ impl Pane for Menu {
         let question = question.min(room);
         let gap = u16::from(question > 0);
         let popup = canvas.popup(area, WIDTH, question.saturating_add(around) + gap - 1);
-        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
+        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), Focus::Here);
         let (above, rest) = split_top(inside, question);
         let (gap, below) = split_top(rest, gap);
         self.question.draw(above, canvas, cx);

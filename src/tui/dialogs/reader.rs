@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use crate::app::{App, errors};
 use crate::model::{ErrorReport, ProjectPath};
-use crate::tui::canvas::Canvas;
+use crate::tui::canvas::{Canvas, Focus};
 use crate::tui::document::{Document, Link, Pager};
 use crate::tui::jobs::Job;
 use crate::tui::keys::{Action, Scope};
@@ -119,7 +119,7 @@ impl Pane for Reader {
             Some(_) => canvas.popup(area, area.width, area.height),
             None => canvas.popup(area, width, height),
         };
-        let inside = canvas.panel(popup, self.title.clone(), true);
+        let inside = canvas.panel(popup, self.title.clone(), Focus::Here);
         self.pager.draw(inside, canvas, cx);
     }
 }

@@ -75,7 +75,7 @@ fn show_prompt(request: PromptRequest, cx: &mut Context) {
 fn page_of(generated: GeneratedText) -> Page {
     let mut document = Document::of_text(&generated.text);
     if let Some(note) = generated.note {
-        document.gap();
+        document.add_gap();
         describe::add_warning(&mut document, note);
     }
     Page { document, text: generated.text, row: 0 }

@@ -26,7 +26,7 @@ impl Document {
     /// Returns a document of plain prose.
     pub fn of_text(text: &str) -> Self {
         let mut document = Self::default();
-        document.prose(Rich::default(), Role::Text, text);
+        document.add_prose(Rich::default(), Role::Text, text);
         document
     }
 
@@ -51,30 +51,30 @@ impl Document {
     }
 
     /// Adds one line, which is wrapped if it must be.
-    pub fn line(&mut self, text: Rich) {
-        self.hanging(Rich::default(), text);
+    pub fn add_line(&mut self, text: Rich) {
+        self.add_hanging_line(Rich::default(), text);
     }
 
     /// Adds one line, which is wrapped to the right of `lead`.
-    pub fn hanging(&mut self, lead: Rich, text: Rich) {
+    pub fn add_hanging_line(&mut self, lead: Rich, text: Rich) {
         self.rows.push(Row::Prose { lead, text });
     }
 
     /// Adds an empty line, unless it would be the first or follow another.
-    pub fn gap(&mut self) {
+    pub fn add_gap(&mut self) {
         match self.rows.last() {
             None => {}
             Some(Row::Prose { lead, text }) if lead.is_empty() && text.is_empty() => {}
-            Some(_) => self.line(Rich::default()),
+            Some(_) => self.add_line(Rich::default()),
         }
     }
 
     /// Adds text of any length and any number of lines, each after `lead`.
-    pub fn prose(&mut self, lead: Rich, role: Role, text: &str) {
+    pub fn add_prose(&mut self, lead: Rich, role: Role, text: &str) {
         for mut line in text.trim_end().lines() {
             loop {
                 let (piece, rest) = line.split_at(line.floor_char_boundary(LONGEST_PARAGRAPH));
-                self.hanging(lead.clone(), rich(role, piece));
+                self.add_hanging_line(lead.clone(), rich(role, piece));
                 if rest.is_empty() {
                     break;
                 }
@@ -84,7 +84,7 @@ impl Document {
     }
 
     /// Adds one screen line, with a part at each edge.
-    pub fn entry(&mut self, left: Rich, right: Rich, link: Option<Link>) {
+    pub fn add_entry(&mut self, left: Rich, right: Rich, link: Option<Link>) {
         self.rows.push(Row::Entry { left, right, link });
     }
 

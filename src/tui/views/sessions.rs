@@ -9,7 +9,7 @@ use crate::app::history::sessions::{self, ChangeWithSize, SessionOverview, TurnV
 use crate::app::rewind::Operation;
 use crate::model::wording::counted;
 use crate::model::{Session, Time};
-use crate::tui::canvas::Canvas;
+use crate::tui::canvas::{Canvas, Focus};
 use crate::tui::describe;
 use crate::tui::dialogs::{self, Preview};
 use crate::tui::document::{Document, Link, Pager, counts_label};
@@ -74,7 +74,7 @@ impl Sessions {
     fn draw_list(&mut self, row_height: u16, canvas: &mut Canvas, cx: &Context) {
         let sessions = self.sessions.as_deref().unwrap_or_default();
         let now = canvas.now;
-        let inside = canvas.panel(self.split.list, title(), !self.split.is_in_detail);
+        let inside = canvas.panel(self.split.list, title(), self.split.list_focus());
         self.list.draw((inside, row_height), sessions.len(), canvas, |index, width| {
             let session = &sessions[index];
             list_row(session, self.overviews.get(&version(session)), row_height, now, width)
@@ -152,7 +152,7 @@ impl Pane for Sessions {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         if self.all().is_empty() {
-            let inside = canvas.panel(area, title(), true);
+            let inside = canvas.panel(area, title(), Focus::Here);
             if self.sessions.is_some() {
                 let lines = [
                     "No sessions yet",
@@ -167,7 +167,7 @@ impl Pane for Sessions {
         self.draw_list(row_height, canvas, cx);
 
         let name = rich(Role::Id, self.shown.as_deref().unwrap_or_default());
-        let inside = canvas.panel(self.split.detail, name, self.split.is_in_detail);
+        let inside = canvas.panel(self.split.detail, name, self.split.detail_focus());
         self.pager.has_cursor = self.split.is_in_detail;
         self.pager.draw(inside, canvas, cx);
     }
@@ -205,7 +205,7 @@ fn list_row(
 fn read_log(app: &App, session: &Session) -> Result<Document> {
     let mut log = Document::default();
     for turn in &sessions::session_log(app, session)?.turns {
-        log.gap();
+        log.add_gap();
         add_turn(&mut log, turn);
     }
     Ok(log)
@@ -219,7 +219,7 @@ fn add_turn(log: &mut Document, turn: &TurnView<ChangeWithSize>) {
     } else {
         Rich::default()
     };
-    log.line(Rich::join([rich(Role::Dim, describe::clock(turn.time)), status], " · "));
+    log.add_line(Rich::join([rich(Role::Dim, describe::clock(turn.time)), status], " · "));
     describe::add_prompt(log, turn.prompt_or_placeholder());
     describe::add_reply(log, turn.reply.as_deref().unwrap_or_default());
     for ChangeWithSize { info, size } in &turn.details {
@@ -229,9 +229,9 @@ fn add_turn(log: &mut Document, turn: &TurnView<ChangeWithSize>) {
             counts_label(size.lines),
             describe::status_badge(info),
         ];
-        log.entry(Rich::join(parts, "  "), Rich::default(), Some(Link::Change(info.id)));
+        log.add_entry(Rich::join(parts, "  "), Rich::default(), Some(Link::Change(info.id)));
     }
     if turn.details.is_empty() {
-        log.line(rich(Role::Dim, "  changed no files"));
+        log.add_line(rich(Role::Dim, "  changed no files"));
     }
 }

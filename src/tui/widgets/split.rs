@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use crate::tui::canvas::{cells, split_left, split_top};
+use crate::tui::canvas::{Focus, cells, split_left, split_top};
 use crate::tui::keys::Action;
 
 const WIDE: u16 = 120;
@@ -30,6 +30,14 @@ impl Split {
             split_top(area, tallest.min(cells(rows + 2)).max(3))
         };
         if area.width >= WIDE && self.list.height >= 14 { 2 } else { 1 }
+    }
+
+    pub fn list_focus(&self) -> Focus {
+        if self.is_in_detail { Focus::Elsewhere } else { Focus::Here }
+    }
+
+    pub fn detail_focus(&self) -> Focus {
+        if self.is_in_detail { Focus::Here } else { Focus::Elsewhere }
     }
 
     pub fn leave_detail(&mut self) {

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::format;
 use super::read::{copy_committed, read_header};
-use super::side_files::{JOURNAL, WAL};
+use super::side_files::{JOURNAL_SUFFIX, WAL_SUFFIX};
 use crate::model::{LARGEST_FILE, ProjectPath};
 use crate::platform::Dir;
 
@@ -38,7 +38,7 @@ impl DatabaseFile {
 
     /// Returns whether the database has a write-ahead log or a rollback journal with anything in it.
     pub fn has_log(&self) -> bool {
-        [WAL, JOURNAL].iter().any(|suffix| {
+        [WAL_SUFFIX, JOURNAL_SUFFIX].iter().any(|suffix| {
             format::is_log(&read_header(&self.dir, &[self.path.name(), *suffix].concat()))
         })
     }

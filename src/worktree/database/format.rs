@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Range;
 
-use crate::model::{Gap, Refused};
+use crate::model::{Refused, SkipReason};
 
 pub(super) const HEADER_BYTES: usize = 100;
 pub(super) const WAL_HEADER_BYTES: usize = 32;
@@ -189,7 +189,7 @@ fn checked_size(pages: u32, page_size: usize, limit: u64) -> io::Result<usize> {
     let size = u64::from(pages) * page_size as u64;
     match usize::try_from(size) {
         Ok(fitting) if size <= limit => Ok(fitting),
-        _ => Err(io::Error::other(Refused(Gap::TooLarge))),
+        _ => Err(io::Error::other(Refused(SkipReason::TooLarge))),
     }
 }
 

@@ -10,12 +10,12 @@ use rusqlite::backup::{Backup, StepResult};
 
 use super::file::{DatabaseFile, LOCK_TIMEOUT};
 use super::format::{self, HEADER_BYTES};
-use super::side_files::WAL;
+use super::side_files::WAL_SUFFIX;
 use crate::model::FileKind;
 use crate::platform::{self, OpenFiles};
 
 /// A database that is to be written through SQLite.
-pub struct OpenDatabase {
+pub struct DatabaseWriter {
     pub(super) connection: Connection,
     /// A connection to a copy of `wanted` in memory.
     pub(super) source: Connection,
@@ -27,7 +27,7 @@ pub struct OpenDatabase {
     pub(super) database: DatabaseFile,
 }
 
-impl OpenDatabase {
+impl DatabaseWriter {
     /// Waits for the write lock. Returns `None` if another program keeps it for too long.
     pub fn lock(&mut self) -> Result<Option<WriteLock<'_>>> {
         let failure = || format!("cannot lock the database {}", self.database.path);
@@ -53,7 +53,7 @@ impl OpenDatabase {
             let _ = platform::set_mode(&file, mode);
         }
         drop(file);
-        if !database.side_file(WAL).exists() {
+        if !database.side_file(WAL_SUFFIX).exists() {
             let _ = restore_header(&database, &wanted);
         }
     }
@@ -68,7 +68,7 @@ pub struct WriteLock<'a> {
 
 impl WriteLock<'_> {
     /// Returns the database's content, which nobody can change until the lock is released.
-    pub fn present(&self) -> Result<Vec<u8>> {
+    pub fn read(&self) -> Result<Vec<u8>> {
         self.database.read(self.file)
     }
 
@@ -99,7 +99,7 @@ fn restore_header(database: &DatabaseFile, wanted: &[u8]) -> Result<()> {
     connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")?;
     let mut current = Vec::new();
     file.read_to_end(&mut current)?;
-    let is_only_connection = match database.side_file(WAL).metadata() {
+    let is_only_connection = match database.side_file(WAL_SUFFIX).metadata() {
         Ok(wal) => wal.len() == 0,
         Err(_) => cfg!(windows) || !may_be_open(),
     };

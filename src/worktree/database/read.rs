@@ -5,8 +5,8 @@ use std::io::{self, BufReader, Read, Seek};
 use std::time::{Duration, Instant};
 
 use super::format::{self, WAL_HEADER_BYTES};
-use super::side_files::{JOURNAL, WAL};
-use crate::model::{Gap, Refused};
+use super::side_files::{JOURNAL_SUFFIX, WAL_SUFFIX};
+use crate::model::{Refused, SkipReason};
 use crate::platform::Dir;
 
 /// How long to go on trying for a copy that no writer has disturbed.
@@ -32,7 +32,7 @@ pub fn read_header(dir: &Dir, name: &[u8]) -> Vec<u8> {
 
 /// Returns whether a file has a write-ahead log with anything in it.
 pub fn has_wal(dir: &Dir, name: &[u8]) -> bool {
-    format::is_log(&read_header(dir, &[name, WAL].concat()))
+    format::is_log(&read_header(dir, &[name, WAL_SUFFIX].concat()))
 }
 
 /// Copies the database that is open as `file`, with its log folded in. It fails with `WouldBlock` if
@@ -70,14 +70,14 @@ struct Copier<'a> {
 impl Copier<'_> {
     /// Makes one copy. Returns `None` if a writer disturbed it.
     fn attempt(&self) -> io::Result<Option<CommittedCopy>> {
-        let wal_header = self.read_side_file(WAL, WAL_HEADER_BYTES as u64)?;
+        let wal_header = self.read_side_file(WAL_SUFFIX, WAL_HEADER_BYTES as u64)?;
         let mut bytes = self.read_database()?;
         let mut is_provisional = false;
         if wal_header.len() == WAL_HEADER_BYTES {
             // The log may grow meanwhile, and be copied into the database: read after the database,
             // it holds every page that a checkpoint can have torn there. Only starting it afresh
             // does harm, and that changes its header.
-            let Some(wal) = self.open_side_file(WAL)? else { return Ok(None) };
+            let Some(wal) = self.open_side_file(WAL_SUFFIX)? else { return Ok(None) };
             format::fold_wal(&mut bytes, BufReader::with_capacity(1 << 18, wal), self.limit)?;
         } else {
             let journal = self.read_journal()?;
@@ -89,7 +89,7 @@ impl Copier<'_> {
                 return Ok(None);
             }
         }
-        let held_still = self.read_side_file(WAL, WAL_HEADER_BYTES as u64)? == wal_header;
+        let held_still = self.read_side_file(WAL_SUFFIX, WAL_HEADER_BYTES as u64)? == wal_header;
         Ok(held_still.then_some(CommittedCopy { bytes, is_provisional }))
     }
 
@@ -99,18 +99,18 @@ impl Copier<'_> {
         file.rewind()?;
         file.take(self.limit + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > self.limit {
-            return Err(io::Error::other(Refused(Gap::TooLarge)));
+            return Err(io::Error::other(Refused(SkipReason::TooLarge)));
         }
         Ok(bytes)
     }
 
     /// Returns the journal of an unfinished transaction, or nothing if there is none.
     fn read_journal(&self) -> io::Result<Vec<u8>> {
-        if !format::is_journal(&self.read_side_file(JOURNAL, format::HEADER_BYTES as u64)?) {
+        if !format::is_journal(&self.read_side_file(JOURNAL_SUFFIX, format::HEADER_BYTES as u64)?) {
             return Ok(Vec::new());
         }
         // It holds each page of the database at most once, with a little more for each.
-        self.read_side_file(JOURNAL, self.limit * 2)
+        self.read_side_file(JOURNAL_SUFFIX, self.limit * 2)
     }
 
     /// Returns the start of a side file, or nothing if there is no such file.

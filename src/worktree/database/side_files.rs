@@ -3,17 +3,17 @@
 use super::format;
 
 /// The suffix of a database's write-ahead log.
-pub const WAL: &[u8] = b"-wal";
+pub const WAL_SUFFIX: &[u8] = b"-wal";
 /// The suffix of a database's rollback journal.
-pub(super) const JOURNAL: &[u8] = b"-journal";
-const SHARED_MEMORY: &[u8] = b"-shm";
+pub(super) const JOURNAL_SUFFIX: &[u8] = b"-journal";
+const SHARED_MEMORY_SUFFIX: &[u8] = b"-shm";
 /// What SQLite adds to a database's name to name its side files.
-pub const SIDE_ENDINGS: [&[u8]; 3] = [WAL, JOURNAL, SHARED_MEMORY];
+pub const SIDE_FILE_SUFFIXES: [&[u8]; 3] = [WAL_SUFFIX, JOURNAL_SUFFIX, SHARED_MEMORY_SUFFIX];
 const DATABASE_EXTENSIONS: [&[u8]; 5] = [b".db", b".db3", b".s3db", b".sqlite", b".sqlite3"];
 
 /// Returns the name of the database whose side file this would be, going by the name alone.
 pub fn database_of(name: &[u8]) -> Option<&[u8]> {
-    let database = SIDE_ENDINGS.iter().find_map(|suffix| name.strip_suffix(*suffix))?;
+    let database = SIDE_FILE_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(*suffix))?;
     (!database.is_empty()).then_some(database)
 }
 

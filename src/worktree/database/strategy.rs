@@ -14,15 +14,15 @@ use rusqlite::{Connection, ErrorCode, MAIN_DB};
 
 use super::file::{DatabaseFile, LOCK_TIMEOUT};
 use super::format::{self, HEADER_BYTES, is_database, is_paged};
-use super::in_place::OpenDatabase;
+use super::in_place::DatabaseWriter;
 use super::read::read_header;
-use super::side_files::{SIDE_ENDINGS, WAL};
+use super::side_files::{SIDE_FILE_SUFFIXES, WAL_SUFFIX};
 use crate::model::Step;
-use crate::platform::{Dir, Identity, OpenFiles};
+use crate::platform::{Dir, FileId, OpenFiles};
 
 /// Why a database must be left as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Hindrance {
+pub enum WriteBlocker {
     #[error("another program has kept this database locked for {} s", LOCK_TIMEOUT.as_secs())]
     Locked,
     #[error("another program has this database open")]
@@ -31,7 +31,7 @@ pub enum Hindrance {
     Unopenable,
 }
 
-impl Hindrance {
+impl WriteBlocker {
     /// Returns what the user can do about it.
     pub fn remedy(self) -> &'static str {
         match self {
@@ -42,40 +42,40 @@ impl Hindrance {
 }
 
 /// How one step may be taken.
-pub enum Approach {
+pub enum WriteStrategy {
     /// Swap the file like any other, with other programs locked out meanwhile if that is needed.
-    Swap(Option<ClosedDatabase>),
+    Swap(Option<LockedDatabase>),
     /// Swap the file like any other, once these side files of a database that is gone are cleared away.
-    SwapWithout(Vec<PathBuf>),
+    SwapAfterClearing(Vec<PathBuf>),
     /// Write the database through SQLite.
-    InPlace(Box<OpenDatabase>),
+    InPlace(Box<DatabaseWriter>),
     /// Do not take the step.
-    Leave(Hindrance),
+    Skip(WriteBlocker),
 }
 
 /// A database that is to be replaced as a file. Other programs are locked out until this is dropped.
-pub struct ClosedDatabase {
+pub struct LockedDatabase {
     _lock: Connection,
     file: File,
     database: DatabaseFile,
 }
 
-impl ClosedDatabase {
+impl LockedDatabase {
     /// Returns the database's content, which nobody can change.
-    pub fn present(&self) -> Result<Vec<u8>> {
+    pub fn read(&self) -> Result<Vec<u8>> {
         self.database.read(&self.file)
     }
 }
 
 /// Chooses how to take a step whose file may be a database. `wanted` is the step's new content.
-pub fn approach(
+pub fn choose_write_strategy(
     root: &Path,
     step: &Step,
     wanted: Vec<u8>,
     open_files: &OpenFiles,
-) -> Result<Approach> {
+) -> Result<WriteStrategy> {
     let Ok(dir) = Dir::open(root)?.descend(&step.path.parent().unwrap_or_default()) else {
-        return Ok(Approach::Swap(None));
+        return Ok(WriteStrategy::Swap(None));
     };
     let database = DatabaseFile { dir, path: step.path.clone(), on_disk: step.path.on_disk(root) };
     let stat = database.dir.stat(step.path.name()).ok();
@@ -89,22 +89,22 @@ pub fn approach(
     if stat.is_some_and(|stat| may_be_any_database(stat.size, &header))
         && open_files.is_open_for_writing(&database.on_disk)
     {
-        return Ok(Approach::Leave(Hindrance::InUse));
+        return Ok(WriteStrategy::Skip(WriteBlocker::InUse));
     }
     let mut stale_side_files = Vec::new();
     if is_database(&wanted) {
-        stale_side_files.extend(SIDE_ENDINGS.map(|suffix| database.side_file(suffix)));
+        stale_side_files.extend(SIDE_FILE_SUFFIXES.map(|suffix| database.side_file(suffix)));
         stale_side_files.retain(|file| file.symlink_metadata().is_ok());
     }
     if stale_side_files.iter().any(|file| open_files.is_open_for_writing(file)) {
-        return Ok(Approach::Leave(Hindrance::InUse));
+        return Ok(WriteStrategy::Skip(WriteBlocker::InUse));
     }
-    Ok(Approach::SwapWithout(stale_side_files))
+    Ok(WriteStrategy::SwapAfterClearing(stale_side_files))
 }
 
 /// Returns whether a step would be left out because a program has its database open. Unlike
-/// [`approach`], it takes no lock and changes nothing.
-pub fn would_be_left(
+/// [`choose_write_strategy`], it takes no lock and changes nothing.
+pub fn would_be_skipped(
     root: &Path,
     step: &Step,
     wanted: impl FnOnce() -> Vec<u8>,
@@ -135,13 +135,13 @@ fn strategy_for_sqlite(
     header: &[u8],
     wanted: Vec<u8>,
     open_files: &OpenFiles,
-) -> Result<Approach> {
-    let uses_wal = format::is_in_wal_mode(header) || database.side_file(WAL).exists();
-    let has_one_name = Identity::of(&database.on_disk)?.links == 1;
+) -> Result<WriteStrategy> {
+    let uses_wal = format::is_in_wal_mode(header) || database.side_file(WAL_SUFFIX).exists();
+    let has_one_name = FileId::of(&database.on_disk)?.links == 1;
     let is_in_use = || open_files.is_open_for_writing(&database.on_disk);
     if database.open().is_err() {
         if is_in_use() {
-            return Ok(Approach::Leave(Hindrance::InUse));
+            return Ok(WriteStrategy::Skip(WriteBlocker::InUse));
         }
         return Ok(strategy_without_sqlite(&database));
     }
@@ -160,12 +160,12 @@ fn strategy_for_sqlite(
             Err(error) => error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy),
         };
         if can_connect {
-            let open = OpenDatabase { connection, source, wanted, file, database };
-            return Ok(Approach::InPlace(Box::new(open)));
+            let open = DatabaseWriter { connection, source, wanted, file, database };
+            return Ok(WriteStrategy::InPlace(Box::new(open)));
         }
     }
     if is_in_use() {
-        return Ok(Approach::Leave(Hindrance::InUse));
+        return Ok(WriteStrategy::Skip(WriteBlocker::InUse));
     }
 
     // The file itself must be replaced, so other programs are locked out first.
@@ -174,25 +174,29 @@ fn strategy_for_sqlite(
     connection.busy_timeout(LOCK_TIMEOUT)?;
     if let Err(error) = connection.execute_batch("BEGIN EXCLUSIVE") {
         if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
-            return Ok(Approach::Leave(Hindrance::Locked));
+            return Ok(WriteStrategy::Skip(WriteBlocker::Locked));
         }
         return Ok(strategy_without_sqlite(&database));
     }
     // Windows replaces no file that anyone has open, so it needs no lock and allows none.
     if !uses_wal && cfg!(unix) {
-        return Ok(Approach::Swap(Some(ClosedDatabase { _lock: connection, file, database })));
+        return Ok(WriteStrategy::Swap(Some(LockedDatabase { _lock: connection, file, database })));
     }
     // The last connection to close folds the log in, and removes it.
     drop(connection);
-    if database.side_file(WAL).exists() {
-        return Ok(Approach::Leave(Hindrance::InUse));
+    if database.side_file(WAL_SUFFIX).exists() {
+        return Ok(WriteStrategy::Skip(WriteBlocker::InUse));
     }
-    Ok(Approach::Swap(None))
+    Ok(WriteStrategy::Swap(None))
 }
 
 /// Chooses how to replace a database that SQLite cannot write, being read-only or damaged.
-fn strategy_without_sqlite(database: &DatabaseFile) -> Approach {
-    if database.has_log() { Approach::Leave(Hindrance::Unopenable) } else { Approach::Swap(None) }
+fn strategy_without_sqlite(database: &DatabaseFile) -> WriteStrategy {
+    if database.has_log() {
+        WriteStrategy::Skip(WriteBlocker::Unopenable)
+    } else {
+        WriteStrategy::Swap(None)
+    }
 }
 
 /// Opens a copy of a database in memory.

@@ -12,11 +12,11 @@ use super::repository::Repository;
 use crate::model::ProjectPath;
 
 /// The id that git gives a file's content, or `None` if the file is not there.
-pub type Blob = Option<ObjectId>;
+pub type GitBlobId = Option<ObjectId>;
 
 /// Returns the ids that git can have for these bytes: as they are, and as they were before git turned
 /// LF into CRLF.
-pub fn blobs_of(bytes: &[u8]) -> Vec<Blob> {
+pub fn git_blob_ids(bytes: &[u8]) -> Vec<GitBlobId> {
     let mut ids = vec![sha1_blob_id(bytes)];
     if bytes.contains_str("\r\n") {
         ids.push(sha1_blob_id(&bytes.replace("\r\n", "\n")));

@@ -20,7 +20,7 @@ pub struct Checkout {
 
 /// Returns the checkouts that are linked to a repository, sorted by name.
 pub fn linked_checkouts(repository: &Repository) -> Vec<Checkout> {
-    let Ok(entries) = fs::read_dir(repository.checkout_list()) else { return Vec::new() };
+    let Ok(entries) = fs::read_dir(repository.worktrees_dir()) else { return Vec::new() };
     let mut checkouts: Vec<_> =
         entries.flatten().filter_map(|entry| read_checkout(&entry)).collect();
     checkouts.sort_by(|one, other| one.name.cmp(&other.name));

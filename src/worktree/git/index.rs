@@ -17,7 +17,7 @@ const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_PATH_ARGS: usize = 50;
 
 /// Holds the two entries of a file whose index entry differs from the last commit's.
-pub struct Staged {
+pub struct StagedFile {
     pub committed: Option<IndexEntry>,
     pub staged: Option<IndexEntry>,
 }
@@ -25,7 +25,7 @@ pub struct Staged {
 /// Holds what the next commit would change. Paths are from the repository's top directory.
 #[derive(Default)]
 pub struct StagedFiles {
-    pub files: BTreeMap<ProjectPath, Staged>,
+    pub files: BTreeMap<ProjectPath, StagedFile>,
     pub has_conflicts: bool,
 }
 
@@ -48,7 +48,7 @@ pub fn staged_files(repository: &Repository) -> Result<StagedFiles> {
             [old_mode, new_mode, old_id, new_id, _] => {
                 let committed = parse_entry(old_mode, old_id);
                 let staged = parse_entry(new_mode, new_id);
-                found.files.insert(ProjectPath::new(*path), Staged { committed, staged });
+                found.files.insert(ProjectPath::new(*path), StagedFile { committed, staged });
             }
             _ => {}
         }

@@ -14,16 +14,18 @@ mod status;
 mod tracked;
 mod tree_diff;
 
-pub use blobs::{Blob, blobs_of, filtered_blob_id, read_blobs, write_blobs, write_filtered_blob};
+pub use blobs::{
+    GitBlobId, filtered_blob_id, git_blob_ids, read_blobs, write_blobs, write_filtered_blob,
+};
 pub use checkouts::{Checkout, linked_checkouts};
 pub use command::{GitTimedOut, has_git_program};
 pub(super) use config::IgnoreConfig;
 pub use index::{
-    Staged, StagedFiles, index_entries, staged_files, update_index, wait_for_index_lock,
+    StagedFile, StagedFiles, index_entries, staged_files, update_index, wait_for_index_lock,
 };
 pub use reflog::{HeadMove, head_moves, head_moves_since};
 pub use repository::Repository;
-pub use status::{Dirty, dirty_files};
+pub use status::{DirtyFile, dirty_files};
 pub(super) use tracked::TrackedPaths;
 pub use tracked::is_tracked;
 pub use tree_diff::{

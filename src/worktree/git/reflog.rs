@@ -70,7 +70,7 @@ impl HeadMove {
     }
 
     /// Returns whether HEAD came to another commit than it was at.
-    pub fn goes_anywhere(&self) -> bool {
+    pub fn changes_commit(&self) -> bool {
         self.old_id != self.new_id
     }
 
@@ -140,7 +140,7 @@ fn whole_lines(tail: &[u8], start: u64) -> Vec<ReflogLine<'_>> {
 /// Returns the offset of the reflog's tail and its bytes. Returns `None` if the reflog cannot be
 /// read, or still has its `known_length`.
 fn read_tail(repository: &Repository, known_length: u64) -> Option<(u64, Vec<u8>)> {
-    let path = repository.reflog();
+    let path = repository.reflog_path();
     let metadata = path.metadata().ok()?;
     if !metadata.is_file() || metadata.len() == known_length {
         return None;

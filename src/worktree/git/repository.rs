@@ -38,7 +38,7 @@ impl Repository {
     }
 
     /// Returns the nearest repository that holds `dir`.
-    pub fn around(dir: &Path) -> Option<Self> {
+    pub fn discover(dir: &Path) -> Option<Self> {
         dir.ancestors().find_map(Self::at)
     }
 
@@ -57,17 +57,17 @@ impl Repository {
     }
 
     /// Returns the directory in which git lists the linked checkouts.
-    pub fn checkout_list(&self) -> PathBuf {
+    pub fn worktrees_dir(&self) -> PathBuf {
         self.common_dir.join("worktrees")
     }
 
     /// Returns the path of HEAD's reflog.
-    pub fn reflog(&self) -> PathBuf {
+    pub fn reflog_path(&self) -> PathBuf {
         self.git_dir.join("logs").join("HEAD")
     }
 
     /// Returns when the index was last written, or `None` if there is none.
-    pub fn index_changed(&self) -> Option<Time> {
+    pub fn index_change_time(&self) -> Option<Time> {
         let git_dir = Dir::open(&self.git_dir).ok()?;
         Some(git_dir.stat(b"index").ok()?.changed)
     }

@@ -13,7 +13,7 @@ use super::repository::Repository;
 use crate::model::{ContentHash, ProjectPath};
 
 /// A file that differs from the last commit.
-pub struct Dirty {
+pub struct DirtyFile {
     pub path: ProjectPath,
     /// The hashes of the committed content, as stored and with CRLF line ends. `None` if the file is new.
     pub committed: Option<[ContentHash; 2]>,
@@ -28,7 +28,7 @@ struct StatusEntry<'a> {
 
 /// Returns the files below `root` that differ from the last commit, by their paths from `root`.
 /// Returns `None` if git is not installed or will not say.
-pub fn dirty_files(repository: &Repository, root: &Path) -> Option<Vec<Dirty>> {
+pub fn dirty_files(repository: &Repository, root: &Path) -> Option<Vec<DirtyFile>> {
     let mut git = git_in(root).ok()?;
     git.args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"]);
     git.args(["--ignore-submodules", "."]);
@@ -44,7 +44,7 @@ pub fn dirty_files(repository: &Repository, root: &Path) -> Option<Vec<Dirty>> {
             let blob = &blobs[id];
             [ContentHash::of(blob), ContentHash::of(&blob.replace("\n", "\r\n"))]
         });
-        files.push(Dirty { path, committed });
+        files.push(DirtyFile { path, committed });
     }
     Some(files)
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use gix_index::hash::ObjectId;
 
-use super::blobs::Blob;
+use super::blobs::GitBlobId;
 use super::command::{GitTimedOut, git_in, run, run_with_timeout};
 use super::reflog::HeadMove;
 use super::repository::Repository;
@@ -18,8 +18,8 @@ use super::repository::Repository;
 pub struct BlobChange {
     /// The path from the repository's top directory.
     pub path: BString,
-    pub old: Blob,
-    pub new: Blob,
+    pub old: GitBlobId,
+    pub new: GitBlobId,
 }
 
 /// Returns the files that differ between the commits before and after a move of HEAD.
@@ -93,7 +93,7 @@ fn parse_change(summary: &[u8], path: &[u8]) -> Option<BlobChange> {
 }
 
 /// Parses an id, in which zeros stand for no file. Returns `None` if it is malformed.
-fn parse_blob_id(hex: &[u8]) -> Option<Blob> {
+fn parse_blob_id(hex: &[u8]) -> Option<GitBlobId> {
     let id = ObjectId::from_hex(hex).ok()?;
     Some((!id.is_null()).then_some(id))
 }

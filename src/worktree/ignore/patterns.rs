@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::unicode::normalized_forms;
-use crate::model::{Config, ProjectPath, digest};
+use crate::config::Config;
+use crate::model::{ProjectPath, digest};
 use crate::platform::PathKind;
 
 /// Holds the config's `include` and `exclude`, compiled for one project.

@@ -50,7 +50,7 @@ impl Rules {
             tracked: None,
             digest: patterns.digest,
         };
-        let Some(repository) = Repository::around(root) else { return config_only };
+        let Some(repository) = Repository::discover(root) else { return config_only };
         let top = repository.work_root.clone();
         if top == *root {
             return config_only;

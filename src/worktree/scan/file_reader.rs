@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::entries::PendingEntry;
 use super::lazy_dir::LazyDir;
 use super::missed::{Missed, Scanned};
-use super::observer::Observer;
-use super::store::Memory;
-use crate::model::{Entry, FileKind, Gap, Seen, Time};
+use super::observer::ScanObserver;
+use super::store::ScanStore;
+use crate::model::{Entry, FileKind, ScanEntry, SkipReason, Time};
 use crate::platform::{Dir, NodeKind, Stat};
 use crate::worktree::database;
 
@@ -19,15 +19,15 @@ const MAX_READS: usize = 3;
 /// Holds what a scan has found at one name.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
-    pub seen: Seen,
+    pub seen: ScanEntry,
     /// When it came to be so.
     pub changed: Time,
 }
 
 /// Reads changed files and stores their content.
 pub(super) struct FileReader<'a> {
-    pub store: &'a dyn Memory,
-    pub observer: &'a dyn Observer,
+    pub store: &'a dyn ScanStore,
+    pub observer: &'a dyn ScanObserver,
     pub max_file_bytes: u64,
     /// The filesystem's clock before the scan began.
     pub clock: Time,
@@ -66,8 +66,10 @@ impl FileReader<'_> {
             };
             let held_still = stat_after.stamp == stat.stamp;
             let stamp = if held_still { stat.settled_stamp(self.clock) } else { None };
-            scanned = stored
-                .map(|entry| Found { seen: Seen::File { entry, stamp }, changed: stat.changed });
+            scanned = stored.map(|entry| Found {
+                seen: ScanEntry::File { entry, stamp },
+                changed: stat.changed,
+            });
             // A file that was replaced was read whole all the same. The next scan reads the new one.
             let was_replaced = stat_after.inode != stat.inode;
             if held_still || (scanned.is_ok() && was_replaced) {
@@ -88,21 +90,21 @@ impl FileReader<'_> {
     ) -> Result<Scanned<Entry>> {
         let kind = match stat.kind {
             NodeKind::File(kind) => kind,
-            NodeKind::Special => return Ok(Err(Missed::Skipped(Gap::Special))),
-            NodeKind::Folder => return Ok(Err(Missed::Absent)),
+            NodeKind::Special => return Ok(Err(Missed::Skipped(SkipReason::Special))),
+            NodeKind::Dir => return Ok(Err(Missed::Absent)),
         };
         if stat.size > self.max_file_bytes {
-            return Ok(Err(Missed::Skipped(Gap::TooLarge)));
+            return Ok(Err(Missed::Skipped(SkipReason::TooLarge)));
         }
         // The file may have grown since its stat. One byte more than the limit shows that.
         let mut source = match open_content(dir, name, kind) {
             Ok(source) => source.take(self.max_file_bytes.saturating_add(1)),
             Err(error) => return Ok(Err(Missed::from_error(error)?)),
         };
-        match self.store.keep(&mut source, stat.size, previous.map(|entry| entry.hash))? {
-            Ok(_) if source.limit() == 0 => Ok(Err(Missed::Skipped(Gap::TooLarge))),
+        match self.store.put_blob(&mut source, stat.size, previous.map(|entry| entry.hash))? {
+            Ok(_) if source.limit() == 0 => Ok(Err(Missed::Skipped(SkipReason::TooLarge))),
             Ok(hash) => {
-                self.observer.stored(stat.size);
+                self.observer.on_file_stored(stat.size);
                 Ok(Ok(Entry { hash, kind }))
             }
             Err(error) => Ok(Err(Missed::from_error(error)?)),
@@ -116,7 +118,7 @@ impl FileReader<'_> {
         name: &[u8],
         stat: &Stat,
         previous: Option<Entry>,
-    ) -> Result<Option<Scanned<Seen>>> {
+    ) -> Result<Option<Scanned<ScanEntry>>> {
         let NodeKind::File(kind @ FileKind::File { .. }) = stat.kind else { return Ok(None) };
         if !database::is_paged(stat.size) || stat.size > self.max_file_bytes {
             return Ok(None);
@@ -127,7 +129,7 @@ impl FileReader<'_> {
         }
         // This may be an encrypted database, which is of no use without the rows in its log.
         if database::has_wal(dir, name) {
-            return Ok(Some(Err(Missed::Skipped(Gap::Unreadable))));
+            return Ok(Some(Err(Missed::Skipped(SkipReason::Unreadable))));
         }
         Ok(None)
     }
@@ -139,7 +141,7 @@ impl FileReader<'_> {
         stat: &Stat,
         kind: FileKind,
         previous: Option<Entry>,
-    ) -> Result<Scanned<Seen>> {
+    ) -> Result<Scanned<ScanEntry>> {
         let copy = dir
             .open_file(name)
             .and_then(|file| database::copy_committed(dir, name, &file, self.max_file_bytes));
@@ -148,19 +150,19 @@ impl FileReader<'_> {
             // The last version stands for now. The writer that kept the database changing will bring
             // on another scan.
             (Err(error), Some(entry)) if error.kind() == io::ErrorKind::WouldBlock => {
-                return Ok(Ok(Seen::File { entry, stamp: None }));
+                return Ok(Ok(ScanEntry::File { entry, stamp: None }));
             }
             (Err(error), _) => return Ok(Err(Missed::from_error(error)?)),
         };
         let size = copy.bytes.len() as u64;
         let previous_hash = previous.map(|entry| entry.hash);
-        let hash = match self.store.keep(&mut &copy.bytes[..], size, previous_hash)? {
+        let hash = match self.store.put_blob(&mut &copy.bytes[..], size, previous_hash)? {
             Ok(hash) => hash,
             Err(error) => return Ok(Err(Missed::from_error(error)?)),
         };
-        self.observer.stored(size);
+        self.observer.on_file_stored(size);
         let stamp = if copy.is_provisional { None } else { stat.settled_stamp(self.clock) };
-        Ok(Ok(Seen::File { entry: Entry { hash, kind }, stamp }))
+        Ok(Ok(ScanEntry::File { entry: Entry { hash, kind }, stamp }))
     }
 }
 

@@ -8,15 +8,15 @@ use gix_ignore::glob::pattern::Case;
 
 use super::entries::kind_of;
 use super::lazy_dir::LazyDir;
-use super::store::Memory;
-use crate::model::{IGNORE_FILE, IgnoreFile, ProjectPath, Seen, Time};
+use super::store::ScanStore;
+use crate::model::{IGNORE_FILE, IgnoreFile, ProjectPath, ScanEntry, Time};
 use crate::worktree::ignore::Layer;
 use crate::worktree::read::{is_gone, read_once_saved};
 
 /// Reads the ignore files of a scan. Its fields are the scan's own.
 pub(super) struct IgnoreFileReader<'a> {
     pub root: &'a Path,
-    pub store: &'a dyn Memory,
+    pub store: &'a dyn ScanStore,
     pub max_file_bytes: u64,
     pub clock: Time,
     pub drop_lost_rules: bool,
@@ -88,17 +88,17 @@ impl IgnoreFileReader<'_> {
     }
 
     fn hides_anything_in(&self, layer: &Layer, dir: &ProjectPath, on_disk: &Path) -> Result<bool> {
-        for item in self.store.folder(dir)?.unwrap_or_default().items {
+        for item in self.store.dir_row(dir)?.unwrap_or_default().items {
             let item_on_disk = ProjectPath::new(item.name.clone()).on_disk(on_disk);
             let hides = match item.seen {
-                Seen::Ignored { .. } | Seen::Folder { ignored: true } => {
+                ScanEntry::Ignored { .. } | ScanEntry::Dir { ignored: true } => {
                     let kind = kind_of(item.seen);
                     kind.and_then(|kind| layer.ignores(&item_on_disk, kind)) == Some(true)
                 }
-                Seen::Folder { ignored: false } => {
+                ScanEntry::Dir { ignored: false } => {
                     self.hides_anything_in(layer, &dir.join(&item.name), &item_on_disk)?
                 }
-                Seen::File { .. } | Seen::Unprotected(_) => false,
+                ScanEntry::File { .. } | ScanEntry::Unprotected(_) => false,
             };
             if hides {
                 return Ok(true);

@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::{Context, Result};
 
-use crate::model::{Gap, Refused};
+use crate::model::{Refused, SkipReason};
 use crate::worktree::read::is_gone;
 
 /// What a scan made of one path. It travels inside an `anyhow::Result`, whose error ends the scan.
@@ -16,7 +16,7 @@ pub(super) enum Missed {
     /// The path counts as not being there.
     Absent,
     /// Something is there that cannot be recorded.
-    Skipped(Gap),
+    Skipped(SkipReason),
 }
 
 impl Missed {
@@ -35,6 +35,6 @@ impl Missed {
         if is_out_of_descriptors || error.kind() == io::ErrorKind::OutOfMemory {
             return Err(error).context("cannot scan the project");
         }
-        Ok(if is_gone(&error) { Self::Absent } else { Self::Skipped(Gap::Unreadable) })
+        Ok(if is_gone(&error) { Self::Absent } else { Self::Skipped(SkipReason::Unreadable) })
     }
 }

@@ -15,7 +15,7 @@ mod scope;
 mod store;
 mod walk;
 
-pub use observer::{ChangedFile, Observer};
+pub use observer::{ChangedFile, ScanObserver};
 pub use scope::Scope;
-pub use store::{Difference, Memory};
+pub use store::{RowChange, ScanStore};
 pub use walk::Scan;

@@ -15,7 +15,7 @@ pub struct ChangedFile<'a> {
 }
 
 /// Hears of a scan's progress, from several threads. `()` is an observer that does nothing.
-pub trait Observer: Sync {
+pub trait ScanObserver: Sync {
     /// Returns whether this observer watches directories. If it does not, the scan saves itself
     /// announcing each directory and looking at it again afterwards.
     fn sets_watches(&self) -> bool {
@@ -24,24 +24,18 @@ pub trait Observer: Sync {
 
     /// Is called before a whole directory, or git's own, is looked at, so that a watch that is set
     /// here misses nothing.
-    fn entering(&self, _dir: &Path) {}
+    fn on_enter_dir(&self, _dir: &Path) {}
 
     /// Is told how much a first snapshot is about to read.
-    fn surveyed(&self, _files: u64, _bytes: u64) {}
+    fn on_totals_known(&self, _files: u64, _bytes: u64) {}
 
     /// Is told the size of each file that has been stored.
-    fn stored(&self, _bytes: u64) {}
+    fn on_file_stored(&self, _bytes: u64) {}
 
     /// Returns whether to leave a changed file to a later scan, and keep its last recorded version.
-    #[expect(deprecated)]
-    fn should_defer(&self, file: &ChangedFile) -> bool {
-        self.puts_off(file.dir, file.name, file.size, file.is_new)
-    }
-
-    #[deprecated(note = "implement `should_defer`, whose default then becomes `false`")]
-    fn puts_off(&self, _dir: &ProjectPath, _name: &[u8], _size: u64, _is_new: bool) -> bool {
+    fn should_defer(&self, _file: &ChangedFile) -> bool {
         false
     }
 }
 
-impl Observer for () {}
+impl ScanObserver for () {}

@@ -16,11 +16,12 @@ use super::file_reader::{FileReader, Found};
 use super::ignore_file::IgnoreFileReader;
 use super::lazy_dir::LazyDir;
 use super::missed::{Missed, Scanned};
-use super::observer::{ChangedFile, Observer};
+use super::observer::{ChangedFile, ScanObserver};
 use super::scope::Scope;
-use super::store::{Difference, Memory};
+use super::store::{RowChange, ScanStore};
 use crate::model::{
-    Folder, Gap, IGNORE_FILE, Item, ProjectPath, STORE_FOLDER, Seen, Slot, Time, UserDirs,
+    DirItem, DirRow, IGNORE_FILE, ProjectPath, STORE_DIR, ScanEntry, SkipReason, Slot, Time,
+    UserDirs,
 };
 use crate::platform::{Dir, DirEntry, PathKind, Stat};
 use crate::worktree::database;
@@ -42,11 +43,11 @@ pub struct Scan<'a> {
     /// The filesystem's clock before the scan began.
     pub clock: Time,
     /// When the disk was last recorded.
-    pub since: Time,
+    pub last_recorded: Time,
     /// Whether to forget the rules of ignore files that have vanished.
     pub drop_lost_rules: bool,
-    pub memory: &'a dyn Memory,
-    pub observer: &'a dyn Observer,
+    pub store: &'a dyn ScanStore,
+    pub observer: &'a dyn ScanObserver,
 }
 
 impl Scan<'_> {
@@ -70,10 +71,10 @@ impl Scan<'_> {
 
     /// Scans a directory and all that is in scope below it. `stat` is its own, from just now.
     fn scan_dir(&self, dir: &LazyDir, stat: Stat, context: DirContext) -> Result<Scanned<()>> {
-        let mut state = DirState::new(self.memory.folder(&context.path)?, stat, context.scope);
+        let mut state = DirState::new(self.store.dir_row(&context.path)?, stat, context.scope);
         let is_newly_watched = state.is_whole && self.observer.sets_watches();
         if is_newly_watched {
-            self.observer.entering(&context.path.on_disk(self.root));
+            self.observer.on_enter_dir(&context.path.on_disk(self.root));
         }
         // A stat from before the watch was set is taken again, or a change in between would be missed.
         let must_open = is_newly_watched
@@ -87,12 +88,12 @@ impl Scan<'_> {
         let repository =
             if has_git { Repository::at(&context.path.on_disk(self.root)) } else { None };
         let is_worktree = repository.as_ref().is_some_and(Repository::is_linked_worktree);
-        if !context.path.is_root() && (is_worktree || state.lists(STORE_FOLDER.as_bytes())) {
-            return Ok(Err(Missed::Skipped(Gap::OtherProject)));
+        if !context.path.is_root() && (is_worktree || state.lists(STORE_DIR.as_bytes())) {
+            return Ok(Err(Missed::Skipped(SkipReason::OtherProject)));
         }
 
         let stamp = state.stat.settled_stamp(self.clock);
-        let mut row = Folder { stamp, has_git, ..Folder::default() };
+        let mut row = DirRow { stamp, has_git, ..DirRow::default() };
         let rules = self.load_rules(dir, &context, &state, repository, &mut row)?;
 
         let DirState { known, is_new, stat, mut listing, .. } = state;
@@ -115,13 +116,13 @@ impl Scan<'_> {
         if listing.is_none() && items.len() != known.items.len() {
             row.stamp = None;
         }
-        if is_new || !row.with_items_is(&items, &known) {
+        if is_new || !row.equals_with_items(&items, &known) {
             row.items = items
                 .into_iter()
-                .map(|(name, seen)| Item { name: name.clone(), seen, judged: true })
+                .map(|(name, seen)| DirItem { name: name.clone(), seen, judged: true })
                 .collect();
-            let difference = if is_new { Difference::NewFolder } else { Difference::Content };
-            self.memory.note_folder(context.path, Some(&row), difference)?;
+            let difference = if is_new { RowChange::Added } else { RowChange::Changed };
+            self.store.report_dir_row(context.path, Some(&row), difference)?;
         }
         Ok(Ok(()))
     }
@@ -134,7 +135,7 @@ impl Scan<'_> {
         context: &DirContext<'r>,
         state: &DirState,
         repository: Option<Repository>,
-        row: &mut Folder,
+        row: &mut DirRow,
     ) -> Result<Cow<'r, Rules>> {
         let known = &state.known;
         let mut rules = Cow::Borrowed(context.rules);
@@ -145,7 +146,7 @@ impl Scan<'_> {
         if owns_index && let Some(tracked) = &rules.tracked {
             let has_gained_git = row.has_git && !known.has_git;
             if state.is_whole || has_gained_git {
-                self.observer.entering(&tracked.repository.git_dir);
+                self.observer.on_enter_dir(&tracked.repository.git_dir);
             }
             row.git_index = tracked.fingerprint(known.git_index);
         }
@@ -166,12 +167,12 @@ impl Scan<'_> {
     fn report_removed_entries(
         &self,
         context: &DirContext,
-        known: &Folder,
+        known: &DirRow,
         listing: &[DirEntry],
     ) -> Result<()> {
-        for Item { name, seen, .. } in &known.items {
+        for DirItem { name, seen, .. } in &known.items {
             if listing.binary_search_by(|(listed, _)| listed.cmp(name)).is_err() {
-                report_edits(self.memory, context, name, Some(*seen), None, context.changed)?;
+                report_edits(self.store, context, name, Some(*seen), None, context.changed)?;
             }
         }
         Ok(())
@@ -183,7 +184,7 @@ impl Scan<'_> {
         dir: &LazyDir,
         context: &DirContext,
         entries: Vec<PendingEntry<'n>>,
-    ) -> Result<Vec<(&'n BString, Seen)>> {
+    ) -> Result<Vec<(&'n BString, ScanEntry)>> {
         let scan = |entry: &PendingEntry<'n>| {
             let seen = self.scan_entry(dir, context, entry).transpose()?;
             Some(seen.map(|seen| (entry.name, seen)))
@@ -204,7 +205,7 @@ impl Scan<'_> {
         dir: &LazyDir,
         context: &DirContext,
         entry: &PendingEntry,
-    ) -> Result<Option<Seen>> {
+    ) -> Result<Option<ScanEntry>> {
         let scope = context.scope.child(entry.name);
         // Whether a file is a side file depends on other files, so no verdict on it lasts.
         let may_be_side_file =
@@ -214,7 +215,7 @@ impl Scan<'_> {
         let cached = entry.known.filter(|item| item.judged && !must_rejudge).map(|item| item.seen);
         if let Some(seen) = cached {
             let is_same_kind = kind_of(seen).is_none() || kind_of(seen) == entry.kind;
-            if is_same_kind && (scope.is_none() || matches!(seen, Seen::Ignored { .. })) {
+            if is_same_kind && (scope.is_none() || matches!(seen, ScanEntry::Ignored { .. })) {
                 return Ok(Some(seen));
             }
         }
@@ -226,18 +227,18 @@ impl Scan<'_> {
         let scanned = match entry.stat(dir) {
             Err(error) => Err(Missed::from_error(error)?),
             Ok(stat) if may_be_side_file && is_side_file(dir, entry.name, &stat) => {
-                Ok(Found { seen: Seen::Ignored { is_folder: false }, changed: context.changed })
+                Ok(Found { seen: ScanEntry::Ignored { is_dir: false }, changed: context.changed })
             }
             Ok(stat) => self.judge_and_scan(dir, context, entry, stat, cached, scope)?,
         };
         let time = scanned.map_or(context.changed, |found| found.changed);
         let seen = match scanned {
             Ok(found) => Some(found.seen),
-            Err(Missed::Skipped(reason)) => Some(Seen::Unprotected(reason)),
+            Err(Missed::Skipped(reason)) => Some(ScanEntry::Unprotected(reason)),
             Err(Missed::Absent) => None,
         };
         if seen != entry.last_seen() {
-            report_edits(self.memory, context, entry.name, entry.last_seen(), seen, time)?;
+            report_edits(self.store, context, entry.name, entry.last_seen(), seen, time)?;
         }
         Ok(seen)
     }
@@ -249,18 +250,18 @@ impl Scan<'_> {
         context: &DirContext,
         entry: &PendingEntry,
         stat: Stat,
-        cached: Option<Seen>,
+        cached: Option<ScanEntry>,
         scope: &Scope,
     ) -> Result<Scanned<Found>> {
         let kind = stat.kind.path_kind();
         let verdict = self.verdict(context, entry.name, kind, cached);
         if verdict == Verdict::Ignore {
-            let seen = Seen::Ignored { is_folder: kind == PathKind::Dir };
+            let seen = ScanEntry::Ignored { is_dir: kind == PathKind::Dir };
             return Ok(Ok(Found { seen, changed: context.changed }));
         }
         let is_name_checked = cached.and_then(kind_of).is_some();
         if !is_name_checked && is_reserved(entry.name) {
-            return Ok(Err(Missed::Skipped(Gap::ReservedName)));
+            return Ok(Err(Missed::Skipped(SkipReason::ReservedName)));
         }
         if kind == PathKind::File {
             return self.scan_file(dir, context, entry, stat);
@@ -269,10 +270,10 @@ impl Scan<'_> {
             path: context.path.join(entry.name),
             scope,
             verdict,
-            unseen_slot: entry.last_seen().map_or(context.unseen_slot, Seen::slot_inside),
+            unseen_slot: entry.last_seen().map_or(context.unseen_slot, ScanEntry::slot_inside),
             ..*context
         };
-        let seen = Seen::Folder { ignored: child.is_ignored() };
+        let seen = ScanEntry::Dir { ignored: child.is_ignored() };
         let scanned = self.scan_dir(&dir.child(entry.name), stat, child)?;
         Ok(scanned.map(|()| Found { seen, changed: context.changed }))
     }
@@ -283,12 +284,12 @@ impl Scan<'_> {
         context: &DirContext,
         name: &[u8],
         kind: PathKind,
-        cached: Option<Seen>,
+        cached: Option<ScanEntry>,
     ) -> Verdict {
         match (cached, kind) {
-            (Some(Seen::File { .. }), PathKind::File)
-            | (Some(Seen::Folder { ignored: false }), PathKind::Dir) => Verdict::Record,
-            (Some(Seen::Folder { ignored: true }), PathKind::Dir) => Verdict::EnterIgnored,
+            (Some(ScanEntry::File { .. }), PathKind::File)
+            | (Some(ScanEntry::Dir { ignored: false }), PathKind::Dir) => Verdict::Record,
+            (Some(ScanEntry::Dir { ignored: true }), PathKind::Dir) => Verdict::EnterIgnored,
             _ => {
                 let on_disk = context.path.join(name).on_disk(self.root);
                 context.rules.judge(&on_disk, name, kind, context.verdict)
@@ -309,7 +310,7 @@ impl Scan<'_> {
         if !entry.is_unchanged_file(&stat) && self.observer.should_defer(&file) {
             match entry.last_seen() {
                 None => return Ok(Err(Missed::Absent)),
-                Some(seen @ Seen::File { .. }) => {
+                Some(seen @ ScanEntry::File { .. }) => {
                     return Ok(Ok(Found { seen, changed: context.changed }));
                 }
                 // There is no recorded version to keep, so the file is read all the same.
@@ -319,7 +320,7 @@ impl Scan<'_> {
         let mut scanned = self.file_reader().scan(dir, entry, stat)?;
         // A file keeps its old times when its directory is moved here.
         if let Ok(found) = &mut scanned
-            && found.changed <= self.since
+            && found.changed <= self.last_recorded
         {
             found.changed = found.changed.max(context.arrived);
         }
@@ -328,7 +329,7 @@ impl Scan<'_> {
 
     fn file_reader(&self) -> FileReader<'_> {
         FileReader {
-            store: self.memory,
+            store: self.store,
             observer: self.observer,
             max_file_bytes: self.max_file_bytes,
             clock: self.clock,
@@ -338,7 +339,7 @@ impl Scan<'_> {
     fn ignore_file_reader(&self) -> IgnoreFileReader<'_> {
         IgnoreFileReader {
             root: self.root,
-            store: self.memory,
+            store: self.store,
             max_file_bytes: self.max_file_bytes,
             clock: self.clock,
             drop_lost_rules: self.drop_lost_rules,
@@ -349,7 +350,7 @@ impl Scan<'_> {
 /// Holds one directory as the last scan left it, beside what the disk says of it.
 struct DirState {
     /// The directory's last row, which is empty if it is new.
-    known: Folder,
+    known: DirRow,
     is_new: bool,
     /// Whether every entry must be looked at, and not only some.
     is_whole: bool,
@@ -359,7 +360,7 @@ struct DirState {
 }
 
 impl DirState {
-    fn new(known: Option<Folder>, stat: Stat, scope: &Scope) -> Self {
+    fn new(known: Option<DirRow>, stat: Stat, scope: &Scope) -> Self {
         let is_new = known.is_none();
         let is_whole = is_new || *scope == Scope::Everything;
         Self { known: known.unwrap_or_default(), is_new, is_whole, stat, listing: None }
@@ -391,8 +392,8 @@ impl DirState {
 }
 
 /// Returns whether two rows of a directory were made under different rules or tracked paths.
-fn have_rules_changed(old: &Folder, new: &Folder) -> bool {
-    let tracked_paths = |row: &Folder| row.git_index.map(|index| index.paths);
+fn have_rules_changed(old: &DirRow, new: &DirRow) -> bool {
+    let tracked_paths = |row: &DirRow| row.git_index.map(|index| index.paths);
     old.rules != new.rules || tracked_paths(old) != tracked_paths(new)
 }
 

@@ -12,14 +12,14 @@ const OWNER_RWX: u16 = 0o700;
 
 /// Holds how the directories around a rewrite's files were at the moment that it goes back to.
 #[derive(Clone, Debug, Default)]
-pub struct FolderPlan {
+pub struct DirPlan {
     /// The modes of the directories that are gone and may come back.
     pub modes: BTreeMap<ProjectPath, u16>,
     /// The directories that stood empty. They are not removed, and come back with the one above them.
     pub empty: BTreeSet<ProjectPath>,
 }
 
-impl FolderPlan {
+impl DirPlan {
     /// Opens a directory, creating it and those above it as needed.
     pub(super) fn open_or_create(&self, root: &Dir, path: &ProjectPath) -> io::Result<Dir> {
         let mut dir = root.child(b".")?;
@@ -28,7 +28,7 @@ impl FolderPlan {
             path_so_far = path_so_far.join(name);
             dir = match dir.child(name) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    dir.create_folder(name)?;
+                    dir.create_dir(name)?;
                     let created = dir.child(name)?;
                     // It may have been closed to other users, so it gets its mode before any file.
                     if let Some(mode) = self.modes.get(&path_so_far) {

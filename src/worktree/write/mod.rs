@@ -7,5 +7,5 @@
 mod dirs;
 mod rewrite;
 
-pub use dirs::FolderPlan;
-pub use rewrite::{InPlace, Leftover, Outcome, Rewrite, is_out_of_reach};
+pub use dirs::DirPlan;
+pub use rewrite::{InPlaceWrites, Rewrite, RewriteOutcome, TempFile, is_unreachable};

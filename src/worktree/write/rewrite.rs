@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::dirs::{FolderPlan, remove_empty_tree};
+use super::dirs::{DirPlan, remove_empty_tree};
 use crate::model::{ContentHash, Entry, FileKind, ProjectPath, Step};
 use crate::platform::{Dir, NodeKind, OpenFiles, copy_attributes};
 use crate::worktree::read::{is_gone, read_entry};
@@ -26,24 +26,24 @@ pub type BlobLoader<'a> = &'a (dyn Fn(ContentHash) -> Result<Vec<u8>> + Sync);
 
 /// Lists the steps that are not swapped but written in place, as a database is: each step's index, and
 /// the function that writes it. They come after all the others, and cannot be rolled back.
-pub type InPlace<'a> = Vec<(usize, Box<dyn FnOnce() -> Result<()> + 'a>)>;
+pub type InPlaceWrites<'a> = Vec<(usize, Box<dyn FnOnce() -> Result<()> + 'a>)>;
 
 /// Holds what came of [`Rewrite::run`].
-pub struct Outcome {
+pub struct RewriteOutcome {
     pub result: Result<()>,
     /// For each step, whether it was taken and not rolled back.
     pub taken: Vec<bool>,
     /// What other programs had just written to files that the rollback then put back, by step. A
     /// program that read whydid's version meanwhile may be about to save over it.
-    pub given_back: Vec<(usize, Entry, Vec<u8>)>,
+    pub concurrent_writes: Vec<(usize, Entry, Vec<u8>)>,
 }
 
 /// A temporary file: a step's new version that was not used, or the one that it displaced.
-pub struct Leftover<'d> {
+pub struct TempFile<'d> {
     /// The index of the step.
     pub step: usize,
     /// The directory that holds the file.
-    pub folder: &'d Dir,
+    pub dir: &'d Dir,
     pub name: Vec<u8>,
     pub on_disk: PathBuf,
     pub entry: Entry,
@@ -60,7 +60,7 @@ pub struct Rewrite<'a> {
     steps: &'a [Step],
     /// The directory of each step's temporary file. It is set only in the process that runs the steps.
     temp_dirs: OnceLock<Vec<ProjectPath>>,
-    dir_plan: FolderPlan,
+    dir_plan: DirPlan,
 }
 
 impl<'a> Rewrite<'a> {
@@ -77,18 +77,18 @@ impl<'a> Rewrite<'a> {
             token,
             steps,
             temp_dirs: OnceLock::new(),
-            dir_plan: FolderPlan::default(),
+            dir_plan: DirPlan::default(),
         })
     }
 
     /// Has directories come back as `dir_plan` says.
-    pub fn with_folders(self, dir_plan: FolderPlan) -> Self {
+    pub fn with_dir_plan(self, dir_plan: DirPlan) -> Self {
         Self { dir_plan, ..self }
     }
 
     /// Takes every step, or on failure rolls back all that it can. Either way, the caller must call
     /// [`Self::sweep`] next.
-    pub fn run(&self, load_blob: BlobLoader, in_place: InPlace) -> Outcome {
+    pub fn run(&self, load_blob: BlobLoader, in_place: InPlaceWrites) -> RewriteOutcome {
         let temp_dirs = self.temp_dirs.get_or_init(|| {
             self.steps.iter().map(|step| self.choose_temp_dir(&step.path)).collect()
         });
@@ -99,11 +99,11 @@ impl<'a> Rewrite<'a> {
 
         let mut taken = vec![false; self.steps.len()];
         let result = self.take_steps(&order, temp_dirs, load_blob, in_place, &mut taken);
-        let mut given_back = Vec::new();
+        let mut concurrent_writes = Vec::new();
         if result.is_err() {
-            given_back = self.roll_back(&order, temp_dirs, &mut taken);
+            concurrent_writes = self.roll_back(&order, temp_dirs, &mut taken);
         }
-        Outcome { result, taken, given_back }
+        RewriteOutcome { result, taken, concurrent_writes }
     }
 
     /// Returns whether the disk holds what a step was to leave there.
@@ -111,7 +111,7 @@ impl<'a> Rewrite<'a> {
         let Step { path, from, to } = &self.steps[index];
         let found = match self.entry_on_disk(path) {
             Ok(found) => found,
-            Err(error) if is_out_of_reach(&error) => return Ok(to.is_none() && is_gone(&error)),
+            Err(error) if is_unreachable(&error) => return Ok(to.is_none() && is_gone(&error)),
             Err(error) => return Err(error),
         };
         let changes_only_the_mode = has_same_content(*from, *to);
@@ -131,7 +131,7 @@ impl<'a> Rewrite<'a> {
 
     /// Hands each whole temporary file to `dispose`, and removes half-written ones and any directories
     /// left empty.
-    pub fn sweep(&self, mut dispose: impl FnMut(Leftover) -> Result<()>) -> Result<()> {
+    pub fn sweep(&self, mut dispose: impl FnMut(TempFile) -> Result<()>) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
             if let Some(temp_dirs) = self.temp_dirs.get() {
                 self.sweep_dir(index, &temp_dirs[index], &mut dispose)?;
@@ -153,7 +153,7 @@ impl<'a> Rewrite<'a> {
         order: &[usize],
         temp_dirs: &[ProjectPath],
         load_blob: BlobLoader,
-        in_place: InPlace,
+        in_place: InPlaceWrites,
         taken: &mut [bool],
     ) -> Result<()> {
         self.run_on_each(order, |&index| {
@@ -179,7 +179,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Swaps the taken steps back, latest first, and unmarks those for which that works. Returns
-    /// [`Outcome::given_back`].
+    /// [`RewriteOutcome::concurrent_writes`].
     fn roll_back(
         &self,
         order: &[usize],
@@ -246,7 +246,7 @@ impl<'a> Rewrite<'a> {
                 }
             }
         }
-        Ok(dir.rename_new(&draft_name, &dir, &temp_name)?)
+        Ok(dir.rename_no_replace(&draft_name, &dir, &temp_name)?)
     }
 
     /// Makes a step's path and its temporary name trade contents. `outgoing` is what the path holds
@@ -265,7 +265,7 @@ impl<'a> Rewrite<'a> {
             let parent = path.parent().unwrap_or_default();
             let dir = self.dir_plan.open_or_create(&self.root, &parent)?;
             remove_empty_tree(&dir, path.name());
-            return temp_dir.rename_new(&temp_name, &dir, path.name());
+            return temp_dir.rename_no_replace(&temp_name, &dir, path.name());
         }
         let dir = self.open_parent(path)?;
         if !matches!(dir.stat(path.name())?.kind, NodeKind::File(_)) {
@@ -274,7 +274,7 @@ impl<'a> Rewrite<'a> {
         if incoming.is_some() {
             temp_dir.swap(&temp_name, &dir, path.name())
         } else {
-            dir.rename_new(path.name(), &temp_dir, &temp_name)
+            dir.rename_no_replace(path.name(), &temp_dir, &temp_name)
         }
     }
 
@@ -347,7 +347,7 @@ impl<'a> Rewrite<'a> {
         &self,
         index: usize,
         dir_path: &ProjectPath,
-        dispose: &mut impl FnMut(Leftover) -> Result<()>,
+        dispose: &mut impl FnMut(TempFile) -> Result<()>,
     ) -> Result<()> {
         let failure = || format!("cannot tidy up beside {}", self.steps[index].path);
         let Some(dir) = if_reachable(self.root.descend(dir_path)).with_context(failure)? else {
@@ -363,7 +363,7 @@ impl<'a> Rewrite<'a> {
             let found = if_reachable(read_entry(&dir, &name)).with_context(failure)?;
             if let Some((entry, bytes)) = found.flatten() {
                 let on_disk = dir_path.join(&name).on_disk(&self.root_path);
-                dispose(Leftover { step: index, folder: &dir, name, on_disk, entry, bytes })?;
+                dispose(TempFile { step: index, dir: &dir, name, on_disk, entry, bytes })?;
             }
         }
         Ok(())
@@ -374,7 +374,7 @@ impl<'a> Rewrite<'a> {
         let dir = self.open_parent(path)?;
         match dir.stat(path.name())?.kind {
             NodeKind::File(_) => Ok(read_entry(&dir, path.name())?.map(|(entry, _)| entry)),
-            NodeKind::Folder | NodeKind::Special => Ok(None),
+            NodeKind::Dir | NodeKind::Special => Ok(None),
         }
     }
 
@@ -400,15 +400,15 @@ impl<'a> Rewrite<'a> {
 
 /// Returns whether an error says that a path is gone or closed to whydid, which trying again would not
 /// cure. If that stopped the clearing up after a crash, nothing could ever be recorded again.
-pub fn is_out_of_reach(error: &io::Error) -> bool {
+pub fn is_unreachable(error: &io::Error) -> bool {
     use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
     is_gone(error) || matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem)
 }
 
-/// Turns an error for which [`is_out_of_reach`] holds into `None`.
+/// Turns an error for which [`is_unreachable`] holds into `None`.
 fn if_reachable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if is_out_of_reach(&error) => Ok(None),
+        Err(error) if is_unreachable(&error) => Ok(None),
         result => result.map(Some),
     }
 }

@@ -226,7 +226,10 @@ fn the_engine_is_told_the_time_and_hints_are_data() {
     for module in SOURCE.0.values() {
         let reads_clock =
             module.paths.iter().any(|path| path.ends_with(&["Time".into(), "now".into()]));
-        if reads_clock && module.file.starts_with("engine/") {
+        // A directory that is named for the time must have a new name, whatever the clock is set to.
+        let may_read_clock =
+            !module.file.starts_with("engine/") || module.file == "engine/project/reset.rs";
+        if reads_clock && !may_read_clock {
             faults.push(format!("{} reads the system's clock", module.file));
         }
         let has_hint = module.strings.iter().any(|text| text.contains("\nhint:"));

@@ -54,9 +54,8 @@ impl Source {
     /// Parses `lib.rs` and the modules below it. `read` is given a path below `src/`.
     pub fn parse(read: &dyn Fn(&str) -> Option<String>) -> Self {
         let mut source = Self::default();
-        let mut waiting = vec![Segments::new()];
-        while let Some(path) = waiting.pop() {
-            let stem = if path.is_empty() { "lib".to_owned() } else { path.join("/") };
+        let mut waiting = vec![(Segments::new(), "lib".to_owned())];
+        while let Some((path, stem)) = waiting.pop() {
             let (file, text) = [format!("{stem}.rs"), format!("{stem}/mod.rs")]
                 .into_iter()
                 .find_map(|file| read(&file).map(|text| (file, text)))
@@ -66,7 +65,8 @@ impl Source {
                 match item {
                     Item::Mod(child) if child.attrs.iter().any(is_test_only) => {}
                     Item::Mod(child) if child.content.is_none() => {
-                        waiting.push([&path[..], &[child.ident.to_string()]].concat());
+                        let stem = [&path[..], &[file_stem(&child)]].concat().join("/");
+                        waiting.push(([&path[..], &[child.ident.to_string()]].concat(), stem));
                     }
                     item => module.add(&item),
                 }
@@ -105,8 +105,7 @@ impl Source {
                 "self" | "*" => {}
                 _ if self.0.contains_key(&child) => module = child,
                 _ => {
-                    let is_last = index + 1 == path.len();
-                    let target = self.look_up(&module, segment, is_last, pending)?;
+                    let target = self.look_up(&module, segment, &path[index + 1..], pending)?;
                     if target.item.is_some() {
                         return Some(target);
                     }
@@ -117,16 +116,17 @@ impl Source {
         Some(Target { module, item: None })
     }
 
+    /// Finds what a name means in a module. With more of the path in `rest`, it cannot be a function.
     fn look_up(
         &self,
         path: &Segments,
         name: &str,
-        may_be_function: bool,
+        rest: &[String],
         pending: &mut Vec<(Segments, String)>,
     ) -> Option<Target> {
         let module = self.0.get(path)?;
         let is_type = name.starts_with(char::is_uppercase);
-        if module.items.contains(name) && (is_type || may_be_function) {
+        if module.items.contains(name) && (is_type || rest.is_empty()) {
             return Some(Target { module: path.clone(), item: Some(name.to_owned()) });
         }
         let key = (path.clone(), name.to_owned());
@@ -146,6 +146,17 @@ impl Source {
         pending.pop();
         target
     }
+}
+
+/// Returns the stem of a module's file. Of several that `#[cfg_attr(.., path = ..)]` offers, it is the first.
+fn file_stem(module: &syn::ItemMod) -> String {
+    let lists = module.attrs.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    for list in lists {
+        if let Some((_, file)) = list.tokens.to_string().split_once("path = \"") {
+            return file.trim_end_matches(".rs\"").to_owned();
+        }
+    }
+    module.ident.to_string()
 }
 
 fn is_test_only(attribute: &syn::Attribute) -> bool {

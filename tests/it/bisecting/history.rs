@@ -1,7 +1,7 @@
 //! Which states a bisect tests, in histories that are not a plain row of changes.
 
 use whydid::engine::record;
-use whydid::model::{Reach, Tool};
+use whydid::model::{Tool, WriteScope};
 
 use super::*;
 
@@ -11,7 +11,7 @@ fn edit_as(project: &Project, engine: &Engine, session: &str, path: &str, text: 
         id: None,
         lasted: None,
         mentions: Default::default(),
-        reach: Reach::Files(vec![project.path(path)]),
+        reach: WriteScope::Files(vec![project.path(path)]),
     };
     say(engine, session, EventKind::ToolStarted(tool.clone()));
     project.write(path, text);

@@ -14,7 +14,7 @@ use std::process::Command;
 use serde_json::Value;
 use whydid::engine::project::Engine;
 use whydid::engine::{query, record};
-use whydid::model::{Event, EventKind, Source, Time};
+use whydid::model::{Event, EventKind, EventSource, Time};
 
 use crate::support::{Project, Ran, is_available};
 
@@ -33,8 +33,15 @@ fn say(engine: &Engine, session: &str, kind: EventKind) {
     let agent = "aider".into();
     let session = session.into();
     let time = Time::now();
-    let event =
-        Event { agent, session, turn: None, subagent: None, time, source: Source::Generic, kind };
+    let event = Event {
+        agent,
+        session,
+        turn: None,
+        subagent: None,
+        time,
+        source: EventSource::Generic,
+        kind,
+    };
     record::report_events(engine, &[event]).unwrap();
 }
 

@@ -39,6 +39,14 @@ fn commands_that_write_the_config_keep_its_comments_and_unknown_keys() {
 }
 
 #[test]
+fn reset_keeps_ai_off_from_an_invalid_config_with_comments() {
+    let project = Project::unwatched(&[]);
+    project.write(CONFIG, "// Mine\n{\"poll\": 3, \"ai\": {\"provider\": \"off\"},}");
+    project.ok("reset --yes");
+    assert_holds(&project.read(CONFIG), &["\"provider\": \"off\""], &["poll"]);
+}
+
+#[test]
 fn init_writes_no_default() {
     let project = Project::unwatched(&[]);
     assert_eq!(project.read(CONFIG), "{}\n");

@@ -111,6 +111,14 @@ fn of_the_commands_that_read() {
 }
 
 #[test]
+fn a_patch_is_no_json_wherever_the_flag_stands() {
+    let project = Project::with(&[("a", "1")]);
+    for arguments in ["--json diff --patch", "diff --patch --json"] {
+        project.run(arguments).fails(2, "cannot be used with '--json'");
+    }
+}
+
+#[test]
 fn of_the_commands_that_write_files() {
     let project = demo::project();
     let mut shapes = Shapes::default();
@@ -153,7 +161,7 @@ fn leave_an_undo_unfinished(project: &Project) {
         steps: vec![Step { path, from, to: None }],
         graft: None,
     };
-    let store = Store::open(&engine.location().folders).unwrap();
+    let store = Store::open(&engine.location().store_dirs).unwrap();
     let mut writer = store.write().unwrap();
     writer.set(tables::UNFINISHED, &Unfinished { done: None, rest }).unwrap();
     writer.commit().unwrap();

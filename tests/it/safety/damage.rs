@@ -67,9 +67,9 @@ fn repair_heals_from_the_working_files() {
 fn repair_rebuilds_the_indexes_and_gc_never_drops_what_it_could() {
     for command in ["verify --repair", "gc"] {
         let (project, first, _) = two_versions();
-        let store = Store::open(&project.engine().location().folders).unwrap();
+        let store = Store::open(&project.engine().location().store_dirs).unwrap();
         let mut writer = store.write().unwrap();
-        writer.retain(whydid::store::tables::CONTENTS, |_, _| false).unwrap();
+        writer.retain(whydid::store::tables::BLOB_INDEX, |_, _| false).unwrap();
         if command != "gc" {
             writer.retain(tables::FILE_STATES, |_, ()| false).unwrap();
             let row =
@@ -156,7 +156,7 @@ fn a_database_that_lost_its_end_is_rebuilt() {
 #[test]
 fn a_wild_count_of_changes_cannot_hang_the_search_for_an_id() {
     let (project, first, _) = two_versions();
-    let store = Store::open(&project.engine().location().folders).unwrap();
+    let store = Store::open(&project.engine().location().store_dirs).unwrap();
     let mut writer = store.write().unwrap();
     let mut head = query::get_head(writer.snapshot()).unwrap();
     head.next_change.0 = u64::MAX;

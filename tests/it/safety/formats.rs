@@ -207,7 +207,7 @@ fn a_transcript_cursor_that_does_not_decode_is_worked_out_again() {
     let session = ClaudeSession::on_plan("s1");
     session.writes(&project, "first");
     let garble = || {
-        let store = Store::open(&project.engine().location().folders).unwrap();
+        let store = Store::open(&project.engine().location().store_dirs).unwrap();
         let mut writer = store.write().unwrap();
         let (key, _) =
             writer.snapshot().rows(CURSORS, .., Order::Ascending).unwrap().next().unwrap().unwrap();

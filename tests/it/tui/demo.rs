@@ -1,7 +1,7 @@
 //! A small project with a morning's work by two agents and a person.
 
 use whydid::engine::{query, record};
-use whydid::model::{Event, EventKind, Reach, Risk, Source, Summary, Time, Tool};
+use whydid::model::{Event, EventKind, EventSource, Risk, Summary, Time, Tool, WriteScope};
 
 use crate::support::Project;
 
@@ -73,11 +73,18 @@ pub fn turn(
         let agent = agent.into();
         let session = session.into();
         let time = Time::now();
-        let event =
-            Event { agent, session, turn: None, subagent: None, time, source: Source::Hook, kind };
+        let event = Event {
+            agent,
+            session,
+            turn: None,
+            subagent: None,
+            time,
+            source: EventSource::Hook,
+            kind,
+        };
         record::report_events(&engine, &[event]).unwrap();
     };
-    let reach = Reach::Files(files.iter().map(|file| project.path(file)).collect());
+    let reach = WriteScope::Files(files.iter().map(|file| project.path(file)).collect());
     let tool = Tool {
         id: Some(prompt.into()),
         reach,

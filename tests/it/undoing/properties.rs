@@ -4,7 +4,7 @@ use fastrand::Rng;
 use whydid::engine::project::Engine;
 use whydid::engine::rewind::{self, Choice, RestoreRequest, UndoRequest};
 use whydid::engine::{query, record};
-use whydid::model::{ChangeId, Event, EventKind, Reach, Source, Time, Tool};
+use whydid::model::{ChangeId, Event, EventKind, EventSource, Time, Tool, WriteScope};
 use whydid::text;
 
 use crate::random_histories::disturb;
@@ -141,7 +141,7 @@ fn no_merge_loses_what_later_work_added() {
             });
         let path = ["a.py", "a.ts", "a.yml", "a.md", "a"][rng.usize(..5)].into();
         let merge = text::undo(&path, before.as_bytes(), after.as_bytes(), now.as_bytes());
-        let result = String::from_utf8(merge.render(false)).unwrap();
+        let result = String::from_utf8(merge.without_proposals()).unwrap();
         let case = format!("{path}: {before:?}, {after:?}, {now:?} gave {result:?}");
         assert_eq!(marked(&result, "later"), marked(&now, "later"), "{case}");
         if merge.conflicts().is_empty() {
@@ -169,7 +169,7 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
                 turn: None,
                 subagent: None,
                 time,
-                source: Source::Hook,
+                source: EventSource::Hook,
                 kind,
             };
             record::report_events(&engine, &[event]).unwrap();
@@ -178,7 +178,7 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
             say(session, EventKind::Prompt { text: session.into(), record: None });
         }
         for (step, session) in ["first", "second"].into_iter().cycle().take(6).enumerate() {
-            let reach = Reach::Files(vec![project.path("a.py")]);
+            let reach = WriteScope::Files(vec![project.path("a.py")]);
             let tool = Tool {
                 id: Some(step.to_string()),
                 reach,

@@ -6,7 +6,7 @@ use super::record::Record;
 use crate::agents::claude::identity::NAME;
 use crate::agents::claude::prompt::plain_prompt;
 use crate::agents::claude::tools::{scope_after_failure, write_scope};
-use crate::model::{Event, EventKind, Mentions, Source, Time, Tool, TranscriptSession};
+use crate::model::{Event, EventKind, EventSource, Mentions, Time, Tool, TranscriptSession};
 
 /// The tags that start a `user` record which holds a command's output.
 const OUTPUT_TAGS: &[&str] = &["<local-command-", "<bash-stdout>", "<bash-stderr>"];
@@ -44,7 +44,7 @@ pub fn apply_record(session: &mut TranscriptSession, record: &Record, events: &m
             turn: session.turn.clone(),
             subagent: subagent.clone(),
             time,
-            source: Source::Transcript,
+            source: EventSource::Transcript,
             kind,
         });
     }

@@ -8,7 +8,7 @@ use super::Transcripts;
 use super::location::{dirs, files, may_belong, projects_dir};
 use super::reader::{LINE_LIMIT, read};
 use crate::agents::log::{Log, LogChange, LogFile};
-use crate::model::{Event, EventKind, Reach, Time, TranscriptCursor, UserDirs};
+use crate::model::{Event, EventKind, Time, TranscriptCursor, UserDirs, WriteScope};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/agents/{name}.jsonl"))
@@ -25,8 +25,8 @@ fn outline(events: &[Event]) -> Vec<String> {
     let step = |event: &Event| match &event.kind {
         EventKind::Prompt { text, .. } => Some(format!("> {text}")),
         EventKind::ToolEnded(tool) => match &tool.reach {
-            Reach::Files(paths) => Some(paths.first()?.file_name()?.to_str()?.to_owned()),
-            Reach::Anything => Some("$".to_owned()),
+            WriteScope::Files(paths) => Some(paths.first()?.file_name()?.to_str()?.to_owned()),
+            WriteScope::Anything => Some("$".to_owned()),
         },
         EventKind::Reply { text } => Some(format!("< {}", text.as_ref()?)),
         EventKind::Interrupted => Some("cut short".to_owned()),

@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 
 use super::questions;
 use crate::app::rewind::{self, Choice, Operation, Preview, Rehearsal, Undo};
+use crate::cli::caller::caller;
 use crate::cli::output::Output;
 use crate::cli::render::undo as render;
 use crate::cli::workflow::{ConsentArgs, Presenter, Workflow};
-use crate::cli::{Context, ask, numbers};
+use crate::cli::{Context, ask};
 use crate::model::{Error, ErrorKind, Hint};
 
 /// Take changes out, and keep everything since
@@ -89,7 +90,7 @@ impl Args {
             Some(session) => rewind::Targets::Session(session),
             None => {
                 let if_moved = self.consent.if_moved();
-                rewind::resolve_targets(&app, &numbers::caller(), &self.changes, if_moved)?
+                rewind::resolve_targets(&app, &caller(), &self.changes, if_moved)?
             }
         };
         let mut undo = Undo {

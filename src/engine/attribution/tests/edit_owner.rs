@@ -3,8 +3,8 @@
 use super::support::{SILENCE, at, hook, prompt, turn_of};
 use crate::engine::attribution::{LastLook, Owner, git_move_owner, owner, revised_owner};
 use crate::model::{
-    Cause, ChangeId, Edit, Label, Mentions, Moment, Operation, Reach, Slot, Source, StateId,
-    ToolRun, Turn, TurnId,
+    Cause, ChangeId, Edit, EventSource, Label, Mentions, Moment, Operation, Slot, StateId, ToolRun,
+    Turn, TurnId, WriteScope,
 };
 
 const FILE: &str = "src/a.rs";
@@ -14,7 +14,7 @@ fn edit_of(path: &str) -> Edit {
 }
 
 fn moment(time: i64) -> Moment {
-    Moment { time: at(time), source: Source::Hook }
+    Moment { time: at(time), source: EventSource::Hook }
 }
 
 /// Returns a turn from 0 to 9000 whose agent reports its tools.
@@ -38,7 +38,7 @@ fn command(text: &str, start: i64, end: i64) -> ToolRun {
     ToolRun {
         id: None,
         subagent: None,
-        reach: Reach::Anything,
+        reach: WriteScope::Anything,
         mentions: Mentions::of(Some(text)),
         started: moment(start),
         ended: Some(moment(end)),
@@ -47,7 +47,7 @@ fn command(text: &str, start: i64, end: i64) -> ToolRun {
 }
 
 fn write(path: &str, start: i64, end: i64) -> ToolRun {
-    ToolRun { reach: Reach::Files(vec![path.into()]), ..command("", start, end) }
+    ToolRun { reach: WriteScope::Files(vec![path.into()]), ..command("", start, end) }
 }
 
 fn unended(run: ToolRun) -> ToolRun {
@@ -59,7 +59,7 @@ fn by_subagent(run: ToolRun) -> ToolRun {
 }
 
 fn from_transcript(run: ToolRun) -> ToolRun {
-    ToolRun { started: Moment { source: Source::Transcript, ..run.started }, ..run }
+    ToolRun { started: Moment { source: EventSource::Transcript, ..run.started }, ..run }
 }
 
 fn ending_at(end: i64, turn: Turn) -> Turn {

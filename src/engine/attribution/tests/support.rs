@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::engine::attribution::{ProjectFiles, Reporting, fold, start_turn};
 use crate::model::{
-    Event, EventKind, Mentions, ProjectPath, Reach, Source, Time, Tool, Turn, TurnId,
+    Event, EventKind, EventSource, Mentions, ProjectPath, Time, Tool, Turn, TurnId, WriteScope,
 };
 
 /// The time 0, in microseconds. It leaves room for the times before it.
@@ -31,13 +31,13 @@ pub fn hook(time: i64, kind: EventKind) -> Event {
         turn: Some("turn".into()),
         subagent: None,
         time: at(time),
-        source: Source::Hook,
+        source: EventSource::Hook,
         kind,
     }
 }
 
 pub fn transcript(time: i64, kind: EventKind) -> Event {
-    Event { source: Source::Transcript, ..hook(time, kind) }
+    Event { source: EventSource::Transcript, ..hook(time, kind) }
 }
 
 pub fn by_subagent(event: Event) -> Event {
@@ -64,7 +64,7 @@ pub fn reply(text: &str) -> EventKind {
 pub fn command() -> Tool {
     Tool {
         id: Some("call".into()),
-        reach: Reach::Anything,
+        reach: WriteScope::Anything,
         lasted: None,
         mentions: Mentions::default(),
     }
@@ -72,7 +72,7 @@ pub fn command() -> Tool {
 
 /// Returns a call of an edit tool. The project is `/project`.
 pub fn edit_tool(paths: &[&str]) -> Tool {
-    Tool { reach: Reach::Files(paths.iter().map(PathBuf::from).collect()), ..command() }
+    Tool { reach: WriteScope::Files(paths.iter().map(PathBuf::from).collect()), ..command() }
 }
 
 /// Stands for a project in `/project`, all of whose files were last edited at one time.

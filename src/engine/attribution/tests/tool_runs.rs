@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::support::{Files, command, edit_tool, fold_all, hook, millis, prompt, transcript};
 use crate::model::EventKind::{SubagentStarted, ToolEnded, ToolStarted};
-use crate::model::{Event, Reach, Tool, ToolRun};
+use crate::model::{Event, Tool, ToolRun, WriteScope};
 
 /// Holds a case's name, the events that follow a prompt at 0, the runs that the turn then has, and
 /// the time from which the last event bears on edits.
@@ -13,9 +13,11 @@ type Case = (&'static str, Vec<Event>, &'static str, i64);
 /// Describes a run as what it can write and when it ran, with `?` if it is a guess.
 fn describe(run: &ToolRun) -> String {
     let files = match &run.reach {
-        Reach::Anything => "*".to_owned(),
-        Reach::Files(paths) if paths.is_empty() => "nothing".to_owned(),
-        Reach::Files(paths) => paths.iter().map(ToString::to_string).collect::<Vec<_>>().join("+"),
+        WriteScope::Anything => "*".to_owned(),
+        WriteScope::Files(paths) if paths.is_empty() => "nothing".to_owned(),
+        WriteScope::Files(paths) => {
+            paths.iter().map(ToString::to_string).collect::<Vec<_>>().join("+")
+        }
     };
     let end = run.ended.map(|end| millis(end.time).to_string()).unwrap_or_default();
     let guess = if run.is_guessed { "?" } else { "" };

@@ -6,7 +6,7 @@ use super::support::{
 };
 use crate::engine::attribution::{Reporting, can_start_turn, fold, is_prompt_of, start_turn};
 use crate::model::EventKind::{Heard, Interrupted, SubagentStarted, ToolEnded, ToolStarted};
-use crate::model::{Event, EventKind, Source, Turn, TurnId};
+use crate::model::{Event, EventKind, EventSource, Turn, TurnId};
 
 const BARE_REPLY: EventKind = EventKind::Reply { text: None };
 
@@ -68,7 +68,7 @@ fn a_turn_ends_by_a_reply_an_interruption_or_silence() {
     let replied = || hook(1000, reply("x"));
     let stopped = || hook(1000, BARE_REPLY);
     let interrupted = || hook(1000, Interrupted);
-    let generic = Event { source: Source::Generic, ..hook(2000, reply("y")) };
+    let generic = Event { source: EventSource::Generic, ..hook(2000, reply("y")) };
     let tool = |time| hook(time, ToolStarted(command()));
     let cases = [
         ("silence", vec![], "open until 600000"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::filter::Filter;
+use super::filter::ChangeFilter;
 use crate::engine::query::files;
 use crate::model::{Change, Entry, ProjectPath};
 use crate::store::{self, Snapshot};
@@ -25,7 +25,7 @@ pub struct CodeMatch {
 pub fn code_matches(
     snapshot: &Snapshot,
     change: &Change,
-    filter: &Filter,
+    filter: &ChangeFilter,
 ) -> Result<Vec<CodeMatch>> {
     let Some(needle) = &filter.code else { return Ok(Vec::new()) };
     let mut matches = Vec::new();

@@ -8,7 +8,7 @@ use crate::text::Needle;
 
 /// Holds the conditions of a search. A change passes if it meets every condition that is set.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub struct ChangeFilter {
     /// Text that must be in a prompt, reply, message, summary or path, or at the start of the id.
     pub text: Option<Needle>,
     /// Text that must be in a line that the change added or removed.
@@ -29,7 +29,7 @@ pub struct Filter {
     pub among: Option<HashSet<ChangeId>>,
 }
 
-impl Filter {
+impl ChangeFilter {
     /// Returns whether `agent` names the user, and not an agent.
     pub(super) fn wants_hand_edits(&self) -> bool {
         self.agent.as_deref() == Some(HAND_AUTHOR)

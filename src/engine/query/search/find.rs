@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::code;
-use super::filter::Filter;
+use super::filter::ChangeFilter;
 use super::sweep::{self, Sweep};
 use crate::engine::query::{changes, files, summaries, turns};
 use crate::model::{Cause, Change, ChangeId, Entry, Risk, Summary, Time, Turn};
@@ -21,7 +21,7 @@ const MIN_ID_PREFIX: usize = 3;
 /// many the caller will take, and affects only the speed.
 pub fn find_changes<'a>(
     snapshot: &'a Snapshot,
-    filter: &'a Filter,
+    filter: &'a ChangeFilter,
     wanted: usize,
 ) -> Result<impl Iterator<Item = Result<(usize, Change)>>> {
     let sweep_at = if wanted <= TESTED_BEFORE_SWEEP { TESTED_BEFORE_SWEEP + 1 } else { 1 };
@@ -34,7 +34,7 @@ pub fn find_changes<'a>(
 
 struct Search<'a> {
     snapshot: &'a Snapshot,
-    filter: &'a Filter,
+    filter: &'a ChangeFilter,
     /// The number of the change at which the tables are swept.
     sweep_at: usize,
     /// What the sweep found, once it has run and if it could narrow the search.
@@ -76,7 +76,7 @@ impl Search<'_> {
 
     fn text_starts_id(&self, id: ChangeId) -> bool {
         let Some(needle) = &self.filter.text else { return false };
-        needle.text().len() >= MIN_ID_PREFIX && id.letters().starts_with(needle.text().as_bytes())
+        needle.text().len() >= MIN_ID_PREFIX && id.to_ascii().starts_with(needle.text().as_bytes())
     }
 
     fn has_wanted_risk(&self, id: ChangeId) -> Result<bool> {
@@ -89,7 +89,7 @@ impl Search<'_> {
 
     /// Tests the filter's `agent` and `session`.
     fn is_by_author(&self, change: &Change) -> Result<bool> {
-        let Filter { agent, session, .. } = self.filter;
+        let ChangeFilter { agent, session, .. } = self.filter;
         if agent.is_none() && session.is_none() {
             return Ok(true);
         }
@@ -157,7 +157,7 @@ impl Search<'_> {
         {
             return Ok(*digest);
         }
-        Ok(needle.trace_in(&code::searchable_text(self.snapshot, entry)?))
+        Ok(needle.matching_lines_digest(&code::searchable_text(self.snapshot, entry)?))
     }
 }
 

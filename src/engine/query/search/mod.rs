@@ -6,6 +6,6 @@ mod find;
 mod sweep;
 
 pub use code::{CodeMatch, code_matches};
-pub use filter::Filter;
+pub use filter::ChangeFilter;
 pub use find::find_changes;
 pub use sweep::versions_named;

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::code;
-use super::filter::Filter;
+use super::filter::ChangeFilter;
 use crate::engine::query::{changes, states};
 use crate::model::{ChangeId, ContentHash, Entry, ProjectPath};
 use crate::store::{Snapshot, tables};
@@ -37,7 +37,7 @@ struct LabelledEdit {
 
 /// Sweeps the tables for one of a filter's conditions. It returns `None` if no condition can be
 /// swept for, or if the filter already names its candidates.
-pub(super) fn sweep(snapshot: &Snapshot, filter: &Filter) -> Result<Option<Sweep>> {
+pub(super) fn sweep(snapshot: &Snapshot, filter: &ChangeFilter) -> Result<Option<Sweep>> {
     if filter.among.is_some() {
         return Ok(None);
     }
@@ -56,7 +56,7 @@ pub(super) fn sweep(snapshot: &Snapshot, filter: &Filter) -> Result<Option<Sweep
 }
 
 /// Returns a name that the rows of every passing change hold: a session's, a file's or an agent's.
-fn required_name(filter: &Filter) -> Option<&str> {
+fn required_name(filter: &ChangeFilter) -> Option<&str> {
     let file = match &filter.files[..] {
         [only] => only.as_bytes().to_str().ok(),
         _ => None,
@@ -114,7 +114,7 @@ fn digest_versions(
     for version in versions {
         let bytes = code::searchable_text(snapshot, version)?;
         if needle.may_differ_in(&previous, &bytes) {
-            digest = needle.trace_in(&bytes);
+            digest = needle.matching_lines_digest(&bytes);
         }
         digests.push((version.hash, digest));
         previous = bytes;
@@ -136,16 +136,16 @@ fn sweep_text(snapshot: &Snapshot, needle: &Needle) -> Result<Sweep> {
 fn sweep_turns_and_summaries(snapshot: &Snapshot, needle: &Needle) -> Result<Vec<ChangeId>> {
     let has_needle = |row: &[u8]| needle.is_in(row);
     let mut ids = Vec::new();
-    snapshot.sift(tables::TURNS, has_needle, |_, turn| ids.extend(turn.changes))?;
-    snapshot.sift(tables::SUMMARIES, has_needle, |id, _| ids.push(id))?;
+    snapshot.visit_matching(tables::TURNS, has_needle, |_, turn| ids.extend(turn.changes))?;
+    snapshot.visit_matching(tables::SUMMARIES, has_needle, |id, _| ids.push(id))?;
     Ok(ids)
 }
 
 fn sweep_changes_and_paths(snapshot: &Snapshot, needle: &Needle) -> Result<Vec<ChangeId>> {
     let has_needle = |row: &[u8]| needle.is_in(row);
     let mut ids = Vec::new();
-    snapshot.sift(tables::CHANGES, has_needle, |id, _| ids.push(id))?;
-    snapshot.sift(tables::STATES, has_needle, |_, state| {
+    snapshot.visit_matching(tables::CHANGES, has_needle, |id, _| ids.push(id))?;
+    snapshot.visit_matching(tables::STATES, has_needle, |_, state| {
         let matching = state.edits.iter().filter(|edit| needle.is_in(edit.path.as_bytes()));
         ids.extend(matching.filter_map(|edit| edit.change()));
     })?;
@@ -161,7 +161,7 @@ pub fn versions_named(
 ) -> Result<HashSet<Entry>> {
     let mut versions = HashSet::default();
     let may_have_file = |row: &[u8]| pattern.is_match(row);
-    snapshot.sift(tables::STATES, may_have_file, |_, state| {
+    snapshot.visit_matching(tables::STATES, may_have_file, |_, state| {
         for edit in state.edits.iter().filter(|edit| is_wanted(&edit.path)) {
             versions.extend(edit.before.entry());
             versions.extend(edit.after.entry());

@@ -12,7 +12,7 @@ use super::replaced;
 use crate::engine::query;
 use crate::model::{Entry, ErrorReport, IndexEntry, Operation, ProjectPath, Step};
 use crate::store::{self, ReplacedEntry, Snapshot};
-use crate::worktree::git::{self, Repository, Staged};
+use crate::worktree::git::{self, Repository, StagedFile};
 
 /// A function that returns the bytes of either side of a step.
 pub(super) type ReadEntry<'a> = &'a dyn Fn(Option<Entry>) -> Result<Vec<u8>>;
@@ -43,7 +43,7 @@ enum Action {
 
 impl Action {
     /// Returns the action that gives a file the entry that it has in the last commit.
-    fn unstage(file: &Staged) -> Self {
+    fn unstage(file: &StagedFile) -> Self {
         Self::Replace(file.committed.as_ref().map(NewEntry::same_as), GitCommand::Unstage)
     }
 }
@@ -175,7 +175,7 @@ impl IndexPlanner<'_> {
         &self,
         step: &Step,
         name: &ProjectPath,
-        staged_files: &BTreeMap<ProjectPath, Staged>,
+        staged_files: &BTreeMap<ProjectPath, StagedFile>,
         blobs: &Blobs,
     ) -> Result<Action> {
         let file = &staged_files[name];
@@ -208,8 +208,8 @@ impl IndexPlanner<'_> {
     fn action_for_recreated(
         &self,
         step: &Step,
-        file: &Staged,
-        staged_files: &BTreeMap<ProjectPath, Staged>,
+        file: &StagedFile,
+        staged_files: &BTreeMap<ProjectPath, StagedFile>,
         blobs: &Blobs,
     ) -> Result<Action> {
         let bytes = (self.read)(step.to)?;
@@ -233,7 +233,7 @@ impl IndexPlanner<'_> {
         &self,
         step: &Step,
         name: &ProjectPath,
-        file: &Staged,
+        file: &StagedFile,
         staged: &IndexEntry,
         blobs: &Blobs,
     ) -> Result<Action> {

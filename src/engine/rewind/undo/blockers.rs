@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::context::UndoContext;
 use super::file::{self, ConflictFill};
 use super::lineage::FileLineage;
-use crate::engine::query::Run;
+use crate::engine::query::EditRun;
 use crate::model::{ChangeId, Entry, ProjectPath, StateId};
 use crate::store::Order;
 
@@ -49,7 +49,7 @@ pub(super) fn later_versions(
 pub(super) fn find_blockers(
     context: &mut UndoContext,
     lineage: &FileLineage,
-    run: Run,
+    run: EditRun,
 ) -> Result<Vec<ChangeId>> {
     let versions = later_versions(context, lineage, run.state)?;
     let mut search = BlockerSearch { context, path: &lineage.path, run, blockers: Vec::new() };
@@ -72,7 +72,7 @@ pub(super) fn find_blockers(
 struct BlockerSearch<'a, 'snapshot> {
     context: &'a mut UndoContext<'snapshot>,
     path: &'a ProjectPath,
-    run: Run,
+    run: EditRun,
     blockers: Vec<ChangeId>,
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::context::UndoContext;
 use super::lineage::FileLineage;
 use super::overlap::Dispute;
-use crate::engine::query::Run;
+use crate::engine::query::EditRun;
 use crate::model::{Entry, FileKind, ProjectPath};
 use crate::text::{self, Conflict, Merge};
 use crate::worktree::database::{has_same_rows, is_database};
@@ -38,14 +38,14 @@ impl FileOutcome {
     }
 
     /// Returns the outcome for a file that is disputed as a whole, and so stays as it is.
-    fn disputed(current: Option<Entry>, run: Run, dispute: Dispute) -> Self {
+    fn disputed(current: Option<Entry>, run: EditRun, dispute: Dispute) -> Self {
         Self { entry: current, blocked: vec![BlockedRun { run, dispute, conflicts: Vec::new() }] }
     }
 }
 
 /// A run that could not be undone, or not all of it.
 pub(super) struct BlockedRun {
-    pub run: Run,
+    pub run: EditRun,
     pub dispute: Dispute,
     /// The lines in dispute. There are none if the file is disputed as a whole.
     pub conflicts: Vec<Conflict>,
@@ -97,7 +97,7 @@ pub(super) fn undo_lineage(
 pub(super) fn undo_run(
     context: &mut UndoContext,
     path: &ProjectPath,
-    run: Run,
+    run: EditRun,
     current: Option<Entry>,
     fill: ConflictFill,
 ) -> Result<FileOutcome> {
@@ -129,7 +129,7 @@ pub(super) fn undo_run(
 fn undo_modification(
     context: &mut UndoContext,
     path: &ProjectPath,
-    run: Run,
+    run: EditRun,
     versions: Versions,
     fill: ConflictFill,
 ) -> Result<FileOutcome> {
@@ -169,7 +169,7 @@ fn undo_modification(
 /// own counters. It returns `None` if the file is not a database.
 fn undo_in_database(
     context: &UndoContext,
-    run: Run,
+    run: EditRun,
     versions: Versions,
 ) -> Result<Option<FileOutcome>> {
     let Versions { before, after, current } = versions;

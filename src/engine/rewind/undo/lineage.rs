@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::context::UndoContext;
 use super::renames;
-use crate::engine::query::{FileChange, RenameCandidates, Run};
+use crate::engine::query::{EditRun, FileChange, RenameCandidates};
 use crate::engine::rewind::plan::WantedFiles;
 use crate::model::{Entry, ProjectPath, Slot, StateId};
 
@@ -20,7 +20,7 @@ pub(super) struct FileLineage {
     /// The name from which an undone change renamed the file, if later work has touched it since.
     pub renamed_from: Option<ProjectPath>,
     /// The runs, oldest first and never empty.
-    pub runs: Vec<Run>,
+    pub runs: Vec<EditRun>,
 }
 
 impl FileLineage {
@@ -30,12 +30,12 @@ impl FileLineage {
     }
 
     /// Returns the oldest run.
-    pub fn first_run(&self) -> Run {
+    pub fn first_run(&self) -> EditRun {
         self.runs[0]
     }
 
     /// Returns the newest run.
-    pub fn last_run(&self) -> Run {
+    pub fn last_run(&self) -> EditRun {
         self.runs[self.runs.len() - 1]
     }
 
@@ -58,7 +58,7 @@ pub(super) fn gather_lineages<'a>(
     context: &mut UndoContext,
     files: impl Iterator<Item = &'a FileChange>,
 ) -> Result<Vec<FileLineage>> {
-    let mut runs_by_path: BTreeMap<&ProjectPath, Vec<Run>> = BTreeMap::new();
+    let mut runs_by_path: BTreeMap<&ProjectPath, Vec<EditRun>> = BTreeMap::new();
     for file in files {
         merge_runs(runs_by_path.entry(&file.path).or_default(), &file.runs);
     }
@@ -79,7 +79,7 @@ pub(super) fn gather_lineages<'a>(
 }
 
 /// Adds `more` to `runs` in the order of time, and joins each run to one that it directly continues.
-fn merge_runs(runs: &mut Vec<Run>, more: &[Run]) {
+fn merge_runs(runs: &mut Vec<EditRun>, more: &[EditRun]) {
     runs.extend(more);
     runs.sort_by_key(|run| run.state);
     runs.dedup_by(|later, earlier| {

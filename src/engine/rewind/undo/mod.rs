@@ -21,7 +21,7 @@ mod side_files;
 
 pub use dependents::{Dependent, find_dependents};
 pub use overlap::{Choice, Dispute, Overlap};
-pub use past::{Undone, undo_at};
+pub use past::{PastUndo, undo_at};
 pub use pick::check_picks;
 pub use plan::{UndoPlan, apply_undo, plan_undo};
 pub use request::UndoRequest;

@@ -13,7 +13,7 @@ use crate::store::Snapshot;
 
 /// Holds what an undo would have made of a past state.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Undone {
+pub struct PastUndo {
     /// The entry that each undone file would have. `None` stands for a deleted file.
     pub entries: BTreeMap<ProjectPath, Option<Entry>>,
     /// The contents of those entries that the store does not hold.
@@ -23,11 +23,11 @@ pub struct Undone {
 }
 
 /// Returns the automatic part of an undo, had it been made at `state`.
-pub fn undo_at(snapshot: &Snapshot, state: StateId, request: &UndoRequest) -> Result<Undone> {
+pub fn undo_at(snapshot: &Snapshot, state: StateId, request: &UndoRequest) -> Result<PastUndo> {
     let mut context = UndoContext::at_state(snapshot, state);
     let picked = pick::pick_edits(&mut context, request)?;
     let mut planner = Planner { context, request, files: &picked.files };
-    let mut undone = Undone::default();
+    let mut undone = PastUndo::default();
     for attempt in planner.attempt(&BTreeSet::new())? {
         if attempt.is_blocked() {
             undone.blocked.push(attempt.lineage.path);

@@ -15,7 +15,8 @@ use crate::engine::rewind::applied::Applied;
 use crate::engine::rewind::apply;
 use crate::engine::rewind::plan::{Plan, WantedFiles, build_plan};
 use crate::model::{
-    Cause, Change, ChangeId, Error, ErrorKind, Graft, Operation, ProjectPath, Reach, Slot, StateId,
+    Cause, Change, ChangeId, Error, ErrorKind, Graft, Operation, ProjectPath, Slot, StateId,
+    WriteScope,
 };
 use crate::store::Snapshot;
 
@@ -132,7 +133,7 @@ fn unrecorded_paths(snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<Proje
     let mut unrecorded = BTreeSet::new();
     for turn in changes.iter().filter_map(|change| change.cause.turn()) {
         for tool in query::get_turn(snapshot, turn)?.tools {
-            let Reach::Files(paths) = tool.reach else { continue };
+            let WriteScope::Files(paths) = tool.reach else { continue };
             for path in paths {
                 if current.slot(&path)? == Slot::Unobserved {
                     unrecorded.insert(path);
@@ -155,8 +156,8 @@ fn graft_back(snapshot: &Snapshot, change: &Change) -> Result<Option<Graft>> {
     let state = query::get_state(snapshot, change.last_state())?;
     let previous_id = query::state_before(snapshot, &Point::State(state.id))?;
     let previous = query::get_state(snapshot, previous_id)?;
-    if state.parent == Some(previous.id) && state.line == previous.line {
+    if state.parent == Some(previous.id) && state.branch == previous.branch {
         return Ok(None);
     }
-    Ok(Some(Graft { parent: previous.id, line: previous.line }))
+    Ok(Some(Graft { parent: previous.id, branch: previous.branch }))
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::context::UndoContext;
-use crate::engine::query::{self, RenameCandidates, Run};
+use crate::engine::query::{self, EditRun, RenameCandidates};
 use crate::model::{ProjectPath, Slot, StateId};
 use crate::store::Order;
 
@@ -23,7 +23,7 @@ pub(super) struct Names {
 pub(super) fn follow_renames(
     context: &mut UndoContext,
     path: &ProjectPath,
-    runs: &[Run],
+    runs: &[EditRun],
 ) -> Result<Names> {
     let not_renamed = || Names { current: path.clone(), earlier: Vec::new() };
     let Some(last_run) = runs.last().filter(|run| run.after.is_some()) else {

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use anyhow::Result;
 
 use super::context::UndoContext;
-use crate::engine::query::{self, FileChange, Point, Run};
+use crate::engine::query::{self, EditRun, FileChange, Point};
 use crate::engine::rewind::recorded_logs;
 use crate::model::{Entry, ProjectPath, StateId};
 use crate::store::{Order, Snapshot};
-use crate::worktree::database::{WAL, database_of};
+use crate::worktree::database::{WAL_SUFFIX, database_of};
 
 /// Returns the files without any side file. An edit of a log becomes an edit of its database.
 pub(super) fn without_side_files<'a>(
@@ -21,7 +21,7 @@ pub(super) fn without_side_files<'a>(
     for file in files {
         if !is_side_file(context.snapshot, file) {
             kept.push(Cow::Borrowed(file));
-        } else if let Some(database) = file.path.as_bytes().strip_suffix(WAL) {
+        } else if let Some(database) = file.path.as_bytes().strip_suffix(WAL_SUFFIX) {
             logs.push((ProjectPath::new(database), file));
         }
     }
@@ -48,7 +48,7 @@ fn folded_run(
     database: &ProjectPath,
     database_edits: Option<&FileChange>,
     log: &FileChange,
-) -> Result<Option<Run>> {
+) -> Result<Option<EditRun>> {
     let files: Vec<_> = database_edits.into_iter().chain([log]).collect();
     let states = files.iter().flat_map(|file| &file.runs).map(|run| run.state);
     let Some(last_state) = states.max() else { return Ok(None) };
@@ -59,7 +59,7 @@ fn folded_run(
     let state_before = query::state_before(context.snapshot, &Point::State(first_state))?;
     let before = folded_entry(context, database, &log.path, state_before)?;
     let after = folded_entry(context, database, &log.path, last_state)?;
-    Ok((before != after).then_some(Run { before, after, state: last_state }))
+    Ok((before != after).then_some(EditRun { before, after, state: last_state }))
 }
 
 /// Returns the state of the first edit in a file's first run. A run itself names only its last.

@@ -57,7 +57,7 @@ impl Content {
     /// Adds the side effects and the other warnings that are not cautions.
     pub fn add_warnings(&mut self, preview: &Preview) {
         if let Some(notice) = preview.index_notice() {
-            self.summary.line(rich(Role::Text, notice));
+            self.summary.add_line(rich(Role::Text, notice));
         }
         let mut others = Vec::new();
         for warning in preview.warnings() {
@@ -92,16 +92,16 @@ impl Content {
             row.note = Rich::join([rich(Role::Bad, deleted), counts_label(counts)], "  ");
         }
         if files.len() > MOST_FILES {
-            self.document.gap();
+            self.document.add_gap();
             let note = format!("Only the first {MOST_FILES} diffs are shown.");
-            self.document.line(rich(Role::Dim, note));
+            self.document.add_line(rich(Role::Dim, note));
         }
         for (path, reason) in preview.left_alone() {
             let row = self.files.entry(path.clone()).or_default();
             row.note = rich(Role::Warning, format!("left alone: {reason}"));
         }
         if preview.is_empty() && preview.undecided().next().is_none() {
-            self.document.line(rich(Role::Dim, "There is nothing to write."));
+            self.document.add_line(rich(Role::Dim, "There is nothing to write."));
         }
         Ok(())
     }

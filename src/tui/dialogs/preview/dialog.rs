@@ -11,7 +11,7 @@ use super::overlap::{self, EditedFile};
 use crate::app::rewind::{self, Applied, Operation, Overlap};
 use crate::model::wording::counted;
 use crate::model::{ChangeId, ProjectPath};
-use crate::tui::canvas::{Canvas, cells, split_top};
+use crate::tui::canvas::{Canvas, Focus, cells, split_top};
 use crate::tui::describe;
 use crate::tui::document::Pager;
 use crate::tui::jobs::{Job, Reply};
@@ -332,7 +332,7 @@ impl Pane for Preview {
             + self.pager.height(area.width, area.height);
         let height = cells(usize::from(text_height) + self.files.len() + 10).max(24);
         let popup = canvas.popup(area, area.width, height);
-        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), true);
+        let inside = canvas.panel(popup, rich(Role::Heading, &self.title), Focus::Here);
 
         let summary_height = self.summary.height(inside.width, inside.height / 2);
         let (summary_area, rest) = split_top(inside, summary_height);

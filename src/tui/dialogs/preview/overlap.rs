@@ -97,11 +97,11 @@ pub fn explain(document: &mut Document, app: &App, overlap: &Overlap) -> Result<
     }
     if overlap.blockers.len() > SHOWN_BLOCKERS {
         let more = counted(overlap.blockers.len() - SHOWN_BLOCKERS, "more change");
-        document.line(rich(Role::Dim, format!("  and {more}")));
+        document.add_line(rich(Role::Dim, format!("  and {more}")));
     }
     for conflict in &overlap.conflicts {
         add_conflict(document, overlap, conflict);
-        document.gap();
+        document.add_gap();
     }
     Ok(())
 }
@@ -150,7 +150,7 @@ fn add_version(document: &mut Document, version: &Version, indent: usize) {
     for (index, line) in lines.into_iter().enumerate() {
         let label = if index == 0 { version.label } else { "" };
         let lead = rich(Role::Dim, format!("{label:>15} ")).and(version.role, "▎ ");
-        document.hanging(lead, line);
+        document.add_hanging_line(lead, line);
     }
 }
 

@@ -24,7 +24,7 @@ pub fn content(app: &App, preview: &Preview, state: StateId, title: String) -> R
     let lead = rich(Role::Text, "Back to just after ");
     describe::add_change_link(&mut content.summary, lead, &change, LineCounts::default());
     let promise = "Later work leaves these files, and stays in the timeline.";
-    content.summary.line(rich(Role::Dim, promise));
+    content.summary.add_line(rich(Role::Dim, promise));
     let deleted = preview.deleted_count();
     if deleted > 0 {
         let warning = format!("This deletes {}.", counted(deleted, "file"));
@@ -34,7 +34,7 @@ pub fn content(app: &App, preview: &Preview, state: StateId, title: String) -> R
     if !preview.undo_instead().is_empty() {
         let prompts = counted(preview.undo_instead().len(), "prompt");
         let offer = format!(" keeps git's work, and undoes only the {prompts} since.");
-        content.summary.line(rich(Role::Key, "u").and(Role::Text, offer));
+        content.summary.add_line(rich(Role::Key, "u").and(Role::Text, offer));
     }
     content.add_warnings(preview);
     Ok(content)

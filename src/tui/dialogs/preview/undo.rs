@@ -31,7 +31,7 @@ pub fn content(app: &App, preview: &Preview, undo: &UndoDetails) -> Result<Conte
     } else {
         "This can be taken back."
     };
-    content.summary.line(rich(Role::Dim, promise));
+    content.summary.add_line(rich(Role::Dim, promise));
     if !undo.shared.is_empty() {
         let changes = counted(undo.shared.len(), "change");
         let note = format!("{changes} stay: git moves, and edits that may be someone else's");
@@ -50,7 +50,7 @@ pub fn content(app: &App, preview: &Preview, undo: &UndoDetails) -> Result<Conte
         let row = content.files.entry(overlap.path.clone()).or_default();
         row.overlap = Some(overlap.clone());
         if overlap.choice.is_none() {
-            content.document.gap();
+            content.document.add_gap();
             row.overlap_row = Some(content.document.len());
             overlap::explain(&mut content.document, app, overlap)?;
         }
@@ -88,7 +88,7 @@ fn add_changes(content: &mut Content, app: &App, lead: Rich, ids: &[ChangeId]) -
     }
     if ids.len() > in_summary {
         let more = ids.len() - in_summary;
-        content.summary.line(rich(Role::Text, format!("and {more} more, listed below")));
+        content.summary.add_line(rich(Role::Text, format!("and {more} more, listed below")));
     }
     Ok(())
 }

@@ -100,10 +100,11 @@ fn add_culprit(document: &mut Document, app: &App, culprit: &CulpritView) -> Res
     describe::add_reply(document, culprit.reply.as_deref().unwrap_or_default());
     let role = if culprit.is_undo_proven() { Role::Good } else { Role::Warning };
     // No command follows the sentence here, so it ends with a full stop.
-    document.line(rich(role, format!("{}.", culprit.undo_headline().trim_end_matches([':', '.']))));
+    document
+        .add_line(rich(role, format!("{}.", culprit.undo_headline().trim_end_matches([':', '.']))));
     if let Some(id) = culprit.brought_by {
         let note = format!("Made on another branch, and brought here by {id}.");
-        document.line(rich(Role::Dim, note));
+        document.add_line(rich(Role::Dim, note));
     }
     if let Some(warning) = culprit.later_cause_warning() {
         describe::add_warning(document, warning);
@@ -112,10 +113,10 @@ fn add_culprit(document: &mut Document, app: &App, culprit: &CulpritView) -> Res
 }
 
 fn add_failure(document: &mut Document, failure: &Failure) {
-    document.gap();
-    document.line(rich(Role::Heading, "How it failed"));
+    document.add_gap();
+    document.add_line(rich(Role::Heading, "How it failed"));
     for line in &failure.lines {
-        document.prose(rich(Role::Bad, "▎ "), Role::Text, line);
+        document.add_prose(rich(Role::Bad, "▎ "), Role::Text, line);
     }
 }
 
@@ -124,8 +125,8 @@ fn add_breaking_hunks(document: &mut Document, app: &App, culprit: &CulpritView)
     if let Some(caveat) = culprit.narrowing_caveat() {
         heading = heading.and(Role::Dim, format!(" ({caveat})"));
     }
-    document.gap();
-    document.line(heading);
+    document.add_gap();
+    document.add_line(heading);
     for diff in culprit.diffs(app)? {
         document.add_diff(
             describe::file_name(&diff.path, FileStatus::of(diff.before, diff.after)),
@@ -140,9 +141,10 @@ fn add_warnings_and_hints(document: &mut Document, report: &BisectReport) {
         describe::add_warning(document, warning);
     }
     if !report.denied.is_empty() {
-        document.line(rich(Role::Dim, "`whydid bisect --no-sandbox` lets such writes through."));
+        document
+            .add_line(rich(Role::Dim, "`whydid bisect --no-sandbox` lets such writes through."));
     }
     for hint in &report.hints {
-        document.hanging(rich(Role::Accent, "hint: "), rich(Role::Text, hint));
+        document.add_hanging_line(rich(Role::Accent, "hint: "), rich(Role::Text, hint));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::Result;
 
 use super::findings::Findings;
-use crate::app::bisect::{self, Progress, Request, Setup, Step, Verdict};
+use crate::app::bisect::{self, BisectProgress, BisectRequest, RunVerdict, Setup, Step};
 use crate::app::test::{self, Cancel, Cancelled, TestRequest};
 use crate::app::{App, rewind};
 use crate::model::{ProjectPath, StateId, TestCommand};
@@ -41,7 +41,7 @@ pub struct RunProgress {
 /// Says how a run ended.
 #[derive(Clone, Copy)]
 pub struct RunResult {
-    pub verdict: Verdict,
+    pub verdict: RunVerdict,
     pub seconds: f64,
 }
 
@@ -63,11 +63,11 @@ impl TestJob {
     /// Starts a bisect, which tests nothing older than `good`.
     pub fn bisect(command: TestCommand, good: Option<StateId>, cx: &Context) -> Self {
         Self::start(command, cx, move |app, test, reporter| {
-            let request = Request {
+            let request = BisectRequest {
                 test,
                 good,
                 with: Vec::new(),
-                temp: std::env::temp_dir(),
+                temp_dir: std::env::temp_dir(),
                 use_sandbox: true,
             };
             let mut on_progress = |progress| reporter.report(app, progress);
@@ -145,18 +145,22 @@ impl Reporter {
     }
 
     /// Takes in one report of a bisect.
-    fn report(&self, app: &App, report: Progress) {
+    fn report(&self, app: &App, report: BisectProgress) {
         match report {
-            Progress::Preparing(setup) => self.update(|progress| progress.setup = Some(setup)),
-            Progress::Started(step) => {
+            BisectProgress::Preparing(setup) => {
+                self.update(|progress| progress.setup = Some(setup))
+            }
+            BisectProgress::Started(step) => {
                 let change = rewind::describe_change(app, step.point.change);
                 let title = change.as_ref().map(describe::change_title).unwrap_or_default();
                 let run = RunProgress { step, title, output: String::new(), result: None };
                 self.update(|progress| progress.runs.push(run));
             }
-            Progress::Output(text) => self.update_last_run(|run| append(&mut run.output, &text)),
-            Progress::Finished(finished) => {
-                let seconds = finished.ran.took.as_secs_f64();
+            BisectProgress::Output(text) => {
+                self.update_last_run(|run| append(&mut run.output, &text))
+            }
+            BisectProgress::Finished(finished) => {
+                let seconds = finished.result.took.as_secs_f64();
                 let result = RunResult { verdict: finished.verdict, seconds };
                 self.update_last_run(|run| run.result = Some(result));
             }

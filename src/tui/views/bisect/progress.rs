@@ -1,7 +1,7 @@
 //! Draws a bisect that is under way.
 
 use super::job::{JobProgress, RunProgress, TestJob};
-use crate::app::bisect::{Setup, Verdict};
+use crate::app::bisect::{RunVerdict, Setup};
 use crate::model::ProjectPath;
 use crate::model::wording::counted;
 use crate::tui::document::Document;
@@ -48,9 +48,9 @@ pub fn unfinished_mark(job: &TestJob) -> Rich {
 /// Returns a run's row in the list. It shows `unfinished` in place of a result that it lacks.
 pub fn run_row(run: &RunProgress, unfinished: &Rich, width: usize) -> Rich {
     let verdict = match run.result.map(|result| result.verdict) {
-        Some(Verdict::Pass) => rich(Role::Good, "✓ pass"),
-        Some(Verdict::Fail) => rich(Role::Bad, "✗ fail"),
-        Some(Verdict::Skip) => rich(Role::Warning, "- skip"),
+        Some(RunVerdict::Pass) => rich(Role::Good, "✓ pass"),
+        Some(RunVerdict::Fail) => rich(Role::Bad, "✗ fail"),
+        Some(RunVerdict::Skip) => rich(Role::Warning, "- skip"),
         None => unfinished.clone(),
     };
     let took = match run.result {
@@ -76,7 +76,7 @@ pub fn setup_page(setup: &Setup) -> Document {
     ] {
         if !paths.is_empty() {
             let names: Vec<_> = paths.iter().map(ProjectPath::to_string).collect();
-            page.line(rich(Role::Dim, label).and(Role::Text, names.join(", ")));
+            page.add_line(rich(Role::Dim, label).and(Role::Text, names.join(", ")));
         }
     }
     page

@@ -6,11 +6,11 @@ use super::findings::Findings;
 use super::job::{JobProgress, TestJob};
 use super::progress;
 use crate::app::App;
+use crate::app::Caller;
 use crate::app::bisect::{self, KnownGood};
-use crate::app::history::Caller;
-use crate::app::test::{self, Suggested};
+use crate::app::test::{self, SuggestedCommand};
 use crate::model::{ProjectPath, TestCommand};
-use crate::tui::canvas::{Canvas, cells, padded, split_top};
+use crate::tui::canvas::{Canvas, Focus, cells, padded, split_top};
 use crate::tui::dialogs::{Ask, Menu, Preview};
 use crate::tui::document::{Document, Link, Pager};
 use crate::tui::jobs::{Job, Reply};
@@ -29,8 +29,8 @@ const INTRODUCTION: [&str; 3] = [
 /// The view that runs the tests or a bisect, and shows each run and the result.
 #[derive(Default)]
 pub struct Bisect {
-    suggested: Option<Suggested>,
-    suggesting: Job<Option<Suggested>>,
+    suggested: Option<SuggestedCommand>,
+    suggesting: Job<Option<SuggestedCommand>>,
     /// The command typed here. It stands in for the suggested one until the dashboard closes.
     typed: Option<TestCommand>,
     good: Option<KnownGood>,
@@ -251,7 +251,7 @@ impl Bisect {
         }
 
         let (top, below) = split_top(area, cells(lines.len() + 2));
-        let inside = canvas.panel(top, rich(Role::Strong, "Find what broke"), false);
+        let inside = canvas.panel(top, rich(Role::Strong, "Find what broke"), Focus::Elsewhere);
         canvas.lines(padded(inside), lines);
         below
     }
@@ -325,7 +325,7 @@ impl Pane for Bisect {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         let area = self.draw_header(area, canvas);
         if self.findings.is_none() && !self.is_running() {
-            let inside = canvas.panel(area, Rich::default(), false);
+            let inside = canvas.panel(area, Rich::default(), Focus::Elsewhere);
             return canvas.notice(inside, &INTRODUCTION);
         }
         let unfinished = progress::unfinished_mark(&self.job);
@@ -337,7 +337,7 @@ impl Pane for Bisect {
             self.split.arrange(area, self.row_count.min(usize::from(area.height) / share));
             pager_area = self.split.detail;
             let title = rich(Role::Strong, "Runs");
-            let inside = canvas.panel(self.split.list, title, !self.split.is_in_detail);
+            let inside = canvas.panel(self.split.list, title, self.split.list_focus());
             self.list.draw((inside, 1), self.row_count, canvas, |index, width| {
                 match progress.runs.get(index) {
                     Some(run) => vec![progress::run_row(run, &unfinished, width)],
@@ -347,7 +347,8 @@ impl Pane for Bisect {
         }
         let title = if self.shows_report(&progress) { "Result" } else { "Output" };
         let has_focus = self.split.is_in_detail || progress.runs.is_empty();
-        let inside = canvas.panel(pager_area, rich(Role::Strong, title), has_focus);
+        let focus = if has_focus { Focus::Here } else { Focus::Elsewhere };
+        let inside = canvas.panel(pager_area, rich(Role::Strong, title), focus);
         self.pager.has_cursor = self.split.is_in_detail;
         self.pager.draw(inside, canvas, cx);
     }

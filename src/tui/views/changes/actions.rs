@@ -22,7 +22,7 @@ const EDITORS_WITH_LINE_ARG: [&str; 8] =
 pub fn restore(row: &PageRow, cx: &mut Context) {
     // Going to the tip of another branch carries that branch on.
     let branch = row.node.as_ref().and_then(|node| node.tip_of.first().cloned());
-    let request = RestoreRequest { to: row.info.state, only: Vec::new(), line: branch };
+    let request = RestoreRequest { to: row.info.state, only: Vec::new(), branch };
     Preview::open(Operation::Restore(request), cx);
 }
 

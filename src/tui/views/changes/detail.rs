@@ -44,7 +44,7 @@ impl Detail {
         let title = title(row);
         let mut document = Document::default();
         if row.is_fold() {
-            document.line(rich(Role::Dim, "Shown as one. Enter in the list unfolds them."));
+            document.add_line(rich(Role::Dim, "Shown as one. Enter in the list unfolds them."));
         } else {
             add_description(&mut document, &row.info);
             add_badges(&mut document, row);
@@ -87,14 +87,14 @@ fn add_description(document: &mut Document, change: &ChangeInfo) {
     describe::add_prompt(document, &change.title);
     describe::add_reply(document, change.reply.as_deref().unwrap_or_default());
     if let Some(message) = change.extra_message() {
-        document.prose(rich(Role::Dim, "Checkpoint: "), Role::Text, message);
+        document.add_prose(rich(Role::Dim, "Checkpoint: "), Role::Text, message);
     }
     if let Some(undo) = change.undone_by {
         let text = rich(Role::Warning, "Undone by ").and(Role::Id, undo);
-        document.entry(text, Rich::default(), Some(Link::Change(undo)));
+        document.add_entry(text, Rich::default(), Some(Link::Change(undo)));
     }
     if change.is_running {
-        document.line(rich(Role::Good, "● The agent is still working on this prompt."));
+        document.add_line(rich(Role::Good, "● The agent is still working on this prompt."));
     }
     if let Some(seconds) = change.unwatched_seconds.filter(|seconds| *seconds >= NOTABLE_GAP) {
         let gap = span(Duration::from_secs(seconds));
@@ -111,7 +111,7 @@ fn add_badges(document: &mut Document, row: &PageRow) {
         badges.push(describe::test_badge(test).and(Role::Dim, outcome));
     }
     if !badges.is_empty() {
-        document.line(Rich::join(badges, "   "));
+        document.add_line(Rich::join(badges, "   "));
     }
 }
 
@@ -121,21 +121,21 @@ fn add_summary(document: &mut Document, summary: &Summary) {
         rich(Role::Dim, &summary.by),
         describe::risk(summary.risk).and(Role::Dim, " risk"),
     ];
-    document.gap();
-    document.line(Rich::join(heading, " · "));
-    document.prose(Rich::default(), Role::Text, &summary.summary);
-    document.prose(rich(Role::Dim, "Why: "), Role::Text, &summary.reason);
+    document.add_gap();
+    document.add_line(Rich::join(heading, " · "));
+    document.add_prose(Rich::default(), Role::Text, &summary.summary);
+    document.add_prose(rich(Role::Dim, "Why: "), Role::Text, &summary.reason);
     for decision in &summary.decisions {
-        document.prose(rich(Role::Dim, "• "), Role::Text, decision);
+        document.add_prose(rich(Role::Dim, "• "), Role::Text, decision);
     }
 }
 
 /// Adds the words that stand in place of the first snapshot's files.
 fn add_welcome(document: &mut Document, file_count: usize) {
     let files = counted(file_count, "file");
-    document.gap();
-    document.line(rich(Role::Text, format!("The history starts here, with {files}.")));
-    document.line(rich(
+    document.add_gap();
+    document.add_line(rich(Role::Text, format!("The history starts here, with {files}.")));
+    document.add_line(rich(
         Role::Dim,
         "Edit a file, or give your agent a prompt: each change appears in the list as it is made, and u undoes it.",
     ));
@@ -144,7 +144,7 @@ fn add_welcome(document: &mut Document, file_count: usize) {
 /// Adds a list of the files if there are several, and then the diffs of the first `compared`.
 fn add_files(document: &mut Document, files: &ChangedFiles, compared: usize) -> Result<()> {
     let mut diffs = Document::default();
-    document.gap();
+    document.add_gap();
     for (index, file) in files.iter().enumerate() {
         let mut counts = LineCounts::default();
         if index < compared {
@@ -158,17 +158,17 @@ fn add_files(document: &mut Document, files: &ChangedFiles, compared: usize) -> 
             if file.inferred {
                 name = name.and(Role::Dim, "  inferred");
             }
-            document.entry(name, counts_label(counts), Some(Link::File(file.path)));
+            document.add_entry(name, counts_label(counts), Some(Link::File(file.path)));
         }
     }
-    document.gap();
+    document.add_gap();
     document.append(diffs);
     if files.len() > MOST_COMPARED_FILES {
         let note = format!(
             "The first {MOST_COMPARED_FILES} files are shown. `whydid diff` prints them all."
         );
-        document.gap();
-        document.line(rich(Role::Dim, note));
+        document.add_gap();
+        document.add_line(rich(Role::Dim, note));
     }
     Ok(())
 }

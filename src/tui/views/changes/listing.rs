@@ -11,7 +11,7 @@ use crate::app::history::changed_files::{ChangeSize, change_size};
 use crate::app::history::filter::ChangeFilter;
 use crate::app::history::page::{self, Anchor, Direction, Page, PageRequest, PageRow};
 use crate::model::{ChangeId, ErrorReport, ProjectPath, StateId};
-use crate::tui::canvas::Canvas;
+use crate::tui::canvas::{Canvas, Focus};
 use crate::tui::jobs::{Job, Reply};
 use crate::tui::keys::{Action, Motion};
 use crate::tui::pane::Context;
@@ -246,14 +246,14 @@ impl Listing {
 
     /// Fills `area` with a notice that the filter lets nothing through.
     pub fn draw_no_match(&self, area: Rect, canvas: &mut Canvas) {
-        let inside = canvas.panel(area, self.title(), true);
+        let inside = canvas.panel(area, self.title(), Focus::Here);
         let lines = ["No change fits this filter", "Esc shows them all, and f changes the filter."];
         canvas.notice(inside, &lines);
     }
 
     /// Draws the rows in the list's part of `split`.
     pub fn draw(&mut self, split: &Split, row_height: u16, canvas: &mut Canvas, cx: &Context) {
-        let inside = canvas.panel(split.list, self.title(), !split.is_in_detail);
+        let inside = canvas.panel(split.list, self.title(), split.list_focus());
         let rows = &self.page.rows;
         let columns = Columns::fitting(rows, row_height, canvas.now);
         self.list.draw((inside, row_height), rows.len(), canvas, |index, width| {

@@ -273,7 +273,7 @@ impl Pane for Changes {
         self.listing.draw(&self.split, row_height, canvas, cx);
 
         let Split { detail, is_in_detail, .. } = self.split;
-        let inside = canvas.panel(detail, self.title.clone(), is_in_detail);
+        let inside = canvas.panel(detail, self.title.clone(), self.split.detail_focus());
         self.pager.has_cursor = is_in_detail;
         self.pager.draw(inside, canvas, cx);
         let marked: usize = self.pager.marked_hunks().values().map(Vec::len).sum();

@@ -77,7 +77,7 @@ fn setting_entry(app: &App, row: &SettingRow) -> Entry {
     let key = row.setting.key.clone();
     let current = row.setting.text();
     let choices = if key == THEME_SETTING {
-        Theme::names(&theme::folder(config::user_dirs(app)))
+        Theme::names(&theme::themes_dir(config::user_dirs(app)))
     } else {
         row.choices.iter().map(|choice| choice.to_string()).collect()
     };

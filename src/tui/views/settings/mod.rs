@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use self::entries::{Control, Entry};
 use crate::app::{App, agents, config, key};
 use crate::model::Provider;
-use crate::tui::canvas::{Canvas, split_bottom};
+use crate::tui::canvas::{Canvas, Focus, split_bottom};
 use crate::tui::dialogs::{Ask, Menu};
 use crate::tui::document::{Document, Pager};
 use crate::tui::jobs::Job;
@@ -120,7 +120,7 @@ impl Pane for Settings {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas, cx: &Context) {
         let (list_area, help_area) = split_bottom(area, 4);
-        let inside = canvas.panel(list_area, rich(Role::Strong, "Settings"), true);
+        let inside = canvas.panel(list_area, rich(Role::Strong, "Settings"), Focus::Here);
         let entries = &self.entries;
         self.list.draw((inside, 1), entries.len(), canvas, |index, _| {
             let entry = &entries[index];
@@ -130,7 +130,7 @@ impl Pane for Settings {
             let label = rich(Role::Strong, &entry.label).fit(16);
             vec![rich(Role::Text, ' ').then(section.fit(15)).then(label).then(entry.value.clone())]
         });
-        let inside = canvas.panel(help_area, Rich::default(), false);
+        let inside = canvas.panel(help_area, Rich::default(), Focus::Elsewhere);
         let help = entries.get(self.list.selected).map_or("", |entry| &entry.help);
         Pager::of(Document::of_text(help)).draw(inside, canvas, cx);
     }

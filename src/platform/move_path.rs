@@ -1,26 +1,37 @@
-//! Moving a directory, even to another filesystem, without losing a byte.
+//! Moves a file or a directory, even to another filesystem, without losing a byte.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 use super::dir::Dir;
-use super::private_files::create_private_folder;
+use super::private_files::create_private_dir;
 
-/// Moves a directory.
+/// Moves a file or a directory.
 ///
 /// Across filesystems it copies without following symlinks, syncs and compares each copy, and only
 /// then deletes the original. Sockets and pipes hold nothing, and are left out.
-pub fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
+pub fn move_path(from: &Path, to: &Path) -> io::Result<()> {
     match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
-        result => return result,
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => move_by_copying(from, to),
+        result => result,
     }
+}
+
+fn move_by_copying(from: &Path, to: &Path) -> io::Result<()> {
     if let Err(error) = copy_verified(from, to) {
-        let _ = fs::remove_dir_all(to);
+        let _ = remove(to);
         return Err(error);
     }
-    fs::remove_dir_all(from)
+    remove(from)
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    if fs::symlink_metadata(path)?.is_file() {
+        fs::remove_file(path)
+    } else {
+        fs::remove_dir_all(path)
+    }
 }
 
 /// Copies a symlink, a file, or a directory with all that is in it, and keeps the permissions.
@@ -47,7 +58,7 @@ fn copy_symlink(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn copy_dir(from: &Path, to: &Path) -> io::Result<()> {
-    create_private_folder(to)?;
+    create_private_dir(to)?;
     for entry in fs::read_dir(from)? {
         let name = entry?.file_name();
         copy_verified(&from.join(&name), &to.join(&name))?;
@@ -75,6 +86,17 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
+
+    #[test]
+    fn a_single_file_is_moved_by_copying() {
+        let dir = tempfile::tempdir().unwrap();
+        let from = dir.path().join("app.db-wal");
+        let to = dir.path().join("to");
+        fs::write(&from, "kept").unwrap();
+        move_by_copying(&from, &to).unwrap();
+        assert_eq!(fs::read(&to).unwrap(), b"kept");
+        assert!(!from.exists());
+    }
 
     #[test]
     fn a_read_only_file_is_copied() {

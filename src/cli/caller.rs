@@ -1,12 +1,12 @@
-//! Describes this command to the use cases that resolve a change's number, or show numbers.
+//! Describes this command to the use cases that it calls.
 
 use std::env;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use super::output::{note, warn};
-use crate::app::history::{Caller, Notice};
 use crate::app::system;
+use crate::app::{Caller, Notice};
 
 /// Returns this command as a caller: its terminal, its directory, and stderr for notices.
 pub fn caller() -> Caller {

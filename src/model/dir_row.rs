@@ -9,7 +9,8 @@ pub const IGNORE_FILE: &[u8] = b".gitignore";
 
 /// One directory as last scanned. Together these rows are both the present tree and the stat cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Folder {
+#[serde(rename = "Folder")]
+pub struct DirRow {
     /// The directory's own stamp. While that matches the disk, its list of names has not changed.
     pub stamp: Option<Stamp>,
     /// A digest of the ignore rules under which the names were sorted into seen and hidden.
@@ -21,23 +22,23 @@ pub struct Folder {
     /// The index of the repository that starts here, or that the whole project lies in.
     pub git_index: Option<GitIndex>,
     /// Sorted by name.
-    pub items: Vec<Item>,
+    pub items: Vec<DirItem>,
 }
 
-impl Folder {
+impl DirRow {
     /// Returns the index of the item with this name, or the index at which to insert it.
     pub fn position(&self, name: &[u8]) -> Result<usize, usize> {
         self.items.binary_search_by(|item| item.name.as_slice().cmp(name))
     }
 
     /// Returns what the scan saw under a name.
-    pub fn get(&self, name: &[u8]) -> Option<&Seen> {
+    pub fn get(&self, name: &[u8]) -> Option<&ScanEntry> {
         Some(&self.items[self.position(name).ok()?].seen)
     }
 
     /// Returns whether this row would equal `other` if it held these items, all judged.
-    pub fn with_items_is(&self, items: &[(&BString, Seen)], other: &Self) -> bool {
-        let is_same = |((name, seen), item): (&(&BString, Seen), &Item)| {
+    pub fn equals_with_items(&self, items: &[(&BString, ScanEntry)], other: &Self) -> bool {
+        let is_same = |((name, seen), item): (&(&BString, ScanEntry), &DirItem)| {
             item.judged && item.seen == *seen && item.name == **name
         };
         self.stamp == other.stamp
@@ -53,13 +54,13 @@ impl Folder {
     }
 
     /// Returns the names in the directory that are neither recorded nor ignored.
-    pub fn gaps(&self) -> impl Iterator<Item = (&[u8], Gap)> {
+    pub fn unprotected(&self) -> impl Iterator<Item = (&[u8], SkipReason)> {
         let lost = self.ignore_file.as_ref().filter(|file| file.lost);
         let gaps = self.items.iter().filter_map(|item| match item.seen {
-            Seen::Unprotected(gap) => Some((item.name.as_slice(), gap)),
+            ScanEntry::Unprotected(gap) => Some((item.name.as_slice(), gap)),
             _ => None,
         });
-        gaps.chain(lost.map(|_| (IGNORE_FILE, Gap::IgnoreFileLost)))
+        gaps.chain(lost.map(|_| (IGNORE_FILE, SkipReason::IgnoreFileLost)))
     }
 }
 
@@ -82,9 +83,10 @@ pub struct GitIndex {
 
 /// One name in a directory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Item {
+#[serde(rename = "Item")]
+pub struct DirItem {
     pub name: BString,
-    pub seen: Seen,
+    pub seen: ScanEntry,
     /// Whether the ignore rules have been applied to the name. They have not to what whydid itself
     /// has just created.
     pub judged: bool,
@@ -92,29 +94,32 @@ pub struct Item {
 
 /// What the scan found under a name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Seen {
+#[serde(rename = "Seen")]
+pub enum ScanEntry {
     /// A recorded file. With no stamp, it was too fresh to trust and must be read again.
     File {
         entry: Entry,
         stamp: Option<Stamp>,
     },
     /// A directory that is scanned. An `ignored` one is entered only for what git tracks or the config includes.
-    Folder {
+    #[serde(rename = "Folder")]
+    Dir {
         ignored: bool,
     },
     Ignored {
-        is_folder: bool,
+        #[serde(rename = "is_folder")]
+        is_dir: bool,
     },
-    Unprotected(Gap),
+    Unprotected(SkipReason),
 }
 
-impl Seen {
+impl ScanEntry {
     /// Returns whether this is a directory, or `None` where that is not known.
-    pub fn is_folder(self) -> Option<bool> {
+    pub fn is_dir(self) -> Option<bool> {
         match self {
             Self::File { .. } => Some(false),
-            Self::Folder { .. } => Some(true),
-            Self::Ignored { is_folder } => Some(is_folder),
+            Self::Dir { .. } => Some(true),
+            Self::Ignored { is_dir } => Some(is_dir),
             Self::Unprotected(_) => None,
         }
     }
@@ -122,10 +127,10 @@ impl Seen {
     /// Returns what this says of a file below it that has no row of its own.
     pub fn slot_inside(self) -> Slot {
         match self {
-            Self::Ignored { is_folder: true }
-            | Self::Unprotected(Gap::Unreadable | Gap::ReservedName | Gap::OtherProject) => {
-                Slot::Unobserved
-            }
+            Self::Ignored { is_dir: true }
+            | Self::Unprotected(
+                SkipReason::Unreadable | SkipReason::ReservedName | SkipReason::OtherProject,
+            ) => Slot::Unobserved,
             _ => Slot::Absent,
         }
     }
@@ -134,7 +139,7 @@ impl Seen {
     pub fn slot(self) -> Slot {
         match self {
             Self::File { entry, .. } => Slot::Present(entry),
-            Self::Folder { .. } => Slot::Absent,
+            Self::Dir { .. } => Slot::Absent,
             Self::Ignored { .. } | Self::Unprotected(_) => Slot::Unobserved,
         }
     }
@@ -146,7 +151,8 @@ pub struct Stamp(pub [u8; 8]);
 
 /// Why a path that is not ignored is not recorded either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Gap {
+#[serde(rename = "Gap")]
+pub enum SkipReason {
     TooLarge,
     Unreadable,
     Special,
@@ -159,12 +165,12 @@ pub enum Gap {
 
 /// The store will not hold a file's present bytes.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error("{}", .0.reason())]
-pub struct Refused(pub Gap);
+#[error("{}", .0.describe())]
+pub struct Refused(pub SkipReason);
 
-impl Gap {
+impl SkipReason {
     /// Returns the reason as users read it.
-    pub fn reason(self) -> &'static str {
+    pub fn describe(self) -> &'static str {
         match self {
             Self::TooLarge => "too large: over the size limit (max_file_mib in the config)",
             Self::Unreadable => "unreadable",
@@ -188,5 +194,5 @@ impl Gap {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unprotected {
     pub path: ProjectPath,
-    pub gap: Gap,
+    pub reason: SkipReason,
 }

@@ -12,7 +12,7 @@ use crate::model::Problem;
 use crate::model::wording::printable;
 
 /// Prints a generated text. Its note goes to stderr, so that the text alone can be piped.
-pub fn print(context: &Context, generated: &GeneratedText) -> Result<()> {
+pub fn print_generated(context: &Context, generated: &GeneratedText) -> Result<()> {
     for line in generated.note.as_deref().unwrap_or_default().lines() {
         note(line);
     }
@@ -28,7 +28,7 @@ pub fn print(context: &Context, generated: &GeneratedText) -> Result<()> {
 }
 
 /// Writes each problem as a warning, with its fix beneath.
-pub fn problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
+pub fn write_problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
     for Problem { what, fix } in problems {
         writeln!(out, "{WARNING}warning:{WARNING:#} {}", printable(what))?;
         writeln!(out, "    {HINT}fix:{HINT:#} {}", printable(fix))?;
@@ -44,7 +44,7 @@ pub fn write_ai_status(out: &mut impl Write, status: &AiStatusView) -> Result<()
     if let Some(advice) = status.how_to_turn_off {
         writeln!(out, "{advice}")?;
     }
-    problems(out, &status.problems)
+    write_problems(out, &status.problems)
 }
 
 /// Names the files that got the instructions for agents, and warns of those that could not.

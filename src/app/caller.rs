@@ -1,12 +1,12 @@
 //! What a use case knows of whoever called it.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::errors;
 use crate::engine::project::Engine;
 use crate::engine::record;
-use crate::model::ErrorReport;
-use crate::store;
 
 /// Holds something to tell the user that does not stop the use case.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,14 +41,24 @@ impl Caller {
         Self { terminal: None, ..self }
     }
 
+    /// Gives the user a warning.
+    pub(super) fn warn(&self, text: impl Display) {
+        (self.notify)(Notice::Warning(text.to_string()));
+    }
+
+    /// Gives the user a remark.
+    pub(super) fn note(&self, text: impl Display) {
+        (self.notify)(Notice::Note(text.to_string()));
+    }
+
     /// Records the latest edits, for a use case that only reads. A failure is only a warning, since
     /// the history is still worth showing if it cannot be added to.
-    pub(in crate::app) fn catch_up(&self, engine: &Engine) {
-        let Err(error) = record::catch_up(engine) else { return };
-        let report = ErrorReport::of(&error);
-        (self.notify)(Notice::Warning(format!("the latest edits are not recorded: {report}")));
-        if store::is_database_damage(&error) {
-            (self.notify)(Notice::Note(format!("hint: {}", store::damage_hint())));
+    pub(super) fn catch_up(&self, engine: &Engine) {
+        if let Err(error) = record::catch_up(engine) {
+            self.warn(format_args!(
+                "the latest edits are not recorded: {}",
+                errors::report(&error)
+            ));
         }
     }
 }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 
 use super::layout::{DATABASE, read_id};
 use super::spare_note::Note;
-use crate::platform::Identity;
+use crate::platform::FileId;
 
 /// Holds the directories in which a store can be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Folders {
+pub struct StoreDirs {
     /// The project's `.whydid/`, whether or not it is there.
     pub own: PathBuf,
     /// Where its spare is, or would be.
@@ -31,12 +31,12 @@ pub enum Standing {
     Copied,
 }
 
-impl Folders {
+impl StoreDirs {
     /// Read from the disk each time: the folder can go at any moment.
     pub fn standing(&self) -> Standing {
-        let Ok(spare) = Identity::of(&self.spare.join(DATABASE)) else { return Standing::Alone };
-        match Identity::of(&self.own.join(DATABASE)) {
-            Ok(own) if own.is(&spare) => Standing::Linked,
+        let Ok(spare) = FileId::of(&self.spare.join(DATABASE)) else { return Standing::Alone };
+        match FileId::of(&self.own.join(DATABASE)) {
+            Ok(own) if own.is_same_file(&spare) => Standing::Linked,
             _ if self.has_moved(&spare) => Standing::Alone,
             // A copy that is still being written may not have its id yet.
             Ok(_) => match (read_id(&self.own), read_id(&self.spare)) {
@@ -48,9 +48,9 @@ impl Folders {
     }
 
     /// The project took its `.whydid/` elsewhere, so the spare is not for whatever is here now.
-    fn has_moved(&self, spare: &Identity) -> bool {
-        let folder = Identity::of(self.root()).ok().map(|root| root.file);
-        spare.links > 1 && folder != Note::read(&self.spare).map(|note| note.folder)
+    fn has_moved(&self, spare: &FileId) -> bool {
+        let dir = FileId::of(self.root()).ok().map(|root| root.file);
+        spare.links > 1 && dir != Note::read(&self.spare).map(|note| note.folder)
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -85,14 +85,14 @@ impl Folders {
     /// Removes a file under all its names.
     pub(super) fn remove(&self, name: &Path) -> io::Result<()> {
         for dir in self.in_use() {
-            unless_missing(fs::remove_file(dir.join(name)))?;
+            ignore_not_found(fs::remove_file(dir.join(name)))?;
         }
         Ok(())
     }
 }
 
 /// Turns an error that says that a file is not there into success.
-pub fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+pub fn ignore_not_found(result: io::Result<()>) -> io::Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,
