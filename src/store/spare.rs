@@ -94,6 +94,9 @@ fn all_spares(dirs: &StoreDirs) -> &Path {
 
 /// Makes the spare, or links what is new. Fails with `CrossesDevices` on another filesystem.
 pub fn update_spare(dirs: &StoreDirs) -> io::Result<()> {
+    // Two callers that both found no spare would each delete what the other had linked. The
+    // directory cannot be opened if it is lost, nor ever on Windows.
+    let _lock = File::open(&dirs.own).and_then(|dir| dir.lock().map(|()| dir));
     match dirs.standing() {
         Standing::Lost | Standing::Copied => return Ok(()),
         Standing::Linked => return link_all(&dirs.own, &dirs.spare),
@@ -247,5 +250,33 @@ impl Held {
             write_all(self.files(), &dirs.spare)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::store::Store;
+
+    /// The dashboard's header and its watcher both ask for the spare as they start.
+    #[test]
+    fn threads_that_make_the_spare_together_leave_it_whole() {
+        for _ in 0..50 {
+            let scratch = tempfile::tempdir().unwrap();
+            let spare = scratch.path().join("spares/key").join(STORE_DIR);
+            let dirs = StoreDirs { own: scratch.path().join(STORE_DIR), spare };
+            let _store = Store::create(&dirs).unwrap();
+            std::thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| update_spare(&dirs).unwrap());
+                }
+            });
+            assert_eq!(dirs.standing(), Standing::Linked);
+            assert_eq!(
+                file_names(&dirs.spare).unwrap().len(),
+                file_names(&dirs.own).unwrap().len()
+            );
+        }
     }
 }
