@@ -19,7 +19,7 @@ const TABLES: &[Table<ProjectPath, Raw>] = &[
     tables::TURNS.cast(),
     tables::SESSIONS.cast(),
     tables::DIR_ROWS.cast(),
-    tables::CONTENTS.cast(),
+    tables::BLOB_INDEX.cast(),
     tables::MILESTONES.cast(),
     tables::FORWARDS.cast(),
 ];

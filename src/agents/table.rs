@@ -75,12 +75,16 @@ mod tests {
             assert!(std::ptr::eq(by_name(adapter.name).unwrap(), adapter));
             assert!(std::ptr::eq(find(&adapter.title.to_uppercase()).unwrap(), adapter));
         }
-        assert!(find("nobody").unwrap_err().to_string().contains("use claude, codex or cursor."));
+        let error = find("nobody").unwrap_err().to_string();
+        assert!(ALL.iter().all(|adapter| error.contains(adapter.name)), "{error}");
+        assert_eq!(list_alternatives(["a", "b", "c"].map(String::from).into()), "a, b or c");
     }
 
     #[test]
     fn instruction_files_in_the_root_come_first() {
         let paths: Vec<_> = instruction_files().iter().map(|file| file.path).collect();
-        assert_eq!(paths, ["AGENTS.md", "CLAUDE.md", ".cursor/rules/whydid-context.mdc"]);
+        assert_eq!(paths[..2], ["AGENTS.md", "CLAUDE.md"]);
+        assert!(paths.contains(&".cursor/rules/whydid-context.mdc"));
+        assert!(paths.is_sorted_by_key(|path| path.contains('/')), "{paths:?}");
     }
 }

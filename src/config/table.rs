@@ -1,8 +1,11 @@
 //! The table of every setting.
 //!
-//! A row is `/// help` and `name: Type = default, rules;`. To add a setting, add its row to the
-//! struct that its reader uses, and its line to `docs/configuration.md`. It can then be set,
-//! listed and checked, and `.on_dashboard(..)` also gives it a row in the settings view.
+//! A row is `/// help` and `name: Type = default, rules;`. `setting.rs` has the types that a setting
+//! can have (`SettingType`) and the rules (`Rules`).
+//!
+//! To add a setting, add its row to `Config`, or to `AiSettings` or `Appearance` if it is about those,
+//! and its line to `docs/configuration.md`. It can then be set, listed and checked, and
+//! `.on_dashboard(..)` also gives it a row in the settings view.
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -54,7 +57,7 @@ settings! {
         include: Vec<String> = Vec::new(), PROJECT;
         /// Gitignore-style patterns never to record, even if git tracks them.
         exclude: Vec<String> = Vec::new(), PROJECT;
-        /// What Find what broke runs, in the project's top folder. Left empty, it is detected.
+        /// The command that test and bisect run, in the project's top folder. Left empty, it is detected.
         test_command: Option<String> = None,
             PROJECT.trust(Trust::AskBeforeRunning).on_dashboard("Tests", "Command");
         /// How long each run of a bisect may take.

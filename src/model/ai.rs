@@ -1,4 +1,6 @@
 //! The providers of AI summaries, and what they make of a change.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,6 @@
 //! Changes, and what caused each.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,6 @@
 //! The scan's row for a directory, which is both the current tree and the stat cache.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};

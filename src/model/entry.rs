@@ -1,4 +1,6 @@
 //! What is at a path: a content and its kind, or nothing.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::fmt;
 

@@ -1,6 +1,8 @@
 //! What agents report, in one form for all of them.
 //!
 //! Events travel through the spool as JSON, so the names of their fields and variants are a format.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,4 +1,6 @@
 //! What the history keeps of git's own records.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use serde::{Deserialize, Serialize};
 

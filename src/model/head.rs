@@ -1,4 +1,6 @@
 //! The history's head, and agents' sessions.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use serde::{Deserialize, Serialize};
 

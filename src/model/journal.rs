@@ -1,4 +1,6 @@
 //! The steps of an undo, restore or fork, as the journal stores them.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,6 @@
 //! Evidence of the service and the account that an agent's session uses.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,6 @@
 //! States of the disk, and the edits between them.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::collections::BTreeMap;
 

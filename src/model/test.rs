@@ -1,4 +1,6 @@
 //! The project's test command and its results.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::time::Duration;
 

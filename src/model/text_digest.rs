@@ -1,4 +1,6 @@
 //! Recognising a text without keeping it.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::ops::Range;
 

@@ -29,6 +29,11 @@ impl Time {
         Duration::from_micros(self.0.saturating_sub(earlier.0))
     }
 
+    /// Returns the time in the system's time zone, as users are shown it. JSON has UTC.
+    pub fn local(self) -> jiff::ZonedDateTime {
+        self.timestamp().to_zoned_datetime(jiff::tz::TimeZone::system())
+    }
+
     /// Returns the time as a timestamp, which displays as RFC 3339 in UTC.
     pub fn timestamp(self) -> jiff::Timestamp {
         let micros = i64::try_from(self.0).unwrap_or(i64::MAX);

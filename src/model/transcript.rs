@@ -1,4 +1,6 @@
 //! Where the reading of an agent's transcript stands.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

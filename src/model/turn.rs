@@ -1,4 +1,6 @@
 //! An agent's turn, and the runs of its tools. `engine::attribution` builds turns from events.
+//!
+//! Types of this file are stored by position: to change their fields, see `store/migrations.rs`.
 
 use std::time::Duration;
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::Span;
-use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use crate::engine::project::Engine;
@@ -34,7 +33,7 @@ impl Period {
     /// Returns the start of each hour or day, oldest first. It goes by local time, so that a day
     /// starts at the user's midnight.
     fn slot_starts(self, now: Time) -> Result<Vec<Time>> {
-        let now = now.timestamp().to_zoned_datetime(TimeZone::system());
+        let now = now.local();
         let (last_start, count, step) = match self {
             Self::Day => {
                 let this_hour = now.with().minute(0).second(0).subsec_nanosecond(0).build()?;

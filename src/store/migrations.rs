@@ -1,4 +1,5 @@
-//! The migrations, one for each format after the first. `migrate.rs` runs them.
+//! The migrations, one for each format after the first. `migrate.rs` runs them, and its tests have
+//! examples. "Changing what is stored" in `docs/architecture.md` lists what else a new format needs.
 
 use anyhow::Result;
 use redb::WriteTransaction;

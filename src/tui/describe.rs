@@ -33,10 +33,7 @@ pub fn age(time: Time, now: Time) -> String {
 
 /// Returns a time as a date and a time of day, in the user's time zone.
 pub fn clock(time: Time) -> String {
-    time.timestamp()
-        .to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M")
-        .to_string()
+    time.local().strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// Returns who made a change, coloured by what sort of author that is.

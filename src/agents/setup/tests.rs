@@ -9,7 +9,7 @@ use super::hook_file::{JsonHooks, Timeout};
 use super::method::Setup;
 use crate::agents::adapter::Adapter;
 use crate::agents::table::ALL;
-use crate::agents::{claude, codex, cursor};
+use crate::agents::{claude, cursor};
 
 fn program(path: &str) -> Program {
     Program { path: path.into(), home: "/home/dev".into() }
@@ -85,7 +85,7 @@ fn a_link_out_of_the_project_is_not_written_through() {
     let root = tempfile::tempdir().unwrap();
     let outside = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(outside.path(), root.path().join(".codex")).unwrap();
-    assert!(codex::ADAPTER.connect(root.path(), &program("/bin/whydid")).is_err());
+    assert!(crate::agents::codex::ADAPTER.connect(root.path(), &program("/bin/whydid")).is_err());
     assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
 }
 

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
 use jiff::{Span, ZonedDateTime};
 
 use crate::engine::project::Engine;
@@ -73,7 +72,7 @@ pub enum DayEdge {
 /// Reads a time as people give one, in the system's time zone: a span back from `now`, a day, or a
 /// day with a time.
 pub fn parse_time(text: &str, edge: DayEdge, now: Time) -> Result<Time, Error> {
-    let now = now.timestamp().to_zoned_datetime(TimeZone::system());
+    let now = now.local();
     let time = Time::parse(text)
         .or_else(|| parse_local_time(text, edge, &now).map(|time| time.timestamp().into()));
     time.ok_or_else(|| {
@@ -115,7 +114,7 @@ mod tests {
     #[test]
     fn days_spans_and_times_are_read_in_the_users_zone() {
         let now = Time::parse("2027-01-31T12:00:00Z").unwrap().timestamp();
-        let now = now.to_zoned_datetime(TimeZone::fixed(jiff::tz::offset(2)));
+        let now = now.to_zoned_datetime(jiff::tz::TimeZone::fixed(jiff::tz::offset(2)));
         let cases = [
             ("90m", DayEdge::End, Some("2027-01-31T10:30:00Z")),
             ("today", DayEdge::Start, Some("2027-01-30T22:00:00Z")),

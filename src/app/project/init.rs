@@ -70,6 +70,17 @@ pub struct InitView {
     /// Whether the project has a `.env` that is ignored, and so cannot be brought back.
     #[serde(skip)]
     pub has_ignored_env_file: bool,
+    /// Whether the edits to the agents' files could be recorded.
+    #[serde(skip)]
+    recorded: Result<()>,
+}
+
+impl InitView {
+    /// Fails if any part of the agents' set-up did. Call it after showing the parts that worked.
+    pub fn check(self) -> Result<()> {
+        self.recorded?;
+        self.connections.map_or(Ok(()), |connections| connections.check())
+    }
 }
 
 /// Gives `dir` a history unless it has one, and sets up the watcher and the agents as asked.
@@ -109,14 +120,15 @@ pub fn init(
 
     let mut connections = None;
     let mut instructions = None;
+    let mut recorded = Ok(());
     if request.agents != AgentSetup::Nothing {
-        record::as_one_change(engine, || {
+        recorded = record::as_one_change(engine, || {
             connections = Some(agents::connect_every_agent(engine));
             if request.agents == AgentSetup::HooksAndInstructions {
                 instructions = Some(reports::install_instructions(&app.explainer()).into());
             }
             Ok(())
-        })?;
+        });
     }
     let env_file = query::current_files(&engine.snapshot()?).seen(&".env".into())?;
     Ok(InitView {
@@ -124,6 +136,7 @@ pub fn init(
         created: is_new,
         connections,
         instructions,
+        recorded,
         has_ignored_env_file: env_file == Some(ScanEntry::Ignored { is_dir: false }),
     })
 }

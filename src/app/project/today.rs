@@ -1,7 +1,6 @@
 //! Counts the changes that were made since midnight.
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 use crate::app::handle::App;
 use crate::engine::query;
@@ -26,7 +25,7 @@ pub struct TodayView {
 /// Returns the counts since midnight in the system's time zone.
 pub fn today(app: &App) -> Result<TodayView> {
     let snapshot = app.engine.snapshot()?;
-    let now = app.now().timestamp().to_zoned_datetime(TimeZone::system());
+    let now = app.now().local();
     let midnight = Time::from(now.start_of_day()?.timestamp());
     let mut view = TodayView::default();
     for change in query::all_changes(&snapshot)?.take(MOST_COUNTED) {

@@ -59,7 +59,7 @@ impl Args {
                 ".env is ignored, so whydid cannot bring it back. To record it, set \"include\": [\".env\"] in .whydid/config.json",
             );
         }
-        view.connections.map_or(Ok(()), |connections| connections.check())
+        view.check()
     }
 
     fn request(&self) -> InitRequest {

@@ -3,7 +3,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::app::doctor;
@@ -109,7 +108,7 @@ fn write_hour_chart(out: &mut impl Write, recap: &RecapView) -> Result<()> {
 }
 
 fn local_time(time: Time, format: &str) -> String {
-    time.timestamp().to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
+    time.local().strftime(format).to_string()
 }
 
 fn write_churn(out: &mut impl Write, recap: &RecapView) -> Result<()> {

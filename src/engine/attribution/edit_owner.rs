@@ -55,7 +55,7 @@ impl LastLook {
 ///
 /// With no suspect the edit was made by hand, one suspect owns it, and several are all candidates.
 ///
-/// The edit also holds whatever else was done to the file since the `last_look`. So another turn
+/// One recorded edit can combine several writes to the file since the `last_look`. So another turn
 /// whose edit tool named the file in that time becomes a candidate too. If nobody was watching,
 /// another turn's command in that time makes the owner merely inferred.
 pub fn owner(edit: &Edit, turns: &[Turn], last_look: LastLook) -> Owner {

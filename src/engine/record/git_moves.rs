@@ -138,7 +138,7 @@ fn relabel_as_git(
     for mut state in newest_first.into_iter().rev() {
         let id = state.id;
         let has_changed =
-            label::assign_owners(tx, &mut state, &mut progress.change, |edit, current| {
+            label::label_edits(tx, &mut state, &mut progress.change, |edit, current| {
                 let action = action_of_edit.get(&(id, &edit.path))?;
                 attribution::git_move_owner(edit, current?, action)
             })?;

@@ -37,7 +37,7 @@ pub(super) fn add_labelled_state(
     let turns = query::turns_active_since(tx.snapshot(), earliest - TRANSCRIPT_ROUNDING)?;
     let last_look = LastLook::new(tx.head.time, state.unwatched_since);
     let mut burst = tx.head.burst;
-    assign_owners(tx, &mut state, &mut burst, |edit, _| {
+    label_edits(tx, &mut state, &mut burst, |edit, _| {
         Some(attribution::owner(edit, &turns, last_look))
     })?;
     tx.head.burst = burst;
@@ -69,7 +69,7 @@ pub(super) fn relabel(tx: &mut Transaction, time: Time) -> Result<()> {
     for id in newest_first.into_iter().rev() {
         let mut state = query::get_state(tx.snapshot(), id)?;
         let last_look = LastLook::new(previous_state_time, state.unwatched_since);
-        let has_changed = assign_owners(tx, &mut state, &mut burst, |edit, current| {
+        let has_changed = label_edits(tx, &mut state, &mut burst, |edit, current| {
             attribution::revised_owner(edit, current?, &turns, last_look)
         })?;
         if has_changed {
@@ -90,7 +90,7 @@ fn earliest_edit_time(state: &State, limit: Time) -> Time {
 ///
 /// `find_owner` gets an edit and its current cause, and gives `None` to leave the label alone.
 /// `burst` is the change that edits with no turn may join, and becomes any new such change.
-pub(super) fn assign_owners(
+pub(super) fn label_edits(
     tx: &mut Transaction,
     state: &mut State,
     burst: &mut Option<ChangeId>,
