@@ -32,7 +32,7 @@ pub enum Standing {
 }
 
 impl StoreDirs {
-    /// Read from the disk each time: the folder can go at any moment.
+    /// Returns where the store stands. It reads the disk each time, since `.whydid/` can go at any moment.
     pub fn standing(&self) -> Standing {
         let Ok(spare) = FileId::of(&self.spare.join(DATABASE)) else { return Standing::Alone };
         match FileId::of(&self.own.join(DATABASE)) {
@@ -47,7 +47,8 @@ impl StoreDirs {
         }
     }
 
-    /// The project took its `.whydid/` elsewhere, so the spare is not for whatever is here now.
+    /// Returns whether the project took its `.whydid/` elsewhere, so that the spare is not for whatever
+    /// is here now.
     fn has_moved(&self, spare: &FileId) -> bool {
         let dir = FileId::of(self.root()).ok().map(|root| root.file);
         spare.links > 1 && dir != Note::read(&self.spare).map(|note| note.folder)

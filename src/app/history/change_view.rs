@@ -247,7 +247,7 @@ impl StateView {
 }
 
 /// Writes the fields `risk`, `summary`, `reason` and `decisions`. Use it with `#[serde(flatten)]`.
-pub fn summary_fields<S: Serializer>(
+pub(super) fn summary_fields<S: Serializer>(
     summary: &Option<Summary>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {

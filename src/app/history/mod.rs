@@ -19,7 +19,7 @@ pub mod timeline;
 pub mod why;
 
 pub use change_view::{
-    CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView, summary_fields,
+    CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView,
 };
 pub(crate) use resolve::is_known_path;
 pub use resolve::{IfMoved, Side};

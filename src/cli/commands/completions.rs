@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// `cli` describes the whole command line.
+    /// Prints the script that completes the command line which `cli` describes.
     pub fn run(self, context: &Context, mut cli: clap::Command) -> Result<()> {
         // The generator panics at a closed pipe, so it writes to memory.
         let mut script = Vec::new();

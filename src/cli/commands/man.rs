@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// `cli` describes the whole command line.
+    /// Prints or writes the pages for the command line which `cli` describes.
     pub fn run(self, context: &Context, cli: clap::Command) -> Result<()> {
         let Some(dir) = self.into else {
             let mut out = context.output();

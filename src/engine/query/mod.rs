@@ -51,8 +51,8 @@ pub use sessions::{
     SessionWork, find_session, list_sessions, session_key, session_turns, session_work,
 };
 pub use states::{
-    all_states, diff_states, edits_of, find_head, find_state, get_head, get_state, previous_state,
-    read_manifest, slot_at, states_between, states_newest_first, tree_at,
+    all_states, diff_states, edits_of, get_head, get_state, previous_state, read_manifest, slot_at,
+    states_between, states_newest_first, tree_at,
 };
 pub use summaries::{failed_summaries, finished_at, get_summary};
 pub use surviving::edit_survives;
