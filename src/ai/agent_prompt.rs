@@ -9,11 +9,12 @@ use super::explainer::Explainer;
 use super::generate::{GeneratedText, generate};
 use super::markdown::markdown_block;
 use super::material::{MAX_CHANGES, turn_of};
-use super::prose::{printable_lines, shorten_to_line};
+use super::prose::shorten_to_line;
 use super::shareable::{Body, Sharing};
 use super::task::Task;
 use crate::engine::query::{self, FileEvent, FileHistory};
 use crate::engine::rewind::{self, UndoRequest};
+use crate::model::wording::printable_lines;
 use crate::model::{Cause, ChangeId, Error, ErrorKind, ErrorReport, Hint, Operation, ProjectPath};
 use crate::store::Snapshot;
 

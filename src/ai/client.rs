@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::explainer::Explainer;
 use super::material;
-use super::prose::{printable_lines, shorten_to_line};
+use super::prose::shorten_to_line;
 use super::providers::{self, Connection, RetryLater, Tokens};
 use super::redact::Redactor;
 use super::request::Request;
@@ -19,6 +19,7 @@ use super::task::Task;
 use super::usage::Usage;
 use crate::config::{self, AiSettings, UserEnv};
 use crate::engine::project::Engine;
+use crate::model::wording::printable_lines;
 use crate::model::{
     Change, Error, ErrorKind, ErrorReport, Hint, ProjectPath, Provider, Risk, Summary,
 };

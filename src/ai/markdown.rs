@@ -1,6 +1,6 @@
 //! Quotes people's and models' text in Markdown, so that none of it is read as markup.
 
-use super::prose::printable_lines;
+use crate::model::wording::printable_lines;
 
 /// Escapes a text so that Markdown shows it unchanged within a line.
 pub fn markdown_text(text: &str) -> String {

@@ -34,7 +34,7 @@ pub use generate::{GeneratedText, generate};
 pub use http::Server;
 pub use markdown::{markdown_block, markdown_code, markdown_text};
 pub use material::turn_of;
-pub use prose::{printable_lines, shorten, shorten_to_line};
+pub use prose::{shorten, shorten_to_line};
 pub use question::ask;
 pub use request::Request;
 pub use secrets::secrets_in_env_versions;

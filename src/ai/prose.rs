@@ -1,11 +1,6 @@
 //! Makes people's and models' text safe to print, and cuts it to length.
 
-use crate::model::wording::printable;
-
-/// Returns the text with each line made [`printable`]. The line ends between them stay.
-pub fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
-}
+use crate::model::wording::printable_lines;
 
 /// Returns at most `max_chars` characters of the text, the last an ellipsis if it was cut. The cut
 /// falls between words, unless that would lose more than half.

@@ -6,12 +6,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::material::Material;
-use super::prose::{printable_lines, shorten};
+use super::prose::shorten;
 use super::redact::Redactor;
 use super::routing::{Recipient, Router};
 use super::shareable::{Body, SharedFile};
 use super::task::Task;
 use crate::config::AiSettings;
+use crate::model::wording::printable_lines;
 use crate::model::{Error, ErrorKind, Hint, Provider};
 use crate::text::LineKind;
 

@@ -108,7 +108,7 @@ pub fn run(project: Result<App>, user: &UserDirs, request: &ConfigRequest) -> Re
 
 /// Sets one of the project's settings from what the user typed, or with `None` unsets it.
 pub fn set(app: &App, key: &str, typed: Option<&str>) -> Result<()> {
-    let env = UserEnv::of_this_process(app.engine.user().clone());
+    let env = app.env();
     let target = Target { app: Some(app), env: &env };
     target.store(setting_among(&target.values()?, key)?, typed)?;
     Ok(())

@@ -6,7 +6,7 @@ use super::agents::AgentView;
 use super::config::SettingView;
 use super::handle::App;
 use super::key::{self, KeyView};
-use crate::config::{self, Placement, SETTINGS, Trust, UserEnv};
+use crate::config::{self, Placement, SETTINGS, Trust};
 use crate::engine::maintenance;
 use crate::model::ProjectPath;
 use crate::sandbox;
@@ -45,7 +45,7 @@ pub struct SettingRow {
 
 /// Returns the overview of a project.
 pub fn read(app: &App) -> Result<ConfigOverview> {
-    let env = UserEnv::of_this_process(app.engine.user().clone());
+    let env = app.env();
     let status = maintenance::project_status(&app.engine)?;
     let mut values = config::project_values(&*app.engine, &env)?;
     let provider = config::resolve_ai_settings(&*app.engine, &env)?.provider;

@@ -162,7 +162,7 @@ fn mask_texts(app: &App, texts: &[SecretText]) -> Result<()> {
         return Ok(());
     }
     maintenance::forget_texts(&app.engine, texts)?;
-    ai::erase_last_errors(&app.explainer().env)
+    ai::erase_last_errors(&app.env())
 }
 
 fn set_aside_dir(app: &App) -> Option<PathBuf> {

@@ -56,7 +56,7 @@ pub fn preview(app: &App, caller: &Caller, prune_before: Time) -> Result<GcPrevi
 pub fn apply(app: &App, prune_before: Option<Time>) -> Result<GcView> {
     let collected = maintenance::gc(&app.engine, prune_before)?;
     if collected.pruned_changes + collected.pruned_turns > 0 {
-        ai::erase_last_errors(&app.explainer().env)?;
+        ai::erase_last_errors(&app.env())?;
     }
     Ok(GcView {
         pruned_changes: collected.pruned_changes,

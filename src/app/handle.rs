@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::ai::Explainer;
+use crate::config::UserEnv;
 use crate::engine::project::Engine;
 use crate::model::Time;
 
@@ -26,6 +27,11 @@ impl App {
     /// Returns the time by the project's clock.
     pub fn now(&self) -> Time {
         self.engine.now()
+    }
+
+    /// Returns the user's directories with this process's environment.
+    pub(super) fn env(&self) -> UserEnv {
+        UserEnv::of_this_process(self.engine.user().clone())
     }
 
     /// Returns the project with this process's environment, as `ai` and `reports` take it.

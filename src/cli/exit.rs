@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::render::style::{ERROR, HINT};
 use crate::app::errors;
-use crate::model::wording::printable;
+use crate::model::wording::printable_lines;
 use crate::model::{ErrorKind, ErrorReport};
 
 /// Ends the command with this code, when all has been said already.
@@ -36,8 +36,4 @@ pub fn print_report(report: &ErrorReport) {
     for hint in &report.hints {
         let _ = writeln!(stderr, "{HINT}hint:{HINT:#} {}", printable_lines(&hint.to_string()));
     }
-}
-
-fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::pager;
 use super::render::style::{DIM, WARNING};
-use crate::model::wording::{json_line, printable};
+use crate::model::wording::{json_line, printable, printable_lines};
 
 /// A command's buffered stdout, or its pager.
 pub struct Output {
@@ -91,8 +91,7 @@ pub fn width() -> usize {
 
 /// Prints a warning to stderr.
 pub fn warn(message: impl Display) {
-    let lines: Vec<_> = message.to_string().lines().map(printable).collect();
-    pager::say(format!("{WARNING}warning:{WARNING:#} {}", lines.join("\n")));
+    pager::say(format!("{WARNING}warning:{WARNING:#} {}", printable_lines(&message.to_string())));
 }
 
 /// Prints a remark to stderr.

@@ -11,6 +11,11 @@ pub fn printable(text: &str) -> String {
     text.chars().map(visible).collect()
 }
 
+/// Returns the text with each line made [`printable`]. The line ends between them stay.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
 fn visible(character: char) -> char {
     match character {
         '\t' => character,

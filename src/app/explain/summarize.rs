@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::ai::{self, WhenBusy};
 use crate::app::caller::Caller;
 use crate::app::handle::App;
-use crate::app::history::{self, ChangeView, IfMoved, InitFiles};
+use crate::app::history::{self, ChangeView, IfMoved, read_change};
 use crate::daemon;
 use crate::engine::query;
 use crate::model::{Cause, Change, ChangeId, Error, ErrorKind, ErrorReport, Provider};
@@ -117,11 +117,4 @@ fn ensure_not_first_snapshot(change: &Change) -> Result<()> {
         bail!(Error::new(ErrorKind::InvalidInput, "the first snapshot is never summarised"));
     }
     Ok(())
-}
-
-fn read_change(app: &App, id: ChangeId) -> Result<ChangeView> {
-    let snapshot = app.engine.snapshot()?;
-    let change = query::get_change(&snapshot, id)?;
-    let number = query::number_of(&snapshot, &change)?;
-    ChangeView::read(&snapshot, number, change, InitFiles::Omit)
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
+use crate::app::handle::App;
 use crate::app::json;
 use crate::engine::query::{self, ChangeRow, FileChange, FileStatus};
 use crate::model::{
@@ -55,6 +56,14 @@ impl ChangeView {
         };
         Ok(Self { number, info: row.into(), files })
     }
+}
+
+/// Returns a change with its number and its files, as a list shows it.
+pub fn read_change(app: &App, id: ChangeId) -> Result<ChangeView> {
+    let snapshot = app.engine.snapshot()?;
+    let change = query::get_change(&snapshot, id)?;
+    let number = query::number_of(&snapshot, &change)?;
+    ChangeView::read(&snapshot, number, change, InitFiles::Omit)
 }
 
 /// Holds what is known of a change, but for its number and files, which cost more to read.

@@ -19,7 +19,7 @@ pub mod timeline;
 pub mod why;
 
 pub use change_view::{
-    CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView,
+    CandidateView, ChangeInfo, ChangeView, FileView, InitFiles, StateView, TestView, read_change,
 };
 pub(crate) use resolve::is_known_path;
 pub use resolve::{IfMoved, Side};

@@ -11,7 +11,7 @@ use crate::app::json;
 use crate::app::watcher::WatcherView;
 use crate::engine::maintenance;
 use crate::engine::project::{self, Worktree};
-use crate::engine::query::{self, DiskUsage};
+use crate::engine::query::{ChangeRow, DiskUsage};
 use crate::model::{ChangeId, GitHead, ProjectPath, StateId, Unprotected};
 
 /// Holds all that `whydid status` says.
@@ -60,6 +60,9 @@ pub struct ProtectionView {
     pub agents: Vec<AgentView>,
     /// The project's linked git worktrees.
     pub worktrees: Vec<WorktreeView>,
+    /// The row of the newest change, which [`latest_change`] adds the files to.
+    #[serde(skip)]
+    latest_row: Option<ChangeRow>,
     /// Where git's HEAD stands, if the project is in a repository.
     #[serde(skip)]
     pub git: Option<GitHead>,
@@ -152,7 +155,8 @@ pub fn protection(app: &App) -> Result<ProtectionView> {
         branch: status.head.branch,
         files: status.head.files,
         changes: status.changes,
-        latest: status.latest.map(|row| row.change.id),
+        latest: status.latest.as_ref().map(|row| row.change.id),
+        latest_row: status.latest,
         unfinished: status.unfinished.map(|unfinished| unfinished.rest.operation.kind()),
         unprotected: status.unprotected.into_iter().map(unprotected_view).collect(),
         test: status.test.map(|(state, test)| StateTestView { state, result: (&test).into() }),
@@ -168,10 +172,8 @@ pub fn protection(app: &App) -> Result<ProtectionView> {
 
 /// Returns the change that a status names as the latest, with its files.
 pub fn latest_change(app: &App, status: &ProtectionView) -> Result<Option<ChangeView>> {
-    let Some(id) = status.latest else { return Ok(None) };
-    let snapshot = app.engine.snapshot()?;
-    let change = query::get_change(&snapshot, id)?;
-    Ok(Some(ChangeView::read(&snapshot, 1, change, InitFiles::Omit)?))
+    let Some(row) = status.latest_row.clone() else { return Ok(None) };
+    Ok(Some(ChangeView::from_row(&app.engine.snapshot()?, 1, row, InitFiles::Omit)?))
 }
 
 fn unprotected_view(file: Unprotected) -> UnprotectedView {

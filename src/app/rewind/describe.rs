@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use crate::app::App;
-use crate::app::history::{ChangeInfo, ChangeView, InitFiles, StateView};
+use crate::app::history::{ChangeInfo, StateView};
 use crate::engine::query;
 use crate::model::{ChangeId, StateId};
 
@@ -14,14 +14,6 @@ use crate::model::{ChangeId, StateId};
 pub fn describe_change(app: &App, id: ChangeId) -> Result<ChangeInfo> {
     let snapshot = app.engine.snapshot()?;
     ChangeInfo::read(&snapshot, query::get_change(&snapshot, id)?)
-}
-
-/// Returns a change with its number and its files, as a list shows it.
-pub fn change_view(app: &App, id: ChangeId) -> Result<ChangeView> {
-    let snapshot = app.engine.snapshot()?;
-    let change = query::get_change(&snapshot, id)?;
-    let number = query::number_of(&snapshot, &change)?;
-    ChangeView::read(&snapshot, number, change, InitFiles::Omit)
 }
 
 /// Returns when a state was recorded, and as part of which change.

@@ -18,7 +18,7 @@ mod undo;
 mod warning;
 
 pub use apply::{Applied, Consent, Decision, Outcome, apply};
-pub use describe::{change_view, describe_change, describe_state};
+pub use describe::{describe_change, describe_state};
 pub use operation::{Operation, Undo};
 pub use planned::PlannedFile;
 pub use planning::{preview, revise};

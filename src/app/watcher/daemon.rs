@@ -10,7 +10,7 @@ use super::view::WatcherView;
 use crate::agents;
 use crate::app::caller::Caller;
 use crate::app::project::open::{open_quietly, warn_of_loss};
-use crate::config::{self, UserEnv};
+use crate::config::{self};
 use crate::daemon::{Log, process, worktrees};
 use crate::engine::project::{self, Location, WatcherInfo};
 use crate::engine::query;
@@ -105,7 +105,7 @@ fn start(dir: &Path, user: &UserDirs, location: &Location) -> Result<WatcherInfo
     let app = open_quietly(dir, user)?;
     query::get_head(&app.engine.snapshot()?)?;
     // A watcher may be running already, and the one at login gets another environment.
-    config::keep_own_ai_off(app.engine.as_ref(), &UserEnv::of_this_process(user.clone()))?;
+    config::keep_own_ai_off(app.engine.as_ref(), &app.env())?;
     drop(app);
     process::start(location)
 }

@@ -8,6 +8,7 @@ use super::change;
 use super::diff::{write_diff, write_stat};
 use super::style::{DIM, GOOD, HINT, STRONG, WARNING};
 use crate::app::bisect::{BisectReport, CulpritView, Failure};
+use crate::app::history::read_change;
 use crate::app::{App, rewind};
 use crate::model::wording::{counted, printable};
 
@@ -26,7 +27,7 @@ pub fn write(out: &mut impl Write, app: &App, report: &BisectReport) -> Result<(
         write_culprit(out, app, culprit, report.failure.as_ref())?;
     } else {
         for id in report.changes.iter().take(LISTED) {
-            let view = rewind::change_view(app, *id)?;
+            let view = read_change(app, *id)?;
             change::write_row(out, &view.number.to_string(), &view, app.now())?;
         }
         if report.changes.len() > LISTED {
@@ -67,7 +68,7 @@ fn write_culprit(
     culprit: &CulpritView,
     failure: Option<&Failure>,
 ) -> Result<()> {
-    let view = rewind::change_view(app, culprit.change)?;
+    let view = read_change(app, culprit.change)?;
     change::write_heading(out, view.number, &view.info, app.now())?;
     if let Some(id) = culprit.brought_by {
         let title = rewind::describe_change(app, id)?.title;

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::style::{ADDED, DIM, ID, MODIFIED, REMOVED, STRONG, WARNING};
 use super::{change, plan};
 use crate::app::App;
-use crate::app::history::ChangeInfo;
+use crate::app::history::{ChangeInfo, read_change};
 use crate::app::rewind::{self, Applied, Conflict, Extent, Overlap, UndoDetails};
 use crate::cli::output::{note, width};
 use crate::model::ChangeId;
@@ -36,7 +36,7 @@ pub fn write_heading(out: &mut impl Write, app: &App, undo: &UndoDetails) -> Res
     match undo.changes[..] {
         [] => return Ok(()),
         [id] => {
-            let view = rewind::change_view(app, id)?;
+            let view = read_change(app, id)?;
             change::write_heading(out, view.number, &view.info, app.now())?;
         }
         _ => {
@@ -130,7 +130,7 @@ pub fn write_cascade(out: &mut impl Write, app: &App, undo: &UndoDetails) -> Res
     let count = counted(undo.cascaded.len(), "later change");
     writeln!(out, "{WARNING}To clear the way, this also undoes {count}:{WARNING:#}")?;
     for id in undo.cascaded.iter().rev() {
-        let view = rewind::change_view(app, *id)?;
+        let view = read_change(app, *id)?;
         writeln!(out, "  {}", id_and_title(&view.info))?;
         writeln!(out, "    {}", change::files_line(&view.files, width() - 4))?;
     }

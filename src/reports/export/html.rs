@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::records::{ExportedChange, ExportedFile, Heading, to_the_minute};
 use super::renderer::Renderer;
-use crate::ai::printable_lines;
-use crate::model::wording::{counted, printable};
+use crate::model::wording::{counted, printable, printable_lines};
 
 const STYLE: &str = include_str!("page.css");
 

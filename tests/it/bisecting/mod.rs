@@ -13,10 +13,10 @@ use std::process::Command;
 
 use serde_json::Value;
 use whydid::engine::project::Engine;
-use whydid::engine::{query, record};
-use whydid::model::{Event, EventKind, EventSource, Time};
+use whydid::engine::query;
+use whydid::model::{EventKind, EventSource};
 
-use crate::support::{Project, Ran, is_available};
+use crate::support::{Project, Ran, is_available, report_event};
 
 /// Passes while the file `value` says so.
 const CHECK: &str = "grep -q good value";
@@ -30,19 +30,7 @@ fn turn(engine: &Engine, prompt: &str, edit: impl FnOnce()) -> String {
 }
 
 fn say(engine: &Engine, session: &str, kind: EventKind) {
-    let agent = "aider".into();
-    let session = session.into();
-    let time = Time::now();
-    let event = Event {
-        agent,
-        session,
-        turn: None,
-        subagent: None,
-        time,
-        source: EventSource::Generic,
-        kind,
-    };
-    record::report_events(engine, &[event]).unwrap();
+    report_event(engine, EventSource::Generic, "aider", session, kind);
 }
 
 fn latest(engine: &Engine) -> String {

@@ -1,4 +1,4 @@
-//! Playing an agent's part through `whydid hook`.
+//! Playing an agent's part through `whydid hook` or straight to the engine.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -6,6 +6,9 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use whydid::daemon::hook::DEADLINE;
+use whydid::engine::project::Engine;
+use whydid::engine::record;
+use whydid::model::{Event, EventKind, EventSource, Time};
 
 use super::{Project, Ran, wait_until};
 
@@ -54,4 +57,25 @@ impl Project {
         work();
         send("reply", &format!("Done: {prompt}"));
     }
+}
+
+/// Has the engine take in one event of the present moment, with no hook process.
+#[track_caller]
+pub fn report_event(
+    engine: &Engine,
+    source: EventSource,
+    agent: &str,
+    session: &str,
+    kind: EventKind,
+) {
+    let event = Event {
+        agent: agent.into(),
+        session: session.into(),
+        turn: None,
+        subagent: None,
+        time: Time::now(),
+        source,
+        kind,
+    };
+    record::report_events(engine, &[event]).unwrap();
 }

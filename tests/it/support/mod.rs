@@ -18,6 +18,7 @@ use whydid::engine::query;
 use whydid::model::UserDirs;
 
 pub use disk::*;
+pub use hooks::report_event;
 pub use needs::*;
 pub use packs::*;
 

@@ -1,9 +1,9 @@
 //! A small project with a morning's work by two agents and a person.
 
 use whydid::engine::{query, record};
-use whydid::model::{Event, EventKind, EventSource, Risk, Summary, Time, Tool, WriteScope};
+use whydid::model::{EventKind, EventSource, Risk, Summary, Tool, WriteScope};
 
-use crate::support::Project;
+use crate::support::{Project, report_event};
 
 const CLIENT: &str = r#""""A small client for the weather service."""
 
@@ -70,19 +70,7 @@ pub fn turn(
     let engine = project.engine();
     let session = if agent == "claude" { "7c1e40d2" } else { "b93f55a8" };
     let report = |kind| {
-        let agent = agent.into();
-        let session = session.into();
-        let time = Time::now();
-        let event = Event {
-            agent,
-            session,
-            turn: None,
-            subagent: None,
-            time,
-            source: EventSource::Hook,
-            kind,
-        };
-        record::report_events(&engine, &[event]).unwrap();
+        report_event(&engine, EventSource::Hook, agent, session, kind);
     };
     let reach = WriteScope::Files(files.iter().map(|file| project.path(file)).collect());
     let tool = Tool {

@@ -4,11 +4,11 @@ use fastrand::Rng;
 use whydid::engine::project::Engine;
 use whydid::engine::rewind::{self, Choice, RestoreRequest, UndoRequest};
 use whydid::engine::{query, record};
-use whydid::model::{ChangeId, Event, EventKind, EventSource, Time, Tool, WriteScope};
+use whydid::model::{ChangeId, EventKind, EventSource, Tool, WriteScope};
 use whydid::text;
 
 use crate::random_histories::disturb;
-use crate::support::{Project, files_on_disk};
+use crate::support::{Project, files_on_disk, report_event};
 
 /// `None` if there is an overlap, or nothing to do.
 fn undo(engine: &Engine, change: ChangeId, otherwise: &[Choice]) -> Option<ChangeId> {
@@ -160,19 +160,7 @@ fn an_undo_keeps_what_others_added_in_the_middle_of_its_turn() {
         let mut lines: Vec<_> = (0..60).map(|number| format!("old_{number} = 1\n")).collect();
         let (project, engine) = start(&[("a.py", &lines.concat())]);
         let say = |session: &str, kind| {
-            let agent = "agent".into();
-            let session = session.into();
-            let time = Time::now();
-            let event = Event {
-                agent,
-                session,
-                turn: None,
-                subagent: None,
-                time,
-                source: EventSource::Hook,
-                kind,
-            };
-            record::report_events(&engine, &[event]).unwrap();
+            report_event(&engine, EventSource::Hook, "agent", session, kind);
         };
         for session in ["first", "second"] {
             say(session, EventKind::Prompt { text: session.into(), record: None });
